@@ -1,0 +1,1 @@
+"""Run Terraform configurations for Kubernetes without Terraform."""

@@ -1,0 +1,1 @@
+"""Commands, prompts, progress, and how plans and errors look."""

@@ -1,0 +1,1 @@
+"""Connection, discovery, requests and readiness."""

@@ -1,0 +1,1 @@
+"""Terraform's blocks: modules, variables, resources and addresses."""

@@ -1,0 +1,1 @@
+"""Graph, diff, plan, apply and import."""

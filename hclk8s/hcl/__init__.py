@@ -1,0 +1,1 @@
+"""HCL syntax, values, evaluation, functions and writing."""

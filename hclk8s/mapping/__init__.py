@@ -1,0 +1,1 @@
+"""Schemas, and blocks to API objects in both directions."""

@@ -1,0 +1,51 @@
+"""What a block asks for: an API object, and how to write it and wait for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hclk8s.mapping.objects import ApiObject, ApiPath
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """What must all hold before a written object counts as done."""
+
+    #: The kind's own rule: rolled out, complete, bound, given an address, established.
+    ready: bool = False
+    #: Acceptable values of `status.phase`.
+    phases: tuple[str, ...] = ()
+    #: Pairs of type and status that `status.conditions` must hold.
+    conditions: tuple[tuple[str, str], ...] = ()
+    #: Fields, each with a regular expression to match, or `*` for any value.
+    fields: tuple[tuple[ApiPath, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Timeouts:
+    """Seconds to wait. No `delete` means that a deletion is not waited for."""
+
+    create: float = 600
+    update: float = 600
+    delete: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Desired:
+    #: Plain JSON with no marks; `Unknown` stands wherever a value is not known yet.
+    object: ApiObject
+    #: Secret data and sensitive values, which must reach neither state nor output.
+    sensitive: tuple[ApiPath, ...] = ()
+    #: Values that no argument declares, sent because the provider always sends them.
+    implied: tuple[ApiPath, ...] = ()
+    #: Fields that are sent on create and keep their live value afterwards.
+    ignored: tuple[ApiPath, ...] = ()
+    #: Write-only fields, with the revision that must change before they are sent again.
+    write_only: Mapping[ApiPath, int] = field(default_factory=dict)
+    wait_on_create: Wait | None = None
+    wait_on_update: Wait | None = None
+    timeouts: Timeouts = Timeouts()
+    #: The field manager and conflict policy, where the block names them.
+    manager: str | None = None
+    force_conflicts: bool | None = None
+    #: Whether destroying the block leaves the object in the cluster.
+    keep_on_destroy: bool = False

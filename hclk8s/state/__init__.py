@@ -1,0 +1,1 @@
+"""The state format, its journal, locks and backends."""
