@@ -1,0 +1,48 @@
+"""What a block may hold: its arguments and its nested blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hclk8s.hcl.types import Type
+
+
+@dataclass(frozen=True, slots=True)
+class AttributeSchema:
+    """An attribute that is neither required nor optional can only be read."""
+
+    type: Type
+    required: bool = False
+    optional: bool = True
+    computed: bool = False
+    sensitive: bool = False
+    write_only: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class NestedSchema:
+    """A `single` block, such as `timeouts`, reads as an object and not as a list of them."""
+
+    block: BlockSchema
+    min_items: int = 0
+    max_items: int | None = None
+    single: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class BlockSchema:
+    attributes: Mapping[str, AttributeSchema] = field(default_factory=dict)
+    blocks: Mapping[str, NestedSchema] = field(default_factory=dict)
+    _required: tuple[str, ...] | None = field(default=None, init=False, repr=False, compare=False)
+
+    def required_names(self) -> tuple[str, ...]:
+        """The arguments and blocks that must be there. Worked out at first use, as the mappings may be lazy."""
+        names = self._required
+        if names is None:
+            names = (
+                *(name for name, attribute in self.attributes.items() if attribute.required),
+                *(name for name, nested in self.blocks.items() if nested.min_items),
+            )
+            object.__setattr__(self, "_required", names)
+        return names
