@@ -1,0 +1,1 @@
+"""The language's built-in functions, one module for each family."""
