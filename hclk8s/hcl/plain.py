@@ -1,0 +1,88 @@
+"""Values as JSON data: plainly for the cluster, and without loss for plans and state."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any
+
+from hclk8s.hcl.numbers import format_number, normalise, parse_number
+from hclk8s.hcl.types import type_from_json, type_to_json
+from hclk8s.hcl.values import ListValue, MapValue, Marked, SetValue, Unknown, Value, mark, nfc
+
+# Beyond this, JSON readers and writers differ on whether an integer survives.
+_SAFE_INTEGER = 2**53
+
+
+def to_plain(value: Value) -> Any:
+    """A fresh copy as JSON data. Marks are dropped, fractions become floats, and an `Unknown` stays in its place."""
+    kind = type(value)
+    if kind is str:
+        return value
+    if isinstance(value, dict):
+        return {key: each if type(each) is str else to_plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [to_plain(each) for each in value]
+    if kind is Marked:
+        return to_plain(value.value)
+    return float(value) if kind is Fraction else value
+
+
+def from_plain(data: Any) -> Value:
+    """JSON data as a value: arrays become tuples and objects become objects."""
+    kind = type(data)
+    if kind is str:
+        return nfc(data)
+    if kind is dict:
+        return {nfc(key): from_plain(each) for key, each in data.items()}
+    if kind is list:
+        return [from_plain(each) for each in data]
+    return normalise(data) if kind is float else data
+
+
+def dump_value(value: Value) -> Any:
+    """JSON data from which `load_value` gives the same value back.
+
+    Strings, bools, null, small integers and tuples are themselves. Anything else is an object whose keys say what
+    it is: `object`, `number`, `unknown`, `marks` with `value`, or `list`, `set` or `map` with `of`.
+    """
+    kind = type(value)
+    if kind is list:
+        return [dump_value(each) for each in value]
+    if kind is ListValue or kind is SetValue:
+        return {value.type.kind: [dump_value(each) for each in value], "of": type_to_json(value.element_type)}
+    if isinstance(value, dict):
+        entries = {key: dump_value(value[key]) for key in sorted(value)}
+        if isinstance(value, MapValue):
+            return {"map": entries, "of": type_to_json(value.element_type)}
+        return {"object": entries}
+    if kind is Marked:
+        return {"marks": sorted(value.marks), "value": dump_value(value.value)}
+    if kind is Unknown:
+        return {"unknown": type_to_json(value.type)}
+    if kind is Fraction or (kind is int and abs(value) > _SAFE_INTEGER):
+        return {"number": format_number(value)}
+    return value
+
+
+def load_value(data: Any) -> Value:
+    """The reverse of `dump_value`. Raises `ValueError` if the data did not come from it."""
+    match data:
+        case str() | int() | None:
+            return data
+        case list():
+            return [load_value(each) for each in data]
+        case {"object": dict() as entries}:
+            return {key: load_value(each) for key, each in entries.items()}
+        case {"map": dict() as entries, "of": element}:
+            return MapValue(((key, load_value(each)) for key, each in entries.items()), type_from_json(element))
+        case {"list": list() as items, "of": element}:
+            return ListValue(map(load_value, items), type_from_json(element))
+        case {"set": list() as items, "of": element}:
+            return SetValue(map(load_value, items), type_from_json(element))
+        case {"marks": list() as marks, "value": inner}:
+            return mark(load_value(inner), marks)
+        case {"unknown": unknown_type}:
+            return Unknown(type_from_json(unknown_type))
+        case {"number": str() as text}:
+            return parse_number(text)
+    raise ValueError("not a stored value")

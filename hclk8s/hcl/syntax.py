@@ -1,0 +1,175 @@
+"""The tree that both the native and the JSON syntax parse to.
+
+Nodes are named tuples because those load fastest from the cache. Use `_replace` for a changed copy.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+from hclk8s.hcl.diagnostics import Diagnostic, Span
+from hclk8s.hcl.values import Value
+
+# The name under which a splat's `each` finds the current element. No identifier can spell it.
+SPLAT_ELEMENT = "*"
+
+
+class Literal(NamedTuple):
+    """A number, `true`, `false`, `null`, or a string with nothing to interpolate."""
+
+    value: Value
+    span: Span
+
+
+class Traversal(NamedTuple):
+    """A name and the attributes and literal indexes after it: `a.b[0]["c"]` has the steps `("b", 0, "c")`."""
+
+    root: str
+    steps: tuple[str | int, ...]
+    span: Span
+
+
+class Access(NamedTuple):
+    """An attribute or index that is no part of a `Traversal`. An attribute's key is a `Literal`."""
+
+    target: Expression
+    key: Expression
+    span: Span
+
+
+class Splat(NamedTuple):
+    """`target[*].a`, where `each` is `.a` applied to `SPLAT_ELEMENT`."""
+
+    target: Expression
+    each: Expression
+    span: Span
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: tuple[Expression, ...]
+    expands_last: bool
+    span: Span
+
+
+class TupleExpression(NamedTuple):
+    items: tuple[Expression, ...]
+    span: Span
+
+
+class ObjectExpression(NamedTuple):
+    """Keys and values in source order. A key that is a bare name is a `Literal`."""
+
+    items: tuple[tuple[Expression, Expression], ...]
+    span: Span
+
+
+class Unary(NamedTuple):
+    operator: str
+    operand: Expression
+    span: Span
+
+
+class Binary(NamedTuple):
+    operator: str
+    left: Expression
+    right: Expression
+    span: Span
+
+
+class Conditional(NamedTuple):
+    condition: Expression
+    if_true: Expression
+    if_false: Expression
+    span: Span
+
+
+class For(NamedTuple):
+    """Gives an object if it has a `key`, and a tuple otherwise."""
+
+    key_name: str | None
+    value_name: str
+    collection: Expression
+    key: Expression | None
+    value: Expression
+    condition: Expression | None
+    groups: bool
+    span: Span
+
+
+class Group(NamedTuple):
+    """`(inner)` or `"${inner}"`: either gives the inner value as it is."""
+
+    inner: Expression
+    span: Span
+
+
+class Template(NamedTuple):
+    """Parts joined into a string. An `if` directive is a `Conditional` part."""
+
+    parts: tuple[Expression, ...]
+    span: Span
+
+
+class TemplateLoop(NamedTuple):
+    """A `for` directive: the strings that the loop gives, joined."""
+
+    loop: For
+    span: Span
+
+
+class JsonTemplate(NamedTuple):
+    """A JSON string with `${` or `%{` in it, which some places take as written and most as a template.
+
+    So `problems`, which say why there is no `template`, count only once it is evaluated.
+    """
+
+    text: str
+    template: Expression | None
+    problems: tuple[Diagnostic, ...]
+    span: Span
+
+
+Expression: TypeAlias = (
+    Literal
+    | Traversal
+    | Access
+    | Splat
+    | Call
+    | TupleExpression
+    | ObjectExpression
+    | Unary
+    | Binary
+    | Conditional
+    | For
+    | Group
+    | Template
+    | TemplateLoop
+    | JsonTemplate
+)
+
+
+class Attribute(NamedTuple):
+    """`span` runs from the name to the end of the expression."""
+
+    name: str
+    expression: Expression
+    span: Span
+
+
+class Block(NamedTuple):
+    """`span` is the header: the type and the labels."""
+
+    type: str
+    labels: tuple[str, ...]
+    body: Body
+    span: Span
+
+
+class Body(NamedTuple):
+    """A JSON body holds only attributes, since only a schema can tell which of them are blocks."""
+
+    attributes: dict[str, Attribute]
+    blocks: tuple[Block, ...]
+    span: Span
+    is_json: bool = False

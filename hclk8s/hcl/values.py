@@ -1,0 +1,250 @@
+"""The values of the language, as plain Python wherever that is exact.
+
+A value is a `str` in NFC, a `bool`, `None`, an `int`, a `Fraction` that is not whole, a `list` (the language's
+tuple), a `dict` (its object), or one of the classes here. Values are shared, so nothing may change one in place.
+The keys of a `dict` are in no particular order: sort them wherever the order shows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, TypeAlias
+from unicodedata import normalize
+
+from hclk8s.hcl.numbers import format_significant
+from hclk8s.hcl.types import ANY, ListType, MapType, SetType, Type, type_of
+
+Value: TypeAlias = Any
+ValuePath: TypeAlias = tuple[str | int, ...]
+Marks: TypeAlias = frozenset[str]
+
+SENSITIVE = "sensitive"
+EPHEMERAL = "ephemeral"
+NO_MARKS: Marks = frozenset()
+SCALARS = frozenset({str, bool, int, Fraction, type(None)})
+
+
+class ListValue(list[Value]):
+    __slots__ = ("element_type",)
+
+    def __init__(self, items: Iterable[Value] = (), element_type: Type = ANY) -> None:
+        list.__init__(self, items)
+        self.element_type = element_type
+
+    @property
+    def type(self) -> Type:
+        return ListType(self.element_type)
+
+
+class SetValue(list[Value]):
+    """Unique, unmarked elements in Terraform's order. `make_set` builds one from any elements."""
+
+    __slots__ = ("element_type",)
+
+    def __init__(self, items: Iterable[Value] = (), element_type: Type = ANY) -> None:
+        list.__init__(self, items)
+        self.element_type = element_type
+
+    @property
+    def type(self) -> Type:
+        return SetType(self.element_type)
+
+
+class MapValue(dict[str, Value]):
+    __slots__ = ("element_type",)
+
+    def __init__(self, items: Mapping[str, Value] | Iterable[tuple[str, Value]] = (), element_type: Type = ANY) -> None:
+        dict.__init__(self, items)
+        self.element_type = element_type
+
+    @property
+    def type(self) -> Type:
+        return MapType(self.element_type)
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A value that only apply can tell."""
+
+    type: Type = ANY
+
+
+UNKNOWN = Unknown()
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Marked:
+    """A sensitive or ephemeral value. It never holds another `Marked` directly."""
+
+    value: Value
+    marks: Marks
+
+    @property
+    def type(self) -> Type:
+        return type_of(self.value)
+
+    def __repr__(self) -> str:
+        return f"({', '.join(sorted(self.marks))} value)"
+
+
+def nfc(text: str) -> str:
+    """The text as a string of the language."""
+    return text if text.isascii() else normalize("NFC", text)
+
+
+def mark(value: Value, marks: Iterable[str]) -> Value:
+    if not marks:
+        return value
+    if type(value) is Marked:
+        return Marked(value.value, value.marks.union(marks))
+    return Marked(value, frozenset(marks))
+
+
+def sensitive(value: Value) -> Value:
+    return mark(value, (SENSITIVE,))
+
+
+def unmark(value: Value) -> tuple[Value, Marks]:
+    """The value without its outermost marks, and those marks."""
+    return (value.value, value.marks) if type(value) is Marked else (value, NO_MARKS)
+
+
+def unmark_deep(value: Value) -> tuple[Value, Marks]:
+    """The value with no mark at any depth, and all the marks that it had."""
+    if type(value) in SCALARS:
+        return value, NO_MARKS
+    marks = marks_within(value)
+    return (_without_marks(value) if marks else value), marks
+
+
+def marks_within(value: Value) -> Marks:
+    """All the marks at any depth."""
+    if type(value) is Marked:
+        return value.marks | marks_within(value.value)
+    marks = NO_MARKS
+    for each in _children(value):
+        if type(each) not in SCALARS:
+            marks |= marks_within(each)
+    return marks
+
+
+def _children(value: Value) -> Iterable[Value]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
+
+
+def _without_marks(value: Value) -> Value:
+    if type(value) is Marked:
+        value = value.value
+    if isinstance(value, dict):
+        entries = {key: _without_marks(each) for key, each in value.items()}
+        return MapValue(entries, value.element_type) if isinstance(value, MapValue) else entries
+    if isinstance(value, list) and not isinstance(value, SetValue):
+        items = [_without_marks(each) for each in value]
+        return ListValue(items, value.element_type) if isinstance(value, ListValue) else items
+    return value
+
+
+def marked_paths(value: Value, mark: str = SENSITIVE) -> list[ValuePath]:
+    """The outermost places that carry the mark."""
+    if type(value) is Marked:
+        return [()] if mark in value.marks else marked_paths(value.value, mark)
+    entries = value.items() if isinstance(value, dict) else enumerate(_children(value))
+    return [(step, *path) for step, each in entries if type(each) not in SCALARS for path in marked_paths(each, mark)]
+
+
+def is_known(value: Value) -> bool:
+    """Whether nothing in the value, at any depth, is unknown."""
+    kind = type(value)
+    if kind in SCALARS:
+        return True
+    if kind is Marked:
+        return is_known(value.value)
+    return kind is not Unknown and all(map(is_known, _children(value)))
+
+
+def equal(left: Value, right: Value) -> bool:
+    """Equality as `==` sees it: `true` is not 1 and a list is no tuple. Marks are ignored; two unknowns are equal."""
+    if type(left) is Marked:
+        left = left.value
+    if type(right) is Marked:
+        right = right.value
+    kind = type(left)
+    if kind is not type(right):
+        return False
+    if kind in SCALARS:
+        return bool(left == right)
+    if kind is Unknown:
+        return True
+    if len(left) != len(right):
+        return False
+    if not left:
+        return type_of(left) == type_of(right)
+    if isinstance(left, dict):
+        return all(key in right and equal(each, right[key]) for key, each in left.items())
+    return all(map(equal, left, right))
+
+
+def equality_key(value: Value) -> Hashable:
+    """A key for Python's sets and dicts that is the same for equal values. No two unknowns share one."""
+    kind = type(value)
+    if kind is Marked:
+        return equality_key(value.value)
+    if kind is Unknown:
+        return object()
+    if isinstance(value, dict):
+        return kind, frozenset((key, equality_key(each)) for key, each in value.items())
+    if isinstance(value, list):
+        return kind, tuple(map(equality_key, value))
+    return (kind, value) if kind is bool else value
+
+
+def make_set(items: Iterable[Value], element_type: Type) -> Value:
+    """A `SetValue` of elements that already have the type. If any of them is marked, the whole set is."""
+    elements, marks = unmark_deep(list(items))
+    unique = {equality_key(each): each for each in elements}
+    return mark(SetValue(sorted(unique.values(), key=_set_order), element_type), marks)
+
+
+def _set_order(value: Value) -> tuple[int, Any]:
+    if value is None:
+        return 5, 0
+    if type(value) is Unknown:
+        return 4, 0
+    if type(value) is str:
+        return 1, value
+    return (2, value) if type(value) in SCALARS else (3, _fingerprint(value))
+
+
+def _fingerprint(value: Value) -> str:
+    """The text by which Terraform orders the elements of a set that are not primitive."""
+    kind = type(value)
+    if kind is str:
+        return '"' + "".join(map(_go_quoted, value)) + '"'
+    if kind is MapValue:
+        return "{" + "".join(f"{_fingerprint(key)}:{_fingerprint(value[key])};" for key in sorted(value)) + "}"
+    if kind is dict:
+        return "<" + "".join(f"{_fingerprint(value[key])};" for key in sorted(value)) + ">"
+    if isinstance(value, list):
+        items = "".join(f"{_fingerprint(each)};" for each in value)
+        return f"<{items}>" if kind is list else f"[{items}]"
+    if kind is bool:
+        return "T" if value else "F"
+    if kind is Unknown:
+        return "?"
+    return "~" if value is None else format_significant(value, 10)
+
+
+_GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
+
+
+def _go_quoted(character: str) -> str:
+    if character in _GO_ESCAPES:
+        return "\\" + _GO_ESCAPES[character]
+    if character.isprintable():
+        return character
+    code = ord(character)
+    return f"\\x{code:02x}" if code < 0x80 else f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
