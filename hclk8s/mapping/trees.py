@@ -1,0 +1,48 @@
+"""Paths into plain JSON, and copies that differ at them. Nothing here changes a tree in place."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from hclk8s.mapping.objects import ApiPath
+
+
+def leaves(tree: Any, base: ApiPath = ()) -> Iterator[tuple[ApiPath, Any]]:
+    """Every value that is neither an object nor a list, with its path."""
+    if isinstance(tree, dict | list):
+        for step, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            yield from leaves(child, (*base, step))
+    else:
+        yield base, tree
+
+
+def with_value(tree: Any, path: ApiPath, value: Any) -> Any:
+    """The tree with a value at the path. Missing objects on the way are made; list items must exist."""
+    if not path:
+        return value
+    step, rest = path[0], path[1:]
+    if isinstance(step, int):
+        return [*tree[:step], with_value(tree[step], rest, value), *tree[step + 1 :]]
+    tree = tree or {}
+    return {**tree, step: with_value(tree.get(step), rest, value)}
+
+
+def without_paths(tree: Any, paths: Iterable[ApiPath], *, prune: bool = False) -> Any:
+    """The tree without those places. With `prune`, a field that this leaves empty goes too."""
+    below: defaultdict[str | int, list[ApiPath]] = defaultdict(list)
+    for path in paths:
+        below[path[0]].append(path[1:])
+    if not below or not isinstance(tree, dict | list):
+        return tree
+    is_object = isinstance(tree, dict)
+    kept = {}
+    for step, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        if step not in below:
+            kept[step] = child
+        elif () not in below[step]:
+            rest = without_paths(child, below[step], prune=prune)
+            if rest or not (prune and is_object and child):
+                kept[step] = rest
+    return kept if is_object else list(kept.values())
