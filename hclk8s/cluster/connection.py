@@ -1,0 +1,53 @@
+"""From a provider block to a client. Importing this module is cheap; `connect` pays for the Kubernetes client."""
+
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from hclk8s.cluster.arguments import with_variables
+from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.retries import Patience
+from hclk8s.hcl.diagnostics import error
+
+
+def connect(
+    arguments: Mapping[str, Any],
+    *,
+    folder: Path,
+    kubeconfig: str | None = None,
+    context: str | None = None,
+    environ: Mapping[str, str],
+    log: Callable[[str], None] | None = None,
+    provider_type: str = "kubernetes",
+) -> Cluster:
+    """Makes no request and runs no plugin. `kubeconfig` and `context` replace the arguments and `KUBE_*` variables."""
+    from hclk8s.cluster.credentials import Credentials, impersonation_headers
+    from hclk8s.cluster.route import Route
+    from hclk8s.cluster.target import choose_target
+    from hclk8s.cluster.transport import Transport
+
+    if kubeconfig or context:
+        settings: Mapping[str, Any] = {"config_path": kubeconfig and str(kubeconfig), "config_context": context}
+    else:
+        settings = with_variables(arguments, environ, provider_type)
+    target = choose_target(settings, folder, environ)
+    route = Route(target, environ)
+    credentials = Credentials(target, folder, environ) if route.is_private else None
+    transport = Transport(route, credentials, impersonation_headers(target.user), _patience(environ), log)
+    return Cluster(transport, target.context, target.namespace)
+
+
+def _patience(environ: Mapping[str, str]) -> Patience:
+    """`HCLK8S_REQUEST_TIMEOUT` sets the wait for one answer, and scales the time spent on retries with it."""
+    usual = Patience()
+    if not (text := environ.get("HCLK8S_REQUEST_TIMEOUT")):
+        return usual
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 3600:
+        raise error("Invalid HCLK8S_REQUEST_TIMEOUT", "It must be a number of seconds, above 0 and at most 3600.")
+    scale = seconds / usual.answer
+    return Patience(seconds, seconds, usual.stranger, usual.outage * scale, usual.failure * scale)
