@@ -39,6 +39,8 @@ class Desired:
     implied: tuple[ApiPath, ...] = ()
     #: Fields that are sent on create and keep their live value afterwards.
     ignored: tuple[ApiPath, ...] = ()
+    #: Fields that others may change without that being drift, but that are sent when the configuration changes.
+    computed: tuple[ApiPath, ...] = ()
     #: Write-only fields, with the revision that must change before they are sent again.
     write_only: Mapping[ApiPath, int] = field(default_factory=dict)
     wait_on_create: Wait | None = None
@@ -49,3 +51,7 @@ class Desired:
     force_conflicts: bool | None = None
     #: Whether destroying the block leaves the object in the cluster.
     keep_on_destroy: bool = False
+    #: Whether any change replaces the object.
+    replace_on_change: bool = False
+    #: The policy to delete with, where the block names one.
+    propagation: str | None = None
