@@ -1,0 +1,197 @@
+"""Which backend a folder uses, and with what arguments."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any, Required, TypedDict
+
+from hclk8s.config.decode import decode
+from hclk8s.config.model import Configuration
+from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
+from hclk8s.hcl.conversion import ConversionError, convert
+from hclk8s.hcl.diagnostics import Source, did_you_mean, error
+from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.functions.table import standard_functions
+from hclk8s.hcl.parser import parse_expression, parse_file, read_source
+from hclk8s.hcl.plain import to_plain
+from hclk8s.hcl.references import references
+from hclk8s.hcl.syntax import Body, Expression
+from hclk8s.hcl.types import BOOL, STRING, ListType, MapType
+from hclk8s.hcl.values import Value, is_known
+from hclk8s.state.terraform_init import initialised_backend
+
+LOCAL, KUBERNETES = "local", "kubernetes"
+
+
+class Access(TypedDict, total=False):
+    """All that a run knows, beyond its configuration, of how to reach its state."""
+
+    environ: Required[Mapping[str, str]]
+    kubeconfig: str | None
+    context: str | None
+    #: Told of each request.
+    log: Callable[[str], None] | None
+    #: Told what the user should see at once, such as a wait for a lock.
+    notify: Callable[[str], None] | None
+    #: The root module's inputs, which a backend block may refer to.
+    variables: Mapping[str, Value]
+    #: For a rehearsal: state is kept here, and no backend or state of Terraform's is looked at.
+    state_folder: Path | None
+
+
+_TEXT = AttributeSchema(STRING)
+_EXEC = BlockSchema(
+    {
+        "api_version": AttributeSchema(STRING, required=True),
+        "command": AttributeSchema(STRING, required=True),
+        "args": AttributeSchema(ListType(STRING)),
+        "env": AttributeSchema(MapType(STRING)),
+    }
+)
+_SCHEMAS = {
+    LOCAL: BlockSchema({"path": _TEXT, "workspace_dir": _TEXT}),
+    KUBERNETES: BlockSchema(
+        {
+            **dict.fromkeys(("secret_suffix", "namespace", "host", "username", "password", "token"), _TEXT),
+            **dict.fromkeys(("client_certificate", "client_key", "cluster_ca_certificate", "config_path"), _TEXT),
+            **dict.fromkeys(("config_context", "config_context_auth_info", "config_context_cluster"), _TEXT),
+            **dict.fromkeys(("in_cluster_config", "load_config_file", "insecure"), AttributeSchema(BOOL)),
+            "config_paths": AttributeSchema(ListType(STRING)),
+            "labels": AttributeSchema(MapType(STRING)),
+        },
+        {"exec": NestedSchema(_EXEC, max_items=1)},
+    ),
+}
+
+
+def declared_type(configuration: Configuration) -> str:
+    """The backend that Terraform would use."""
+    return configuration.root.backend.type if configuration.root.backend else LOCAL
+
+
+def chosen_type(configuration: Configuration, environ: Mapping[str, str]) -> str:
+    if override := environ.get("HCLK8S_BACKEND"):
+        if override not in _SCHEMAS:
+            raise error("Invalid HCLK8S_BACKEND", f'It is {override!r}, and must be "local" or "kubernetes".')
+        return override
+    block = configuration.root.backend
+    if block and block.type not in _SCHEMAS:
+        named = 'The "cloud" block' if block.type == "cloud" else f'Backend "{block.type}"'
+        raise error(
+            f"{named} is not supported",
+            f"hclk8s keeps its state in a local file or in a cluster's Secrets.{did_you_mean(block.type, _SCHEMAS)} "
+            "Set HCLK8S_BACKEND=local or HCLK8S_BACKEND=kubernetes to override the block, which Terraform can go on "
+            "using. To bring the state along: terraform state pull | hclk8s state import-terraform -",
+            block.span,
+        )
+    return declared_type(configuration)
+
+
+def backend_arguments(
+    configuration: Configuration, backend_type: str, settings: Mapping[str, Any] | None, access: Access
+) -> dict[str, Any]:
+    """The block's arguments, under our -backend-config `settings` or, if None, under those given to Terraform."""
+    block = configuration.root.backend
+    arguments: dict[str, Any] = {}
+    if block and block.type == backend_type:
+        arguments = _decode(block.body, backend_type, _early_scope(configuration, block.body, access))
+        theirs = initialised_backend(configuration.folder, access["environ"]) if settings is None else None
+        if theirs and theirs.type == backend_type:
+            known = (*_SCHEMAS[backend_type].attributes, *_SCHEMAS[backend_type].blocks)
+            given = _without_nulls({name: theirs.arguments.get(name) for name in known})
+            arguments = given if theirs.was_made_from(arguments) else given | arguments
+    arguments.update(settings or {})
+    if backend_type == KUBERNETES:
+        arguments["namespace"] = arguments.get("namespace") or access["environ"].get("KUBE_NAMESPACE") or "default"
+    return arguments
+
+
+def check_kubernetes_arguments(configuration: Configuration, arguments: Mapping[str, Any]) -> None:
+    span = configuration.root.backend and configuration.root.backend.span
+    if not arguments.get("secret_suffix"):
+        raise error(
+            "The kubernetes backend needs a secret_suffix",
+            "It tells this configuration's state from others in the namespace. Set it in the block, or run "
+            '"hclk8s init -backend-config=secret_suffix=NAME".',
+            span,
+        )
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", arguments["namespace"]):
+        raise error("Invalid backend namespace", f"{arguments['namespace']!r} cannot be a namespace's name.", span)
+
+
+def parse_backend_config(configuration: Configuration, backend_type: str, options: Sequence[str]) -> dict[str, Any]:
+    """Each option is NAME=VALUE or the path of a file. Later ones win."""
+    settings: dict[str, Any] = {}
+    for option in filter(None, options):
+        name, equals, text = option.partition("=")
+        if equals:
+            settings[name.strip()] = _setting(backend_type, name.strip(), text)
+        else:
+            body = parse_file(read_source(configuration.folder / option, option))
+            settings |= _decode(body, backend_type, Scope({}, {}))
+    return settings
+
+
+def _setting(backend_type: str, name: str, text: str) -> Any:
+    attributes = _SCHEMAS[backend_type].attributes
+    if name not in attributes:
+        detail = f'The {backend_type} backend has no argument named "{name}".{did_you_mean(name, attributes)}'
+        raise error("Invalid -backend-config", detail)
+    wanted = attributes[name].type
+    try:
+        source = Source(f"-backend-config={name}", text)
+        value = text if wanted in (STRING, BOOL) else evaluate(parse_expression(source), Scope({}, {}))
+        return to_plain(convert(value, wanted))
+    except ConversionError as failure:
+        raise error("Invalid -backend-config", f'The value for "{name}" does not fit: {failure.message}.') from None
+
+
+def _decode(body: Body, backend_type: str, scope: Scope) -> dict[str, Any]:
+    arguments = decode(body, _SCHEMAS[backend_type], scope)
+    for name, value in arguments.items():
+        if not is_known(value):
+            raise error("Invalid backend argument", f'"{name}" must be known before the plan begins.', body.span)
+    return dict(to_plain(arguments))
+
+
+def _without_nulls(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in arguments.items() if value is not None and value != []}
+    if "exec" in given:
+        given["exec"] = [_without_nulls(each) for each in given["exec"]]
+    return given
+
+
+def _early_scope(configuration: Configuration, body: Body, access: Access) -> Scope:
+    """Variables, and the locals that the body needs. Nothing else has a value before the state is read."""
+    root = configuration.root
+    defaults = {name: variable.default for name, variable in root.variables.items() if not variable.required}
+    locals_: dict[str, Value] = {}
+    paths = {"module": ".", "root": ".", "cwd": str(configuration.folder.absolute())}
+    scope = Scope(
+        {"var": defaults | dict(access.get("variables") or {}), "local": locals_, "path": paths},
+        standard_functions(configuration.folder, applying=False, plan_time=""),
+    )
+    needs: dict[str, list[str]] = {}
+    pending = _locals_in(_expressions(body), root.locals)
+    while pending:
+        if (name := pending.pop()) not in needs:
+            needs[name] = _locals_in([root.locals[name].expression], root.locals)
+            pending += needs[name]
+    try:
+        for name in TopologicalSorter(needs).static_order():
+            locals_[name] = evaluate(root.locals[name].expression, scope)
+    except CycleError as cycle:
+        names = cycle.args[1]
+        raise error("Cycle in local values", " -> ".join(names), root.locals[names[0]].span) from None
+    return scope
+
+
+def _expressions(body: Body) -> list[Expression]:
+    nested = [expression for block in body.blocks for expression in _expressions(block.body)]
+    return [attribute.expression for attribute in body.attributes.values()] + nested
+
+
+def _locals_in(expressions: Iterable[Expression], declared: Container[object]) -> list[str]:
+    found = (reference for expression in expressions for reference in references(expression))
+    return [str(each.steps[0]) for each in found if each.root == "local" and each.steps and each.steps[0] in declared]
