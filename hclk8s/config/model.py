@@ -1,0 +1,233 @@
+"""Terraform's blocks as values. Resource and provider bodies stay undecoded, as their schemas come later."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hclk8s.config.addresses import Mode, Target
+from hclk8s.hcl.diagnostics import Diagnostic, Span
+from hclk8s.hcl.syntax import Attribute, Body, Expression, Traversal
+from hclk8s.hcl.types import Type
+from hclk8s.hcl.values import Value, ValuePath
+
+# JSON data that holds every source file of a configuration.
+Snapshot = dict[str, Any]
+
+
+class ResourceName(NamedTuple):
+    """What tells a resource from the others in its module."""
+
+    mode: Mode
+    type: str
+    name: str
+
+
+class ProviderName(NamedTuple):
+    """A provider configuration as one module calls it."""
+
+    name: str
+    alias: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}.{self.alias}" if self.alias else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A validation, precondition, postcondition or assertion, as `kind` says."""
+
+    kind: str
+    condition: Expression
+    error_message: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    span: Span
+    type: Type
+    # Whether text from a flag or the environment is an expression, and not the value itself.
+    takes_expression: bool
+    required: bool
+    default: Value = field(repr=False)
+    description: str
+    sensitive: bool
+    ephemeral: bool
+    nullable: bool
+    deprecated: str
+    validations: tuple[Condition, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class OutputBlock:
+    name: str
+    span: Span
+    value: Expression
+    description: str
+    sensitive: bool
+    ephemeral: bool
+    deprecated: str
+    depends_on: tuple[Traversal, ...]
+    preconditions: tuple[Condition, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Lifecycle:
+    prevent_destroy: bool = False
+    create_before_destroy: bool = False
+    ignore_changes: tuple[ValuePath, ...] = ()
+    ignore_all: bool = False
+    replace_triggered_by: tuple[Expression, ...] = ()
+    enabled: Expression | None = None
+    preconditions: tuple[Condition, ...] = ()
+    postconditions: tuple[Condition, ...] = ()
+    span: Span | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    mode: Mode
+    type: str
+    name: str
+    body: Body
+    span: Span
+    provider: ProviderName
+    count: Expression | None = None
+    for_each: Expression | None = None
+    depends_on: tuple[Traversal, ...] = ()
+    provisioners: tuple[Span, ...] = ()
+    lifecycle: Lifecycle = Lifecycle()
+    # The check block that holds this data source. Failing to read such a one is only a warning.
+    check: str = ""
+
+    @property
+    def enabled(self) -> Expression | None:
+        return self.lifecycle.enabled
+
+
+@dataclass(frozen=True, slots=True)
+class ModuleCall:
+    name: str
+    span: Span
+    source: Expression
+    version: Expression | None
+    arguments: Mapping[str, Attribute]
+    count: Expression | None
+    for_each: Expression | None
+    enabled: Expression | None
+    depends_on: tuple[Traversal, ...]
+    # The child's name for a provider configuration, and the caller's.
+    providers: Mapping[ProviderName, ProviderName]
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    name: ProviderName
+    span: Span
+    body: Body
+    for_each: Expression | None
+
+    @property
+    def is_empty(self) -> bool:
+        """An empty block is the old way to say that the caller passes this configuration in."""
+        return not self.body.attributes and not self.body.blocks
+
+
+@dataclass(frozen=True, slots=True)
+class RequiredProvider:
+    type: str
+    aliases: tuple[str, ...]
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Backend:
+    type: str
+    body: Body
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    source: Target
+    destination: Target
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Removed:
+    target: Target
+    destroy: bool
+    span: Span
+    provisioners: tuple[Span, ...]
+
+
+class KeyedName(NamedTuple):
+    """A step of an address whose key is yet to be evaluated."""
+
+    name: str
+    key: Expression | None
+
+
+@dataclass(frozen=True, slots=True)
+class ImportBlock:
+    # The destination without its keys, and the steps that give them.
+    resource: Target
+    steps: tuple[KeyedName, ...]
+    id: Expression
+    for_each: Expression | None
+    provider: ProviderName | None
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    span: Span
+    assertions: tuple[Condition, ...]
+
+
+@dataclass(slots=True)
+class Module:
+    """The blocks of one folder. `folder` is what `path.module` gives."""
+
+    folder: str
+    variables: dict[str, Variable] = field(default_factory=dict)
+    locals: dict[str, Attribute] = field(default_factory=dict)
+    outputs: dict[str, OutputBlock] = field(default_factory=dict)
+    resources: dict[ResourceName, Resource] = field(default_factory=dict)
+    calls: dict[str, ModuleCall] = field(default_factory=dict)
+    providers: dict[ProviderName, Provider] = field(default_factory=dict)
+    required_providers: dict[str, RequiredProvider] = field(default_factory=dict)
+    checks: dict[str, Check] = field(default_factory=dict)
+    moved: list[Moved] = field(default_factory=list)
+    removed: list[Removed] = field(default_factory=list)
+    imports: list[ImportBlock] = field(default_factory=list)
+    backend: Backend | None = None
+
+    def provider_type(self, local_name: str) -> str:
+        required = self.required_providers.get(local_name)
+        return required.type if required else local_name
+
+
+@dataclass(frozen=True, slots=True)
+class Configuration:
+    """A root folder and all the modules that it calls, by the names of the calls; callers come first."""
+
+    folder: Path
+    modules: Mapping[tuple[str, ...], Module]
+    # The text of each file, by module folder and file name.
+    files: Mapping[str, Mapping[str, str]] = field(repr=False)
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def root(self) -> Module:
+        return self.modules[()]
+
+    def snapshot(self) -> Snapshot:
+        """All that `load_configuration` needs to give this configuration again, whatever becomes of the files."""
+        folders = {".".join(path): module.folder for path, module in self.modules.items()}
+        return {"modules": folders, "files": {folder: dict(files) for folder, files in self.files.items()}}

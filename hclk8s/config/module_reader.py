@@ -1,0 +1,140 @@
+"""From the files of one folder to a module."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from hclk8s.config import blocks as readers
+from hclk8s.config.bodies import content_of
+from hclk8s.config.model import Backend, Check, Module, Resource, ResourceName
+from hclk8s.config.overrides import apply_overrides, is_override
+from hclk8s.config.problems import Problems
+from hclk8s.hcl.diagnostics import Source, Span, error
+from hclk8s.hcl.parser import parse_file
+from hclk8s.hcl.syntax import Block
+
+_EXTENSIONS = (".tf", ".tf.json", ".tofu", ".tofu.json")
+_TOP_LEVEL_LABELS = {
+    **dict.fromkeys(("resource", "data", "ephemeral"), 2),
+    **dict.fromkeys(("variable", "output", "module", "provider", "check"), 1),
+    **dict.fromkeys(("locals", "terraform", "moved", "removed", "import"), 0),
+}
+# These add to a module name by name, so an override of one needs no block to match.
+_SETTINGS = ("locals", "terraform")
+
+
+def configuration_files(folder: Path) -> list[str]:
+    """The names of a module's files, in order. Raises `OSError` if the folder cannot be listed."""
+    with os.scandir(folder) as entries:
+        # Editors leave hidden lock and swap files; their other leavings end in ~ or #.
+        names = {e.name for e in entries if e.name.endswith(_EXTENSIONS) and e.name[0] != "." and not e.is_dir()}
+    return sorted(name for name in names if _tofu_twin(name) not in names)
+
+
+def _tofu_twin(name: str) -> str | None:
+    """The file that is read instead of this one, if it exists."""
+    stem, found, rest = name.rpartition(".tf")
+    return f"{stem}.tofu{rest}" if found and rest in ("", ".json") else None
+
+
+def read_module(folder: str, sources: Mapping[str, Source], problems: Problems) -> Module:
+    """The module that these files, by name, declare. Blocks with mistakes are left out."""
+    ordinary: list[Block] = []
+    overrides: list[Block] = []
+    for name, source in sources.items():
+        with problems:
+            body = parse_file(source)
+            content = content_of(Block("file", (), body, body.span), (), _TOP_LEVEL_LABELS, problems)
+            (overrides if is_override(name) else ordinary).extend(content.blocks)
+    builder = _Builder(Module(folder), problems)
+    declarations = [[each for each in group if each.type not in _SETTINGS] for group in (ordinary, overrides)]
+    builder.add(each for each in ordinary if each.type in _SETTINGS)
+    builder.add(apply_overrides(declarations[0], declarations[1], problems))
+    builder.overriding = True
+    builder.add(each for each in overrides if each.type in _SETTINGS)
+    return builder.module
+
+
+class _Placed(Protocol):
+    @property
+    def span(self) -> Span: ...
+
+
+_Key = TypeVar("_Key")
+_Declared = TypeVar("_Declared", bound=_Placed)
+
+
+class _Builder:
+    def __init__(self, module: Module, problems: Problems) -> None:
+        self.module = module
+        self.problems = problems
+        self.overriding = False
+        self.handlers: Mapping[str, Callable[[Block], None]] = {
+            **dict.fromkeys(readers.MODES, lambda block: self.resource(readers.read_resource(block, problems))),
+            "variable": lambda block: self.named(module.variables, block, readers.read_variable(block, problems)),
+            "output": lambda block: self.named(module.outputs, block, readers.read_output(block, problems)),
+            "module": lambda block: self.named(module.calls, block, readers.read_call(block, problems)),
+            "moved": lambda block: module.moved.append(readers.read_moved(block, problems)),
+            "removed": lambda block: module.removed.append(readers.read_removed(block, problems)),
+            "import": lambda block: module.imports.append(readers.read_import(block, problems)),
+            "provider": self.provider,
+            "check": self.check,
+            "locals": self.locals,
+            "terraform": self.terraform,
+        }
+
+    def add(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            with self.problems:
+                readers.check_labels(block)
+                self.handlers[block.type](block)
+
+    def declare(self, table: dict[_Key, _Declared], key: _Key, value: _Declared, kind: str, name: str) -> None:
+        if key in table and not self.overriding:
+            self.problems.add(f"Duplicate {kind}", f'"{name}" is already declared at {table[key].span}.', value.span)
+        else:
+            table[key] = value
+
+    def named(self, table: dict[str, _Declared], block: Block, value: _Declared) -> None:
+        self.declare(table, block.labels[0], value, block.type, block.labels[0])
+
+    def resource(self, resource: Resource) -> None:
+        key = ResourceName(resource.mode, resource.type, resource.name)
+        kind = "data source" if resource.mode == "data" else "resource"
+        self.declare(self.module.resources, key, resource, kind, f"{resource.type}.{resource.name}")
+
+    def provider(self, block: Block) -> None:
+        provider = readers.read_provider(block, self.problems)
+        self.declare(self.module.providers, provider.name, provider, "provider configuration", str(provider.name))
+
+    def check(self, block: Block) -> None:
+        for each in readers.read_check(block, self.problems):
+            if isinstance(each, Check):
+                self.named(self.module.checks, block, each)
+            else:
+                self.resource(each)
+
+    def locals(self, block: Block) -> None:
+        for name, attribute in content_of(block, block.body.attributes, {}, self.problems).attributes.items():
+            if self.overriding and name not in self.module.locals:
+                detail = f'No ordinary file has a local value "{name}" for this one to replace.'
+                self.problems.add("Missing local value to override", detail, attribute.span)
+            self.declare(self.module.locals, name, attribute, "local value", name)
+
+    def terraform(self, block: Block) -> None:
+        settings = ("required_version", "experiments", "language")
+        content = content_of(block, settings, readers.NESTED["terraform"], self.problems)
+        for required in content.all("required_providers"):
+            for name, attribute in content_of(required, required.body.attributes, {}, self.problems).attributes.items():
+                provider = readers.read_required_provider(attribute)
+                self.declare(self.module.required_providers, name, provider, "required provider", name)
+        for each in (*content.all("backend"), *content.all("cloud")):
+            if self.module.backend and not self.overriding:
+                detail = f"State has one place, and that is already set at {self.module.backend.span}."
+                raise error("Duplicate backend configuration", detail, each.span)
+            self.module.backend = Backend(each.labels[0] if each.labels else "cloud", each.body, each.span)
+        for each in content.all("encryption"):
+            self.problems.warn("State encryption has no effect", "hclk8s does not encrypt state or plans.", each.span)

@@ -1,0 +1,39 @@
+"""The value that a variable takes, from what was given for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from hclk8s.config.model import Variable
+from hclk8s.hcl.conversion import ConversionError, convert
+from hclk8s.hcl.diagnostics import Span, error
+from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, Value, mark, unmark
+
+
+def is_secret(variable: Variable) -> bool:
+    return variable.sensitive or variable.ephemeral
+
+
+def with_marks(variable: Variable, value: Value) -> Value:
+    return mark(value, [SENSITIVE] * variable.sensitive + [EPHEMERAL] * variable.ephemeral)
+
+
+def settle(variable: Variable, given: Mapping[str, Value], span: Span | None = None, origin: str = "") -> Value:
+    """The given value or the default, converted and marked. `span` or `origin` says where it was given."""
+    name = variable.name
+    place = variable.span if span is None or is_secret(variable) else span
+    if span is not None and place is not span:
+        origin = f" at {span}"
+    if name not in given and variable.required:
+        detail = f'"{name}" has no default. Set it with -var, -var-file or TF_VAR_{name}.'
+        raise error("No value for required variable", detail, place)
+    value = given.get(name, variable.default)
+    if not variable.nullable and unmark(value)[0] is None:
+        if variable.required:
+            raise error("Required variable not set", f"The value of var.{name}{origin} may not be null.", place)
+        value = variable.default
+    try:
+        return convert(with_marks(variable, value), variable.type)
+    except ConversionError as failure:
+        detail = f"The value of var.{name}{origin} is not suitable: {failure}."
+        raise error("Invalid value for input variable", detail, place) from None
