@@ -13,12 +13,11 @@ from hclk8s.cluster.errors import ApiError, Unreachable
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.cluster.kinds import NAMESPACE
 from hclk8s.cluster.request import JSON, Request, collection_path, encode, object_path, with_query
+from hclk8s.cluster.watch import Watch
 from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.objects import ApiObject, Kind, dig
 
 if TYPE_CHECKING:
-    from urllib3 import BaseHTTPResponse
-
     from hclk8s.cluster.transport import Transport
 
 MANAGER = "hclk8s"
@@ -67,14 +66,19 @@ class Cluster:
 
     def fetch(self, request: Request, expecting: str = "kind") -> ApiObject:
         """Any request's answer. One that lacks the expected key is not the API server's, whatever its status."""
+        return self.fetch_tagged(request, expecting)[0]
+
+    def fetch_tagged(self, request: Request, expecting: str) -> tuple[ApiObject, str]:
+        """The same, with the answer's `ETag`."""
+        response = self._transport.send(request)
         try:
-            answer = orjson.loads(self._transport.send(request).data)
+            answer = orjson.loads(response.data)
         except orjson.JSONDecodeError:
             answer = None
         if not isinstance(answer, dict) or expecting not in answer:
             why = f"The answer to {request} is not the Kubernetes API's. Is a proxy or a login page in the way?"
             raise Unreachable(self.server, why)
-        return answer
+        return answer, response.headers.get("ETag", "").strip('"')
 
     def get(self, kind: Kind, namespace: str, name: str) -> ApiObject | None:
         """None only if the API server itself says that this object does not exist."""
@@ -125,11 +129,11 @@ class Cluster:
             if not (token := page.token):
                 return items
 
-    def watch(self, kind: Kind, namespace: str, resource_version: str, seconds: int) -> BaseHTTPResponse:
-        """An open answer with one event on each line. The caller closes it."""
+    def watch(self, kind: Kind, namespace: str = "", *, resource_version: str, seconds: int = 300) -> Watch:
+        """What happens after a version that a `page` gave. One attempt: the caller catches up if it fails."""
         query = {"watch": "true", "resourceVersion": resource_version, "timeoutSeconds": str(seconds)}
         path = with_query(collection_path(kind, namespace), query)
-        return self._transport.send(Request("GET", path, patient=False, stream_seconds=seconds))
+        return Watch(self.server, self._transport.send(Request("GET", path, patient=False, stream_seconds=seconds)))
 
     def apply(self, kind: Kind, body: ApiObject, *, manager: str, force: bool, dry_run: bool = False) -> ApiObject:
         path = _write_path(_path_of(kind, body), manager, dry_run) + ("&force=true" if force else "")
@@ -187,10 +191,21 @@ class Cluster:
         return self.fetch(Request("PATCH", path, encode(patch), "application/merge-patch+json"))
 
     def delete(
-        self, kind: Kind, namespace: str, name: str, *, uid: str | None, propagation: str = "Background"
+        self,
+        kind: Kind,
+        namespace: str,
+        name: str,
+        *,
+        uid: str | None,
+        propagation: str = "Background",
+        grace_period: int | None = None,
     ) -> ApiObject | None:
         """The object, if it lingers. Another object under the same name is left alone, with a 409."""
-        options = {"propagationPolicy": propagation, "preconditions": {"uid": uid} if uid else None}
+        options = {
+            "propagationPolicy": propagation,
+            "preconditions": {"uid": uid} if uid else None,
+            "gracePeriodSeconds": grace_period,
+        }
         try:
             answer = self.fetch(Request("DELETE", object_path(kind, namespace, name), encode(options)))
         except ApiError as refusal:
