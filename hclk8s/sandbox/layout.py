@@ -1,0 +1,45 @@
+"""What a sandbox keeps in its folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Layout:
+    folder: Path
+
+    @property
+    def marker(self) -> Path:
+        """Written first and removed last: without it, the folder is someone else's and is never emptied."""
+        return self.folder / ".hclk8s-sandbox"
+
+    @property
+    def ports(self) -> Path:
+        return self.folder / "ports.json"
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.folder / "kubeconfig"
+
+    @property
+    def failing_images(self) -> Path:
+        return self.folder / "failing-images.json"
+
+    @property
+    def egress(self) -> Path:
+        return self.folder / "egress.json"
+
+    @property
+    def credentials(self) -> Path:
+        return self.folder / "credentials"
+
+    @property
+    def data(self) -> Path:
+        return self.folder / "etcd"
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state"
+
+    def log(self, component: str) -> Path:
+        return self.folder / f"{component}.log"
