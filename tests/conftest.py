@@ -1,0 +1,128 @@
+"""Fixtures for every test. docs/sandbox.md describes them."""
+
+import os
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from hclk8s.sandbox.control import Sandbox
+from tests.support.clusters import create_account, unique_name
+from tests.support.commands import Cli, Kubectl, Tofu
+from tests.support.isolation import isolate
+from tests.support.proxy import FaultProxy
+
+
+def run_folder():
+    """Holds this run's sandboxes, homes and cache. Parallel workers inherit it."""
+    return Path(os.environ["HCLK8S_TEST_RUN"])
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        return
+    folder = Path(tempfile.mkdtemp(prefix="hclk8s-tests-"))
+    patch = pytest.MonkeyPatch()
+    patch.setenv("HCLK8S_TEST_RUN", str(folder))
+    (folder / "home").mkdir()
+    # Done here, and not only for each test, to cover imports and fixtures of a wider scope.
+    isolate(patch, folder / "home", folder / "cache")
+    # A run that is told to end must still take its sandboxes down.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def clean_up():
+        for sandbox in [*folder.glob("sandbox*"), folder / "cache" / "hclk8s" / "sandbox"]:
+            Sandbox(sandbox).down()
+        shutil.rmtree(folder, ignore_errors=True)
+        patch.undo()
+
+    config.add_cleanup(clean_up)
+
+
+@pytest.fixture(autouse=True)
+def _own_home():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", tempfile.mkdtemp(dir=run_folder() / "home"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    """The cluster that all tests share: never stop it. HCLK8S_TEST_SANDBOX names one to reuse and leave up."""
+    shared = Sandbox(Path(os.environ.get("HCLK8S_TEST_SANDBOX") or run_folder() / "sandbox"))
+    shared.up()
+    return shared
+
+
+@pytest.fixture(scope="session")
+def _second_sandbox():
+    second = Sandbox(run_folder() / unique_name("sandbox"))
+    yield second
+    second.down()
+
+
+@pytest.fixture
+def second_sandbox(_second_sandbox):
+    """Another cluster, with no controllers or node, that no other test is using: it may be restarted."""
+    _second_sandbox.up(controllers=False)
+    return _second_sandbox
+
+
+@pytest.fixture
+def unstarted_sandbox():
+    """A sandbox for this test alone, removed afterwards."""
+    own = Sandbox(run_folder() / unique_name("sandbox é,"))
+    yield own
+    own.down()
+
+
+@pytest.fixture(scope="session")
+def kubeconfig(sandbox):
+    return sandbox.kubeconfig
+
+
+@pytest.fixture(scope="session")
+def kubectl(kubeconfig):
+    return Kubectl(kubeconfig)
+
+
+@pytest.fixture(scope="session")
+def tofu(kubeconfig):
+    return Tofu(kubeconfig)
+
+
+@pytest.fixture(scope="session")
+def cli(kubeconfig):
+    return Cli(kubeconfig)
+
+
+@pytest.fixture(scope="session")
+def offline_cli():
+    """Like `cli`, with no cluster to find."""
+    return Cli()
+
+
+@pytest.fixture
+def namespace(kubectl):
+    """The name of a new namespace. Deleting it would cost more than most tests, so it goes with the sandbox."""
+    name = unique_name()
+    kubectl("create", "namespace", name)
+    return name
+
+
+@pytest.fixture
+def proxy(sandbox, tmp_path_factory):
+    with FaultProxy(sandbox, tmp_path_factory.mktemp("proxy")) as running:
+        yield running
+
+
+@pytest.fixture
+def account(kubectl, tmp_path_factory):
+    """`account(rules, namespace)` gives the kubeconfig of a new account with those rights alone."""
+
+    def create(rules, namespace=None):
+        return create_account(kubectl, tmp_path_factory.mktemp("account") / "kubeconfig", rules, namespace)
+
+    return create

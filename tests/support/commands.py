@@ -1,0 +1,128 @@
+"""Running hclk8s, kubectl and OpenTofu as a user would: each in a process of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from hclk8s.sandbox.locking import locked
+from hclk8s.sandbox.programs import CONTROL_PLANE, Toolset, install
+
+OPENTOFU = Toolset("opentofu", {"opentofu": "1.11.5", "terraform-provider-kubernetes": "3.1.0"})
+TIMEOUT = 300
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def checked(self):
+        """This result, if the command succeeded."""
+        assert self.code == 0, f"exit {self.code}\n{self.out}\n{self.err}"
+        return self
+
+    def json(self):
+        return json.loads(self.checked().out)
+
+
+def environment(*layers):
+    """This process's variables under the given ones. A value of None removes its variable."""
+    merged = dict(os.environ)
+    for layer in layers:
+        merged.update(layer or {})
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+def run(command, *, folder=None, env=None, stdin=None, timeout=TIMEOUT):
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=folder,
+        env=env,
+        input=stdin or "",
+        capture_output=True,
+        encoding="utf-8",
+        timeout=timeout,
+    )
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+class Cli:
+    """`python -m hclk8s` in a folder. It never raises for an exit code; see `Result.checked`."""
+
+    command = (sys.executable, "-m", "hclk8s")
+
+    def __init__(self, kubeconfig=None):
+        self._variables = {"KUBECONFIG": kubeconfig}
+
+    def __call__(self, folder, *args, env=None, stdin=None, timeout=TIMEOUT):
+        env = environment(self._variables, env)
+        return run([*self.command, *args], folder=folder, env=env, stdin=stdin, timeout=timeout)
+
+    def start(self, folder, *args, env=None):
+        """The running process, with text pipes, for a test that signals it."""
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            [*self.command, *map(str, args)],
+            cwd=folder,
+            env=environment(self._variables, env),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            encoding="utf-8",
+        )
+
+
+class Kubectl:
+    """Calling it gives standard output, and fails the test if kubectl fails."""
+
+    def __init__(self, kubeconfig):
+        self.kubeconfig = Path(kubeconfig)
+        self.program = install(CONTROL_PLANE) / "bin" / "kubectl"
+
+    def __call__(self, *args, stdin=None):
+        return self.run(*args, stdin=stdin).checked().out
+
+    def run(self, *args, stdin=None):
+        cache = self.kubeconfig.parent / "kubectl-cache"
+        return run([self.program, f"--kubeconfig={self.kubeconfig}", f"--cache-dir={cache}", *args], stdin=stdin)
+
+    def get(self, *args):
+        """The object or list as JSON data, with its managed fields; None if there is no such object."""
+        text = self("get", *args, "--output=json", "--show-managed-fields", "--ignore-not-found")
+        return json.loads(text) if text else None
+
+    def apply(self, *objects, args=()):
+        """Client-side apply, unless `args` has `--server-side`."""
+        return self("apply", "--filename=-", *args, stdin="\n".join(map(json.dumps, objects)))
+
+
+class Tofu:
+    """OpenTofu with the real provider, offline. A folder is initialised on first use."""
+
+    _NEED_NO_INIT = frozenset({"init", "fmt", "version", "metadata"})
+
+    def __init__(self, kubeconfig=None):
+        prefix = install(OPENTOFU)
+        self.program = prefix / "bin" / "tofu"
+        self.plugins = prefix / "plugins"
+        self.variables = {"KUBE_CONFIG_PATH": kubeconfig, "TF_CLI_CONFIG_FILE": os.devnull, "CHECKPOINT_DISABLE": 1}
+        with locked(prefix):
+            # The package files the provider under Terraform's registry, and OpenTofu looks under its own.
+            mirror, draft = self.plugins / "registry.opentofu.org", prefix / "draft"
+            if not mirror.exists():
+                shutil.rmtree(draft, ignore_errors=True)
+                shutil.copytree(self.plugins / "registry.terraform.io", draft, copy_function=os.link)
+                draft.rename(mirror)
+
+    def __call__(self, folder, command, *args, env=None, stdin=None, check=True):
+        if command not in self._NEED_NO_INIT and not (Path(folder) / ".terraform").exists():
+            self(folder, "init", "-input=false", env=env)
+        if command == "init":
+            args = (f"-plugin-dir={self.plugins}", *args)
+        env = environment(self.variables, env)
+        result = run([self.program, command, *args, "-no-color"], folder=folder, env=env, stdin=stdin)
+        return result.checked() if check else result
