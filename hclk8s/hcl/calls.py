@@ -103,7 +103,7 @@ def _prepare(argument: Value, parameter: Parameter, index: int) -> tuple[Value, 
         try:
             argument = convert(argument, parameter.type)
         except ConversionError as failure:
-            raise CallError(failure.message, index) from None
+            raise CallError(str(failure), index) from None
     if parameter.lifts is Marks.NONE:
         return argument, frozenset()
     return unmark(argument) if parameter.lifts is Marks.OUTER else unmark_deep(argument)

@@ -8,11 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from hclk8s.hcl.calls import CallError, Function, Parameter
+from hclk8s.hcl.calls import CallError, Function, Marks, Needs, Parameter
 from hclk8s.hcl.types import ANY, Type
 from hclk8s.hcl.values import Value
 
 Implementation = TypeVar("Implementation", bound=Callable[..., Value])
+
+# A collection whose elements are only moved about, so that each may be unknown and keeps its own marks.
+COLLECTION = Parameter(needs=Needs.OUTLINE, lifts=Marks.OUTER)
+# Any value at all, exactly as it was given.
+UNTOUCHED = Parameter(nullable=True, needs=Needs.NOTHING, lifts=Marks.NONE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +53,7 @@ class Family:
             if takes_run:
                 self._taking_run.add(title)
             named = [
-                replace(each, name=label) if isinstance(each, Parameter) else Parameter(label, each)
+                _named(each, label.rstrip("_"))
                 for label, each in zip(code.co_varnames[takes_run:], parameters, strict=False)
             ]
             variadic = named.pop() if len(named) > code.co_argcount - takes_run else None
@@ -60,6 +65,10 @@ class Family:
     def function(self, name: str, run: Run) -> Function:
         found = self._functions[name]
         return replace(found, implementation=partial(found.implementation, run)) if name in self._taking_run else found
+
+
+def _named(parameter: Type | Parameter, name: str) -> Parameter:
+    return replace(parameter, name=name) if isinstance(parameter, Parameter) else Parameter(name, parameter)
 
 
 def whole(number: Value, argument: int) -> int:

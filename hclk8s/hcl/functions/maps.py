@@ -1,0 +1,85 @@
+"""Functions on maps and objects."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from hclk8s.hcl.calls import CallError
+from hclk8s.hcl.conversion import ConversionError, convert
+from hclk8s.hcl.functions.family import COLLECTION, UNTOUCHED, Family
+from hclk8s.hcl.limits import check_elements
+from hclk8s.hcl.types import STRING, ListType, MapType
+from hclk8s.hcl.values import ListValue, MapValue, SetValue, Value
+
+FAMILY = Family()
+
+_LISTS_BY_NAME = MapType(ListType(STRING))
+
+
+def _mapping(value: Value, argument: int = 0) -> dict[str, Value]:
+    if not isinstance(value, dict):
+        raise CallError("argument must be a map or an object", argument)
+    return value
+
+
+@FAMILY.define(COLLECTION)
+def keys(mapping: Value) -> Value:
+    names = sorted(_mapping(mapping))
+    return ListValue(names, STRING) if isinstance(mapping, MapValue) else names
+
+
+@FAMILY.define(COLLECTION)
+def values(mapping: Value) -> Value:
+    items = [mapping[name] for name in sorted(_mapping(mapping))]
+    return ListValue(items, mapping.element_type) if isinstance(mapping, MapValue) else items
+
+
+@FAMILY.define(COLLECTION, STRING, UNTOUCHED)
+def lookup(mapping: Value, key: str, *default: Value) -> Value:
+    if len(default) > 1:
+        raise CallError("too many arguments: this function takes two or three", 3)
+    if default and isinstance(mapping, MapValue):
+        try:
+            default = (convert(default[0], mapping.element_type),)
+        except ConversionError:
+            raise CallError("the default value must have the same type as the map's elements", 2) from None
+    if key in _mapping(mapping):
+        return mapping[key]
+    if not default:
+        raise CallError("no default is given, and there is no such key", 1, quoting=f'"{key}"')
+    return default[0]
+
+
+@FAMILY.define(replace(COLLECTION, nullable=True))
+def merge(*maps: Value) -> Value:
+    merged: dict[str, Value] = {}
+    for argument, each in enumerate(maps):
+        if each is not None:
+            merged.update(_mapping(each, argument))
+    check_elements(len(merged))
+    if maps and all(isinstance(each, MapValue) and each.element_type == maps[0].element_type for each in maps):
+        return MapValue(merged, maps[0].element_type)
+    return merged
+
+
+@FAMILY.define(_LISTS_BY_NAME, returns=_LISTS_BY_NAME)
+def transpose(values: MapValue) -> Value:
+    transposed: dict[str, ListValue] = {}
+    for key in sorted(values):
+        if values[key] is None or None in values[key]:
+            raise CallError("neither a list nor its elements may be null", 0)
+        for each in values[key]:
+            transposed.setdefault(each, ListValue([], STRING)).append(key)
+    return MapValue(transposed, ListType(STRING))
+
+
+@FAMILY.define(ListType(STRING), COLLECTION)
+def zipmap(keys: list[Value], values: Value) -> Value:
+    if not isinstance(values, list) or isinstance(values, SetValue):
+        raise CallError("argument must be a list or tuple", 1)
+    if len(keys) != len(values):
+        raise CallError("the number of keys does not match the number of values", quoting=f"{len(keys)}, {len(values)}")
+    if None in keys:
+        raise CallError(f"element {keys.index(None)} is null, which cannot be a key", 0)
+    entries = dict(zip(keys, values, strict=True))
+    return MapValue(entries, values.element_type) if isinstance(values, ListValue) else entries

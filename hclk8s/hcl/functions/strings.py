@@ -1,0 +1,123 @@
+"""Functions on plain text."""
+
+from __future__ import annotations
+
+from hclk8s.hcl.calls import CallError
+from hclk8s.hcl.functions.family import Family, whole
+from hclk8s.hcl.functions.graphemes import graphemes
+from hclk8s.hcl.limits import check_elements, check_string_length
+from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType
+from hclk8s.hcl.values import ListValue, Value
+
+FAMILY = Family()
+
+# Unicode's White_Space. Python's own notion adds the separators U+001C to U+001F.
+_SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+
+
+@FAMILY.define(STRING, returns=STRING)
+def chomp(text: str) -> str:
+    return text.rstrip("\r\n")
+
+
+@FAMILY.define(STRING, STRING, returns=BOOL)
+def startswith(text: str, prefix: str) -> bool:
+    return text.startswith(prefix)
+
+
+@FAMILY.define(STRING, STRING, returns=BOOL)
+def endswith(text: str, suffix: str) -> bool:
+    return text.endswith(suffix)
+
+
+@FAMILY.define(STRING, STRING, returns=BOOL)
+def strcontains(text: str, substr: str) -> bool:
+    return substr in text
+
+
+@FAMILY.define(NUMBER, STRING, returns=STRING)
+def indent(spaces: Value, text: str) -> str:
+    if whole(spaces, 0) < 0:
+        raise CallError("the number of spaces must not be negative", 0)
+    check_string_length(len(text) + spaces * max(1, text.count("\n")))
+    return text.replace("\n", "\n" + " " * spaces)
+
+
+@FAMILY.define(STRING, ListType(STRING), returns=STRING)
+def join(separator: str, *lists: list[Value]) -> str:
+    if not lists:
+        raise CallError("at least one list is required")
+    for argument, items in enumerate(lists, 1):
+        if None in items:
+            raise CallError(f"element {items.index(None)} is null; cannot concatenate null values", argument)
+    parts = [item for items in lists for item in items]
+    check_string_length(sum(map(len, parts)) + len(separator) * (len(parts) - 1))
+    return separator.join(parts)
+
+
+@FAMILY.define(STRING, STRING, returns=ListType(STRING))
+def split(separator: str, text: str) -> Value:
+    check_elements(text.count(separator))
+    return ListValue(text.split(separator) if separator else list(text), STRING)
+
+
+# Case changes one code point for one, whatever its neighbours: "ß" stays, and sigma has no final form.
+@FAMILY.define(STRING, returns=STRING)
+def lower(text: str) -> str:
+    return text.lower() if text.isascii() else text.translate({ord(each): each.lower()[0] for each in set(text)})
+
+
+@FAMILY.define(STRING, returns=STRING)
+def upper(text: str) -> str:
+    if text.isascii():
+        return text.upper()
+    return text.translate({ord(each): _single(each.upper(), each.title(), each) for each in set(text)})
+
+
+@FAMILY.define(STRING, returns=STRING)
+def title(text: str) -> str:
+    return "".join(
+        _single(each.title(), each) if _ends_word(before) else each
+        for before, each in zip(" " + text, text, strict=False)
+    )
+
+
+def _single(*spellings: str) -> str:
+    return next(each for each in spellings if len(each) == 1)
+
+
+def _ends_word(character: str) -> bool:
+    return not (character.isalnum() or character == "_") if character.isascii() else character in _SPACES
+
+
+@FAMILY.define(STRING, returns=STRING)
+def strrev(text: str) -> str:
+    return "".join(graphemes(text)[::-1])
+
+
+@FAMILY.define(STRING, NUMBER, NUMBER, returns=STRING)
+def substr(text: str, offset: Value, length: Value) -> str:
+    rest = graphemes(text)[whole(offset, 1) :]
+    # Counted from the end, a length of zero also means the rest.
+    takes_rest = whole(length, 2) < 0 or (length == 0 and offset < 0)
+    return "".join(rest if takes_rest else rest[:length])
+
+
+@FAMILY.define(STRING, STRING, returns=STRING)
+def trim(text: str, cutset: str) -> str:
+    return text.strip(cutset)
+
+
+@FAMILY.define(STRING, STRING, returns=STRING)
+def trimprefix(text: str, prefix: str) -> str:
+    return text.removeprefix(prefix)
+
+
+@FAMILY.define(STRING, STRING, returns=STRING)
+def trimsuffix(text: str, suffix: str) -> str:
+    return text.removesuffix(suffix)
+
+
+@FAMILY.define(STRING, returns=STRING)
+def trimspace(text: str) -> str:
+    return text.strip(_SPACES)

@@ -1,0 +1,93 @@
+"""Rendering a template from a file or a string."""
+
+from __future__ import annotations
+
+import re
+from contextvars import ContextVar
+from functools import lru_cache
+
+from hclk8s.hcl.calls import CallError, Marks, Needs, Parameter
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, did_you_mean, error
+from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.functions.family import Family, Run
+from hclk8s.hcl.functions.filesystem import file
+from hclk8s.hcl.limits import LimitError
+from hclk8s.hcl.parser import parse_template
+from hclk8s.hcl.references import Traversal, references
+from hclk8s.hcl.syntax import Expression
+from hclk8s.hcl.types import STRING
+from hclk8s.hcl.values import Unknown, Value, mark, marks_within, unmark
+
+FAMILY = Family()
+
+_MAX_TEMPLATE_DEPTH = 50
+_NAME = re.compile(r"[^\W\d][\w\u0300-\u036f-]*")
+_TEXT = Parameter(type=STRING, needs=Needs.NOTHING, lifts=Marks.NONE)
+# The variables keep their marks, so that an error inside the template does not quote a sensitive one.
+_VARIABLES = Parameter(needs=Needs.NOTHING, lifts=Marks.NONE)
+
+_depth: ContextVar[int] = ContextVar("template_depth", default=0)
+
+
+@FAMILY.define(_TEXT, _VARIABLES)
+def templatefile(run: Run, path: Value, vars_: Value) -> Value:
+    name, secrecy = unmark(path)
+    source = None if isinstance(name, Unknown) else Source(name, file(run, name))
+    return _render(run, source, secrecy, vars_)
+
+
+@FAMILY.define(_TEXT, _VARIABLES)
+def templatestring(run: Run, data: Value, vars_: Value) -> Value:
+    text, secrecy = unmark(data)
+    return _render(run, None if isinstance(text, Unknown) else Source("<templatestring>", text), secrecy, vars_)
+
+
+def _render(run: Run, source: Source | None, secrecy: frozenset[str], given: Value) -> Value:
+    """`secrecy` is the marks of the template's path or text."""
+    variables, outer = unmark(given)
+    marks = secrecy | marks_within(given)
+    if source is None or isinstance(variables, Unknown):
+        return mark(Unknown(), marks)
+    if not isinstance(variables, dict):
+        raise CallError("the variables must be a map or an object", 1)
+    for name in variables:
+        if not _NAME.fullmatch(name):
+            raise CallError("a template variable's name must be an identifier", 1, quoting=f'"{name}"')
+    scope = Scope({name: mark(each, outer) for name, each in variables.items()}, run.functions)
+    try:
+        return mark(_evaluate(source, scope, suggest=not outer), marks)
+    except DiagnosticError as failure:
+        if not secrecy:
+            raise
+        raise without_source(failure) from None
+
+
+def without_source(failure: DiagnosticError) -> DiagnosticError:
+    """The failure with its place but none of its text, for a source that is sensitive."""
+    first = failure.diagnostics[0]
+    place = f" on line {first.span.line}, column {first.span.column}" if first.span else ""
+    hidden = Diagnostic(first.summary, f"The problem is{place or ' somewhere'} in a text that is sensitive.")
+    return LimitError(hidden) if isinstance(failure, LimitError) else DiagnosticError(hidden)
+
+
+@lru_cache(maxsize=64)
+def _parse(source: Source) -> tuple[Expression, list[Traversal]]:
+    template = parse_template(Source(source.name, source.text.removeprefix("\ufeff")))
+    return template, references(template)
+
+
+def _evaluate(source: Source, scope: Scope, *, suggest: bool) -> Value:
+    template, used = _parse(source)
+    for each in used:
+        if each.root not in scope.variables:
+            hint = did_you_mean(each.root, scope.variables) if suggest else ""
+            detail = f'The variables given to the template have no "{each.root}".{hint}'
+            raise error("Unknown template variable", detail, each.span)
+    if _depth.get() == _MAX_TEMPLATE_DEPTH:
+        detail = f"The limit is {_MAX_TEMPLATE_DEPTH} levels of templates. Does a template include itself?"
+        raise LimitError(Diagnostic("Templates nested too deeply", detail))
+    token = _depth.set(_depth.get() + 1)
+    try:
+        return evaluate(template, scope)
+    finally:
+        _depth.reset(token)
