@@ -56,7 +56,7 @@ def convert(value: Value, target: Type) -> Value:
     if kind is Unknown:
         if not is_convertible(value.type, target):
             raise ConversionError(f"{target} required, but have {value.type}")
-        return Unknown(target)
+        return Unknown(target, value.not_null, value.prefix if target is STRING else "")
     return _CONVERTERS[type(target)](value, target)
 
 

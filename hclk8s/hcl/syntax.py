@@ -130,6 +130,14 @@ class JsonTemplate(NamedTuple):
     span: Span
 
 
+class JsonRepeats(NamedTuple):
+    """The values of a property that a JSON body has more than once, which only blocks may do."""
+
+    name: str
+    values: tuple[Expression, ...]
+    span: Span
+
+
 Expression: TypeAlias = (
     Literal
     | Traversal
@@ -146,6 +154,7 @@ Expression: TypeAlias = (
     | Template
     | TemplateLoop
     | JsonTemplate
+    | JsonRepeats
 )
 
 

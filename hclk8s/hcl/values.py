@@ -7,12 +7,13 @@ The keys of a `dict` are in no particular order: sort them wherever the order sh
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
+from hclk8s.hcl.limits import MAX_NESTING, check_elements, nested_too_deeply
 from hclk8s.hcl.numbers import format_significant
 from hclk8s.hcl.types import ANY, ListType, MapType, SetType, Type, type_of
 
@@ -66,9 +67,11 @@ class MapValue(dict[str, Value]):
 
 @dataclass(frozen=True, slots=True)
 class Unknown:
-    """A value that only apply can tell."""
+    """A value that only apply can tell. What is certain already lets `x != null` and `x != ""` decide a `count`."""
 
     type: Type = ANY
+    not_null: bool = field(default=False, compare=False)
+    prefix: str = field(default="", compare=False, repr=False)
 
 
 UNKNOWN = Unknown()
@@ -130,7 +133,7 @@ def marks_within(value: Value) -> Marks:
     return marks
 
 
-def _children(value: Value) -> Iterable[Value]:
+def _children(value: Value) -> Collection[Value]:
     if isinstance(value, dict):
         return value.values()
     return value if isinstance(value, list) else ()
@@ -164,6 +167,19 @@ def is_known(value: Value) -> bool:
     if kind is Marked:
         return is_known(value.value)
     return kind is not Unknown and all(map(is_known, _children(value)))
+
+
+def check_size(value: Value) -> int:
+    """How many elements the value has at all depths. Refuses one that is past the limits, however much is shared."""
+    level, total = [value], 0
+    for _ in range(MAX_NESTING + 1):
+        groups = [_children(unmark(each)[0]) for each in level if type(each) not in SCALARS]
+        if not groups:
+            return total
+        total += sum(map(len, groups))
+        check_elements(total)
+        level = [each for group in groups for each in group]
+    raise nested_too_deeply()
 
 
 def equal(left: Value, right: Value) -> bool:

@@ -1,0 +1,113 @@
+"""Parsing native syntax with python-hcl2's grammar and our overlay. Only this module imports lark."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import lark
+from lark.lexer import Lexer
+
+from hclk8s.hcl import parse_cache
+from hclk8s.hcl.diagnostics import Source, Span
+from hclk8s.hcl.native.builder import RULES, Children, build_body
+from hclk8s.hcl.native.mistakes import unexpected
+from hclk8s.hcl.native.postlexer import Context, significant_tokens
+from hclk8s.hcl.native.scanner import Token, scan
+from hclk8s.hcl.native.templates import build_template
+from hclk8s.hcl.syntax import Body, Expression
+
+
+def parse_body(source: Source) -> Body:
+    def tokens() -> Iterator[Token]:
+        yield from scan(source)
+        yield Token("NEWLINE", "", len(source.text), source)
+
+    items = _parse("start", source, lambda: significant_tokens(tokens(), Context.BODY))
+    return build_body(items, Span(source, 0, 0))
+
+
+def parse_expression(source: Source) -> Expression:
+    expression: Expression = _parse("lone_expression", source, lambda: significant_tokens(scan(source), Context.OBJECT))
+    return expression
+
+
+def parse_template(source: Source) -> Expression:
+    pieces = _parse("template_file", source, lambda: significant_tokens(scan(source, template=True), Context.BRACKETS))
+    return build_template(pieces, Span(source, 0, len(source.text)), quoted=False)
+
+
+def _parse(rule: str, source: Source, tokens: Callable[[], Iterable[Token]]) -> Any:
+    feed = _start(rule).feed_token
+    end = Token("$END", "", len(source.text), source)
+    try:
+        for token in tokens():
+            feed(token)
+        return feed(end)
+    except lark.UnexpectedToken as refusal:
+        culprit: Any = refusal.token
+    # The parser may have finished some rules before it refused the token, so go again and stop short of it.
+    parser, previous = _start(rule), None
+    for token in tokens():
+        if token == culprit:
+            break
+        parser.feed_token(token)
+        previous = token
+    parser.parser_state.value_stack[:] = [lark.Tree("", [])] * len(parser.parser_state.value_stack)
+    raise unexpected(culprit, previous, parser.accepts())
+
+
+def _start(rule: str) -> Any:
+    return _parser().parse_interactive(start=rule)
+
+
+class _Callbacks:
+    """The builder's functions, as the attributes that lark looks for."""
+
+    def __getattr__(self, rule: str) -> Callable[[Children], Any]:
+        if rule not in RULES:
+            raise AttributeError(rule)
+        return RULES[rule]
+
+
+class _NoLexer(Lexer):
+    """Spares lark from compiling the grammar's patterns, since we feed it tokens."""
+
+    def __init__(self, configuration: object) -> None:
+        pass
+
+    def lex(self, lexer_state: object, parser_state: object = None) -> Iterator[lark.Token]:
+        return iter(())
+
+
+@cache
+def _parser() -> lark.Lark:
+    grammar = _grammar_text()
+    key = parse_cache.key_for("grammar", lark.__version__, grammar)
+    if (saved := parse_cache.read(key)) is not None:
+        return lark.Lark.load(BytesIO(saved))
+    parser = lark.Lark(
+        grammar,
+        parser="lalr",
+        lexer=_NoLexer,
+        start=["start", "lone_expression", "template_file"],
+        transformer=_Callbacks(),
+        maybe_placeholders=False,
+    )
+    parser.save(buffer := BytesIO())
+    parse_cache.write(key, buffer.getvalue())
+    return parser
+
+
+def _grammar_text() -> str:
+    # Found without importing python-hcl2, which would take longer than most parses.
+    package = find_spec("hcl2")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("python-hcl2 is not installed", name="hcl2")
+    stock = Path(package.origin).with_name("hcl2.lark").read_text(encoding="utf-8")
+    overlay = Path(__file__).with_name("overlay.lark").read_text(encoding="utf-8")
+    return stock.replace("new_line_or_comment?", "") + "\n" + overlay

@@ -1,0 +1,75 @@
+"""From files and text to trees. The parsers are imported only when the cache cannot answer."""
+
+from __future__ import annotations
+
+import codecs
+from functools import lru_cache
+from pathlib import Path
+
+from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
+from hclk8s.hcl.limits import MAX_FILE_BYTES, file_too_large
+from hclk8s.hcl.parse_cache import cached_tree
+from hclk8s.hcl.syntax import Body, Expression, Literal
+from hclk8s.hcl.values import nfc
+
+
+def read_source(path: Path, name: str) -> Source:
+    """The file's text under the name that messages use. A byte order mark goes; line endings stay as they are."""
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as problem:
+        raise error("Cannot read file", f"{name}: {problem.strerror}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise file_too_large(name)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:
+        raise _not_utf8(f"{name} seems to be saved as UTF-16.")
+    try:
+        return Source(name, content.decode("utf-8-sig"))
+    except UnicodeDecodeError as problem:
+        line = problem.object.count(b"\n", 0, problem.start) + 1
+        raise _not_utf8(f"Line {line} of {name} is not UTF-8; it may be in Latin-1 or Windows-1252.") from None
+
+
+def _not_utf8(cause: str) -> DiagnosticError:
+    return error("Invalid character encoding", f"{cause} Save the file as UTF-8.")
+
+
+def is_json(source: Source) -> bool:
+    return source.name.endswith(".json")
+
+
+def parse_file(source: Source) -> Body:
+    """The body of a file, which is in JSON syntax if its name ends in `.json`."""
+    return cached_tree(source, _parse_file)
+
+
+def _parse_file(source: Source) -> Body:
+    if is_json(source):
+        from hclk8s.hcl.json_parser import parse_json_body
+
+        return parse_json_body(source)
+    from hclk8s.hcl.native.grammar import parse_body
+
+    return parse_body(source)
+
+
+def parse_expression(source: Source) -> Expression:
+    from hclk8s.hcl.native import grammar
+
+    return grammar.parse_expression(source)
+
+
+@lru_cache(maxsize=128)
+def parse_template_file(source: Source) -> Expression:
+    """As `parse_template`, and cached on disk, which a template that may derive from a secret must not be."""
+    return cached_tree(source, parse_template)
+
+
+@lru_cache(maxsize=128)
+def parse_template(source: Source) -> Expression:
+    if "${" not in source.text and "%{" not in source.text:
+        return Literal(nfc(source.text), Span(source, 0, len(source.text)))
+    from hclk8s.hcl.native import grammar
+
+    return grammar.parse_template(source)
