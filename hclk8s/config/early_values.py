@@ -11,20 +11,16 @@ from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Expression, Literal, Traversal
-from hclk8s.hcl.values import Value
+from hclk8s.hcl.values import EPHEMERAL, Value, mark
 
 # Each link of a chain of locals takes a few frames of Python's stack.
 _MAX_CHAIN = 100
 
 
-def fixed_names(module: Module, workspace: str) -> dict[str, Value]:
+def fixed_names(module: Module, workspace: str, *, applying: bool, cwd: Path) -> dict[str, Value]:
     """`path`, `terraform` and `tofu`."""
-    settings = {"workspace": workspace}
-    return {
-        "path": {"module": module.folder, "root": ".", "cwd": Path.cwd().as_posix()},
-        "terraform": settings,
-        "tofu": settings,
-    }
+    run = {"workspace": workspace, "applying": mark(applying, (EPHEMERAL,))}
+    return {"path": {"module": module.folder, "root": ".", "cwd": cwd.as_posix()}, "terraform": run, "tofu": run}
 
 
 class EarlyValues:
@@ -51,7 +47,7 @@ class EarlyValues:
             return expression.value
         from hclk8s.hcl.functions.table import standard_functions
 
-        names = fixed_names(self._module, self._workspace)
+        names = fixed_names(self._module, self._workspace, applying=False, cwd=Path.cwd())
         for reference in references(expression):
             if reference.root not in names:
                 self._resolve(reference)

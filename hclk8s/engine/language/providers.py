@@ -1,0 +1,74 @@
+"""Which provider configuration a name means in a module: its own, one passed in, or an inherited one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from hclk8s.config.addresses import ProviderAddress
+from hclk8s.config.model import Configuration, Module, Provider, ProviderName
+from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS, ProviderNode
+from hclk8s.hcl.diagnostics import Span, did_you_mean, error
+
+
+class Providers:
+    def __init__(self, configuration: Configuration, replaced: Callable[[ProviderAddress], bool] | None) -> None:
+        self.nodes: dict[ProviderAddress, ProviderNode] = {}
+        self._modules = configuration.modules
+        self._replaced = replaced
+        self._resolved: dict[tuple[tuple[str, ...], ProviderName], ProviderNode] = {}
+
+    def declare(self, path: tuple[str, ...], provider: Provider) -> None:
+        """Add the node for a provider block, unless the block only stands for one that is passed in."""
+        if path and provider.name in self._modules[path[:-1]].calls[path[-1]].providers:
+            return
+        node = self._node(path, provider.name, self._modules[path].provider_type(provider.name.name))
+        if node.provider_type not in CLUSTER_PROVIDERS:
+            return
+        if provider.for_each:
+            detail = "hclk8s needs one provider block, with an alias of its own, for each cluster."
+            raise error("for_each on a provider is not supported", detail, provider.for_each.span)
+        for depth, name in enumerate(() if provider.is_empty else path):
+            call = self._modules[path[:depth]].calls[name]
+            if call.count or call.for_each or call.enabled or call.depends_on:
+                detail = f'The module has a provider block, at {provider.span}. Move it out, and use "providers".'
+                raise error("Module is incompatible with count, for_each, enabled and depends_on", detail, call.span)
+
+    def resolve(self, path: tuple[str, ...], name: ProviderName, span: Span) -> ProviderNode:
+        node = self._resolved.get((path, name))
+        if node is None:
+            node = self._find(path, name, self._modules[path].provider_type(name.name), span)
+            self._resolved[path, name] = node
+        return node
+
+    def _find(self, path: tuple[str, ...], name: ProviderName, provider_type: str, span: Span) -> ProviderNode:
+        module = self._modules[path]
+        if path:
+            call = self._modules[path[:-1]].calls[path[-1]]
+            if name in call.providers:
+                passed = self.resolve(path[:-1], call.providers[name], call.span)
+                if passed.provider_type != provider_type:
+                    detail = f"{name} is a {provider_type} provider, but is given a {passed.provider_type} one."
+                    raise error("Provider type mismatch", detail, call.span)
+                return passed
+        if name in module.providers or not (path or name.alias):
+            return self._node(path, name, provider_type)
+        if name.alias:
+            advice = ' Pass it in with "providers".' if path else did_you_mean(str(name), map(str, module.providers))
+            raise error("Provider configuration not present", f"There is no provider block for {name}.{advice}", span)
+        # A default configuration is inherited by type, whatever each module calls it.
+        inherited = ProviderName(_local_name(self._modules[path[:-1]], provider_type))
+        return self._find(path[:-1], inherited, provider_type, span)
+
+    def _node(self, path: tuple[str, ...], name: ProviderName, provider_type: str) -> ProviderNode:
+        address = ProviderAddress(path, *name)
+        if address not in self.nodes:
+            block = self._modules[path].providers.get(name)
+            body, span = (block.body, block.span) if block else (None, None)
+            replaced = provider_type not in CLUSTER_PROVIDERS or bool(self._replaced and self._replaced(address))
+            self.nodes[address] = ProviderNode(path, f"provider.{name}", span, address, provider_type, body, replaced)
+        return self.nodes[address]
+
+
+def _local_name(module: Module, provider_type: str) -> str:
+    names = [name for name, required in module.required_providers.items() if required.type == provider_type]
+    return names[0] if names and provider_type not in names else provider_type
