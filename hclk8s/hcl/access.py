@@ -34,7 +34,8 @@ def access(target: Value, key: Value, span: Span) -> Value:
             summary = problem.diagnostics[0].summary
             raise error(summary, "The given key does not identify an element of this value.", span) from None
         raise
-    return mark(found, target_marks | key_marks)
+    # As in OpenTofu, a sensitive key taints the element of a map or a list, but not the attribute of an object.
+    return mark(found, target_marks if type(target) is dict else target_marks | key_marks)
 
 
 def _look_up(target: Value, key: Value, span: Span) -> Value:

@@ -142,7 +142,7 @@ def _to_map(value: Value, target: MapType) -> Value:
 
 
 def _to_tuple(value: Value, target: TupleType) -> Value:
-    if not isinstance(value, list):
+    if type(value) is not list:
         raise _mismatch(value, target)
     if len(value) != len(target.elements):
         raise ConversionError(f"a tuple of {len(target.elements)} elements is required")
@@ -200,7 +200,7 @@ def is_convertible(source: Type, target: Type) -> bool:
             is_convertible(source.attributes[name], each) if name in source.attributes else name in target.optional
             for name, each in target.attributes.items()
         )
-    return True
+    return isinstance(target, ObjectType)
 
 
 def _element_types(type: Type) -> Iterable[Type]:

@@ -28,7 +28,6 @@ from hclk8s.hcl.values import (
     check_size,
     is_known,
     mark,
-    marks_within,
     nfc,
     unmark,
 )
@@ -154,13 +153,20 @@ def _object(node: syntax.ObjectExpression, scope: Scope) -> Value:
     result = {}
     marks, known = NO_MARKS, True
     for key, item in node.items:
-        name = key.value if type(key) is Literal else _value(key, scope)
+        name = key.value if type(key) is Literal else _computed_key(key, scope)
         if type(name) is not str:
             name, key_marks = require(name, STRING, "Invalid object key", key.span)
             marks |= key_marks
             known = known and type(name) is not Unknown
         result[name] = item.value if type(item) is Literal else _EVALUATORS[type(item)](item, scope)
     return mark(result if known else UNKNOWN, marks)
+
+
+def _computed_key(key: Expression, scope: Scope) -> Value:
+    if type(key) is Traversal:
+        detail = "If this key is a reference, put it in parentheses. If it is a name with dots, put it in quotes."
+        raise error("Ambiguous attribute key", detail, key.span)
+    return _value(key, scope)
 
 
 def _unary(node: syntax.Unary, scope: Scope) -> Value:
@@ -198,7 +204,8 @@ def _logical(node: Binary, left: Value, left_problem: DiagnosticError | None, sc
         value if value is None else require(value, BOOL, "Invalid operand", side.span)[0]
         for (value, _), side in zip(operands, (node.left, node.right), strict=True)
     ]
-    if any(truth is decisive for truth in truths):
+    # As in OpenTofu, null counts as false for `&&`.
+    if any(truth is decisive or (truth is None and not decisive) for truth in truths):
         return mark(decisive, marks)
     if left_problem:
         raise left_problem
@@ -375,7 +382,7 @@ def _try(node: Call, scope: Scope) -> Value:
         value, problem = _attempt(argument, scope)
         if problem is None:
             # Once it is known, this argument may yet fail.
-            return value if is_known(value) else mark(UNKNOWN, marks_within(value))
+            return value if is_known(value) else UNKNOWN
         reasons += problem.diagnostics
     lines = "".join(f"\n- {each}" for each in reasons)
     detail = f"no expression succeeded:{lines}" if reasons else "at least one argument is required."
