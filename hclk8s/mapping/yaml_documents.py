@@ -17,6 +17,7 @@ import yaml
 
 from hclk8s.hcl import limits
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
+from hclk8s.hcl.yaml_limits import limited_events
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.yaml_scalars import key_text, resolve
 
@@ -60,7 +61,12 @@ def read_documents(text: str, name: str = "") -> list[Document]:
 
 def read_objects(text: str, name: str = "") -> list[ApiObject]:
     """The API objects in the text, with lists such as `kubectl get` prints unpacked."""
-    return [each for document in read_documents(text, name) for each in _objects(document.data, name, document.line)]
+    return [each for document in read_documents(text, name) for each in unpack(document, name)]
+
+
+def unpack(document: Document, name: str = "") -> list[ApiObject]:
+    """The document's object, or its items if it is a list."""
+    return list(_objects(document.data, name, document.line))
 
 
 def write_document(data: Any, *, ascii_only: bool = False) -> str:
@@ -132,36 +138,28 @@ def _check_json(data: Any) -> None:
     raise limits.nested_too_deeply()
 
 
-class _Built(NamedTuple):
-    value: Any
-    size: int = 1
-    height: int = 0
-
-
 @dataclass(slots=True)
 class _Open:
     """A mapping or sequence whose end has not come yet."""
 
     value: Any
     anchor: str | None
-    size: int = 1
-    height: int = 1
     key: Any = _NO_KEY
 
 
 class _Builder:
-    """Builds values from the parser's events, so that size and depth are known before anything is expanded."""
+    """Builds values from the parser's events, as PyYAML's own loaders differ from kubectl on anchors and merges."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.line = 0
-        self.anchors: dict[str, _Built] = {}
-        self.aliased = 0
+        self.anchors: dict[str, Any] = {}
         self.stack: list[_Open] = []
 
     def documents(self, text: str) -> Iterator[Document]:
         start = first_line = 0
-        for event in yaml.parse(text, Loader=yaml.CBaseLoader):
+        event: Any
+        for event in limited_events(text):
             self.line = event.start_mark.line + 1
             if isinstance(event, yaml.DocumentStartEvent):
                 self.anchors.clear()
@@ -177,36 +175,26 @@ class _Builder:
 
     def _take(self, event: Any) -> None:
         if isinstance(event, yaml.ScalarEvent):
-            self._add(_Built(self._scalar(event)), event.anchor)
+            self._add(self._scalar(event), event.anchor)
         elif isinstance(event, yaml.CollectionStartEvent):
-            if len(self.stack) > limits.MAX_NESTING:
-                raise limits.nested_too_deeply()
             self.stack.append(_Open({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor))
         elif isinstance(event, yaml.CollectionEndEvent):
             closed = self.stack.pop()
-            self._add(_Built(closed.value, closed.size, closed.height), closed.anchor)
+            self._add(closed.value, closed.anchor)
         elif event.anchor in self.anchors:
-            target = self.anchors[event.anchor]
-            self.aliased += target.size
-            limits.check_elements(self.aliased)
-            if len(self.stack) + target.height > limits.MAX_NESTING + 1:
-                raise limits.nested_too_deeply()
-            self._add(target, None)
+            self._add(self.anchors[event.anchor], None)
         else:
-            raise self._error('an alias has no finished anchor; a string that starts with "*" needs quotes')
+            raise self._error('an alias has no anchor; a string that starts with "*" needs quotes')
 
-    def _add(self, built: _Built, anchor: str | None) -> None:
+    def _add(self, value: Any, anchor: str | None) -> None:
         if anchor:
-            self.anchors[anchor] = built
-        parent, value = self.stack[-1], built.value
+            self.anchors[anchor] = value
+        parent = self.stack[-1]
         if type(parent.value) is dict and parent.key is _NO_KEY:
             if value is None or isinstance(value, dict | list):
                 raise self._error("a key must be a string, number or boolean; is a {{ template }} left in?")
             parent.key = value if value is _MERGE else key_text(value)
             return
-        parent.size += built.size
-        parent.height = max(parent.height, built.height + 1)
-        limits.check_elements(parent.size)
         value = "<<" if value is _MERGE else value
         if type(parent.value) is list:
             parent.value.append(value)

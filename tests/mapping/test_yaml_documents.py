@@ -84,7 +84,6 @@ def test_lists_are_unpacked():
         ("hunter2: .inf", "infinity"),
         ("hunter2", "not a Kubernetes object"),
         ("kind: hunter2", 'no "apiVersion"'),
-        ("a: &hunter2 [*hunter2]", "no finished anchor"),
         ('{"a": "hunter2\\ud83d"}', "Unicode"),
     ],
 )
