@@ -75,7 +75,7 @@ def _parse(path: Path) -> dict[str, Any]:
     # libyaml, unlike the pure Python scanner, takes the tabs that indent a JSON file.
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        document = next((each for each in yaml.load_all(content, loader) if each is not None), {})
+        document: object = next((each for each in yaml.load_all(content, loader) if each is not None), {})
     except (yaml.YAMLError, ValueError) as failure:
         # The parser's own text quotes the file, which holds credentials.
         mark = getattr(failure, "problem_mark", None)
@@ -107,6 +107,7 @@ def _checked(body: Entry, owner: str, path: Path) -> Entry:
     for key, value in entry.items():
         if not isinstance(value, _KEY_TYPES.get(key, object)):
             raise _invalid(path, f'"{key}" of {owner} must be {_TYPE_NAMES[_KEY_TYPES[key]]}.')
+    for key, value in entry.items():
         if key in _PATH_KEYS or (key == "command" and "/" in value):
             entry[key] = str(path.absolute().parent / value)
         elif key == "exec":

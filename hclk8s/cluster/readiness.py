@@ -1,13 +1,13 @@
 """Whether a written object is done: a function of that object alone, with a row for each kind that has a rule."""
 
 from collections.abc import Callable, Iterator, Mapping
-from decimal import Decimal
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig, group_of
+from hclk8s.mapping.quantity import parse_quantity
 
 
 class State(Enum):
@@ -67,12 +67,6 @@ def last_written(live: ApiObject) -> str:
     """When anything but the status last changed, by the server's clock. RFC 3339 times in UTC sort as text."""
     entries = dig(live, "metadata", "managedFields") or ()
     return max((each.get("time", "") for each in entries if each.get("subresource") != "status"), default="")
-
-
-def quantity(text: str) -> Decimal:
-    from kubernetes.utils.quantity import parse_quantity
-
-    return Decimal(parse_quantity(text))
 
 
 def _holds(live: ApiObject, name: str) -> bool:
@@ -220,7 +214,7 @@ def _secret(live: ApiObject) -> Progress:
 
 def _quota(live: ApiObject) -> Progress:
     asked, enforced = (
-        {name: quantity(amount) for name, amount in (dig(live, part, "hard") or {}).items()}
+        {name: parse_quantity(amount) for name, amount in (dig(live, part, "hard") or {}).items()}
         for part in ("spec", "status")
     )
     return _when(asked == enforced, "its limits are not in force yet")

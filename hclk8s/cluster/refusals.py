@@ -36,7 +36,8 @@ _WORDINGS: tuple[tuple[int, str, Refusal], ...] = (
     (403, "attempting to grant RBAC permissions not currently held", Refusal.ROLE),
     (403, "error looking up service account|no PriorityClass with name|RuntimeClass .* not found", Refusal.ROLE),
     (403, 'User ".*" cannot [a-z]+ (resource|path)', Refusal.NO_RIGHTS),
-    (404, r'^(cluster)?roles?\.rbac\.authorization\.k8s\.io ".*" not found', Refusal.ROLE),
+    # A binding to a role that is not there is reported under the binding's kind and the role's name.
+    (404, r'^(cluster)?role(binding)?s\.rbac\.authorization\.k8s\.io ".*" not found', Refusal.ROLE),
     (404, r"^the server could not find the requested resource|: '404 page not found'$", Refusal.MISSING_KIND),
     (409, "the object has been modified|Precondition failed|uid mismatch", Refusal.STALE),
 )

@@ -30,10 +30,9 @@ class Request(NamedTuple):
     #: For a watch: how long the server will keep the answer open.
     stream_seconds: int = 0
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
+        """Without the body, which may hold secrets."""
         return f"{self.method} {self.path}"
-
-    __repr__ = __str__
 
 
 def segment(text: str, what: str) -> str:

@@ -1,6 +1,5 @@
 """The one place where requests are sent: credentials, timeouts, retries and the log."""
 
-import itertools
 import math
 import re
 import ssl
@@ -61,8 +60,9 @@ class Transport:
         began = time.monotonic()
         if began < self._down_until and request.patient:
             raise Unreachable(self.server, self._down_because)
-        retried = False
-        for attempt in itertools.count(1):
+        retried, attempt = False, 0
+        while True:
+            attempt += 1
             outcome = self._attempt(request, attempt, retried)
             if not isinstance(outcome, _Setback):
                 return outcome

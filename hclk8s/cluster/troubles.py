@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
-from hclk8s.cluster.readiness import condition, last_written, quantity
+from hclk8s.cluster.readiness import condition, last_written
 from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.mapping.quantity import parse_quantity
 
 
 class Trouble(NamedTuple):
@@ -37,6 +39,7 @@ _REVISION_LABELS: Mapping[str, tuple[str, tuple[str, ...]]] = {
 }
 #: A node tries again after 10 seconds, and again 20 later.
 _SECOND_ATTEMPT, _THIRD_ATTEMPT = 12.0, 35.0
+_MOMENT = 5.0
 _CRASHES = 3
 _NO_SUCH_IMAGE = re.compile("not found|manifest unknown|does not exist")
 _ROUTINE = ("ContainerCreating", "PodInitializing")
@@ -118,14 +121,15 @@ def _creation_trouble(message: str, draining: bool) -> Trouble:
         return Trouble("quota", reason, _SECOND_ATTEMPT)
     if not (found := _QUOTA.search(message)):
         return Trouble("creation", reason)
-    requested, limited = (dict(pair.partition("=")[::2] for pair in part.split(",")) for part in found.groups())
-    try:
-        never_fits = any(quantity(amount) > quantity(limited[name]) for name, amount in requested.items())
-    except (ValueError, KeyError):
-        return Trouble("creation", reason)  # An event's message may have been cut short.
-    if never_fits:
-        return Trouble("quota", reason, 5)
+    requested, limited = map(_amounts, found.groups())
+    if any(amount > limited.get(name, amount) for name, amount in requested.items()):
+        return Trouble("quota", reason, _MOMENT)
     return Trouble("quota", reason, None if draining else _THIRD_ATTEMPT, curable=True)
+
+
+def _amounts(text: str) -> dict[str, Fraction]:
+    pairs = (pair.partition("=") for pair in text.split(","))
+    return {name: amount for name, _, spelt in pairs if (amount := parse_quantity(spelt)) is not None}
 
 
 def _event_troubles(
