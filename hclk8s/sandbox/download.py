@@ -37,7 +37,9 @@ async def _download(toolset: Toolset, prefix: Path, scratch: Path, progress: Pro
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     records = [record for record in solution if record.name.normalized in toolset.versions]
-    counter = _ByteCounter(activity, sum(record.size or 0 for record in records), progress)
+    total = sum(record.size or 0 for record in records)
+    # The callbacks that we inherit are meant to do nothing, but mypy takes an empty body for an abstract one.
+    counter = _ByteCounter(activity, total, progress)  # type: ignore[abstract]
     await rattler.install(records, prefix, cache_dir=scratch / "packages", show_progress=False, reporter=counter)
 
 

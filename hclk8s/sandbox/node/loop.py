@@ -4,21 +4,16 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
 from http import HTTPStatus
 from typing import NamedTuple
 
-import orjson
-from urllib3.exceptions import HTTPError
-
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
-from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.objects import ApiObject, Kind
 
 log = logging.getLogger(__name__)
 
-_WATCH_SECONDS = 600
 _FIRST_DELAY = 0.2
 _LONGEST_DELAY = 5.0
 
@@ -43,7 +38,7 @@ class Loop:
         while True:
             try:
                 self._follow_until_broken()
-            except (DiagnosticError, HTTPError, OSError, orjson.JSONDecodeError) as problem:
+            except DiagnosticError as problem:
                 log.warning("Watching %s: %s", self._kind.plural, problem)
                 time.sleep(1)
 
@@ -68,13 +63,9 @@ class Loop:
         for api_object in everything.items:
             self._note("ADDED", api_object)
         while True:
-            with closing(self._cluster.watch(self._kind, "", version, _WATCH_SECONDS)) as lines:
-                for event in map(orjson.loads, lines):
-                    if event["type"] == "ERROR":
-                        raise error(event["object"]["message"])
-                    version = event["object"]["metadata"]["resourceVersion"]
-                    if event["type"] != "BOOKMARK":
-                        self._note(event["type"], event["object"])
+            for change, api_object in self._cluster.watch(self._kind, resource_version=version):
+                version = api_object["metadata"]["resourceVersion"]
+                self._note(change, api_object)
 
     def _note(self, change: str, api_object: ApiObject) -> None:
         uid = api_object["metadata"]["uid"]

@@ -12,7 +12,7 @@ from hclk8s.sandbox.ports import LOOPBACK
 
 FINISHED = ("Succeeded", "Failed")
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
-_NO_SUCH_IMAGE = "the sandbox was told to fail this image"
+_NO_SUCH_IMAGE = "not found (the sandbox was told to fail this image)"
 
 
 @dataclass(frozen=True)

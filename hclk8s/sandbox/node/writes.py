@@ -2,7 +2,6 @@
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
-from hclk8s.cluster.request import Request, encode, object_path
 from hclk8s.mapping.objects import ApiObject, Kind
 
 NODE_NAME = "sandbox"
@@ -32,10 +31,7 @@ def set_status(cluster: Cluster, kind: Kind, seen: ApiObject, status: ApiObject)
 
 def delete_now(cluster: Cluster, kind: Kind, seen: ApiObject) -> None:
     metadata = seen["metadata"]
-    options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
-    cluster.fetch(
-        Request("DELETE", object_path(kind, metadata.get("namespace", ""), metadata["name"]), encode(options))
-    )
+    cluster.delete(kind, metadata.get("namespace", ""), metadata["name"], uid=metadata["uid"], grace_period=0)
 
 
 def reference_to(kind: Kind, api_object: ApiObject) -> ApiObject:
