@@ -77,10 +77,12 @@ def _parse(path: Path) -> dict[str, Any]:
     try:
         document: object = next((each for each in yaml.load_all(content, loader) if each is not None), {})
     except (yaml.YAMLError, ValueError) as failure:
-        # The parser's own text quotes the file, which holds credentials.
+        # The full text of the failure quotes the file, which holds credentials.
         mark = getattr(failure, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise _invalid(path, f"It is not valid YAML{place}.") from None
+        cause = f": {failure.problem}" if isinstance(failure, yaml.scanner.ScannerError) else ""
+        advice = "Look for a tab, a non-breaking space or pasted text there." if mark else ""
+        raise _invalid(path, f"It is not valid YAML{place}{cause}. {advice}".strip()) from None
     if not isinstance(document, dict):
         raise _invalid(path, "It must be a mapping with clusters, users and contexts. Is it still base64-encoded?")
     return document
