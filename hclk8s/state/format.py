@@ -150,7 +150,7 @@ def record_to_json(record: Record) -> dict[str, Any]:
         "inherited": any(record.inherited) and _inherited_to_json(record.inherited),
         "settings": record.settings,
     }
-    data = {"address": record.address.to_json(), "status": record.status.value}
+    data: dict[str, Any] = {"address": record.address.to_json(), "status": record.status.value}
     data.update((name, value) for name, value in details.items() if value)
     if record.attributes is not None:
         data["attributes"] = record.attributes

@@ -108,7 +108,7 @@ def backend_arguments(
 
 
 def check_kubernetes_arguments(configuration: Configuration, arguments: Mapping[str, Any]) -> None:
-    span = configuration.root.backend and configuration.root.backend.span
+    span = configuration.root.backend.span if configuration.root.backend else None
     if not arguments.get("secret_suffix"):
         raise error(
             "The kubernetes backend needs a secret_suffix",

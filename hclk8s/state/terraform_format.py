@@ -139,7 +139,7 @@ def _path(value: Any) -> ValuePath:
     for step in expect(value, list):
         key = expect_fields(step, {"value": object})["value"]
         key = key.get("value") if isinstance(key, dict) else key
-        if type(key) not in (str, int):
+        if not isinstance(key, str | int) or isinstance(key, bool):
             break
         steps.append(key)
     return tuple(steps)

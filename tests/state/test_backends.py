@@ -1,0 +1,159 @@
+import stat
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.state.backends import open_store
+from hclk8s.state.model import Put
+from hclk8s.state.transfer import initialise_backend
+from tests.state.samples import names, record, save
+
+S3 = 'backend "s3" {\nbucket = "b"\n}'
+
+
+def read(configuration, environ, workspace="default", **options):
+    with closing(open_store(configuration, workspace=workspace, environ=environ, **options)) as store:
+        return store.read()
+
+
+def write(configuration, environ, name, workspace="default", **options):
+    with closing(open_store(configuration, workspace=workspace, environ=environ, **options)) as store:
+        return save(store, record(name))
+
+
+def test_local_state_is_kept_by_workspace_or_where_asked(configure, tmp_path):
+    configuration = configure('backend "local" {\npath = "theirs.tfstate"\n}')
+    write(configuration, {}, "a")
+    write(configuration, {}, "b", "dev")
+    write(configuration, {}, "c", state_path=Path("else where/mine.json"))
+    files = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("[!.]*") if path.is_file())
+    assert files == ["else where/mine.json", "main.tf", "state/default.json", "state/dev.json"]
+
+
+@pytest.mark.parametrize(
+    ("block", "named"), [(S3, 'Backend "s3"'), ('cloud {\norganization = "o"\n}', '"cloud" block')]
+)
+def test_other_backends_are_refused_by_name_unless_overridden(configure, block, named):
+    configuration = configure(block)
+    for options in ({}, {"state_path": Path("mine.json")}):
+        with pytest.raises(DiagnosticError, match=f"main.tf:2.*{named}.*HCLK8S_BACKEND=local"):
+            read(configuration, {}, **options)
+    initialise_backend(configuration, backend_config=["key=prod"], environ={"HCLK8S_BACKEND": "local"})
+    assert write(configuration, {"HCLK8S_BACKEND": "local"}, "a").serial == 1
+
+
+def test_a_rehearsal_overrides_every_backend(configure, tmp_path):
+    write(configure(S3), {}, "a", state_folder=tmp_path / "apart", state_path=Path("mine.json"))
+    assert [path.relative_to(tmp_path) for path in tmp_path.rglob("*.json")] == [Path("apart/default.json")]
+
+
+@pytest.mark.parametrize(
+    ("block", "variables", "message"),
+    [
+        ("", {"HCLK8S_BACKEND": "s3"}, "Invalid HCLK8S_BACKEND"),
+        (S3, {"HCLK8S_BACKEND": "kubernetes"}, "needs a secret_suffix"),
+        ('backend "kubernetes" {\nsecret_sufix = "a"\n}', {}, 'main.tf:3.*Did you mean "secret_suffix"'),
+        ('backend "kubernetes" {\nsecret_suffix = "a"\nnamespace = "a/b"\n}', {}, "Invalid backend namespace"),
+        ('backend "kubernetes" {\nsecret_suffix = uuid()\n}', {}, "must be known"),
+        ('backend "kubernetes" {\nsecret_suffix = local.a\n}', {}, "Cycle"),
+    ],
+)
+def test_mistakes_in_the_backend_are_named(configure, block, variables, message):
+    with pytest.raises(DiagnosticError, match=message):
+        read(configure(block, "locals {\na = local.b\nb = local.a\n}"), variables)
+
+
+def test_the_block_may_use_variables_and_locals(configure, in_cluster, environ, secret_store):
+    rest = (
+        'variable "stage" {}\nlocals {\nsuffix = lower(local.stage)\nstage = var.stage\nother = null_resource.x.id\n}'
+    )
+    write(configure(in_cluster("${local.suffix}"), rest), environ, "a", variables={"stage": "PROD"})
+    assert names(secret_store(suffix="prod").read()) == ["a"]
+
+
+def test_backend_config_is_remembered_privately(configure, environ, namespace, tmp_path, secret_store):
+    configuration, environ = configure(S3), environ | {"HCLK8S_BACKEND": "kubernetes"}
+    (tmp_path / "prod.hcl").write_bytes(f'\ufeffnamespace = "{namespace}"\r\nsecret_suffix = "early"'.encode())
+    options = ["prod.hcl", "secret_suffix=late", 'labels={team="shop"}', "insecure=false"]
+    initialise_backend(configuration, backend_config=options, environ=environ)
+    initialise_backend(configuration, environ=environ)
+    write(configuration, environ, "a")
+    assert names(secret_store(suffix="late").read()) == ["a"]
+    assert stat.S_IMODE((tmp_path / ".hclk8s" / "backend.json").stat().st_mode) == 0o600
+    with pytest.raises(DiagnosticError, match="backend has changed"):
+        initialise_backend(configuration, backend_config=["prod.hcl"], environ=environ)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("bucket=b", 'no argument named "bucket"'), ("insecure=maybe", "fit"), ("absent.hcl", "absent")],
+)
+def test_a_bad_backend_config_is_named(configure, option, message):
+    with pytest.raises(DiagnosticError, match=message):
+        initialise_backend(configure('backend "kubernetes" {}'), backend_config=[option], environ={})
+
+
+def test_what_terraform_init_was_given_is_honoured(configure, environ, namespace, tofu, tmp_path, secret_store):
+    block = 'backend "kubernetes" {{\nsecret_suffix = "{}"\nlabels = {{ team = "shop" }}\ninsecure = false\n}}'
+    configuration = configure(block.format("placeholder"))
+    tofu(tmp_path, "init", f"-backend-config=namespace={namespace}", "-backend-config=secret_suffix=prod")
+    assert read(configuration, environ).exists is False
+    save(secret_store(suffix="prod"), record("prod"))
+    save(secret_store(suffix="edited"), record("edited"))
+    assert names(read(configuration, environ)) == ["prod"]
+    assert names(read(configure(block.format("edited")), environ)) == ["edited"]
+
+
+def test_state_migrates_to_the_cluster_and_back(configure, in_cluster, environ, tmp_path):
+    local = configure()
+    lineage = write(local, environ, "a").lineage
+    store = open_store(local, workspace="killed", environ=environ)
+    with store.lock("apply"):
+        store.append([Put(record("b"))])
+    (tmp_path / "state" / "unrelated.json").write_text("{}")
+
+    remote = configure(in_cluster())
+    for refused in (lambda: read(remote, environ), lambda: initialise_backend(remote, environ=environ)):
+        with pytest.raises(DiagnosticError, match=r"backend has changed.*-migrate-state"):
+            refused()
+    assert initialise_backend(remote, migrate=True, environ=environ).migrated == ("default", "killed")
+    assert not (tmp_path / "state" / "default.json").exists()
+    assert (tmp_path / "state" / "default.json.backup").exists()
+    write(remote, environ, "c")
+
+    with pytest.raises(DiagnosticError, match="backend has changed"):
+        read(local, environ)
+    initialise_backend(local, migrate=True, environ=environ)
+    assert (names(read(local, {})), read(local, {}).lineage) == (["a", "c"], lineage)
+    assert names(read(local, {}, "killed")) == ["b"]
+
+
+def test_a_change_is_noticed_without_any_init(configure, in_cluster, environ):
+    write(configure(in_cluster("one")), environ, "a")
+    other = configure(in_cluster("two"))
+    with pytest.raises(DiagnosticError, match=r'"one".*now.*"two"'):
+        read(other, environ)
+    initialise_backend(other, reconfigure=True, environ=environ)
+    assert not read(other, environ).exists
+
+
+def test_another_address_must_lead_to_the_state(configure, in_cluster, environ, proxy):
+    configuration = configure(in_cluster())
+    initialise_backend(configuration, environ=environ)
+    with pytest.raises(DiagnosticError, match="backend has changed"):
+        read(configuration, environ, kubeconfig=str(proxy.kubeconfig))
+    write(configuration, environ, "a")
+    assert names(read(configuration, environ, kubeconfig=str(proxy.kubeconfig))) == ["a"]
+
+
+def test_a_migration_overwrites_another_state_only_by_force(configure, in_cluster, environ, secret_store):
+    save(secret_store(), record("theirs"))
+    write(configure(), environ, "mine")
+    remote = configure(in_cluster())
+    with pytest.raises(DiagnosticError, match="already holds a state"):
+        initialise_backend(remote, migrate=True, environ=environ)
+    assert names(secret_store().read()) == ["theirs"]
+    initialise_backend(remote, force_copy=True, environ=environ)
+    assert names(read(remote, environ)) == ["mine"]
