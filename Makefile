@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: test demo lint venv lock
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses=2 $(ARGS)
+
+demo: $(INSTALLED)
+	$(BIN)/python scripts/demo.py
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+venv: $(INSTALLED)
+
+# The lock is used as constraints, so that setup.cfg alone says what is needed.
+$(INSTALLED): setup.cfg requirements-dev.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hclk8s needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.lock --editable ".[sandbox,dev]"
+	touch $@
+
+# Pins the newest versions that setup.cfg allows. Run it with the oldest supported Python.
+lock:
+	$(PYTHON) -m venv --clear build/lock
+	build/lock/bin/python -m pip install --quiet --editable ".[sandbox,dev]"
+	echo '# Written by "make lock".' > build/lock/pins
+	build/lock/bin/python -m pip list --format=freeze --exclude hclk8s --exclude pip --exclude setuptools >> build/lock/pins
+	mv build/lock/pins requirements-dev.lock
+	rm -rf build/lock
