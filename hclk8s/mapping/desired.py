@@ -41,10 +41,16 @@ class Desired:
     ignored: tuple[ApiPath, ...] = ()
     #: Fields that others may change without that being drift, but that are sent when the configuration changes.
     computed: tuple[ApiPath, ...] = ()
+    #: Fields made from an argument that has no field of its own, and that the provider drops.
+    derived: tuple[ApiPath, ...] = ()
     #: Write-only fields, with the revision that must change before they are sent again.
     write_only: Mapping[ApiPath, int] = field(default_factory=dict)
     wait_on_create: Wait | None = None
     wait_on_update: Wait | None = None
+    #: Whether a new namespace is done only once its default service account exists.
+    wait_for_default_account: bool = False
+    #: Whether to approve a signing request after making it.
+    auto_approve: bool = False
     timeouts: Timeouts = Timeouts()
     #: The field manager and conflict policy, where the block names them.
     manager: str | None = None

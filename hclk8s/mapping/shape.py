@@ -12,7 +12,7 @@ Schema: TypeAlias = Mapping[str, Any]
 
 _BUILT_IN_PREFIXES = ("io.k8s.api.", "io.k8s.apimachinery.", "io.k8s.apiextensions-", "io.k8s.kube-aggregator.")
 _OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
-_PLAIN_TYPES = frozenset({"array", "string", "integer", "number", "boolean"})
+_PLAIN_TYPES = ("array", "string", "integer", "number", "boolean")
 
 #: Types that OpenAPI describes too loosely, and that only their names give away.
 _TYPES_BY_DEFINITION = {
@@ -40,7 +40,7 @@ class Shape:
         #: object, map, array, string, integer, number, boolean, int-or-string, quantity, bytes or any.
         self.type = _TYPES_BY_DEFINITION.get(definition) or _type_of(schema)
         #: The fields by which server-side apply tells a list's items apart.
-        self.keys: tuple[str, ...] = tuple(schema.get("x-kubernetes-list-map-keys") or ())
+        self.keys: tuple[str, ...] = _names(schema.get("x-kubernetes-list-map-keys"))
         self.is_set: bool = schema.get("x-kubernetes-list-type") == "set"
         #: Whether server-side apply replaces this map or object whole.
         self.atomic: bool = schema.get("x-kubernetes-map-type") == "atomic"
@@ -50,7 +50,7 @@ class Shape:
 
     @property
     def required(self) -> tuple[str, ...]:
-        return tuple(self.schema.get("required") or ())
+        return _names(self.schema.get("required"))
 
     @property
     def description(self) -> str:
@@ -59,7 +59,8 @@ class Shape:
 
     @cached_property
     def fields(self) -> Mapping[str, Shape]:
-        fields = {name: self._nested(each) for name, each in (self.schema.get("properties") or {}).items()}
+        properties = self.schema.get("properties")
+        fields = {name: self._nested(each) for name, each in properties.items()} if isinstance(properties, dict) else {}
         if self.schema.get("x-kubernetes-embedded-resource"):
             # The server gives every resource these three, whatever its schema says of them.
             text = self._nested({"type": "string"})
@@ -86,10 +87,12 @@ class Shape:
 
 def resource_shape(schema: Schema, definitions: Mapping[str, Schema]) -> Shape:
     """The shape of a whole object, which has `apiVersion`, `kind` and `metadata` even if its schema is silent."""
-    shape = Shape(schema, definitions)
-    if shape.built_in:
-        return shape
     return Shape({**schema, "type": "object", "x-kubernetes-embedded-resource": True}, definitions)
+
+
+def _names(names: object) -> tuple[str, ...]:
+    """A definition in a configuration may be malformed. The server will say so; until then it says nothing here."""
+    return tuple(map(str, names)) if isinstance(names, list) else ()
 
 
 def _reference(schema: Schema) -> str:

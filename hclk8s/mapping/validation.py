@@ -105,9 +105,10 @@ def _unmet_demands(value: Any, shape: Shape) -> Iterator[str]:
     schema = shape.schema
     choices = schema.get("enum")
     # To a built-in type an empty string is no value.
-    if choices and value not in choices and is_known(value) and not (shape.built_in and value == ""):
+    unset = shape.built_in and value == ""
+    if isinstance(choices, list) and choices and value not in choices and is_known(value) and not unset:
         yield "be one of " + ", ".join(f'"{each}"' if isinstance(each, str) else str(each) for each in choices)
-    if isinstance(value, str) and (pattern := schema.get("pattern")) and not _matcher(pattern)(value):
+    if isinstance(value, str) and isinstance(pattern := schema.get("pattern"), str) and not _matcher(pattern)(value):
         yield f"match the pattern {pattern}"
     if type(value) in _SIZE_LIMITS:
         least, most, unit = _SIZE_LIMITS[type(value)]
