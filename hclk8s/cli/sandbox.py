@@ -178,6 +178,8 @@ def _progress_bar() -> Iterator[Progress]:
 
     def report(activity: str, done: int, total: int) -> None:
         if activity not in tasks:
+            for earlier in tasks.values():
+                display.update(earlier, visible=False)
             tasks[activity] = display.add_task(activity, total=None)
         display.update(tasks[activity], completed=done, total=total or None)
 

@@ -86,6 +86,13 @@ def test_a_workload_rolls_out_updates_and_goes(here, body):
     assert here.kubectl("get", "pods", "--output=name") == ""
 
 
+def test_a_namespace_goes_without_sitting_out_its_pods_grace_period(here, kubectl, namespace):
+    here.apply(workload("Deployment", pod_spec(terminationGracePeriodSeconds=3600), replicas=3))
+    here.kubectl("rollout", "status", "deployment/it")
+    kubectl("delete", "namespace", namespace, "--timeout=120s")
+    assert kubectl.get("namespace", namespace) is None
+
+
 def test_a_job_completes(here):
     here.apply(workload("Job", pod_spec(restartPolicy="Never"), completions=2))
     here.until("job", "status", "completionTime")

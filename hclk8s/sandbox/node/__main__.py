@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from hclk8s.cluster.connection import connect
-from hclk8s.cluster.kinds import POD
+from hclk8s.cluster.kinds import NAMESPACE, POD
 from hclk8s.sandbox.layout import Layout
 from hclk8s.sandbox.node import kinds, load_balancers, storage
 from hclk8s.sandbox.node.loop import Loop
@@ -19,8 +19,10 @@ def main(layout: Layout) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     cluster = connect({}, folder=layout.folder, kubeconfig=str(layout.kubeconfig), context=None, environ={}, log=None)
     register(cluster)
+    pods = Pods(cluster, layout.failing_images)
     loops = [
-        Loop(cluster, POD, Pods(cluster, layout.failing_images).tend),
+        Loop(cluster, POD, pods.tend),
+        Loop(cluster, NAMESPACE, pods.tend_namespace),
         Loop(cluster, kinds.CLAIM, partial(storage.tend_claim, cluster)),
         Loop(cluster, kinds.VOLUME, partial(storage.tend_volume, cluster)),
         Loop(cluster, kinds.SERVICE, partial(load_balancers.tend_service, cluster)),

@@ -31,6 +31,13 @@ class Pods:
             return False
         return self._start(pod) if pod["spec"].get("nodeName") else self._schedule(pod)
 
+    def tend_namespace(self, namespace: ApiObject) -> None:
+        """Clear a doomed namespace of pods. Its controller, finding any, would pause for half their grace period."""
+        if "deletionTimestamp" in namespace["metadata"]:
+            for pod in self._cluster.list(POD, namespace["metadata"]["name"], metadata_only=True):
+                if "deletionTimestamp" not in pod["metadata"]:
+                    delete_now(self._cluster, POD, pod)
+
     def _let_go(self, pod: ApiObject) -> None:
         metadata = pod["metadata"]
         if not metadata.get("deletionGracePeriodSeconds"):
