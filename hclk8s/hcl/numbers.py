@@ -47,7 +47,7 @@ def _last_place(number: Number) -> Fraction:
     exponent = number.numerator.bit_length() - number.denominator.bit_length()
     if abs(exponent) > _MAX_BINARY_EXPONENT:
         raise number_out_of_range()
-    if abs(number) >= Fraction(2) ** exponent:
+    if abs(Fraction(number)) >= Fraction(2) ** exponent:
         exponent += 1
     return Fraction(2) ** (exponent - _PRECISION)
 

@@ -5,13 +5,20 @@ Nodes are named tuples because those load fastest from the cache. Use `_replace`
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol
 
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.values import Value
 
 # The name under which a splat's `each` finds the current element. No identifier can spell it.
 SPLAT_ELEMENT = "*"
+
+
+class Expression(Protocol):
+    """Any node from `Literal` to `JsonRepeats`. Spelled as their union, it takes mypy many minutes to check."""
+
+    @property
+    def span(self) -> Span: ...
 
 
 class Literal(NamedTuple):
@@ -136,26 +143,6 @@ class JsonRepeats(NamedTuple):
     name: str
     values: tuple[Expression, ...]
     span: Span
-
-
-Expression: TypeAlias = (
-    Literal
-    | Traversal
-    | Access
-    | Splat
-    | Call
-    | TupleExpression
-    | ObjectExpression
-    | Unary
-    | Binary
-    | Conditional
-    | For
-    | Group
-    | Template
-    | TemplateLoop
-    | JsonTemplate
-    | JsonRepeats
-)
 
 
 class Attribute(NamedTuple):

@@ -206,7 +206,7 @@ def equal(left: Value, right: Value) -> bool:
 
 def equality_key(value: Value) -> Hashable:
     """A key for Python's sets and dicts that is the same for equal values. No two unknowns share one."""
-    kind = type(value)
+    kind: type = type(value)
     if kind is Marked:
         return equality_key(value.value)
     if kind is Unknown:
