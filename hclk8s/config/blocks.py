@@ -119,7 +119,7 @@ def read_variable(block: Block, problems: Problems) -> Variable:
         raise error("Invalid variable name", f'"{name}" has a meaning of its own in a module block.', block.span)
     content = content_of(block, _VARIABLE_ARGUMENTS, NESTED["variable"], problems)
     written = content.expression("type")
-    declared = ANY if written is None else parse_type(unquoted(written) if block.body.is_json else written)
+    declared = ANY if written is None else parse_type(written)
     sensitive, ephemeral = _flag(content, "sensitive"), _flag(content, "ephemeral")
     nullable, default = _flag(content, "nullable", True), None
     if attribute := content.attributes.get("default"):

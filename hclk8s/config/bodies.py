@@ -9,8 +9,18 @@ from hclk8s.config.problems import Problems
 from hclk8s.config.static_forms import unquoted, written_element
 from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.hcl.json_syntax import as_blocks
-from hclk8s.hcl.references import references
-from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Literal, ObjectExpression, Traversal, TupleExpression
+from hclk8s.hcl.references import references, subexpressions
+from hclk8s.hcl.syntax import (
+    Attribute,
+    Block,
+    Body,
+    Expression,
+    JsonRepeats,
+    Literal,
+    ObjectExpression,
+    Traversal,
+    TupleExpression,
+)
 
 
 def with_blocks(body: Body, labels: Mapping[str, int]) -> Body:
@@ -148,8 +158,8 @@ def _collect_references(body: Body, found: list[Traversal]) -> None:
 
 def _json_iterators(name: str, expression: Expression) -> Iterator[str]:
     """The iterators of whatever looks like a dynamic block: without a schema, JSON does not say what is one."""
-    if isinstance(expression, TupleExpression):
-        for item in expression.items:
+    if isinstance(expression, TupleExpression | JsonRepeats):
+        for item in subexpressions(expression):
             yield from _json_iterators(name, item)
     elif isinstance(expression, ObjectExpression):
         for key, value in expression.items:

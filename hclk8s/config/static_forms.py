@@ -9,14 +9,13 @@ from hclk8s.config.model import KeyedName, ProviderName
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
 from hclk8s.hcl.evaluator import Scope, evaluate
-from hclk8s.hcl.json_syntax import as_literal, as_native
-from hclk8s.hcl.parser import parse_expression
+from hclk8s.hcl.json_syntax import as_literal, as_native, parse_embedded
+from hclk8s.hcl.parser import is_json, parse_expression
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import (
     Access,
     Attribute,
     Expression,
-    JsonTemplate,
     Literal,
     ObjectExpression,
     Traversal,
@@ -30,9 +29,9 @@ _OPENER_OR_STRING = r'[.\[]|"(?:[^"\\]|\\.)*"'
 
 def unquoted(expression: Expression) -> Expression:
     """The expression that a string spells. JSON has no other way to write an address, nor had old Terraform."""
-    if isinstance(expression, JsonTemplate) or (isinstance(expression, Literal) and isinstance(expression.value, str)):
-        return as_native(expression)
-    return expression
+    if isinstance(expression, Literal) and isinstance(expression.value, str) and not is_json(expression.span.source):
+        return parse_embedded(expression.value, expression.span, parse_expression)
+    return as_native(expression)
 
 
 def constant(attribute: Attribute, type: Type) -> Value:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hclk8s.config.addresses import Mode
 from hclk8s.config.blocks import MODES
 from hclk8s.engine.language.nodes import CallNode, CloseNode, LocalNode, Node, OutputNode, ResourceNode, VariableNode
-from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
+from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.hcl.syntax import Traversal
 
 _FIXED_ATTRIBUTES: Mapping[str, tuple[str, ...]] = {
@@ -70,14 +70,10 @@ class Names:
         assert self.call and self.close
         call = self.call.call
         name = _attribute(reference.steps[2 if call.count or call.for_each else 1 :])
-        if call.count and _attribute(reference.steps[1:]):
-            raise _missing_key(reference, f"module.{call.name}")
         if name is None:
             return Named((self.close, *self.outputs.values()))
-        if name not in self.outputs:
-            detail = f'module.{call.name} has no output "{name}".{did_you_mean(name, self.outputs)}'
-            raise error("Reference to undeclared output", detail, reference.span)
-        return Named((self.outputs[name],))
+        # A missing output is left for the evaluator to report, since `try` may catch that.
+        return Named((self.outputs.get(name, self.call),))
 
     def _resource(self, reference: Traversal) -> Named:
         mode = MODES.get(reference.root)
@@ -93,7 +89,8 @@ class Names:
             raise error(f"Reference to undeclared {_KINDS[mode or 'managed']}", detail, reference.span)
         resource = node.resource
         if resource.count and _attribute(steps[2:]):
-            raise _missing_key(reference, node.name)
+            detail = f'{node.name} has "count", so choose an instance, as in {node.name}[0], or all, with [*].'
+            raise error("Missing instance key", detail, reference.span)
         return Named((node,), _attribute(steps[3 if resource.count or resource.for_each else 2 :]))
 
     def _advice(self, written: str) -> str:
@@ -118,8 +115,3 @@ def _declared(reference: Traversal, names: Iterable[str], kind: str) -> str:
         detail = f"There is no {reference.root}.{name} in this module.{did_you_mean(name, names)}"
         raise error(f"Reference to undeclared {kind}", detail, reference.span)
     return name
-
-
-def _missing_key(reference: Traversal, name: str) -> DiagnosticError:
-    detail = f'{name} has "count", so choose an instance, as in {name}[0], or all, as in {name}[*].'
-    return error("Missing instance key", detail, reference.span)

@@ -1,0 +1,1 @@
+"""Downloading modules: git, archives over HTTP, and registries. Only `init` imports this."""

@@ -1,0 +1,70 @@
+"""HTTP requests for modules."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPException, HTTPResponse
+from typing import IO
+from urllib.error import HTTPError, URLError
+from urllib.parse import unquote, urlsplit
+from urllib.request import Request, urlopen
+
+from hclk8s.hcl.diagnostics import error
+
+MAX_PACKAGE_BYTES = 1 << 30
+_TIMEOUT_SECONDS = 60
+_STATUS_ADVICE = {
+    **dict.fromkeys((401, 403), " A private registry needs a token, in TF_TOKEN_<host> or from `terraform login`."),
+    404: " Check the source's spelling.",
+}
+
+
+def without_secrets(text: str) -> str:
+    """The text with the user, password and query of each URL in it left out."""
+    return re.sub(r"(\w://)(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?", r"\1\2", text)
+
+
+@contextmanager
+def get(url: str, token: str = "") -> Iterator[HTTPResponse]:
+    """The response, after redirects. Credentials go only to the URL that was asked for."""
+    try:
+        with urlopen(_request(url, token), timeout=_TIMEOUT_SECONDS) as response:
+            yield response
+        return
+    except HTTPError as failure:
+        failure.close()
+        reason = f"the server answered {failure.code}.{_STATUS_ADVICE.get(failure.code, '')}"
+    except (URLError, OSError) as failure:
+        reason = f"{getattr(failure, 'reason', None) or failure}."
+    except (HTTPException, ValueError) as failure:
+        # These quote the URL or the header that they are about.
+        reason = f"the request or the answer is not valid HTTP ({type(failure).__name__})."
+    raise error("Cannot download the module", f"{without_secrets(url)}: {reason}")
+
+
+def _request(url: str, token: str) -> Request:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https"):
+        raise error("Cannot download the module", f"{without_secrets(url)} is not an HTTP or HTTPS address.")
+    login, _, host = parts.netloc.rpartition("@")
+    request = Request(parts._replace(netloc=host).geturl(), headers={"User-Agent": "hclk8s"})
+    if login or token:
+        basic = base64.b64encode(unquote(login if ":" in login else f"{login}:").encode()).decode()
+        request.add_unredirected_header("Authorization", f"Basic {basic}" if login else f"Bearer {token}")
+    return request
+
+
+def save(url: str, file: IO[bytes]) -> None:
+    with get(url) as response:
+        while chunk := response.read(1 << 20):
+            file.write(chunk)
+            check_package_size(file.tell())
+    file.seek(0)
+
+
+def check_package_size(size: int) -> None:
+    if size > MAX_PACKAGE_BYTES:
+        raise error("Module too large", f"The limit is {MAX_PACKAGE_BYTES >> 30} GiB, packed or unpacked.")

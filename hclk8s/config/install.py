@@ -1,0 +1,130 @@
+"""`init`: downloading the modules that a configuration calls."""
+
+from __future__ import annotations
+
+import glob
+import os
+import posixpath
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+from hclk8s.config.downloads import Download, Wanted, modules_folder, read_downloads, shortfall, write_downloads
+from hclk8s.config.fetching.archives import FORMATS, download_archive
+from hclk8s.config.fetching.git import clone
+from hclk8s.config.fetching.registry import Registries, resolve_location
+from hclk8s.config.fetching.web import get, without_secrets
+from hclk8s.config.inputs import Options
+from hclk8s.config.loader import load_configuration
+from hclk8s.config.model import Configuration
+from hclk8s.config.sources import RegistrySource, RemoteSource, parse_source
+from hclk8s.hcl.diagnostics import error
+
+
+def install_modules(
+    folder: Path,
+    upgrade: bool = False,
+    report: Callable[[str], None] = lambda line: None,
+    *,
+    options: Options = (),
+    environ: Mapping[str, str] | None = None,
+    workspace: str = "default",
+) -> Configuration:
+    """Download each module that is missing or no longer fits its call, or with `upgrade` all of them."""
+    environ = os.environ if environ is None else environ
+    installer = _Installer(folder.absolute(), upgrade, report, Registries(environ))
+    return load_configuration(folder, options=options, environ=environ, workspace=workspace, fetch=installer.fetch)
+
+
+class _Installer:
+    def __init__(self, root: Path, upgrade: bool, report: Callable[[str], None], registries: Registries) -> None:
+        self._root = root
+        self._upgrade = upgrade
+        self._report = report
+        self._registries = registries
+        self._downloads = read_downloads(root)
+        # Each package that this run has fetched, and the folder inside it that its server pointed to.
+        self._fetched: dict[RemoteSource, tuple[Path, str]] = {}
+
+    def fetch(self, wanted: Wanted) -> str:
+        if self._upgrade or shortfall(self._root, wanted, self._downloads.get(wanted.key)):
+            try:
+                self._install(wanted)
+            except OSError as failure:
+                raise error("Cannot install the module", f"{failure}.") from None
+        return self._downloads[wanted.key].folder
+
+    def _install(self, wanted: Wanted) -> None:
+        key, source, version = wanted.key, wanted.source, ""
+        if isinstance(source, RegistrySource):
+            version, location = self._registries.find(source, wanted.constraint)
+            remote = _remote(location)
+            remote = remote._replace(subfolder=posixpath.join(remote.subfolder, source.subfolder))
+        else:
+            remote = source
+        self._report(f"Downloading {without_secrets(str(source))}{version and ' '}{version} for {key}")
+        package = posixpath.join(modules_folder(), key)
+        final = self._root / package
+        final.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=final.parent, prefix=".download-") as scratch:
+            draft, whole = Path(scratch, "new"), remote._replace(subfolder="")
+            if whole in self._fetched:
+                earlier, pointed_to = self._fetched[whole]
+                shutil.copytree(earlier, draft, symlinks=True)
+            else:
+                pointed_to = _download(whole, draft)
+            subfolder = _find_subfolder(draft, posixpath.join(pointed_to, remote.subfolder))
+            # The record goes first, so that a run that is killed leaves none for the wrong files.
+            if self._downloads.pop(key, None):
+                write_downloads(self._root, self._downloads)
+            if os.path.lexists(final):
+                final.rename(Path(scratch, "old"))
+            draft.rename(final)
+        self._fetched[whole] = final, pointed_to
+        self._downloads[key] = Download(str(source), version, posixpath.normpath(posixpath.join(package, subfolder)))
+        write_downloads(self._root, self._downloads)
+
+
+def _remote(location: str) -> RemoteSource:
+    source = parse_source(location)
+    if not isinstance(source, RemoteSource):
+        raise error("Cannot download the module", "Its server gave a location that is not a URL.")
+    return source
+
+
+def _download(source: RemoteSource, destination: Path, *, may_redirect: bool = True) -> str:
+    """Fetch a whole package. Gives the folder in it that the server pointed to, if it did."""
+    parameters = dict(parse_qsl(source.query))
+    if source.getter == "git":
+        clone(source.url, parameters, destination)
+        return ""
+    if source.getter not in ("", "http", "https"):
+        detail = f'hclk8s downloads from git, HTTP and registries. Run "terraform init" for {source.getter} sources: '
+        raise error("Unsupported module source", detail + "what it downloads is used as it is.")
+    # The rest of the query stays as it is written, since it may be signed.
+    query = [each for each in source.query.split("&") if each and not each.startswith(("archive=", "checksum="))]
+    archive = parameters.get("archive") or next((each for each in FORMATS if source.url.endswith(f".{each}")), "")
+    if archive:
+        url = source.url + "?" * bool(query) + "&".join(query)
+        download_archive(url, archive, parameters.get("checksum", ""), destination)
+        return ""
+    with get(f"{source.url}?{'&'.join([*query, 'terraform-get=1'])}") as response:
+        location = response.headers["X-Terraform-Get"]
+    if not location or not may_redirect:
+        detail = f'{without_secrets(source.url)} names no archive. Add "?archive=zip", or "git::" before a repository.'
+        raise error("Cannot download the module", detail)
+    target = _remote(resolve_location(response.url, location))
+    _download(target, destination, may_redirect=False)
+    return target.subfolder
+
+
+def _find_subfolder(package: Path, subfolder: str) -> str:
+    """`*` stands for the one folder that an archive of a repository has at its top."""
+    subfolder = posixpath.normpath(subfolder)
+    candidates = map(Path, glob.glob(subfolder, root_dir=package)) if "*" in subfolder else [Path(subfolder)]
+    found = [each for each in candidates if (package / each).is_dir()]
+    if len(found) != 1 or not (package / found[0]).resolve().is_relative_to(package.resolve()):
+        raise error("Module not found in its package", f"The download has no single folder {subfolder!r}.")
+    return found[0].as_posix()
