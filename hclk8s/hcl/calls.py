@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from unicodedata import normalize
 
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.hcl.types import ANY, STRING, Type
-from hclk8s.hcl.values import Marked, Unknown, Value, is_known, mark, unmark, unmark_deep
+from hclk8s.hcl.values import Marked, Unknown, Value, is_known, mark, nfc, unmark, unmark_deep
 
 
 class CallError(DiagnosticError):
@@ -54,7 +53,10 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class Function:
-    """`implementation` gets the arguments by position, converted. `returns` is the type of an unknown result."""
+    """`implementation` gets the arguments by position, converted.
+
+    `returns` is the type of an unknown result. A function that declares one promises not to return null for unknowns.
+    """
 
     parameters: tuple[Parameter, ...]
     implementation: Callable[..., Value]
@@ -80,7 +82,7 @@ class Function:
                 marks |= lifted
                 runnable = runnable and _is_known_enough(argument, parameter.needs)
             prepared.append(argument)
-        result = self._run(prepared, arguments) if runnable else Unknown(self.returns)
+        result = self._run(prepared, arguments) if runnable else Unknown(self.returns, not_null=self.returns is not ANY)
         return mark(result, marks) if marks else result
 
     def _run(self, prepared: list[Value], given: Sequence[Value]) -> Value:
@@ -92,7 +94,7 @@ class Function:
             raise CallError(failure.message, failure.argument) from None
         except ConversionError as failure:
             raise CallError(failure.message) from None
-        return normalize("NFC", result) if type(result) is str else result
+        return nfc(result) if type(result) is str else result
 
 
 def _prepare(argument: Value, parameter: Parameter, index: int) -> tuple[Value, frozenset[str]]:

@@ -26,12 +26,22 @@ def check_yaml(text: str) -> None:
         pass
 
 
+def _events(text: str) -> Iterator[yaml.Event]:
+    try:
+        yield from yaml.parse(text, yaml.CSafeLoader)
+    except yaml.MarkedYAMLError as failure:
+        # libyaml scans ahead of its events, so it may meet its own, higher limit before we meet ours.
+        if "nesting depth" in str(failure.problem):
+            raise nested_too_deeply() from None
+        raise
+
+
 def limited_events(text: str) -> Iterator[yaml.Event]:
     """The parser's events, until the documents together pass a limit."""
     stack = [_Extent(elements=0)]
     anchors: dict[str | None, _Extent] = {}
     elements = characters = 0
-    for event in yaml.parse(text, yaml.CSafeLoader):
+    for event in _events(text):
         finished = None
         if isinstance(event, yaml.ScalarEvent):
             finished = anchors[event.anchor] = _Extent(characters=len(event.value))

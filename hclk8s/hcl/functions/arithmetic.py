@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.conversion import convert
+from hclk8s.hcl.functions import doubles
 from hclk8s.hcl.functions.family import Family, whole
 from hclk8s.hcl.limits import MAX_EXPONENT, number_out_of_range
-from hclk8s.hcl.numbers import normalise
+from hclk8s.hcl.numbers import normalise, parse_number
 from hclk8s.hcl.types import ANY, NUMBER, ListType
 from hclk8s.hcl.values import ListValue, Value
 
@@ -58,36 +59,17 @@ def _at_least_one(numbers: tuple[Value, ...]) -> tuple[Value, ...]:
 
 @FAMILY.define(NUMBER, NUMBER, returns=NUMBER)
 def log(num: Value, base: Value) -> Value:
-    return _in_double_precision(lambda: math.log(float(num)) / math.log(float(base)))
+    return _in_double_precision(lambda: doubles.logarithm(float(num)) / doubles.logarithm(float(base)))
 
 
 @FAMILY.define(NUMBER, NUMBER, returns=NUMBER)
 def pow_(num: Value, power: Value) -> Value:
-    return _in_double_precision(lambda: _power(float(num), float(power)))
-
-
-def _power(base: float, exponent: float) -> float:
-    """By repeated squaring, as Terraform does it: the C library's last digit often differs."""
-    if base == 0 or abs(exponent) > 2**31:
-        return math.pow(base, exponent)
-    if abs(exponent) == 0.5:
-        return math.sqrt(base) if exponent > 0 else 1 / math.sqrt(base)
-    fraction, times = math.modf(abs(exponent))
-    if fraction > 0.5:
-        fraction, times = fraction - 1, times + 1
-    result, scale = math.exp(fraction * math.log(base)) if fraction else 1.0, 0
-    square, square_scale = math.frexp(base)
-    for bit in reversed(f"{int(times):b}"):
-        if bit == "1":
-            result, scale = result * square, scale + square_scale
-        square, shift = math.frexp(square * square)
-        square_scale = 2 * square_scale + shift
-    return math.ldexp(result, scale) if exponent > 0 else math.ldexp(1 / result, -scale)
+    return _in_double_precision(lambda: doubles.power(float(num), float(power)))
 
 
 def _in_double_precision(compute: Callable[[], float]) -> Value:
     try:
-        return normalise(compute())
+        return parse_number(doubles.as_printed(compute()))
     except (ValueError, ArithmeticError):
         raise CallError("the result is not a finite number") from None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hclk8s.hcl.calls import CallError, Needs, Parameter
+from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.functions.family import UNTOUCHED, Family
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, SetType, Type
@@ -21,13 +21,13 @@ _CASTS: dict[str, Type] = {
 
 
 def _define_cast(name: str, wanted: Type) -> None:
-    @FAMILY.define(Parameter(nullable=True, needs=Needs.OUTLINE), returns=wanted, name=f"to{name}")
+    @FAMILY.define(UNTOUCHED, returns=wanted, name=f"to{name}")
     def cast(v: Value) -> Value:
         try:
             return convert(v, wanted)
         except ConversionError as failure:
             shown = repr(v) if isinstance(v, str) else ""
-            raise CallError(f"cannot convert to {name}: {failure.message}", 0, quoting=shown) from None
+            raise CallError(f"cannot convert to {name}: {failure}", 0, quoting=shown) from None
 
 
 for _name, _type in _CASTS.items():
@@ -48,16 +48,14 @@ def nonsensitive(value: Value) -> Value:
 @FAMILY.define(UNTOUCHED, returns=BOOL)
 def issensitive(value: Value) -> Value:
     bare, marks = unmark(value)
-    if SENSITIVE in marks:
-        return True
-    return Unknown(BOOL) if isinstance(bare, Unknown) else False
+    return Unknown(BOOL, not_null=True) if isinstance(bare, Unknown) else SENSITIVE in marks
 
 
 @FAMILY.define(UNTOUCHED)
 def ephemeralasnull(value: Value) -> Value:
     bare, marks = unmark(value)
     if EPHEMERAL in marks:
-        return mark(None, marks - {EPHEMERAL})
+        return mark(bare if isinstance(bare, Unknown) else None, marks - {EPHEMERAL})
     if isinstance(bare, dict):
         entries = {key: ephemeralasnull(each) for key, each in bare.items()}
         return mark(MapValue(entries, bare.element_type) if isinstance(bare, MapValue) else entries, marks)

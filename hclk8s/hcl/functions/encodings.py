@@ -92,10 +92,10 @@ def _codec(encoding: str) -> str:
 @FAMILY.define(STRING, STRING, returns=STRING)
 def textencodebase64(text: str, encoding: str) -> str:
     codec = _codec(encoding)
-    if codec == "utf-16" and text:
+    if codec == "utf-16":
         text, codec = "\ufeff" + text, "utf-16-be"
     try:
-        return to_base64(text.encode(codec) if text else b"")
+        return to_base64(text.encode(codec))
     except UnicodeError:
         raise CallError("the text has characters that this encoding cannot represent", 0) from None
 

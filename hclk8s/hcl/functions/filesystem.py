@@ -9,13 +9,12 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
-from unicodedata import normalize
 
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.functions.family import Family, Run
 from hclk8s.hcl.limits import MAX_FILE_BYTES, file_too_large
 from hclk8s.hcl.types import BOOL, STRING, SetType
-from hclk8s.hcl.values import Value, make_set
+from hclk8s.hcl.values import Value, make_set, nfc
 
 FAMILY = Family()
 
@@ -120,5 +119,9 @@ def fileset(run: Run, path: str, pattern: str) -> Value:
 
     root = abspath(run, path)
     with _reporting(path):
-        found = [posixpath.relpath(each, root) for each in matching_files(root, pattern)]
-    return make_set([normalize("NFC", os.fsencode(each).decode(errors="replace")) for each in found], STRING)
+        if os.path.isdir(root):
+            matches = matching_files(root, pattern)
+        else:  # The path may be a pattern too.
+            matches = matching_files("/" if path.startswith("/") else abspath(run, "."), f"{path}/{pattern}")
+    found = [posixpath.relpath(each, root) for each in matches]
+    return make_set([nfc(os.fsencode(each).decode(errors="replace")) for each in found], STRING)

@@ -8,7 +8,6 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
-from unicodedata import normalize
 
 from hclk8s.hcl.calls import CallError, Needs, Parameter
 from hclk8s.hcl.conversion import ConversionError, convert
@@ -19,7 +18,7 @@ from hclk8s.hcl.functions.sequences import has_unknown_length
 from hclk8s.hcl.limits import MAX_EXPONENT, check_string_length, number_out_of_range
 from hclk8s.hcl.numbers import format_number
 from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType
-from hclk8s.hcl.values import ListValue, Unknown, Value, is_known
+from hclk8s.hcl.values import ListValue, Unknown, Value, is_known, nfc
 
 FAMILY = Family()
 
@@ -85,7 +84,7 @@ def formatlist(spec: str, *args: Value) -> Value:
     for position in range(lengths.pop()):
         row = [each[position] if isinstance(each, list) else each for each in args]
         if is_known(row):
-            results.append(normalize("NFC", format_(spec, *row)))
+            results.append(nfc(format_(spec, *row)))
             length += len(results[-1])
             check_string_length(length)
         else:

@@ -6,14 +6,13 @@ import json
 import re
 from json.encoder import encode_basestring
 from typing import Any, NoReturn
-from unicodedata import normalize
 
 from hclk8s.hcl.calls import CallError, Parameter
 from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import MAX_NESTING, check_elements, check_string_length, nested_too_deeply
 from hclk8s.hcl.numbers import format_number, parse_number
 from hclk8s.hcl.types import STRING, type_of
-from hclk8s.hcl.values import Value
+from hclk8s.hcl.values import Value, nfc
 
 FAMILY = Family()
 
@@ -91,7 +90,7 @@ class _Decoder:
 
 
 def _text(decoded: str) -> str:
-    return decoded if decoded.isascii() else normalize("NFC", _LONE_SURROGATE.sub("\ufffd", decoded))
+    return decoded if decoded.isascii() else nfc(_LONE_SURROGATE.sub("\ufffd", decoded))
 
 
 def _refuse_constant(name: str) -> NoReturn:

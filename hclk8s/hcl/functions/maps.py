@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.functions.family import COLLECTION, UNTOUCHED, Family
 from hclk8s.hcl.limits import check_elements
 from hclk8s.hcl.types import STRING, ListType, MapType
-from hclk8s.hcl.values import ListValue, MapValue, SetValue, Value
+from hclk8s.hcl.values import NO_MARKS, UNKNOWN, ListValue, MapValue, SetValue, Unknown, Value, mark, unmark
 
 FAMILY = Family()
 
@@ -50,16 +48,23 @@ def lookup(mapping: Value, key: str, *default: Value) -> Value:
     return default[0]
 
 
-@FAMILY.define(replace(COLLECTION, nullable=True))
+@FAMILY.define(UNTOUCHED)
 def merge(*maps: Value) -> Value:
     merged: dict[str, Value] = {}
-    for argument, each in enumerate(maps):
-        if each is not None:
+    marks, known, element_types = NO_MARKS, True, set()
+    for argument, given in enumerate(maps):
+        each, own = unmark(given)
+        element_types.add(each.element_type if isinstance(each, MapValue) else None)
+        if each is None:
+            continue  # Its marks go with it.
+        marks |= own
+        if isinstance(each, Unknown):
+            known = False
+        else:
             merged.update(_mapping(each, argument))
     check_elements(len(merged))
-    if maps and all(isinstance(each, MapValue) and each.element_type == maps[0].element_type for each in maps):
-        return MapValue(merged, maps[0].element_type)
-    return merged
+    shared = element_types.pop() if len(element_types) == 1 else None
+    return mark(UNKNOWN if not known else MapValue(merged, shared) if shared else merged, marks)
 
 
 @FAMILY.define(_LISTS_BY_NAME, returns=_LISTS_BY_NAME)

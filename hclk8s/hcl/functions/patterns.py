@@ -61,6 +61,7 @@ def _compile(pattern: str, argument: int) -> _Pattern:
 
     options = re2.Options()
     options.log_errors = False
+    options.max_mem = 64 << 20  # The default is too small for `\pL{1,1000}`, which Terraform accepts.
     try:
         return _Pattern(re2.compile(pattern.encode(), options))
     except re2.error as failure:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
 
@@ -12,7 +13,7 @@ from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.functions.family import Family, Run
 from hclk8s.hcl.functions.filesystem import file
 from hclk8s.hcl.limits import LimitError
-from hclk8s.hcl.parser import parse_template
+from hclk8s.hcl.parser import parse_template, parse_template_file
 from hclk8s.hcl.references import Traversal, references
 from hclk8s.hcl.syntax import Expression
 from hclk8s.hcl.types import STRING
@@ -26,6 +27,8 @@ _TEXT = Parameter(type=STRING, needs=Needs.NOTHING, lifts=Marks.NONE)
 # The variables keep their marks, so that an error inside the template does not quote a sensitive one.
 _VARIABLES = Parameter(needs=Needs.NOTHING, lifts=Marks.NONE)
 
+_Parser = Callable[[Source], Expression]
+
 _depth: ContextVar[int] = ContextVar("template_depth", default=0)
 
 
@@ -33,19 +36,22 @@ _depth: ContextVar[int] = ContextVar("template_depth", default=0)
 def templatefile(run: Run, path: Value, vars_: Value) -> Value:
     name, secrecy = unmark(path)
     source = None if isinstance(name, Unknown) else Source(name, file(run, name))
-    return _render(run, source, secrecy, vars_)
+    result = _render(run, source, parse_template if secrecy else parse_template_file, secrecy, vars_)
+    # Unlike in `templatestring`, even a variable that the template does not use marks the result.
+    return mark(result, marks_within(vars_))
 
 
 @FAMILY.define(_TEXT, _VARIABLES)
 def templatestring(run: Run, data: Value, vars_: Value) -> Value:
     text, secrecy = unmark(data)
-    return _render(run, None if isinstance(text, Unknown) else Source("<templatestring>", text), secrecy, vars_)
+    source = None if isinstance(text, Unknown) else Source("<templatestring>", text)
+    return _render(run, source, parse_template, secrecy, vars_)
 
 
-def _render(run: Run, source: Source | None, secrecy: frozenset[str], given: Value) -> Value:
+def _render(run: Run, source: Source | None, parse: _Parser, secrecy: frozenset[str], given: Value) -> Value:
     """`secrecy` is the marks of the template's path or text."""
     variables, outer = unmark(given)
-    marks = secrecy | marks_within(given)
+    marks = secrecy | outer
     if source is None or isinstance(variables, Unknown):
         return mark(Unknown(), marks)
     if not isinstance(variables, dict):
@@ -55,14 +61,14 @@ def _render(run: Run, source: Source | None, secrecy: frozenset[str], given: Val
             raise CallError("a template variable's name must be an identifier", 1, quoting=f'"{name}"')
     scope = Scope({name: mark(each, outer) for name, each in variables.items()}, run.functions)
     try:
-        return mark(_evaluate(source, scope, suggest=not outer), marks)
+        return mark(_evaluate(source, parse, scope, suggest=not outer), marks)
     except DiagnosticError as failure:
         if not secrecy:
             raise
-        raise without_source(failure) from None
+        raise _without_source(failure) from None
 
 
-def without_source(failure: DiagnosticError) -> DiagnosticError:
+def _without_source(failure: DiagnosticError) -> DiagnosticError:
     """The failure with its place but none of its text, for a source that is sensitive."""
     first = failure.diagnostics[0]
     place = f" on line {first.span.line}, column {first.span.column}" if first.span else ""
@@ -71,13 +77,13 @@ def without_source(failure: DiagnosticError) -> DiagnosticError:
 
 
 @lru_cache(maxsize=64)
-def _parse(source: Source) -> tuple[Expression, list[Traversal]]:
-    template = parse_template(Source(source.name, source.text.removeprefix("\ufeff")))
+def _parse(source: Source, parse: _Parser) -> tuple[Expression, list[Traversal]]:
+    template = parse(Source(source.name, source.text.removeprefix("\ufeff")))
     return template, references(template)
 
 
-def _evaluate(source: Source, scope: Scope, *, suggest: bool) -> Value:
-    template, used = _parse(source)
+def _evaluate(source: Source, parse: _Parser, scope: Scope, *, suggest: bool) -> Value:
+    template, used = _parse(source, parse)
     for each in used:
         if each.root not in scope.variables:
             hint = did_you_mean(each.root, scope.variables) if suggest else ""

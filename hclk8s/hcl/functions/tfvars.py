@@ -11,7 +11,6 @@ from hclk8s.hcl.diagnostics import DiagnosticError, Source
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import LimitError, check_string_length
-from hclk8s.hcl.parser import parse_file
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import Value
 
@@ -23,8 +22,10 @@ _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
 
 @FAMILY.define(STRING, name="provider::terraform::decode_tfvars")
 def decode_tfvars(content: str) -> Value:
+    from hclk8s.hcl.native.grammar import parse_body  # Not `parse_file`, which would put a secret in the disk cache.
+
     try:
-        body = parse_file(Source("<tfvars>", content))
+        body = parse_body(Source("<tfvars>", content))
         values = {name: evaluate(each.expression, Scope({}, {})) for name, each in body.attributes.items()}
     except LimitError:
         raise
@@ -58,6 +59,7 @@ def _expression(value: Value, indent: str) -> str:
         text = f"{{\n{_entries(value, indent + '  ')}{indent}}}" if value else "{}"
     elif isinstance(value, list):
         text = f"[{', '.join(_expression(each, indent) for each in value)}]"
+        text = re.sub(rf"(?m)^{indent}(?=\}}.*\{{$)", indent + "  ", text)  # The line between two objects.
     else:
         text = "null" if value is None else convert(value, STRING)
     check_string_length(len(text))

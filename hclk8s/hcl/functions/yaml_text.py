@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -29,6 +30,7 @@ _WORDS: dict[str, bool | None] = {
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
+_ESCAPES = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0\u2028\u2029', '0abtnvfre"\\N_LP', strict=True))
 _NOT_FINITE = re.compile(r"[+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _PREFIXED_INTEGER = re.compile(r"0o[0-7]+|0x[0-9a-fA-F]+")
 _TIMESTAMP = re.compile(
@@ -103,11 +105,13 @@ class _Reader:
 def _scalar(event: yaml.ScalarEvent) -> Value:
     text = nfc(event.value)
     if event.tag is None:
+        if event.style in ("|", ">") and text and _WORDS.get(text, text) is None:
+            return None
         return text if event.style else _plain(text)
     tag = event.tag.removeprefix(_TAG)
     if tag not in _TAGGED:
         raise _invalid(event.start_mark, "unsupported tag", event.tag)
-    if event.style in ("'", '"'):
+    if event.style in ("'", '"') and tag != "binary":
         return text
     try:
         return _TAGGED[tag](text)
@@ -160,8 +164,8 @@ def _binary(text: str) -> str:
 
 _TAGGED: dict[str, Callable[[str], Value]] = {
     "str": str,
-    "int": _number,
-    "float": _number,
+    "int": lambda text: _number(text.replace("_", "")),
+    "float": lambda text: _number(text.replace("_", "")),
     "bool": _bool,
     "null": lambda _: None,
     "timestamp": _timestamp,
@@ -177,33 +181,59 @@ class _LimitedText(StringIO):
 
 @FAMILY.define(Parameter(nullable=True), returns=STRING)
 def yamlencode(value: Value) -> str:
-    # Terraform's emitter is a port of libyaml's, so the two fold, quote and escape alike. PyYAML's own does not.
-    output = _LimitedText()
-    emitter: Any = yaml.CSafeDumper(output, allow_unicode=True)
-    emitter.emit(yaml.StreamStartEvent())
-    emitter.emit(yaml.DocumentStartEvent())
-    _emit(emitter.emit, value)
-    emitter.emit(yaml.DocumentEndEvent())
-    emitter.emit(yaml.StreamEndEvent())
-    # Only the end marker differs: Terraform writes it after a bare null, bool or number, and never after a block.
-    text = output.getvalue()
-    text = text.removesuffix("...\n") if text.endswith(("\n...\n", "\u2028...\n", "\u2029...\n")) else text
-    return text if isinstance(value, str | list | dict) else f"{text}...\n"
+    return _Writer().document(value)
 
 
-def _emit(emit: Callable[[yaml.Event], None], value: Value) -> None:
-    if isinstance(value, str):
-        emit(yaml.ScalarEvent(None, None, (True, True), value, style="|" if "\n" in value else '"'))
-    elif isinstance(value, dict):
-        emit(yaml.MappingStartEvent(None, None, True))
-        for key in sorted(value):
-            _emit(emit, key)
-            _emit(emit, value[key])
-        emit(yaml.MappingEndEvent())
-    elif isinstance(value, list):
-        emit(yaml.SequenceStartEvent(None, None, True))
-        for each in value:
-            _emit(emit, each)
-        emit(yaml.SequenceEndEvent())
-    else:
-        emit(yaml.ScalarEvent(None, None, (True, True), "null" if value is None else convert(value, STRING)))
+class _Writer:
+    """Terraform's emitter is a port of libyaml's, so the two fold, quote and escape alike. PyYAML's own does not."""
+
+    def __init__(self) -> None:
+        self._output = _LimitedText()
+        dumper: Any = yaml.CSafeDumper(self._output, allow_unicode=True)
+        self._emit: Callable[[yaml.Event], None] = dumper.emit
+        self._stand_ins: dict[str, str] = {}
+
+    def document(self, value: Value) -> str:
+        self._emit(yaml.StreamStartEvent())
+        self._emit(yaml.DocumentStartEvent())
+        self._node(value)
+        self._emit(yaml.DocumentEndEvent())
+        self._emit(yaml.StreamEndEvent())
+        # The end marker differs: Terraform writes it after a bare null, bool or number, and never after a block.
+        text = self._output.getvalue()
+        text = text.removesuffix("...\n") if text.endswith(("\n...\n", "\u2028...\n", "\u2029...\n")) else text
+        for stand_in, original in self._stand_ins.items():
+            check_string_length(len(text) + 4 * len(original) * text.count(stand_in))
+            text = text.replace(stand_in, "".join(map(_escaped, original)))
+        return text if isinstance(value, str | list | dict) else f"{text}...\n"
+
+    def _node(self, value: Value) -> None:
+        if isinstance(value, str):
+            self._string(value)
+        elif isinstance(value, dict):
+            self._emit(yaml.MappingStartEvent(None, None, True))
+            for key in sorted(value):
+                self._string(key)
+                self._node(value[key])
+            self._emit(yaml.MappingEndEvent())
+        elif isinstance(value, list):
+            self._emit(yaml.SequenceStartEvent(None, None, True))
+            for each in value:
+                self._node(each)
+            self._emit(yaml.SequenceEndEvent())
+        else:
+            self._emit(yaml.ScalarEvent(None, None, (True, True), "null" if value is None else convert(value, STRING)))
+
+    def _string(self, text: str) -> None:
+        if text.startswith("\ufeff"):
+            # Terraform escapes every character of a string that starts with a byte order mark, as `file()` may give.
+            stand_in = os.urandom(16).hex()
+            self._stand_ins[stand_in], text = text, stand_in
+        self._emit(yaml.ScalarEvent(None, None, (True, True), text, style="|" if "\n" in text else '"'))
+
+
+def _escaped(character: str) -> str:
+    if character in _ESCAPES:
+        return "\\" + _ESCAPES[character]
+    code = ord(character)
+    return f"\\x{code:02X}" if code < 0x100 else f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
