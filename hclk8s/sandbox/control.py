@@ -33,10 +33,7 @@ _EXTRA_MODULES = ("rattler", "psutil", "trustme")
 #: Components that start together, and the paths that answer once they are of use.
 _STAGES = (
     ((Component.ETCD, Component.API_SERVER), ("/readyz", "/api/v1/namespaces/default")),
-    (
-        (Component.CONTROLLERS, Component.NODE),
-        ("/api/v1/namespaces/default/serviceaccounts/default", "/api/v1/nodes/sandbox"),
-    ),
+    ((Component.CONTROLLERS, Component.NODE), ("/api/v1/namespaces/default/serviceaccounts/default",)),
 )
 
 
@@ -82,6 +79,8 @@ class Sandbox:
             self._claim_folder()
             ports = self._prepare()
             running = processes.find(self._layout)
+            if Component.NODE not in running:
+                self._layout.node_ready.unlink(missing_ok=True)
             started: dict[Component, subprocess.Popen[bytes]] = {}
             try:
                 for components, paths in stages:
@@ -89,8 +88,7 @@ class Sandbox:
                         command = command_of(component, install(CONTROL_PLANE, progress), self._layout, ports)
                         progress("Starting the sandbox", 0, 0)
                         started[component] = processes.start(self._layout, component, command)
-                    # Later, a user is free to delete the objects that are the signs of a good start.
-                    self._wait_for(paths if started else ("/readyz",), ports, started)
+                    self._wait_for(paths, ports, started)
             except BaseException:
                 if started:
                     self.stop(*started)
@@ -175,7 +173,8 @@ class Sandbox:
         self, paths: tuple[str, ...], ports: Ports, started: Mapping[Component, subprocess.Popen[bytes]]
     ) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while not all(self._answers(path, ports) for path in paths):
+        signs = [self._layout.node_ready] if Component.NODE in started else []
+        while not (all(map(Path.exists, signs)) and all(self._answers(path, ports) for path in paths)):
             for component, process in started.items():
                 if process.returncode is not None:
                     log = self._layout.log(component)

@@ -26,6 +26,11 @@ class Layout:
         return self.folder / "failing-images.json"
 
     @property
+    def node_ready(self) -> Path:
+        """Made by the node once it is at work. Its Node object is no such sign, for it outlives the process."""
+        return self.folder / "node.ready"
+
+    @property
     def egress(self) -> Path:
         return self.folder / "egress.json"
 

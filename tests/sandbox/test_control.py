@@ -18,6 +18,7 @@ from hclk8s.sandbox.control import Sandbox
 from hclk8s.sandbox.credentials import Credential
 from hclk8s.sandbox.layout import Layout
 from hclk8s.sandbox.ports import Ports
+from tests.support.clusters import restart_api_server
 from tests.support.commands import Kubectl
 
 SLEEP = [sys.executable, "-c", "import time; time.sleep(120)"]
@@ -55,10 +56,12 @@ def test_a_sandbox_starts_once_survives_a_kill_and_leaves_nothing(unstarted_sand
     second = sandbox.status()
     assert second.server != first.server
     assert kubectl.get("configmap", "kept")["data"] == {"a": "b"}
-    kubectl("run", "web", "--image=web")
-    kubectl("wait", "--for=condition=Ready", "pod/web")
 
-    running = [psutil.Process(pid) for pid in second.processes.values()]
+    restart_api_server(sandbox)
+    kubectl("run", "web", "--image=web")
+    kubectl("wait", "--for=condition=Ready", "pod/web", "--timeout=60s")
+
+    running = [psutil.Process(pid) for pid in sandbox.status().processes.values()]
     assert sandbox.down()
     assert psutil.wait_procs(running, timeout=10)[1] == []
     assert not sandbox.folder.exists()

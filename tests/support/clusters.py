@@ -61,5 +61,6 @@ def create_account(kubectl, target, rules, namespace=None):
 
 def restart_api_server(sandbox):
     """Kill the API server, and return when a new one answers on the same port."""
+    controllers = Component.CONTROLLERS in sandbox.status().processes
     sandbox.stop(Component.API_SERVER)
-    sandbox.up(controllers=False)
+    sandbox.up(controllers=controllers)

@@ -32,6 +32,7 @@ def main(layout: Layout) -> None:
     threads = [threading.Thread(target=job, daemon=True) for job in jobs]
     for thread in threads:
         thread.start()
+    layout.node_ready.touch()
     # A node that has lost a thread exits, so that `status` tells and `up` mends it.
     while all(thread.is_alive() for thread in threads):
         threads[0].join(5)

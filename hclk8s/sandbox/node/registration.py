@@ -54,7 +54,7 @@ _NODE = {
 
 
 def register(cluster: Cluster) -> None:
-    """Make what is missing. The Node comes last, since it is the sign that the sandbox is ready."""
+    """Make what is missing. The Node comes last, so a first start that was cut short is done again."""
     node = cluster.get(NODE, "", NODE_NAME)
     objects: list[tuple[Kind, ApiObject]] = [(POLICY, _GUARD_POLICY), (POLICY_BINDING, _GUARD_BINDING)]
     if node is None:  # Only the first time: a user may put another default class in its place.
