@@ -10,7 +10,7 @@ from hclk8s.hcl import syntax
 from hclk8s.hcl.access import NoSuchNameError, access, entries
 from hclk8s.hcl.calls import CallError, Function
 from hclk8s.hcl.conversion import unify_values
-from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.hcl.limits import LimitError, check_elements, check_string_length, nested_too_deeply
 from hclk8s.hcl.operators import UNKNOWN_BOOL, apply_binary, apply_unary, choose, require, result_type
 from hclk8s.hcl.syntax import SPLAT_ELEMENT, Binary, Call, Expression, For, Literal, Traversal
@@ -112,12 +112,11 @@ def _traversal(node: Traversal, scope: Scope) -> Value:
         raise _UndefinedVariableError("Unknown variable", f'Nothing is named "{root}".', span, root, names) from None
     for step in steps:
         kind = type(value)
-        if (kind is dict or kind is MapValue) and step in value:  # noqa: SIM114
-            value = value[step]
-        elif (kind is list or kind is ListValue) and type(step) is int and 0 <= step < len(value):
-            value = value[step]
+        if type(step) is int:
+            present = (kind is list or kind is ListValue) and 0 <= step < len(value)
         else:
-            value = access(value, step, span)
+            present = (kind is dict or kind is MapValue) and step in value
+        value = value[step] if present else access(value, step, span)
     return value
 
 
@@ -247,7 +246,8 @@ def _run_loop(node: For, collection: Value, scope: Scope) -> Value:
     for index, element in entries(collection):
         scope.bindings[node.key_name or node.value_name] = index
         scope.bindings[node.value_name] = element
-        wanted, key = True, None
+        wanted: Value = True
+        key: Value = None
         if node.condition:
             wanted, more = require(_value(node.condition, scope), BOOL, "Invalid 'for' condition", node.condition.span)
             marks |= more
@@ -280,7 +280,7 @@ def _keyed(node: For, rows: list[tuple[str, Value]], marks: Marks) -> dict[str, 
 
 
 def _template(node: syntax.Template, scope: Scope) -> Value:
-    texts = []
+    texts: list[str] = []
     marks, prefix, length = NO_MARKS, None, 0
     for part in node.parts:
         text = part.value if type(part) is Literal else _EVALUATORS[type(part)](part, scope)
@@ -377,7 +377,7 @@ def _expanded(node: Call, scope: Scope) -> Call:
 
 
 def _try(node: Call, scope: Scope) -> Value:
-    reasons = []
+    reasons: list[Diagnostic] = []
     for argument in node.arguments:
         value, problem = _attempt(argument, scope)
         if problem is None:
