@@ -26,7 +26,7 @@ def file_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
 
 def path_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
     from hclk8s.hcl.evaluator import Scope, evaluate
-    from hclk8s.hcl.parser import parse_template
+    from hclk8s.hcl.parser import parse_template_file
 
     functions = standard_functions(folder, applying=False, plan_time="")
     plain, marks = unmark(arguments.get("vars", {}))
@@ -39,7 +39,7 @@ def path_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
         except CallError as failure:
             raise ArgumentError((("pattern",), "Cannot read a matching file", f"{failure.message}.")) from None
         if not unmark(arguments.get("disable_template"))[0] and ("${" in text or "%{" in text):
-            text = convert(evaluate(parse_template(Source(name, text)), Scope(variables, functions)), STRING)
+            text = convert(evaluate(parse_template_file(Source(name, text)), Scope(variables, functions)), STRING)
         if not is_known(text):
             detail = f"{name} calls a function such as timestamp() or uuid(), whose result no plan could know."
             raise ArgumentError((("pattern",), "Invalid template", detail))

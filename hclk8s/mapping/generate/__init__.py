@@ -1,0 +1,1 @@
+"""HCL for API objects, as a careful person would write it."""
