@@ -64,6 +64,7 @@ def test_another_encoding_is_named(content, cause, tmp_path):
         ("a = [1, 2}\n", "1:10", 'The "[" on line 1'),
         ("a = [1\n 2]\n", "2:2", 'Expected "," or "]"'),
         ("a = { for = 1 }\n", "1:11", "put it in quotes"),
+        ("a = 1.2.3\n", "1:5", "in quotes"),
         ("a = b.0.1\n", "1:7", "[0][1]"),
         ('a = "b\n', "1:5", "must end on the line"),
         ('a = "\\d"\n', "1:6", "For a backslash itself"),

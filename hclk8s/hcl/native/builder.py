@@ -199,6 +199,8 @@ def _splat_step(children: Children) -> _SplatStep:
 def _attach(children: Children) -> Expression:
     target, step = children
     span = _covering(target, step)
+    if type(target) is Literal and span.text.replace(".", "").isdigit():
+        raise error("Invalid number", "A number has at most one point. Put a version or an address in quotes.", span)
     if type(step) is _SplatStep:
         each: Expression = Traversal(SPLAT_ELEMENT, (), span)
         for inner in step.steps:

@@ -57,6 +57,7 @@ def _parse(rule: str, source: Source, tokens: Callable[[], Iterable[Token]]) -> 
             break
         parser.feed_token(token)
         previous = token
+    # `accepts` tries each token with lark's own tree building, which cannot take our nodes.
     parser.parser_state.value_stack[:] = [lark.Tree("", [])] * len(parser.parser_state.value_stack)
     raise unexpected(culprit, previous, parser.accepts())
 
