@@ -17,7 +17,7 @@ FAMILY = Family()
 
 
 def _define_pair(name: str, algorithm: str, spell: Callable[[bytes], str]) -> None:
-    new = partial(hashlib.new, algorithm, usedforsecurity=False)
+    new = partial(getattr(hashlib, algorithm), usedforsecurity=False)
 
     @FAMILY.define(STRING, returns=STRING, name=name)
     def of_text(text: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import codecs
 import re
+import string
 from collections.abc import Iterator
 from io import BytesIO
 from urllib.parse import quote_plus, unquote_to_bytes
@@ -17,6 +18,7 @@ from hclk8s.hcl.values import ListValue, Value
 
 FAMILY = Family()
 
+_URL_SAFE = f"{string.ascii_letters}{string.digits}-_.~ ".encode()
 _BROKEN_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _CSV_FIELD = re.compile(r'(?:"((?:[^"]++|"")*+)"|([^",\n]*+))(,|\n|\Z)')
 # IANA names that Python spells otherwise. It knows the rest as they are.
@@ -113,9 +115,9 @@ def textdecodebase64(source: str, encoding: str) -> str:
 
 @FAMILY.define(STRING, returns=STRING)
 def urlencode(text: str) -> str:
-    escaped = quote_plus(text)
-    check_string_length(len(escaped))
-    return escaped
+    data = text.encode()
+    check_string_length(len(data) + 2 * len(data.translate(None, _URL_SAFE)))
+    return quote_plus(data)
 
 
 @FAMILY.define(STRING, returns=STRING)

@@ -9,20 +9,25 @@ from typing import Any, NoReturn
 
 from hclk8s.hcl.calls import CallError, Parameter
 from hclk8s.hcl.functions.family import Family
-from hclk8s.hcl.limits import MAX_NESTING, check_elements, check_string_length, nested_too_deeply
+from hclk8s.hcl.limits import MAX_ELEMENTS, MAX_NESTING, check_elements, check_string_length, nested_too_deeply
 from hclk8s.hcl.numbers import format_number, parse_number
 from hclk8s.hcl.types import STRING, type_of
 from hclk8s.hcl.values import Value, nfc
 
 FAMILY = Family()
 
-_UNSAFE_IN_HTML = {ord(each): f"\\u{ord(each):04x}" for each in "<>&\u2028\u2029"}
+_UNSAFE_IN_HTML = {each: f"\\u{ord(each):04x}" for each in "<>&\u2028\u2029"}
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @FAMILY.define(Parameter(nullable=True), returns=STRING)
 def jsonencode(value: Value) -> str:
-    return _encode(value).translate(_UNSAFE_IN_HTML)
+    text = _encode(value)
+    for character, escape in _UNSAFE_IN_HTML.items():
+        check_string_length(len(text) + (len(escape) - 1) * text.count(character))
+        text = text.replace(character, escape)
+    return text
 
 
 def _encode(value: Value) -> str:
@@ -43,6 +48,10 @@ def _encode(value: Value) -> str:
 
 @FAMILY.define(STRING)
 def jsondecode(text: str) -> Value:
+    if len(text) > MAX_ELEMENTS:
+        # The parser cannot be stopped half way, so count first.
+        outline = _STRING.sub("", text)
+        check_elements(max(outline.count(","), outline.count("[") + outline.count("{") - 1))
     return _Decoder().decode(text)
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.functions.family import Family, whole
 from hclk8s.hcl.functions.graphemes import graphemes
@@ -13,6 +16,8 @@ FAMILY = Family()
 
 # Unicode's White_Space. Python's own notion adds the separators U+001C to U+001F.
 _SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+# Spaces and ASCII punctuation end a word, except for the underscore.
+_WORD = re.compile(rf"[^\x00-/:-@\[-^`{{-\x7f{_SPACES}]+")
 
 
 @FAMILY.define(STRING, returns=STRING)
@@ -76,23 +81,20 @@ def upper(text: str) -> str:
 
 @FAMILY.define(STRING, returns=STRING)
 def title(text: str) -> str:
-    return "".join(
-        _single(each.title(), each) if _ends_word(before) else each
-        for before, each in zip(" " + text, text, strict=False)
-    )
+    return _WORD.sub(lambda word: _single(word[0][0].title(), word[0][0]) + word[0][1:], text)
+
+
+def _text(clusters: Sequence[str]) -> str:
+    return clusters if isinstance(clusters, str) else "".join(clusters)
 
 
 def _single(*spellings: str) -> str:
     return next(each for each in spellings if len(each) == 1)
 
 
-def _ends_word(character: str) -> bool:
-    return not (character.isalnum() or character == "_") if character.isascii() else character in _SPACES
-
-
 @FAMILY.define(STRING, returns=STRING)
 def strrev(text: str) -> str:
-    return "".join(graphemes(text)[::-1])
+    return _text(graphemes(text)[::-1])
 
 
 @FAMILY.define(STRING, NUMBER, NUMBER, returns=STRING)
@@ -100,7 +102,7 @@ def substr(text: str, offset: Value, length: Value) -> str:
     rest = graphemes(text)[whole(offset, 1) :]
     # Counted from the end, a length of zero also means the rest.
     takes_rest = whole(length, 2) < 0 or (length == 0 and offset < 0)
-    return "".join(rest if takes_rest else rest[:length])
+    return _text(rest if takes_rest else rest[:length])
 
 
 @FAMILY.define(STRING, STRING, returns=STRING)

@@ -105,8 +105,8 @@ class _Reader:
 def _scalar(event: yaml.ScalarEvent) -> Value:
     text = nfc(event.value)
     if event.tag is None:
-        if event.style in ("|", ">") and text and _WORDS.get(text, text) is None:
-            return None
+        if event.style in ("|", ">"):
+            return _block(text)
         return text if event.style else _plain(text)
     tag = event.tag.removeprefix(_TAG)
     if tag not in _TAGGED:
@@ -117,6 +117,14 @@ def _scalar(event: yaml.ScalarEvent) -> Value:
         return _TAGGED[tag](text)
     except (ValueError, CallError):
         raise _invalid(event.start_mark, f"the value cannot be read as !!{tag}") from None
+
+
+def _block(text: str) -> Value:
+    """A block scalar is read as a plain one and turned back into a string, so an empty one is null."""
+    try:
+        return convert(_plain(text), STRING)
+    except CallError:
+        return text
 
 
 def _plain(text: str) -> Value:

@@ -25,7 +25,11 @@ def alias_bomb(leaf, levels):
         ('join(format("%9000000s", ""), range(1000))', "characters in a string"),
         ('replace(format("%9000s", ""), " ", format("%90000s", ""))', "characters in a string"),
         ('replace(format("%9000s", ""), "/ /", format("%90000s", ""))', "characters in a string"),
-        ("jsonencode([for i in range(1000) : long])", "characters in a string"),
+        ('jsondecode(replace(format("[%2000000s1]", ""), " ", "[],"))', "1,000,000 elements"),
+        ('jsonencode(replace(format("%20000000s", ""), " ", "<"))', "characters in a string"),
+        ('urlencode(replace(format("%20000000s", ""), " ", "é"))', "characters in a string"),
+        ("jsonencode(long)", "characters in a string"),
+        ("yamlencode(long)", "characters in a string"),
         ('parseint(format("%099999d", 1), 10)', "digits"),
         ('jsondecode("1e999999999")', "digits"),
         ('yamldecode("1e999999999")', "digits"),
@@ -36,7 +40,7 @@ def alias_bomb(leaf, levels):
 )
 def test_a_result_past_a_limit_is_refused(value_of, expression, limit):
     with pytest.raises(LimitError, match=limit):
-        value_of(expression, long="a" * 9_000_000)
+        value_of(expression, long=["a" * 9_000_000] * 1000)
 
 
 @pytest.mark.parametrize(

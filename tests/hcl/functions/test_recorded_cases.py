@@ -22,6 +22,7 @@ DIFFERENCES = {
     'templatestring("x$${a}", sensitive({ a = 1 }))': "OpenTofu fails when the variables are sensitive as a whole.",
     "provider::terraform::encode_tfvars({ a = local.string })": "OpenTofu fails on an unknown value.",
     'yamldecode("!!bool 1")': "OpenTofu ignores the tag and gives a number.",
+    r'yamldecode("a: |-\n  .inf")': "Our numbers have no infinity, so the text stays as it is.",
     'cidrsubnets("fd00::/8", 33)': "OpenTofu allows 32 new bits at most, though not in cidrsubnet.",
     'cidrsubnets("0.0.0.0/0", 1, 2)': "OpenTofu's search for free space wraps around at address zero.",
 }
