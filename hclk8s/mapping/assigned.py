@@ -14,7 +14,15 @@ from hclk8s.mapping.trees import without_paths
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
-CLUSTER_MANAGERS = frozenset({"kube-apiserver", "kube-controller-manager", "kube-scheduler", "k3s"})
+CLUSTER_MANAGERS = frozenset(
+    {
+        "kube-apiserver",
+        "kube-controller-manager",
+        "kube-scheduler",
+        "k3s",
+        "api-priority-and-fairness-config-producer-v1",
+    }
+)
 _CLUSTER_FINALIZERS = frozenset(
     {
         "kubernetes.io/pv-protection",
@@ -129,7 +137,7 @@ def _volume(live: ApiObject) -> Iterator[ApiPath]:
     if dig(live, "metadata", "annotations", "pv.kubernetes.io/bound-by-controller"):
         yield ("spec", "claimRef")
     else:
-        yield from (("spec", "claimRef", name) for name in ("uid", "resourceVersion"))
+        yield from (("spec", "claimRef", name) for name in ("apiVersion", "kind", "resourceVersion", "uid"))
 
 
 def _job(live: ApiObject) -> Iterator[ApiPath]:

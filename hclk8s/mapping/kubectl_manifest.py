@@ -114,7 +114,7 @@ class KubectlManifest(ManifestType):
         name = name or dig(live, "metadata", "name") or _UNKNOWN_TEXT
         identity = [api_version, kind_name, name, namespace or ("" if is_known(kind_name) else _UNKNOWN_TEXT)]
         values |= dict(zip(_IDENTITY_ATTRIBUTES, identity, strict=True))
-        values["id"] = self_link(api_version, kind_name, namespace, name) if is_known(identity) else _UNKNOWN_TEXT
+        values["id"] = self_link(api_version, kind_name, namespace, str(name)) if is_known(identity) else _UNKNOWN_TEXT
         values["uid"] = values["live_uid"] = dig(live, "metadata", "uid") or _UNKNOWN_TEXT
         if only is None or not only.isdisjoint(("yaml_body_parsed", *_FINGERPRINTS)):
             values |= _renderings(api_object, hidden)

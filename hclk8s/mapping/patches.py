@@ -82,8 +82,8 @@ class Patch:
         try:
             api_object, hidden = encode_manifest(manifest, self.catalog, "", coerce=True)
         except ArgumentError as failure:
-            problems = ((self.argument_path(path[1:], manifest), *texts) for path, *texts in failure.problems)
-            raise ArgumentError(*((path, summary, detail) for path, summary, detail in problems)) from None
+            problems = ((self.argument_path(at[1:], manifest), what, why) for at, what, why in failure.problems)
+            raise ArgumentError(*problems) from None
         implied = dict(self.implied(api_object, arguments))
         for path, value in implied.items():
             api_object = with_value(api_object, path, value)

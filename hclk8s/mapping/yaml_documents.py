@@ -160,16 +160,17 @@ class _Builder:
         start = first_line = 0
         event: Any
         for event in limited_events(text):
-            self.line = event.start_mark.line + 1
+            begins, ends = event.start_mark, event.end_mark
+            self.line = begins.line + 1
             if isinstance(event, yaml.DocumentStartEvent):
                 self.anchors.clear()
                 self.stack = [_Open([], None)]
                 first_line = self.line
             elif isinstance(event, yaml.DocumentEndEvent):
                 if (data := self.stack[0].value[0]) is not None:
-                    source = _DOCUMENT_MARKER.sub("", text[start : event.start_mark.index].lstrip("\n"))
+                    source = _DOCUMENT_MARKER.sub("", text[start : begins.index].lstrip("\n"))
                     yield Document(data, source.strip("\n").rstrip(), first_line)
-                start = event.end_mark.index
+                start = ends.index
             elif isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
                 self._take(event)
 

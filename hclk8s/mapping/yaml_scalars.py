@@ -20,7 +20,8 @@ _WORDS: dict[str, Scalar] = {
     )
     for word in words
     for spelling in (word, word.title(), word.upper())
-} | dict.fromkeys((".nan", ".NaN", ".NAN"), math.nan)
+}
+_WORDS.update(dict.fromkeys((".nan", ".NaN", ".NAN"), math.nan))
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _INT64 = range(-(2**63), 2**63)

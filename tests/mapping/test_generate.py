@@ -89,6 +89,15 @@ def test_opentofu_reads_what_is_generated(created, tofu, tmp_path):
     assert "The configuration is valid" in tofu(tmp_path, "validate").out
 
 
+def test_opentofu_gives_generated_text_the_same_meaning(tofu, kubectl, namespace, tmp_path):
+    written = next(each for each in VARIED if each["kind"] == "ConfigMap")
+    written = written | {"metadata": {"name": "settings", "namespace": namespace}}
+    (tmp_path / "main.tf").write_text(convert([written], Catalog(), typed=False).text, encoding="utf-8")
+    tofu(tmp_path, "apply", "-auto-approve")
+    live = kubectl.get("-n", namespace, "configmap", "settings")
+    assert (live["data"], live["binaryData"]) == (written["data"], written["binaryData"])
+
+
 def test_an_import_reads_as_if_written_by_hand():
     annotations = {"deployment.kubernetes.io/revision": "3", "kubectl.kubernetes.io/last-applied-configuration": "x"}
     pod = {"containers": [{"image": "a:1", "name": "a", "envFrom": [{"configMapRef": {"name": "9-lives"}}]}]}
