@@ -95,6 +95,8 @@ def _explain(failure: yaml.MarkedYAMLError, text: str, line: int | None) -> str:
     lines = text.split("\n")
     if line and line <= len(lines) and lines[line - 1].lstrip(" ").startswith("\t"):
         return f"{problem}; YAML is indented with spaces, not tabs"
+    if line and "\xa0" in "".join(lines[max(line - 2, 0) : line]):
+        return f"{problem}; YAML takes a no-break space for a letter, and there is one here or just above"
     return problem
 
 

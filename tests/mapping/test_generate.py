@@ -234,6 +234,7 @@ def test_an_account_and_its_token_make_no_cycle():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("# nothing", "no Kubernetes object"),
         ("{apiVersion: v1, kind: Pod}", "needs a string as its name"),
         ("{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {k: hunter2}}", "not base64"),
         ("{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {k: [hunter2]}}", "Secret default/a"),

@@ -80,6 +80,7 @@ def test_lists_are_unpacked():
         ('password: "hunter2\\q"', "unknown escape"),
         ("password: hunter2\x00", "control character"),
         ("data:\n\tpassword: hunter2", "not tabs"),
+        ("password:\xa0hunter2\nkind: A", "no-break space"),
         ("password: {{ hunter2 }}", "template"),
         ("hunter2: .inf", "infinity"),
         ("hunter2", "not a Kubernetes object"),

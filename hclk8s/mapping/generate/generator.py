@@ -82,6 +82,8 @@ def generate(
 
 def convert(objects: Sequence[ApiObject], catalog: Catalog, *, typed: bool) -> Generated:
     """HCL that makes what `kubectl apply` would make of the objects. The catalog learns their definitions."""
+    if not objects:
+        raise error("Nothing to convert", "The input holds no Kubernetes object. Did the command that made it fail?")
     for each in objects:
         if (group_of(each["apiVersion"]), each["kind"]) == ("apiextensions.k8s.io", "CustomResourceDefinition"):
             catalog.add_definition(each)
