@@ -85,7 +85,8 @@ class _Moves:
         for place in _places(address.resource):
             key = address.key if place[1] else address.module[len(place[0]) - 1].key
             for move in (*self.by_source.get((place, key), ()), *self.by_source.get((place, None), ())):
-                if id(move) not in used and (moved := move.apply(address)):
+                moved: InstanceAddress | None = None if id(move) in used else move.apply(address)
+                if moved:
                     used.add(id(move))
                     return moved
         return None
