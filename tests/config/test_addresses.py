@@ -49,7 +49,8 @@ def test_a_target_contains(target, address, contained):
 
 def test_instances_sort_by_number():
     ordered = ["a.b", "a.b[2]", "a.b[10]", 'a.b["1"]', "module.m.a.a"]
-    assert sorted(ordered[::-1], key=lambda text: parse_instance_address(text).sort_key()) == ordered
+    backwards = ordered[::-1]
+    assert sorted(backwards, key=lambda text: parse_instance_address(text).sort_key()) == ordered
 
 
 def test_a_provider_address_survives_printing():
