@@ -1,27 +1,30 @@
 """Which backend a folder uses, and with what arguments."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Required, TypedDict
 
 from hclk8s.config.decode import decode
+from hclk8s.config.early_values import EarlyValues
+from hclk8s.config.inputs import Options
+from hclk8s.config.loader import root_values
 from hclk8s.config.model import Configuration
 from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Source, did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
-from hclk8s.hcl.functions.table import standard_functions
 from hclk8s.hcl.parser import parse_expression, parse_file, read_source
 from hclk8s.hcl.plain import to_plain
-from hclk8s.hcl.references import references
-from hclk8s.hcl.syntax import Body, Expression
+from hclk8s.hcl.syntax import Body, Literal
 from hclk8s.hcl.types import BOOL, STRING, ListType, MapType
 from hclk8s.hcl.values import Value, is_known
 from hclk8s.state.terraform_init import initialised_backend
 
 LOCAL, KUBERNETES = "local", "kubernetes"
+
+#: What `terraform.workspace` is in a backend block, since one backend holds all the workspaces.
+_ANY_WORKSPACE = "default"
 
 
 class Access(TypedDict, total=False):
@@ -36,6 +39,8 @@ class Access(TypedDict, total=False):
     notify: Callable[[str], None] | None
     #: The root module's inputs, which a backend block may refer to.
     variables: Mapping[str, Value]
+    #: -var and -var-file, for a command that has not collected `variables`.
+    options: Options
     #: For a rehearsal: state is kept here, and no backend or state of Terraform's is looked at.
     state_folder: Path | None
 
@@ -95,7 +100,7 @@ def backend_arguments(
     block = configuration.root.backend
     arguments: dict[str, Any] = {}
     if block and block.type == backend_type:
-        arguments = _decode(block.body, backend_type, _early_scope(configuration, block.body, access))
+        arguments = _decode(_evaluated(block.body, _early_values(configuration, access)), backend_type)
         theirs = initialised_backend(configuration.folder, access["environ"]) if settings is None else None
         if theirs and theirs.type == backend_type:
             known = (*_SCHEMAS[backend_type].attributes, *_SCHEMAS[backend_type].blocks)
@@ -129,7 +134,7 @@ def parse_backend_config(configuration: Configuration, backend_type: str, option
             settings[name.strip()] = _setting(backend_type, name.strip(), text)
         else:
             body = parse_file(read_source(configuration.folder / option, option))
-            settings |= _decode(body, backend_type, Scope({}, {}))
+            settings |= _decode(body, backend_type)
     return settings
 
 
@@ -147,8 +152,8 @@ def _setting(backend_type: str, name: str, text: str) -> Any:
         raise error("Invalid -backend-config", f'The value for "{name}" does not fit: {failure.message}.') from None
 
 
-def _decode(body: Body, backend_type: str, scope: Scope) -> dict[str, Any]:
-    arguments = decode(body, _SCHEMAS[backend_type], scope)
+def _decode(body: Body, backend_type: str) -> dict[str, Any]:
+    arguments = decode(body, _SCHEMAS[backend_type], Scope({}, {}))
     for name, value in arguments.items():
         if not is_known(value):
             raise error("Invalid backend argument", f'"{name}" must be known before the plan begins.', body.span)
@@ -162,36 +167,19 @@ def _without_nulls(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _early_scope(configuration: Configuration, body: Body, access: Access) -> Scope:
-    """Variables, and the locals that the body needs. Nothing else has a value before the state is read."""
-    root = configuration.root
-    defaults = {name: variable.default for name, variable in root.variables.items() if not variable.required}
-    locals_: dict[str, Value] = {}
-    paths = {"module": ".", "root": ".", "cwd": str(configuration.folder.absolute())}
-    scope = Scope(
-        {"var": defaults | dict(access.get("variables") or {}), "local": locals_, "path": paths},
-        standard_functions(configuration.folder, applying=False, plan_time=""),
-    )
-    needs: dict[str, list[str]] = {}
-    pending = _locals_in(_expressions(body), root.locals)
-    while pending:
-        if (name := pending.pop()) not in needs:
-            needs[name] = _locals_in([root.locals[name].expression], root.locals)
-            pending += needs[name]
-    try:
-        for name in TopologicalSorter(needs).static_order():
-            locals_[name] = evaluate(root.locals[name].expression, scope)
-    except CycleError as cycle:
-        names = cycle.args[1]
-        raise error("Cycle in local values", " -> ".join(names), root.locals[names[0]].span) from None
-    return scope
+def _early_values(configuration: Configuration, access: Access) -> EarlyValues:
+    folder, root, given = configuration.folder, configuration.root, access.get("variables")
+    if given is None:
+        return root_values(folder, root, access.get("options", ()), access["environ"], _ANY_WORKSPACE)
+    return EarlyValues(folder, root, lambda name: given, _ANY_WORKSPACE)
 
 
-def _expressions(body: Body) -> list[Expression]:
-    nested = [expression for block in body.blocks for expression in _expressions(block.body)]
-    return [attribute.expression for attribute in body.attributes.values()] + nested
-
-
-def _locals_in(expressions: Iterable[Expression], declared: Container[object]) -> list[str]:
-    found = (reference for expression in expressions for reference in references(expression))
-    return [str(each.steps[0]) for each in found if each.root == "local" and each.steps and each.steps[0] in declared]
+def _evaluated(body: Body, values: EarlyValues) -> Body:
+    """The body with a literal in place of each expression."""
+    attributes = {
+        name: attribute._replace(expression=Literal(values.evaluate(attribute.expression), attribute.expression.span))
+        for name, attribute in body.attributes.items()
+        if not (body.is_json and name == "exec")  # a block, which JSON writes as an argument
+    }
+    blocks = tuple(block._replace(body=_evaluated(block.body, values)) for block in body.blocks)
+    return body._replace(attributes=body.attributes | attributes, blocks=blocks)

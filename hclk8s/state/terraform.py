@@ -21,16 +21,7 @@ from hclk8s.state.settings import (
     declared_type,
 )
 from hclk8s.state.store import check_workspace_name
-from hclk8s.state.terraform_format import TerraformInstance, TerraformOutput, TerraformState, parse_terraform_state
-
-__all__ = [
-    "TerraformInstance",
-    "TerraformOutput",
-    "TerraformState",
-    "find_terraform_state",
-    "parse_terraform_state",
-    "terraform_workspaces",
-]
+from hclk8s.state.terraform_format import TerraformState, parse_terraform_state
 
 _LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _GZIP = 16 + zlib.MAX_WBITS

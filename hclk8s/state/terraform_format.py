@@ -22,7 +22,7 @@ from hclk8s.state.format import FORMAT
 
 #: `module.a.provider["host/namespace/type"].alias`, or Terraform 0.12's `provider.type.alias`. OpenTofu may add a key.
 _PROVIDER = re.compile(
-    r'(?:(?P<module>module\..+?)\.)?provider(?:\["(?:[^"]*/)?(?P<type>[^"/]+)"\]|\.(?P<old_type>[\w-]+))'
+    r'(?:(?P<module>module\..+)\.)?provider(?:\["(?:[^"]*/)?(?P<type>[^"/]+)"\]|\.(?P<old_type>[\w-]+))'
     r"(?:\.(?P<alias>[\w-]+))?(?:\[.+\])?"
 )
 

@@ -71,6 +71,7 @@ def test_the_block_may_use_variables_and_locals(configure, in_cluster, environ, 
     )
     write(configure(in_cluster("${local.suffix}"), rest), environ, "a", variables={"stage": "PROD"})
     assert names(secret_store(suffix="prod").read()) == ["a"]
+    assert names(read(configure(in_cluster("${local.suffix}"), rest), environ | {"TF_VAR_stage": "Prod"})) == ["a"]
 
 
 def test_backend_config_is_remembered_privately(configure, environ, namespace, tmp_path, secret_store):
