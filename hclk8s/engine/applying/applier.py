@@ -1,0 +1,199 @@
+"""The applying walk: the configuration is evaluated again, and each planned change is made when its turn comes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hclk8s.config.addresses import InstanceAddress, Target
+from hclk8s.config.decode import Arguments, decode, locate
+from hclk8s.engine.applying.consistency import departures
+from hclk8s.engine.applying.objects import ObjectSteps, Written
+from hclk8s.engine.applying.order import Stage, Step
+from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.declaring import Patience, declare
+from hclk8s.engine.events import Failed, Finished, Operation, Started
+from hclk8s.engine.issuing import issue, opened
+from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, keepsakes
+from hclk8s.engine.language.evaluation import Instance
+from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.roles import Role, role_of
+from hclk8s.engine.run import Run, blaming
+from hclk8s.engine.sources import evaluate_source, read_or_warn
+from hclk8s.engine.stored import kept_request, request_attributes
+from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
+from hclk8s.engine.waits import must_wait
+from hclk8s.engine.walk import Stopped
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.values import Value, is_known
+from hclk8s.state.model import Put, Record, Remove, Status
+
+_OPERATIONS = {Action.UPDATE: Operation.UPDATE, Action.READ: Operation.READ, Action.WAIT: Operation.WAIT}
+
+
+class Applier:
+    def __init__(self, plan: Plan, run: Run, steps: ObjectSteps, waited: list[Target] | None) -> None:
+        """`waited` are the instances to wait for; None stands for all."""
+        self.plan, self.run, self._steps, self._waited = plan, run, steps, waited
+        self._journal, self._listener = steps.journal, steps.listener
+        self._values = dict(plan.values)
+        self._planned = {change.address for change in plan.changes}
+        self._instances: dict[ResourceNode, dict[InstanceAddress, Instance]] = {}
+        self._written: dict[int, Written] = {}
+        #: The positions of the changes whose object was written, and of those whose old object was deleted.
+        self.wrote: set[int] = set()
+        self.deleted: set[int] = set()
+
+    async def visit(self, step: Step) -> None:
+        stage, subject = step
+        if isinstance(subject, Node):
+            await (self._evaluate(subject) if stage is Stage.EVALUATE else self._publish(subject))
+        elif isinstance(subject, int):
+            if self.run.sessions.workers.stop.is_set() and stage is not Stage.WAIT:
+                raise Stopped
+            actions = {Stage.WRITE: self._write, Stage.WAIT: self._wait, Stage.DELETE: self._delete}
+            await actions[stage](subject, self.plan.changes[subject])
+
+    async def reach_provider(self, node: Node) -> None:
+        """A visit on the way to the providers, before any write. What they depend on is as the plan left it."""
+        if isinstance(node, ProviderNode):
+            if session := self.run.configure(node):
+                for definition in self.plan.definitions.get(session.provider, ()):
+                    session.define(definition)
+            return
+        await self._evaluate(node)
+        if isinstance(node, ResourceNode):
+            self.run.evaluation.publish(node, {each: self._values[each] for each in self._instances[node]})
+
+    async def _evaluate(self, node: Node) -> None:
+        evaluation = self.run.evaluation
+        if not isinstance(node, ResourceNode):
+            if not isinstance(node, ProviderNode):
+                evaluation.visit(node)
+            return
+        instances = {
+            each.address: each for each in evaluation.expand(node) if self.run.subject.graph.includes(each.address)
+        }
+        self._instances[node] = instances
+        for address, instance in instances.items():
+            with blaming(node, address):
+                if address.mode == "ephemeral":
+                    session = self.run.session(node)
+                    self._values[address] = await opened(await declare(node, instance, session, Patience()), session)
+                elif address not in self._values:
+                    raise error("The plan has no such instance", "Its count or for_each has changed. Plan again.")
+
+    async def _publish(self, node: Node) -> None:
+        assert isinstance(node, ResourceNode)
+        instances, lifecycle = self._instances[node], node.resource.lifecycle
+        self.run.evaluation.publish(node, {address: self._values[address] for address in instances})
+        for address, instance in instances.items() if lifecycle.postconditions or lifecycle.preconditions else ():
+            self.run.evaluation.check(lifecycle.preconditions, instance)
+            self.run.evaluation.check(lifecycle.postconditions, instance, self._values[address])
+
+    @contextmanager
+    def _reporting(self, change: Change, operation: Operation) -> Iterator[None]:
+        node = self.run.subject.graph.resources.get(change.address.resource)
+        try:
+            yield
+        except (DiagnosticError, Stopped) as failure:
+            self._listener(Failed(change.address, operation))
+            if isinstance(failure, Stopped) or failure is self._journal.failure:
+                raise
+            raise failure.at(node.resource.span if node else None, str(change.address)) from None
+
+    async def _write(self, index: int, change: Change) -> None:
+        node = self.run.subject.graph.resources[change.address.resource]
+        operation = _OPERATIONS.get(change.action, Operation.CREATE)
+        self._listener(Started(change.address, operation))
+        with self._reporting(change, operation):
+            instance = self._instances[node].get(change.address)
+            if instance is None:
+                raise error("The configuration no longer has this instance", "Its count or for_each has changed.")
+            self.run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+            role = role_of(node)
+            if role is Role.OBJECT:
+                await self._write_object(index, change, await self._declared(node, instance, change))
+            else:
+                self._values[change.address] = await self._make(role, node, instance, change)
+        self.wrote.add(index)
+        if not change.work.waits:
+            self._finish(index, change, operation)
+
+    async def _write_object(self, index: int, change: Change, declaration: Declaration) -> None:
+        written = await self._steps.write(change, declaration, self.run.session(declaration.node))
+        self._written[index] = written
+        self._values[change.address] = written.declaration.attributes(written.live)
+
+    async def _make(self, role: Role, node: ResourceNode, instance: Instance, change: Change) -> Value:
+        """The value of an instance that has no live object to keep."""
+        if role is Role.TRIGGER:
+            return self._make_trigger(node, instance, change)
+        session = self.run.session(node)
+        if role is Role.SOURCE:
+            source = await evaluate_source(node, instance, session, Patience())
+            return await read_or_warn(source, session, self.run, fresh=True)
+        declaration = await self._declared(node, instance, change)
+        self._steps.permit()
+        record = self._keep(change, kept_request(declaration, await issue(declaration, session)))
+        return request_attributes(declaration, record)
+
+    def _make_trigger(self, node: ResourceNode, instance: Instance, change: Change) -> Value:
+        trigger, arguments, old = TRIGGERS[change.address.type], change.work.arguments, change.work.record
+        assert arguments is not None
+        if not is_known(arguments):
+            actual = decode(node.resource.body, trigger.schema, instance.scope)
+            # A known argument may be one that ignore_changes took from state.
+            arguments = {name: value if is_known(value) else actual.get(name) for name, value in arguments.items()}
+            arguments = {name: value for name, value in arguments.items() if value is not None}
+        instance_id = old.attributes[RESULT]["id"] if old and change.action is Action.UPDATE else trigger.new_id()
+        self._keep(change, {ARGUMENTS: keepsakes(arguments, {}), RESULT: {"id": instance_id}})
+        return trigger_attributes(change.address.type, arguments, instance_id)
+
+    def _keep(self, change: Change, attributes: object) -> Record:
+        record = Record(change.address, change.provider, dependencies=change.work.dependencies, attributes=attributes)
+        self._journal.note(Put(record))
+        return record
+
+    async def _declared(self, node: ResourceNode, instance: Instance, change: Change) -> Declaration:
+        planned = change.work.arguments
+        assert planned is not None
+        known: Arguments | None = planned if is_known(planned) else None
+        declaration = await declare(node, instance, self.run.session(node), Patience(), known)
+        if known is None:
+            for path in departures(planned, declaration.arguments):
+                detail = f"{'.'.join(map(str, path))} is not what the plan said. Plan again."
+                raise error("A value has changed since the plan", detail, locate(node.resource.body, path))
+            if not is_known(declaration.desired.object):
+                raise error("A value is still unknown", "It depends on something that this plan leaves out.")
+        return declaration
+
+    async def _wait(self, index: int, change: Change) -> None:
+        written, operation = self._written[index], _OPERATIONS.get(change.action, Operation.CREATE)
+        is_waited = self._waited is None or any(target.contains(change.address) for target in self._waited)
+        if written.wait and (is_waited or must_wait(written.declaration)):
+            with self._reporting(change, operation):
+                await self._steps.wait(written, operation)
+            self._values[change.address] = written.declaration.attributes(written.live)
+        self._finish(index, change, operation)
+
+    def _finish(self, index: int, change: Change, operation: Operation) -> None:
+        written = self._written.pop(index, None)
+        identity = written and written.record.identity
+        is_pending = written is not None and written.record.status is Status.PENDING
+        self._listener(Finished(change.address, operation, identity.id if identity else "", is_pending))
+
+    async def _delete(self, index: int, change: Change) -> None:
+        record = change.work.record
+        assert record
+        is_superseded = change.action is Action.REPLACE and change.create_before_destroy
+        self._listener(Started(change.address, Operation.DELETE))
+        with self._reporting(change, Operation.DELETE):
+            if record.identity:
+                await self._steps.delete(change, record, await self.run.sessions.home_of(record))
+        if not is_superseded:
+            self._journal.note(Remove(record.key))
+        elif record.identity:
+            self._journal.note(Remove(replace(record, status=Status.AWAITING_DELETION).key))
+        self.deleted.add(index)
+        self._listener(Finished(change.address, Operation.DELETE, record.identity.id if record.identity else ""))

@@ -1,0 +1,192 @@
+"""The order of an apply's steps.
+
+References give edges that must hold. What Kubernetes implies gives edges that should: where those close a
+cycle, the weakest in it gives way.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, IntEnum, auto
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import NamedTuple
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.language.nodes import Node, ResourceNode
+from hclk8s.engine.needs import is_holder, needs_of
+from hclk8s.engine.records import is_partial
+from hclk8s.engine.sessions import cluster_key
+from hclk8s.mapping.objects import Identity, Kind
+
+
+class Stage(Enum):
+    EVALUATE = auto()  # a node; for a resource, its instances are found
+    PUBLISH = auto()  # a resource's values become known to what refers to it
+    WRITE = auto()
+    WAIT = auto()
+    DELETE = auto()
+    RELEASE = auto()  # everything that depended on a resource has let go of it
+
+
+class Step(NamedTuple):
+    stage: Stage
+    #: A node, a change by its position in the plan, or a resource by its address.
+    subject: Node | int | str
+
+
+class Strength(IntEnum):
+    CAUTION = auto()  # do not delete until the replacement can be worked out
+    TIDINESS = auto()  # an object before its users; a user moves on before what it used goes
+    REVERSAL = auto()  # deletions in the reverse of the order of creation
+    PATIENCE = auto()  # what refers to an object waits until that is ready
+    LIVENESS = auto()  # never wait for what only a later step can cause
+    HOLDING = auto()  # a namespace or definition before its objects
+    REFERENCE = auto()
+
+
+_WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.READ, Action.WAIT)
+_DELETES = (Action.DELETE, Action.REPLACE)
+
+
+def ordered(plan: Plan, nodes: Sequence[Node], kinds: Mapping[int, Kind | None]) -> dict[Step, set[Step]]:
+    """Each step, with those that come before it. `kinds` has the kind of each change's existing object."""
+    edges = _Edges(plan)
+    edges.add_references(nodes)
+    for index, change in enumerate(plan.changes):
+        if change.action in _WRITES:
+            edges.add_needs(index, change)
+        edges.add_release(index, change, kinds.get(index))
+    return _without_cycles(edges.before)
+
+
+class _Edges:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.before: dict[Step, dict[Step, Strength]] = defaultdict(dict)
+        self.writes: dict[tuple[str, Identity], int] = {}
+        self.deletes: dict[tuple[str, Identity], int] = {}
+        self.by_address: dict[InstanceAddress, list[int]] = defaultdict(list)
+        for index, change in enumerate(plan.changes):
+            old = change.work.record
+            if change.action in _WRITES and change.identity and change.identity not in change.work.needs:
+                self.writes[self._place(change.provider, change.identity)] = index
+            if change.action in _DELETES and old and old.identity and not is_partial(old):
+                self.deletes[self._place(old.provider, old.identity)] = index
+            if change.action in _WRITES or change.action in _DELETES:
+                self.by_address[change.address].append(index)
+
+    def _place(self, provider: str, identity: Identity) -> tuple[str, Identity]:
+        return cluster_key(self.plan.clusters.get(provider)), identity
+
+    def add(self, earlier: Step, later: Step, strength: Strength) -> None:
+        if earlier != later:
+            self.before.setdefault(earlier, {})
+            self.before[later][earlier] = max(strength, self.before[later].get(earlier, strength))
+
+    def _done(self, index: int) -> Step:
+        return Step(Stage.WAIT if self.plan.changes[index].work.waits else Stage.WRITE, index)
+
+    def add_references(self, nodes: Sequence[Node]) -> None:
+        def end(node: Node) -> Step:
+            return Step(Stage.PUBLISH if isinstance(node, ResourceNode) else Stage.EVALUATE, node)
+
+        for node in nodes:
+            start = Step(Stage.EVALUATE, node)
+            self.before.setdefault(start, {})
+            self.add(start, end(node), Strength.REFERENCE)
+            for dependency in node.dependencies:
+                self.add(end(dependency), start, Strength.REFERENCE)
+        resources = {node.address: node for node in nodes if isinstance(node, ResourceNode)}
+        for index, change in enumerate(self.plan.changes):
+            if change.action in _WRITES:
+                node, write = resources[change.address.resource], Step(Stage.WRITE, index)
+                self.add(Step(Stage.EVALUATE, node), write, Strength.REFERENCE)
+                self.add(write, end(node), Strength.REFERENCE)
+                self.add(write, self._done(index), Strength.REFERENCE)
+                self.add(self._done(index), end(node), Strength.PATIENCE)
+                if change.action is Action.REPLACE:
+                    self._add_replacement(index, change, node)
+
+    def _add_replacement(self, index: int, change: Change, node: Node) -> None:
+        write, delete = Step(Stage.WRITE, index), Step(Stage.DELETE, index)
+        if change.create_before_destroy:
+            self.add(write, delete, Strength.REFERENCE)
+            self.add(self._done(index), delete, Strength.PATIENCE)
+        else:
+            self.add(delete, write, Strength.REFERENCE)
+            self.add(Step(Stage.EVALUATE, node), delete, Strength.CAUTION)
+
+    def add_needs(self, index: int, change: Change) -> None:
+        write = Step(Stage.WRITE, index)
+        for identity in change.work.needs:
+            needed = self.writes.get(self._place(change.provider, identity))
+            if needed is None or needed == index:
+                continue
+            if is_holder(identity) or identity == change.identity:
+                self.add(self._done(needed), write, Strength.HOLDING)
+            else:
+                self.add(Step(Stage.WRITE, needed), write, Strength.TIDINESS)
+                self.add(
+                    Step(Stage.WRITE, needed),
+                    self._done(index),
+                    Strength.LIVENESS if change.work.waits else Strength.TIDINESS,
+                )
+        for other in (each for address in change.work.follows for each in self.by_address[address]):
+            if self.plan.changes[other].action in _DELETES:
+                self.add(Step(Stage.DELETE, other), write, Strength.PATIENCE)
+            if self.plan.changes[other].action in _WRITES and other != index:
+                self.add(Step(Stage.WRITE, other), write, Strength.PATIENCE)
+
+    def add_release(self, index: int, change: Change, kind: Kind | None) -> None:
+        """What an instance used before is deleted only after the instance has gone, or has been updated."""
+        record = change.work.record
+        if record is None or change.action not in (*_DELETES, Action.UPDATE):
+            return
+        is_update = change.action is Action.UPDATE
+        lets_go = self._done(index) if is_update else Step(Stage.DELETE, index)
+        strength = Strength.TIDINESS if is_update else Strength.REVERSAL
+        for name in record.dependencies:
+            self.add(lets_go, Step(Stage.RELEASE, name), strength)
+        used = (
+            (*needs_of(change.work.live, kind), *([record.identity] if record.identity else ()))
+            if change.work.live
+            else ()
+        )
+        for identity in used:
+            if (other := self.deletes.get(self._place(record.provider, identity))) is not None:
+                self.add(lets_go, Step(Stage.DELETE, other), Strength.HOLDING if is_holder(identity) else strength)
+        if not is_update:
+            self.add(Step(Stage.RELEASE, str(change.address.resource)), lets_go, Strength.REFERENCE)
+            # One that only awaits deletion outlives the creation of its successor.
+            for other in self.by_address[change.address]:
+                if other != index and self.plan.changes[other].action in _WRITES:
+                    self.add(self._done(other), lets_go, Strength.TIDINESS)
+
+
+def _without_cycles(before: Mapping[Step, dict[Step, Strength]]) -> dict[Step, set[Step]]:
+    tangled = _on_cycles(before)
+    while tangled:
+        try:
+            TopologicalSorter({step: [each for each in before[step] if each in tangled] for step in tangled}).prepare()
+        except CycleError as cycle:
+            earlier, later = min(pairwise(cycle.args[1]), key=lambda edge: before[edge[1]][edge[0]])
+            del before[later][earlier]
+        else:
+            break
+    return {step: set(earlier) for step, earlier in before.items()}
+
+
+def _on_cycles(before: Mapping[Step, Iterable[Step]]) -> dict[Step, None]:
+    """The steps that no order reaches, so that the search for each cycle can leave out all the others."""
+    sorter = TopologicalSorter(before)
+    try:
+        sorter.prepare()
+    except CycleError:
+        tangled = dict.fromkeys(before)
+        while ready := sorter.get_ready():
+            sorter.done(*ready)
+            for step in ready:
+                del tangled[step]
+        return tangled
+    return {}

@@ -1,0 +1,151 @@
+"""Writing one object, so that only what was approved is done. These run on the workers' threads."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.refusals import Refusal, classify
+from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.diff.differences import moved_paths
+from hclk8s.engine.diff.fields import MISSING, describe, lookup
+from hclk8s.engine.diff.ownership import MANAGER, applier, owners_of
+from hclk8s.engine.requests import send_creation, send_update
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
+from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of
+from hclk8s.state.model import FieldPath
+
+Result = TypeVar("Result")
+
+#: A busy controller may write an object's status between any read and the write that follows.
+_MOST_RACES = 20
+#: The server's caches take a moment to learn of a definition, a role or a quota that was just written.
+_LAGGING = (Refusal.MISSING_KIND, Refusal.ROLE, Refusal.QUOTA, Refusal.WEBHOOK_DOWN)
+_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8)
+
+
+class MovedError(DiagnosticError):
+    """The cluster is not as the plan saw it, and nothing was written."""
+
+    def __init__(self, identity: Identity, how: str) -> None:
+        super().__init__(Diagnostic(f"{identity} has moved since the plan", f"{how} Plan again."))
+
+
+def refuse_if_moved(planned: Comparison, fresh: ApiObject | None) -> Comparison:
+    """The comparison with the fresh object, unless that would make the plan's difference another."""
+    identity = identity_of(planned.live)
+    if fresh is None:
+        raise MovedError(identity, "It was deleted.")
+    if fresh["metadata"].get("uid") != planned.live["metadata"].get("uid"):
+        raise MovedError(identity, "It was deleted and made again.")
+    comparison = Comparison(planned.wanted, planned.record, fresh, planned.clashes)
+    if paths := moved_paths(planned, comparison):
+        raise MovedError(identity, _what_moved(comparison, paths))
+    return comparison
+
+
+def _what_moved(comparison: Comparison, paths: list[FieldPath]) -> str:
+    managers = {owner.name for owner in comparison.owners for path in paths if path and owner.touches(path)}
+    fields = ", ".join(filter(None, map(describe, paths))) or "The order of a list"
+    return f"{fields} changed" + (f", by {', '.join(sorted(managers))}." if managers else ".")
+
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    cluster: Cluster
+    kind: Kind
+    #: Raises unless the run may still write.
+    permit: Callable[[], None]
+    #: Whether an earlier step was to cure what the server had against this write.
+    follows_cure: bool = False
+
+    def create(self, declaration: Declaration) -> ApiObject:
+        body = declaration.desired.object
+        try:
+            return self._persistently(lambda: send_creation(declaration, self.kind, body, self.cluster))
+        except ApiError as refusal:
+            if classify(refusal) not in (Refusal.STALE, Refusal.ALREADY_EXISTS):
+                raise
+            identity = identity_of(body)
+            # Our own first attempt may have made it, and only the reply got lost.
+            live = self.read(identity) if refusal.retried else None
+            if live and applier(owners_of(live), declaration.desired.manager or MANAGER):
+                return live
+            raise MovedError(identity, "Someone else has created it.") from None
+
+    def update(self, planned: Comparison, *, force: bool, is_blind: bool = False) -> tuple[Comparison, ApiObject]:
+        """The comparison that was sent, and the server's answer. `is_blind` if the object cannot be read."""
+        comparison = planned
+        for _ in range(_MOST_RACES):
+            try:
+                return comparison, self._send(comparison, force, is_blind)
+            except ApiError as refusal:
+                if is_blind or classify(refusal) is not Refusal.STALE:
+                    raise
+                fresh = self.read(identity_of(planned.live))
+                if fresh and refusal.retried and _has_landed(planned, fresh):
+                    planned = Comparison(planned.wanted, planned.record, fresh, planned.clashes)
+                comparison = refuse_if_moved(planned, fresh)
+        raise MovedError(identity_of(planned.live), "It keeps changing faster than it can be written.")
+
+    def _send(self, comparison: Comparison, force: bool, is_blind: bool) -> ApiObject:
+        live, manager = comparison.live, comparison.wanted.manager
+        if not is_blind and (entries := comparison.hand_over()):
+            metadata = live["metadata"]
+            operations = [
+                {"op": "add", "path": "/metadata/managedFields", "value": entries},
+                {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
+            ]
+            self.permit()
+            namespace = metadata.get("namespace", "")
+            live = self.cluster.json_patch(self.kind, namespace, metadata["name"], operations, manager=manager)
+        return self._persistently(lambda: send_update(self.kind, comparison.body, live, self.cluster, manager, force))
+
+    def delete(self, identity: Identity, uid: str, propagation: str) -> ApiObject | None:
+        """The object, if it lingers."""
+        self.permit()
+        try:
+            return self.cluster.delete(self.kind, identity.namespace, identity.name, uid=uid, propagation=propagation)
+        except ApiError as refusal:
+            category = classify(refusal)
+            if category is not Refusal.STALE:
+                raise
+            if refusal.retried:
+                return None
+            live = self.read(identity)
+            if live is None or live["metadata"]["uid"] == uid:
+                # The server answers a second deletion of a namespace that is on its way out with a conflict.
+                return live
+            raise MovedError(identity, "It was deleted and made again.") from None
+
+    def read(self, identity: Identity) -> ApiObject | None:
+        return self.cluster.get(self.kind, identity.namespace, identity.name)
+
+    def _persistently(self, write: Callable[[], Result]) -> Result:
+        for pause in _PAUSES if self.follows_cure else ():
+            self.permit()
+            try:
+                return write()
+            except ApiError as refusal:
+                is_brief = (
+                    pause < 1 and classify(refusal) in (Refusal.INVALID, Refusal.OTHER) and "." in self.kind.group
+                )
+                if classify(refusal) not in _LAGGING and not is_brief:
+                    raise
+                time.sleep(pause)
+        self.permit()
+        return write()
+
+
+def _has_landed(planned: Comparison, fresh: ApiObject) -> bool:
+    """Whether all that moved is our own doing: anyone else who changes a field takes it over."""
+    comparison = Comparison(planned.wanted, planned.record, fresh, planned.clashes)
+    ours = applier(comparison.owners, planned.wanted.manager)
+    return fresh["metadata"]["uid"] == planned.live["metadata"]["uid"] and all(
+        lookup(fresh, path, planned.shape) is MISSING or planned.wanted.whole_lists or (ours and ours.touches(path))
+        for path in moved_paths(planned, comparison)
+        if path
+    )

@@ -1,0 +1,219 @@
+"""One instance of a block, evaluated: the API object that it asks for, and the way back to its source."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.decode import ArgumentError, Arguments, locate
+from hclk8s.engine.diff.comparison import Wanted
+from hclk8s.engine.diff.fields import children, shape_at, to_field_paths
+from hclk8s.engine.diff.ownership import MANAGER
+from hclk8s.engine.diff.secrecy import sensitive_fields
+from hclk8s.engine.language.nodes import ResourceNode
+from hclk8s.engine.patches import patch_wanted
+from hclk8s.engine.records import WRITE_ONLY, revisions
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
+from hclk8s.hcl.values import Value, ValuePath
+from hclk8s.mapping.desired import Desired
+from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, Kind, dig, group_of
+from hclk8s.mapping.resource_type import ResourceType
+from hclk8s.mapping.shape import Shape
+from hclk8s.mapping.trees import without_paths
+from hclk8s.mapping.untyped import PATCH_TYPES
+from hclk8s.mapping.validation import Problem, check_object
+from hclk8s.state.model import FieldPath, Record
+
+#: The cluster makes this one in every namespace, so finding it there is no surprise.
+_CLAIMING_TYPES = frozenset({"kubernetes_default_service_account", "kubernetes_default_service_account_v1"})
+_NAMES: tuple[FieldPath, ...] = (
+    ("f:apiVersion",),
+    ("f:kind",),
+    ("f:metadata", "f:name"),
+    ("f:metadata", "f:namespace"),
+)
+
+
+@dataclass
+class Declaration:
+    node: ResourceNode
+    address: InstanceAddress
+    type: ResourceType
+    arguments: Arguments
+    desired: Desired
+    #: None while the kind is unknown, or not yet served.
+    kind: Kind | None
+    shape: Shape
+
+    @property
+    def is_partial(self) -> bool:
+        return self.address.type in PATCH_TYPES
+
+    @property
+    def claims_existing(self) -> bool:
+        return self.is_partial or self.address.type in _CLAIMING_TYPES
+
+    @cached_property
+    def identity(self) -> Identity | None:
+        """None while a part of it is unknown, or the name is yet to be generated."""
+        return self.identity_named(dig(self.desired.object, "metadata", "name"))
+
+    def identity_named(self, name: object) -> Identity | None:
+        api_object = self.desired.object
+        api_version, kind = api_object.get("apiVersion"), api_object.get("kind")
+        namespace = dig(api_object, "metadata", "namespace") or ""
+        if isinstance(api_version, str) and isinstance(kind, str) and isinstance(namespace, str):
+            return Identity(group_of(api_version), kind, namespace, name) if isinstance(name, str) else None
+        return None
+
+    @property
+    def name_prefix(self) -> str | None:
+        """`generate_name`, where that decides the name."""
+        metadata = self.desired.object.get("metadata")
+        prefix = dig(metadata, "generateName") if not dig(metadata, "name") else None
+        return prefix if isinstance(prefix, str) else None
+
+    def named(self, identity: Identity) -> Declaration:
+        """The same, about an object whose name was generated or is ignored."""
+        if identity == self.identity:
+            return self
+        metadata = self.desired.object["metadata"] | {"name": identity.name}
+        if identity.namespace:
+            metadata["namespace"] = identity.namespace
+        return replace(self, desired=replace(self.desired, object=self.desired.object | {"metadata": metadata}))
+
+    def continuing(self, record: Record | None) -> Declaration:
+        """The same, about the record's object if the block leaves the name to what was there before."""
+        if record is None or record.identity is None or record.identity == self.identity:
+            return self
+        ignored = self._ignored_api_paths(self.desired.object)
+        keeps = {
+            part: self.node.resource.lifecycle.ignore_all
+            or any(("metadata", part)[: len(each)] == each for each in ignored)
+            for part in ("name", "namespace", "generateName")
+        }
+        name = dig(self.desired.object, "metadata", "name")
+        if self.name_prefix is not None:
+            used = dig(record.sent, "metadata", "generateName")
+            is_same_prefix = (
+                used == self.name_prefix if used else record.identity.name.startswith(self.name_prefix[:58])
+            )
+            keeps["name"] = keeps["generateName"] or is_same_prefix
+        identity = self.identity_named(record.identity.name if keeps["name"] else name)
+        if identity and keeps["namespace"]:
+            identity = identity._replace(namespace=record.identity.namespace)
+        return self.named(record.identity) if identity == record.identity else self
+
+    def wanted(self, record: Record | None = None, live: ApiObject | None = None) -> Wanted:
+        """What to compare and send. Without a live object nothing is ignored, as there is no value to keep."""
+        desired, shape = self.desired, self.shape
+        api_object = self.type.align_sets(desired.object, live) if live else desired.object
+        wanted = Wanted(
+            api_object,
+            shape,
+            desired.manager or self._default_manager(record),
+            sensitive=sensitive_fields(desired.sensitive, desired.object, shape),
+            implied=lambda: to_field_paths(desired.implied, desired.object, shape),
+            ignored=self._ignored(record, live) if live and record else (),
+            computed=to_field_paths(desired.computed, desired.object, shape) if live else (),
+        )
+        return patch_wanted(wanted) if self.is_partial else wanted
+
+    def _default_manager(self, record: Record | None) -> str:
+        if not self.is_partial:
+            return MANAGER
+        if record and record.manager.startswith(MANAGER + "-"):
+            return record.manager
+        return f"{MANAGER}-{hashlib.sha256(str(self.address).encode()).hexdigest()[:10]}"
+
+    def _ignored(self, record: Record, live: ApiObject) -> tuple[FieldPath, ...]:
+        desired, shape, lifecycle = self.desired, self.shape, self.node.resource.lifecycle
+        if not (lifecycle.ignore_all or lifecycle.ignore_changes or desired.ignored or desired.write_only):
+            return ()
+        sent_at = record.settings.get(WRITE_ONLY) or (revisions(desired) if not record.sent else {})
+        due = zip(desired.write_only, revisions(desired).items(), strict=True)
+        unrevised = [path for path, (name, revision) in due if sent_at.get(name) == revision]
+        paths = list(to_field_paths((*desired.ignored, *unrevised), desired.object, shape))
+        if lifecycle.ignore_all:
+            paths += [("f:" + name,) for name in {**desired.object, **live} if name != "status"]
+        for path in lifecycle.ignore_changes:
+            # An index counts the configuration's blocks; only where there is no such block does it count the object's.
+            declared = to_field_paths(self._api_paths(path, desired.object), desired.object, shape)
+            paths += declared or to_field_paths(self._api_paths(path, live), live, shape)
+        return tuple(dict.fromkeys(self._sparing_names(paths)))
+
+    def _sparing_names(self, paths: Iterable[FieldPath]) -> Iterator[FieldPath]:
+        for path in paths:
+            if path == ("f:metadata",):
+                declared = children(self.desired.object["metadata"], shape_at(self.shape, path))
+                steps = {*declared, "f:labels", "f:annotations"}
+                yield from self._sparing_names((*path, step) for step in sorted(steps))
+            elif path not in _NAMES:
+                yield path
+
+    def _ignored_api_paths(self, api_object: ApiObject) -> list[ApiPath]:
+        ignored = self.node.resource.lifecycle.ignore_changes
+        return [found for path in ignored for found in self._api_paths(path, api_object)]
+
+    def _api_paths(self, path: ValuePath, api_object: ApiObject) -> list[ApiPath]:
+        try:
+            return self.type.api_paths(path, api_object)
+        except ArgumentError as failure:
+            raise failure.at(self.node.resource.lifecycle.span or self.node.resource.span) from None
+
+    def fixes_replicas(self) -> bool:
+        """Whether every apply would put `replicas` back to what the block says."""
+        if dig(self.desired.object, "spec", "replicas") is None or self.node.resource.lifecycle.ignore_all:
+            return False
+        unheeded = (*self._ignored_api_paths(self.desired.object), *self.desired.ignored, *self.desired.computed)
+        return not {("spec",), ("spec", "replicas")} & {*unheeded}
+
+    def attributes(self, live: ApiObject | None, *, changing: bool = False, everything: bool = False) -> Value:
+        """What references see, where an ignored argument has its live value."""
+        only = None if everything or self.node.resource.lifecycle.postconditions else self.node.used_attributes
+        if only is not None and not only:
+            return {}
+        arguments, lifecycle = self.arguments, self.node.resource.lifecycle
+        if live and (lifecycle.ignore_all or lifecycle.ignore_changes):
+            by_name = (path for path in lifecycle.ignore_changes if isinstance(path[-1], str) or len(path) == 2)
+            paths = (path if isinstance(path[-1], str) else path[:1] for path in by_name)
+            arguments = {} if lifecycle.ignore_all else without_paths(arguments, paths)
+        return self.type.attributes(arguments, live, changing=changing, only=only)
+
+    def schema_problems(self) -> list[Problem]:
+        self._ignored_api_paths(self.desired.object)
+        return [] if self.is_partial else check_object(self.desired.object, self.shape)
+
+    def refused_by_schema(self, problems: Iterable[Problem]) -> DiagnosticError:
+        summaries = {True: "Unknown field", False: "Invalid object"}
+        return DiagnosticError(
+            *(self.says(summaries[each.unknown_field], each.message, each.path) for each in problems)
+        )
+
+    def span_at(self, path: ApiPath) -> Span:
+        resource = self.node.resource
+        return locate(resource.body, self.type.argument_path(path, self.desired.object)) if path else resource.span
+
+    def says(self, summary: str, detail: str, path: ApiPath = (), severity: Severity = Severity.ERROR) -> Diagnostic:
+        return Diagnostic(summary, detail, self.span_at(path), str(self.address), severity)
+
+    def error(self, summary: str, detail: str, path: ApiPath = ()) -> DiagnosticError:
+        return DiagnosticError(self.says(summary, detail, path))
+
+    def warning(self, summary: str, detail: str, path: ApiPath = ()) -> Diagnostic:
+        return self.says(summary, detail, path, Severity.WARNING)
+
+    def unserved(self) -> DiagnosticError:
+        api_object = self.desired.object
+        return self.error(
+            "Unknown kind",
+            f'The cluster serves no kind "{api_object["kind"]}" in {api_object["apiVersion"]}, '
+            "and this plan creates no CustomResourceDefinition for it.",
+            ("kind",),
+        )
+
+    def unpatchable(self) -> DiagnosticError:
+        return self.error(f"{self.identity} does not exist", "This resource patches an object, and cannot make one.")

@@ -1,0 +1,77 @@
+"""What to record of an object that someone else made, so that taking it over changes nothing."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from hclk8s.engine.diff.comparison import Comparison, Wanted
+from hclk8s.engine.diff.fields import MISSING, field_set, lookup, put, to_field_paths
+from hclk8s.engine.diff.ownership import Owner, leaves, owners_of
+from hclk8s.mapping.desired import Desired
+from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.resource_type import ResourceType
+from hclk8s.mapping.server_defaults import without_defaults
+from hclk8s.state.model import Inherited, Record
+
+#: The provider's manager for typed resources, and the server's name for whoever wrote before managers were tracked.
+_TOOLS = {"HashiCorp", "before-first-apply"}
+_CONTROL_PLANE = ("kube-", "k3s")
+#: What people go on doing to an object by hand, as against what made it.
+_AFTERTHOUGHTS = {"kubectl-rollout", "kubectl-label", "kubectl-annotate"}
+
+
+def adopted(
+    record: Record,
+    wanted: Wanted,
+    desired: Desired,
+    resource_type: ResourceType,
+    live: ApiObject,
+    former_keys: Collection[str] = (),
+) -> Record:
+    """The record, as if we had applied the configuration ourselves.
+
+    `former_keys` are the labels and annotations that the previous tool is known to have declared. Recorded as
+    sent, they go if the configuration has dropped them since.
+    """
+    shape = wanted.shape
+    bare = without_defaults(live, shape)
+    predecessors = [owner for owner in owners_of(live) if _is_predecessor(owner, wanted)]
+    faults = [path for path, _ in resource_type.provider_faults(desired, live)]
+    inherited = Inherited(
+        values=to_field_paths(resource_type.inheritable(desired, live), live, shape),
+        unsent=tuple(path for path in wanted.implied() if _lacks(path, wanted, live, bare)),
+        faults=to_field_paths(faults, wanted.object, shape),
+        managers=tuple(sorted({owner.name for owner in predecessors})),
+    )
+    record = replace(record, inherited=inherited, sent=wanted.object, returned={})
+    comparison = Comparison(wanted, record, live)
+    matches = comparison.matches_at(())
+    record = comparison.recorded(live, record.status)
+    sent = record.sent
+    for path in (path for owner in predecessors for path in leaves(owner.fields)):
+        if path[-2:-1] in (("f:labels",), ("f:annotations",)) and path[-1][2:] in former_keys:
+            if lookup(sent, path, shape) is MISSING and lookup(bare, path, shape) is not MISSING:
+                sent = put(sent, path, "", shape)
+    # With nothing recorded as returned, the next plan asks the server.
+    return replace(record, sent=sent, returned=record.returned if matches else {})
+
+
+def _lacks(path: tuple[str, ...], wanted: Wanted, live: ApiObject, bare: ApiObject) -> bool:
+    """Whether the object has what should hold an always-sent value, but not that value or one of its own."""
+    shape = wanted.shape
+    last_item = max((end for end, step in enumerate(path, 1) if step[0] != "f"), default=0)
+    return (
+        lookup(live, path[:last_item], shape) is not MISSING
+        and lookup(bare, path, shape) is MISSING
+        and lookup(live, path, shape) != lookup(wanted.object, path, shape)
+    )
+
+
+def _is_predecessor(owner: Owner, wanted: Wanted) -> bool:
+    if owner.subresource or owner.name == wanted.manager or owner.name.startswith(_CONTROL_PLANE):
+        return False
+    if owner.name in _TOOLS and not wanted.partial:
+        return True
+    declared = leaves(field_set(wanted.object, wanted.shape))
+    if wanted.partial:
+        declared = (path for path in declared if path[-1] != "f:name" or "f:env" in path)
+    return owner.name not in _AFTERTHOUGHTS and any(owner.at(path) is not None for path in declared)

@@ -1,0 +1,70 @@
+"""Which fields an update must take off an object."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from hclk8s.engine.diff.fields import MISSING, FieldSet, children, is_granular, is_under, shape_below
+from hclk8s.engine.diff.ownership import SHARED_STEPS, respelt
+from hclk8s.mapping.shape import Shape
+from hclk8s.state.model import FieldPath
+
+#: Besides the shared ones, the collections that a resource patches entries into.
+_PATCHED_STEPS = SHARED_STEPS | {"f:data", "f:env", "f:taints"}
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """A search among one manager's fields for those that a body does not declare."""
+
+    #: Paths that stay whatever happens.
+    kept: Collection[FieldPath]
+    #: Whether labels, annotations and the like count. They do if it was we who declared them.
+    with_shared: bool
+    #: The body patches an object that is not ours, so only single entries may go, never what holds them.
+    partial: bool = False
+
+    def undeclared(
+        self, fields: FieldSet, body: Any, live: Callable[[], Any], shape: Shape, path: FieldPath = ()
+    ) -> Iterator[FieldPath]:
+        """The outermost such paths. `live` is asked for only once there is a candidate, as it may cost."""
+        declared = children(body, shape)
+        for step, below in respelt(fields).items():
+            here = (*path, step)
+            is_declared = step in declared
+            if step == "." or (is_declared and not below) or self._stays(here):
+                continue
+            below_shape = shape_below(shape, step)
+
+            def child(step: str = step) -> Any:
+                return children(live(), shape).get(step, MISSING)
+
+            if is_declared:
+                if is_granular(declared[step], below_shape):
+                    yield from self.undeclared(below, declared[step], child, below_shape, here)
+            elif (value := child()) is not MISSING:
+                if self._goes_whole(here, below, value, below_shape):
+                    yield here
+                else:
+                    yield from self.undeclared(below, MISSING, child, below_shape, here)
+
+    def _stays(self, path: FieldPath) -> bool:
+        return path == ("f:status",) or path in self.kept or (path[-1] in SHARED_STEPS and not self.with_shared)
+
+    def _goes_whole(self, path: FieldPath, fields: FieldSet, value: Any, shape: Shape) -> bool:
+        """A probe goes with the defaults that the server gave it; of a map, only the manager's own keys go."""
+        if self.partial:
+            return len(path) > 1 and path[-2] in _PATCHED_STEPS
+        if path[-1][0] == "k" or not is_granular(value, shape):
+            return True
+        if isinstance(value, list) or shape.type == "map" or path[-1] in SHARED_STEPS:
+            return False
+        if shape.type == "any" and set(children(value, shape)) - set(fields):
+            return False
+        return not _holds_shared(value) and not any(is_under(kept, path) for kept in self.kept)
+
+
+def _holds_shared(value: Any) -> bool:
+    return isinstance(value, dict) and any(
+        "f:" + name in SHARED_STEPS or _holds_shared(child) for name, child in value.items()
+    )

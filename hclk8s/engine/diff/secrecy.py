@@ -1,0 +1,103 @@
+"""Keeping Secret data and sensitive values out of state, output and the server's messages."""
+
+import base64
+import binascii
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from hclk8s.engine.diff.fields import MISSING, lookup, overwrite, shape_at, to_field_paths
+from hclk8s.hcl.values import sensitive
+from hclk8s.mapping.objects import ApiObject, ApiPath
+from hclk8s.mapping.shape import Shape
+from hclk8s.state.model import FieldPath
+
+WITHHELD = "(sensitive value)"
+
+#: State cannot do without these, whatever they were made from.
+_NAMING = {("f:apiVersion",), ("f:kind",), *(("f:metadata", step) for step in ("f:name", "f:namespace"))}
+#: Shorter text turns up inside ordinary words, so it is withheld from a message only where it is quoted.
+_SHORTEST_DISTINCTIVE = 4
+
+
+def sensitive_fields(paths: Iterable[ApiPath], api_object: ApiObject, shape: Shape) -> tuple[FieldPath, ...]:
+    """The fields to withhold. Key names are kept; a list that is keyed by a sensitive value is withheld whole."""
+    found = set()
+    for path in (*to_field_paths(paths, api_object, shape), *_secret_data(api_object)):
+        found.update(_values_under(_before_telling_step(path, shape), api_object, shape))
+    lists = {path for path in found if isinstance(lookup(api_object, path, shape), list)}
+    return tuple(sorted(path for path in found - _NAMING if not any(path[:end] in lists for end in range(len(path)))))
+
+
+def _secret_data(api_object: ApiObject) -> list[FieldPath]:
+    is_secret = api_object.get("kind") == "Secret" and api_object.get("apiVersion") == "v1"
+    return [("f:data",), ("f:stringData",)] if is_secret else []
+
+
+def _before_telling_step(path: FieldPath, shape: Shape) -> FieldPath:
+    """A step spells out a set's member or an item's keys, so a path to one of those has to end at the list."""
+    if path[-1][0] in "kv":
+        return path[:-1]
+    if len(path) > 2 and path[-2][0] == "k" and path[-1][2:] in shape_at(shape, path[:-2]).keys:
+        return path[:-2]
+    return path
+
+
+def _values_under(path: FieldPath, api_object: ApiObject, shape: Shape) -> Iterator[FieldPath]:
+    value = lookup(api_object, path, shape)
+    if isinstance(value, dict):
+        for name in value:
+            yield from _values_under((*path, "f:" + name), api_object, shape)
+    elif value is not MISSING:
+        yield path
+
+
+def withheld(api_object: ApiObject, paths: Iterable[FieldPath], shape: Shape) -> ApiObject:
+    """The object as state may hold it."""
+    concealed: ApiObject = overwrite(api_object, paths, WITHHELD, shape)
+    return concealed
+
+
+def marked(api_object: ApiObject, paths: Iterable[FieldPath], shape: Shape) -> ApiObject:
+    """The object as a plan may show it. The result has lost its keys, so no path can be looked up in it."""
+    everything = {*paths, *sensitive_fields((), api_object, shape)}
+    for path in sorted(everything, key=len, reverse=True):
+        value = lookup(api_object, path, shape)
+        if value is not MISSING:
+            api_object = overwrite(api_object, [path], sensitive(value), shape)
+    return api_object
+
+
+def scrubbed(message: str, paths: Iterable[FieldPath], shape: Shape, *api_objects: ApiObject) -> str:
+    """A server's message without the sensitive values that it quotes from these objects."""
+    texts = {
+        spelling
+        for api_object in api_objects
+        for path in {*paths, *sensitive_fields((), api_object, shape)}
+        for text in _texts(lookup(api_object, path, shape))
+        for spelling in _spellings(text)
+    }
+    for text in sorted(filter(None, texts), key=len, reverse=True):
+        message = message.replace(f'"{text}"', WITHHELD).replace(f": {text}:", f": {WITHHELD}:")
+        if len(text) >= _SHORTEST_DISTINCTIVE:
+            message = message.replace(text, WITHHELD)
+    return message
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _texts(child)
+    elif type(value) in (str, int, float):
+        yield str(value)
+
+
+def _spellings(text: str) -> Iterator[str]:
+    import json
+
+    plain = [text]
+    with suppress(binascii.Error, ValueError):
+        plain.append(base64.b64decode(text, validate=True).decode())
+    for each in plain:
+        quoted = json.dumps(each, ensure_ascii=False)[1:-1]
+        yield from (each, quoted, quoted.translate({ord(special): f"\\u{ord(special):04x}" for special in "<>&"}))

@@ -1,0 +1,77 @@
+"""Token and signing requests: asked of the cluster once, after which only the answer matters."""
+
+import secrets
+from datetime import UTC, datetime
+from functools import partial
+
+from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.kinds import SERVICE_ACCOUNT
+from hclk8s.cluster.waiting import Waiter
+from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.refusals import explained
+from hclk8s.engine.roles import TOKEN_TYPES
+from hclk8s.engine.sessions import Session
+from hclk8s.hcl.values import EPHEMERAL, Value, mark, unmark
+from hclk8s.mapping.desired import Wait
+from hclk8s.mapping.objects import ApiObject, Kind
+
+#: As the API server makes them: no vowels, and no digits that pass for letters.
+_SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+_SUFFIX_LENGTH = 5
+_LONGEST_NAME = 63
+
+
+def generated_name(prefix: str) -> str:
+    """Made here and not by the server, so that the journal can hold the name before the object exists."""
+    suffix = "".join(secrets.choice(_SUFFIX_LETTERS) for _ in range(_SUFFIX_LENGTH))
+    return prefix[: _LONGEST_NAME - _SUFFIX_LENGTH] + suffix
+
+
+def leaves_no_trace(declaration: Declaration) -> bool:
+    """A token is handed out without anything being stored, so even a plan may ask for one."""
+    return declaration.address.type in TOKEN_TYPES
+
+
+async def issue(declaration: Declaration, session: Session) -> ApiObject:
+    """The request, with the cluster's answer in its status."""
+    request = declaration.desired.object
+    try:
+        if not leaves_no_trace(declaration):
+            return await _certificate(declaration, session)
+        name, namespace = request["metadata"]["name"], request["metadata"]["namespace"]
+        ask = partial(Cluster.create, kind=SERVICE_ACCOUNT, body=request, namespace=namespace, name=name)
+        return await session.request(partial(ask, subresource="token"))
+    except ApiError as refusal:
+        raise explained(refusal, declaration) from None
+
+
+async def opened(declaration: Declaration, session: Session) -> Value:
+    """The value of an ephemeral resource."""
+    return mark(declaration.type.attributes(declaration.arguments, await issue(declaration, session)), [EPHEMERAL])
+
+
+def unopened(declaration: Declaration) -> Value:
+    return mark(declaration.type.attributes(declaration.arguments, None), [EPHEMERAL])
+
+
+async def _certificate(declaration: Declaration, session: Session) -> ApiObject:
+    kind, desired = declaration.kind, declaration.desired
+    assert kind
+    cluster = await session.cluster()
+    created = await session.request(partial(Cluster.create, kind=kind, body=desired.object, namespace=""))
+    waiter = Waiter(cluster)
+    try:
+        if unmark(declaration.arguments.get("auto_approve", True))[0]:
+            await session.request(partial(_approve, kind, created))
+        issued = waiter.until_ready(kind, created, Wait(ready=True), desired.timeouts.create, lambda _: None)
+        return await session.workers.outcome(issued)
+    finally:
+        waiter.close()
+        cluster.delete(kind, "", created["metadata"]["name"], uid=created["metadata"]["uid"])
+
+
+def _approve(kind: Kind, request: ApiObject, cluster: Cluster) -> None:
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    approval = {"type": "Approved", "status": "True", "reason": "AutoApprove", "lastUpdateTime": now}
+    cluster.replace(kind, request | {"status": {"conditions": [approval]}}, "approval")

@@ -1,0 +1,55 @@
+"""Arguments that state must remember, because no live object does. A sensitive one is kept as a salted slow hash."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from hclk8s.hcl.plain import dump_value, load_value, to_plain
+from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
+
+# Keys of `Record.attributes`. They are part of the state format.
+ARGUMENTS = "arguments"
+RESULT = "result"
+
+Keepsake = dict[str, Any]
+
+
+def _text(value: Value) -> bytes:
+    return json.dumps(to_plain(value), sort_keys=True).encode()
+
+
+def _hashed(value: Value, salt: str) -> str:
+    return hashlib.scrypt(_text(value), salt=bytes.fromhex(salt), n=2**14, r=8, p=1, dklen=32).hex()
+
+
+def keepsake(value: Value) -> Keepsake:
+    if not marks_within(value):
+        return {"value": dump_value(value)}
+    salt = secrets.token_hex(16)
+    return {"salt": salt, "scrypt": _hashed(value, salt)}
+
+
+def is_of(kept: Keepsake | None, value: Value) -> bool:
+    """Whether the keepsake was made from this value. There is none for null."""
+    if kept is None or value is None or not is_known(value):
+        return kept is None and value is None
+    if "value" in kept:
+        return _text(load_value(kept["value"])) == _text(value)
+    return bool(_hashed(value, kept["salt"]) == kept["scrypt"])
+
+
+def keepsakes(values: Mapping[str, Value], unchanged: Mapping[str, Keepsake]) -> dict[str, Keepsake]:
+    """An unchanged value keeps its salt, unless it has become sensitive or ceased to be."""
+    return {
+        name: unchanged[name]
+        if name in unchanged and ("value" in unchanged[name]) != bool(marks_within(value))
+        else keepsake(value)
+        for name, value in values.items()
+    }
+
+
+def recalled(kept: Mapping[str, Keepsake]) -> dict[str, Value]:
+    """The values, for showing: a hashed one is sensitive, and otherwise empty."""
+    return {name: load_value(each["value"]) if "value" in each else sensitive("") for name, each in kept.items()}

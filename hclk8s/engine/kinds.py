@@ -1,0 +1,25 @@
+"""The kinds that the engine has a rule about, by group and name."""
+
+from hclk8s.mapping.objects import Identity
+
+GroupKind = tuple[str, str]
+
+CLAIM: GroupKind = ("", "PersistentVolumeClaim")
+DEFINITION: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition")
+NAMESPACE: GroupKind = ("", "Namespace")
+SECRET: GroupKind = ("", "Secret")
+SERVICE: GroupKind = ("", "Service")
+STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
+AUTOSCALER: GroupKind = ("autoscaling", "HorizontalPodAutoscaler")
+
+#: Replacing one of these loses what it holds, so that takes `-replace`.
+HOLDS_DATA = frozenset({CLAIM, ("", "PersistentVolume"), NAMESPACE, DEFINITION})
+#: A change to the pod template replaces the pods.
+ROLLS_PODS = frozenset({("apps", "Deployment"), ("apps", "DaemonSet"), STATEFUL_SET})
+#: These run once: a failed one can only be made again.
+RUNS_ONCE = frozenset({("batch", "Job"), ("", "Pod")})
+RUNS_PODS = ROLLS_PODS | RUNS_ONCE | {("apps", "ReplicaSet"), ("", "ReplicationController")}
+
+
+def kind_of(identity: Identity) -> GroupKind:
+    return identity.group, identity.kind

@@ -1,0 +1,112 @@
+"""Walking a configuration with no cluster and no state: for `validate` and `render`."""
+
+import threading
+from dataclasses import dataclass, replace
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.decode import decode
+from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.declaring import Patience, UnknownTypeError, check, declare
+from hclk8s.engine.issuing import unopened
+from hclk8s.engine.language.evaluation import Evaluation, Instance
+from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.roles import Role, role_of
+from hclk8s.engine.run import Run, Subject, blaming
+from hclk8s.engine.sessions import Sessions
+from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
+from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
+from hclk8s.engine.walk import Postponed, Walk, hired
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
+from hclk8s.hcl.values import UNKNOWN, Value
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    #: The blocks that describe objects, dependencies first.
+    declarations: list[Declaration]
+    evaluation: Evaluation
+    #: Errors and warnings.
+    diagnostics: list[Diagnostic]
+
+
+async def survey(subject: Subject, *, validating: bool) -> Survey:
+    """While `validating`, variables are unknown, and a type that only a cluster could know is not an error."""
+    async with hired(1, threading.Event()) as workers:
+        run = Run(subject, subject.evaluation(validating=validating), Sessions(None, workers, {}))
+        surveyor = _Surveyor(run, validating)
+        await surveyor.walk.run()
+    found = [
+        *subject.configuration.warnings,
+        *run.warnings,
+        *run.evaluation.warnings,
+        *surveyor.walk.problems,
+        *surveyor.problems,
+    ]
+    declarations = [each for node in subject.graph.nodes for each in surveyor.declarations.get(node, ())]
+    return Survey(declarations, run.evaluation, list(dict.fromkeys(found)))
+
+
+class _Surveyor:
+    def __init__(self, run: Run, validating: bool) -> None:
+        self._run, self._validating = run, validating
+        self.walk = Walk({node: node.dependencies for node in run.subject.graph.nodes}, self._visit)
+        self.declarations: dict[Node, list[Declaration]] = {}
+        self.problems: list[Diagnostic] = []
+
+    async def _visit(self, node: Node) -> None:
+        if isinstance(node, ResourceNode):
+            await self._visit_resource(node)
+        elif isinstance(node, ProviderNode):
+            self._run.configure(node)
+        else:
+            self._run.evaluation.visit(node)
+
+    async def _visit_resource(self, node: ResourceNode) -> None:
+        self.declarations[node] = []
+        values: dict[InstanceAddress, Value] = {}
+        is_postponed = False
+        for instance in self._run.evaluation.expand(node):
+            try:
+                with blaming(node, instance.address):
+                    self._run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+                    values[instance.address] = await self._value(node, instance)
+            except Postponed:
+                is_postponed = True
+            except DiagnosticError as failure:
+                # Its value reads as unknown, so that what refers to it is checked too.
+                self.problems += failure.diagnostics
+        if is_postponed:
+            raise Postponed
+        self._run.evaluation.publish(node, values)
+
+    async def _value(self, node: ResourceNode, instance: Instance) -> Value:
+        role, type_name = role_of(node), node.address.type
+        if role is Role.FOREIGN:
+            return UNKNOWN
+        if role is Role.TRIGGER:
+            arguments = decode(node.resource.body, TRIGGERS[type_name].schema, instance.scope)
+            return trigger_attributes(type_name, arguments, UNKNOWN)
+        try:
+            return await self._kubernetes_value(node, instance, role)
+        except UnknownTypeError as failure:
+            if not (self._validating and failure.plausible):
+                raise
+            unchecked = failure.at(node.resource.span, str(node.address)).diagnostics
+            self._run.warnings += [replace(each, severity=Severity.WARNING) for each in unchecked]
+            return UNKNOWN
+
+    async def _kubernetes_value(self, node: ResourceNode, instance: Instance, role: Role) -> Value:
+        session = self._run.session(node)
+        patience = Patience(self.walk.is_first_round, not self.walk.is_last_round)
+        if role is Role.SOURCE:
+            source = await evaluate_source(node, instance, session, patience)
+            can_read = is_readable(source) and not needs_cluster(source)
+            return await read_or_warn(source, session, self._run, fresh=False) if can_read else unread(source)
+        declaration = await declare(node, instance, session, patience)
+        if declaration.type.warning:
+            self._run.warnings.append(declaration.warning("Deprecated resource type", declaration.type.warning))
+        if role is Role.EPHEMERAL:
+            return unopened(declaration)
+        if role is Role.OBJECT:
+            self.declarations[node].append(await check(declaration, session))
+        return declaration.attributes(None)

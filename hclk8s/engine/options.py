@@ -1,0 +1,48 @@
+"""What a caller may ask of a run."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+DEFAULT_PARALLELISM = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """Where a project's state and clusters are."""
+
+    workspace: str | None = None
+    state_path: Path | None = None
+    #: These two replace a provider block's connection arguments. `contexts` is by alias, `""` for the default.
+    kubeconfig: str | None = None
+    contexts: Mapping[str, str] = field(default_factory=dict)
+    #: Keep state in this folder and send every provider to `kubeconfig`, whatever else is set.
+    rehearsal_folder: Path | None = None
+    #: Confirms that the objects have really moved to the cluster now configured.
+    accept_cluster: bool = False
+    parallelism: int = DEFAULT_PARALLELISM
+    lock: bool = True
+    lock_timeout: float = 0
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    #: Gets one line for each request.
+    log: Callable[[str], None] | None = None
+
+
+class Mode(StrEnum):
+    NORMAL = "normal"
+    DESTROY = "destroy"
+    REFRESH_ONLY = "refresh-only"
+
+
+@dataclass(frozen=True, slots=True)
+class PlanOptions:
+    mode: Mode = Mode.NORMAL
+    targets: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    replace: tuple[str, ...] = ()
+    #: Without it, drift is left out of the plan.
+    refresh: bool = True
+    #: Work out every attribute of every instance, and not only those that something refers to.
+    describe: bool = False

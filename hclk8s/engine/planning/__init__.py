@@ -1,0 +1,1 @@
+"""Making a plan. Nothing here writes to a cluster or to state."""

@@ -1,0 +1,191 @@
+"""The planning walk: each block is evaluated against what is planned for its dependencies."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.config.decode import decode
+from hclk8s.engine.changes import Action, Change
+from hclk8s.engine.declaring import Patience, declare
+from hclk8s.engine.foreign import foreign_value
+from hclk8s.engine.issuing import leaves_no_trace, opened, unopened
+from hclk8s.engine.language.evaluation import Instance
+from hclk8s.engine.language.graph import Graph
+from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.planning.context import Planning
+from hclk8s.engine.planning.objects import ObjectPlanner
+from hclk8s.engine.planning.stored import plan_request, plan_trigger
+from hclk8s.engine.roles import Role, role_of
+from hclk8s.engine.run import blaming
+from hclk8s.engine.sessions import Session
+from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
+from hclk8s.engine.triggers import TRIGGERS
+from hclk8s.engine.walk import Walk, all_of
+from hclk8s.hcl.diagnostics import Span, error
+from hclk8s.hcl.values import UNKNOWN, Value, equal, is_known, unmark
+from hclk8s.mapping.objects import dig
+from hclk8s.state.model import Record
+from hclk8s.state.terraform_format import TerraformInstance, TerraformState
+
+_ALTERS = (Action.UPDATE, Action.REPLACE)
+
+
+class Planner:
+    def __init__(self, planning: Planning, graph: Graph, terraform: Callable[[], TerraformState | None]) -> None:
+        self.planning, self.graph, self._terraform = planning, graph, terraform
+        self.run = planning.run
+        self.walk = Walk({node: node.dependencies for node in graph.nodes}, self._visit)
+        self.changes: dict[InstanceAddress, Change] = {}
+        self.values: dict[InstanceAddress, Value] = {}
+        self.left_to_terraform: list[InstanceAddress] = []
+        #: What only Terraform could run.
+        self.unsupported: list[tuple[InstanceAddress | str, Span]] = []
+        self._by_resource: dict[ResourceAddress, list[Change]] = {}
+        self._acting: set[ResourceAddress] = set()
+
+    async def _visit(self, node: Node) -> None:
+        if isinstance(node, ResourceNode):
+            await self._visit_resource(node)
+        elif isinstance(node, ProviderNode):
+            if session := self.run.configure(node):
+                self._read_ahead(session)
+        else:
+            self.run.evaluation.visit(node)
+
+    def _read_ahead(self, session: Session) -> None:
+        """State says which objects the walk will ask for, so they are all read at once, whatever depends on what."""
+        for record in self.planning.prior.records:
+            if record.provider == session.provider and record.identity and self.graph.includes(record.address):
+                session.expect_record(record)
+
+    async def _visit_resource(self, node: ResourceNode) -> None:
+        evaluation, role = self.run.evaluation, role_of(node)
+        instances = [each for each in evaluation.expand(node) if self.graph.includes(each.address)]
+        if node.resource.provisioners and role is not Role.FOREIGN and instances:
+            self.unsupported += [(f"a provisioner of {node.address}", span) for span in node.resource.provisioners]
+        imports = evaluation.imports(node) if node.address.mode == "managed" else {}
+        ids = {address: each.id for address, each in imports.items()}
+        if self.planning.binding:
+            ids = dict(self.planning.binding.by_address)
+        # A node that was postponed keeps the instances that it had finished.
+        remaining = [each for each in instances if each.address not in self.values]
+        await all_of([self._visit_instance(node, each, role, ids.get(each.address, "")) for each in remaining])
+        evaluation.publish(node, {each.address: self.values[each.address] for each in instances})
+        if node.resource.lifecycle.postconditions and not self.planning.is_passive:
+            for instance in instances:
+                evaluation.check(node.resource.lifecycle.postconditions, instance, self.values[instance.address])
+
+    @property
+    def _patience(self) -> Patience:
+        return Patience(for_newer=self.walk.is_first_round, for_missing=not self.walk.is_last_round)
+
+    async def _visit_instance(self, node: ResourceNode, instance: Instance, role: Role, import_id: str) -> None:
+        address, lifecycle = instance.address, node.resource.lifecycle
+        with blaming(node, address):
+            if lifecycle.preconditions and not self.planning.is_passive:
+                self.run.evaluation.check(lifecycle.preconditions, instance)
+            if role is Role.FOREIGN:
+                self.values[address] = self._foreign_value(node, address)
+            elif role is Role.SOURCE:
+                self.values[address] = await self._source_value(node, instance)
+            elif role is Role.EPHEMERAL:
+                self.values[address] = await self._ephemeral_value(node, instance)
+            else:
+                change = await self._plan_managed(node, instance, role, import_id)
+                self._note(node, change)
+                self.values[address] = change.attributes
+
+    def _note(self, node: ResourceNode, change: Change) -> None:
+        self.changes[change.address] = change
+        self._by_resource.setdefault(node.address, []).append(change)
+        if change.action is not Action.NONE:
+            self._acting.add(node.address)
+
+    async def _plan_managed(self, node: ResourceNode, instance: Instance, role: Role, import_id: str) -> Change:
+        address, lifecycle, prior = instance.address, node.resource.lifecycle, self.planning.prior
+        change = Change(address, Action.NONE, "" if role is Role.TRIGGER else str(node.provider))
+        change.moved_from = prior.moved_from.get(address)
+        change.create_before_destroy = lifecycle.create_before_destroy
+        change.work.dependencies = tuple(sorted(map(str, self.graph.resource_dependencies(node))))
+        forced = self.planning.forced.get(address) or self._trigger(node, instance)
+        if role is Role.TRIGGER:
+            arguments = decode(node.resource.body, TRIGGERS[address.type].schema, instance.scope)
+            plan_trigger(change, arguments, self._stored_record(change, import_id), lifecycle, forced)
+            return change
+        session = self.run.session(node)
+        declaration = await declare(node, instance, session, self._patience)
+        if declaration.type.warning:
+            self.run.warnings.append(declaration.warning("Deprecated resource type", declaration.type.warning))
+        if role is Role.REQUEST:
+            plan_request(change, declaration, self._stored_record(change, import_id), forced)
+            return change
+        planned = await ObjectPlanner(self.planning, session, declaration, change, forced, import_id).plan()
+        self.planning.objects.append(planned)
+        return change
+
+    def _stored_record(self, change: Change, import_id: str) -> Record | None:
+        record = self.planning.prior.at(change.address)
+        if record is None and import_id:
+            raise error("This type cannot be imported", f"A {change.address.type} lives only in state.")
+        if record and record.identity:
+            raise error("Cannot move between these types", f"State holds {record.identity} at this address.")
+        if record:
+            self.planning.prior.claim(record)
+        return record
+
+    def _trigger(self, node: ResourceNode, instance: Instance) -> str:
+        if not node.resource.lifecycle.replace_triggered_by or self.planning.is_passive:
+            return ""
+        for target, path in self.run.evaluation.triggers(node, instance):
+            for change in self._by_resource.get(target.resource, ()):
+                is_meant = change.address == target or (target.key is None and change.address[:4] == target[:4])
+                if is_meant and change.action in _ALTERS:
+                    before, after = _within(change.prior_attributes, path), _within(change.attributes, path)
+                    if not path or not is_known(after) or not equal(before, after):
+                        return f"replace_triggered_by names {change.address}"
+        return ""
+
+    @cached_property
+    def _foreign(self) -> dict[InstanceAddress, TerraformInstance]:
+        state = self._terraform()
+        return {each.address: each for each in state.instances if not each.deposed} if state else {}
+
+    def _foreign_value(self, node: ResourceNode, address: InstanceAddress) -> Value:
+        held = self._foreign.get(address)
+        if held is None:
+            self.unsupported.append((address, node.resource.span))
+            return UNKNOWN
+        if address.mode == "managed":
+            self.left_to_terraform.append(address)
+        return foreign_value(held)
+
+    def _follows_change(self, node: ResourceNode) -> bool:
+        return not self.planning.is_passive and not self._acting.isdisjoint(self.graph.resource_dependencies(node))
+
+    async def _source_value(self, node: ResourceNode, instance: Instance) -> Value:
+        session = self.run.session(node)
+        source = await evaluate_source(node, instance, session, self._patience)
+        if not is_readable(source) or (
+            self._follows_change(node) and (node.resource.depends_on or needs_cluster(source))
+        ):
+            change = Change(instance.address, Action.READ, session.provider, after=source.arguments)
+            change.reason = "it depends on a change" if is_readable(source) else "its arguments are not known yet"
+            change.attributes = unread(source)
+            self._note(node, change)
+            return change.attributes
+        return await read_or_warn(source, session, self.run, fresh=False)
+
+    async def _ephemeral_value(self, node: ResourceNode, instance: Instance) -> Value:
+        session = self.run.session(node)
+        declaration = await declare(node, instance, session, self._patience)
+        can_open = leaves_no_trace(declaration) and is_known(declaration.arguments) and not self._follows_change(node)
+        return await opened(declaration, session) if can_open else unopened(declaration)
+
+
+def _within(value: Value, path: tuple[str | int, ...]) -> Value:
+    for step in path:
+        value = unmark(value)[0]
+        if not is_known(value) and not isinstance(value, dict | list):
+            break
+        value = dig(value, step)
+    return value

@@ -1,0 +1,299 @@
+"""A whole plan: the walk, what it leaves over, and the checks that need all of it."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from hclk8s.cluster.fingerprint import Fingerprint
+from hclk8s.config.addresses import InstanceAddress, parse_instance_address
+from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.foreign import unsupported
+from hclk8s.engine.language.graph import Graph
+from hclk8s.engine.language.keyed_addresses import Import
+from hclk8s.engine.needs import needs_of
+from hclk8s.engine.options import Mode, PlanOptions
+from hclk8s.engine.outputs import output_changes
+from hclk8s.engine.planning import hazards
+from hclk8s.engine.planning.context import Binding, Planning
+from hclk8s.engine.planning.leftovers import destroyed, plan_leftover
+from hclk8s.engine.planning.planner import Planner
+from hclk8s.engine.planning.prior import Prior
+from hclk8s.engine.planning.vetting import Vetting
+from hclk8s.engine.records import is_tentative, is_unadopted
+from hclk8s.engine.run import Run, Subject
+from hclk8s.engine.sessions import Connections, Sessions
+from hclk8s.engine.waits import must_wait, wait_for
+from hclk8s.engine.walk import all_of, hired
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
+from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, marked_paths, marks_within
+from hclk8s.mapping.trees import with_value
+from hclk8s.state.model import Record, State, Status
+from hclk8s.state.terraform_format import TerraformState
+
+
+@dataclass(frozen=True, slots=True)
+class Ground:
+    """What a plan is made against."""
+
+    state: State
+    #: The token of the state as stored, which a state made from Terraform's does not have.
+    version: str
+    #: Asked for only if another provider's resource needs it.
+    terraform: Callable[[], TerraformState | None]
+    connections: Connections
+    stop: threading.Event
+
+
+def provider_graph(graph: Graph) -> Graph:
+    """As much as it takes to know how to reach each cluster."""
+    return graph.only(graph.providers.values())
+
+
+async def make_plan(subject: Subject, options: PlanOptions, ground: Ground, binding: Binding | None = None) -> Plan:
+    if options.replace and options.mode is not Mode.NORMAL:
+        raise error("Incompatible options", f"-replace cannot be combined with -{options.mode}.")
+    forced = {parse_instance_address(text): "-replace names it" for text in options.replace}
+    async with hired(subject.settings.parallelism, ground.stop) as workers:
+        while True:
+            sessions = Sessions(ground.connections, workers, expected_clusters(subject, ground.state))
+            run = Run(subject, subject.evaluation(), sessions)
+            prior = Prior(ground.state, subject.configuration, run.warnings.append)
+            is_passive = binding is not None or options.mode is not Mode.NORMAL
+            draft = _Draft(Planning(run, options, prior, forced, binding, is_passive), ground)
+            again = await draft.make()
+            if not again.keys() - forced.keys():
+                return draft.plan()
+            forced = again | forced
+
+
+def expected_clusters(subject: Subject, state: State) -> Mapping[str, Fingerprint]:
+    """Only a provider that still has objects is tied to its cluster."""
+    in_use = {record.provider for record in (*state.records.values(), *state.intents.values()) if record.identity}
+    return (
+        {}
+        if subject.settings.accept_cluster
+        else {name: each for name, each in state.clusters.items() if name in in_use}
+    )
+
+
+class _Draft:
+    def __init__(self, planning: Planning, ground: Ground) -> None:
+        self.planning, self.ground, self.run = planning, ground, planning.run
+        self.options, self.graph = planning.options, planning.run.subject.graph
+        walked = provider_graph(self.graph) if self.options.mode is Mode.DESTROY else self.graph
+        self.planner = Planner(planning, walked, ground.terraform)
+        self.changes: list[Change] = []
+        #: The records that the plan has nothing to do with.
+        self.untouched: list[Record] = []
+
+    async def make(self) -> dict[InstanceAddress, str]:
+        """Raises every problem found. The result is what must be replaced as well, which takes another walk."""
+        planner, planning = self.planner, self.planning
+        await planner.walk.run()
+        problems = list(planner.walk.problems)
+        if planner.unsupported:
+            raise DiagnosticError(*unsupported(planner.unsupported).diagnostics, *dict.fromkeys(problems))
+        if self.ground.stop.is_set():
+            raise error("Interrupted", "Nothing was changed.")
+        if not problems:
+            await self._refuse_strange_cluster()
+            problems += [
+                _unmatched(*each[:2]) for each in self.run.evaluation.unmatched_imports() if not planning.is_passive
+            ]
+            await self._gather_changes()
+        else:
+            self.changes = list(planner.changes.values())
+        again: dict[InstanceAddress, str] = {}
+        if not planning.is_passive:
+            again = await self._vet(problems)
+        problems += hazards.protected(self.changes, planning)
+        if problems:
+            raise DiagnosticError(*dict.fromkeys(problems))
+        self.run.warnings += await hazards.collateral(self.changes, planning)
+        return again
+
+    async def _vet(self, problems: list[Diagnostic]) -> dict[InstanceAddress, str]:
+        planning, is_whole = self.planning, not problems
+        try:
+            # Two providers may reach one cluster, and only the cluster can say so.
+            await all_of(
+                [
+                    session.cluster()
+                    for session in {id(each.session): each.session for each in planning.objects}.values()
+                ]
+            )
+            vetting = Vetting(planning, self.changes)
+            problems += hazards.duplicates(planning.objects)
+            await vetting.ask()
+        except DiagnosticError as failure:
+            problems += failure.diagnostics
+        if not all(each.session.connected for each in planning.objects):
+            return {}
+        errors, warnings = vetting.judge()
+        # What would have cured a refusal may be among the blocks that could not be planned.
+        problems += [each for each in errors if is_whole or each.summary.startswith("The server rejects")]
+        again, swept = hazards.swept_along(self.changes, planning)
+        problems += swept
+        if not problems:
+            self.run.warnings += [*warnings, *hazards.unresized_claims(planning.objects)]
+            self.run.warnings += await hazards.replica_fights(planning)
+        return again
+
+    async def _refuse_strange_cluster(self) -> None:
+        """Terraform's state names no cluster, so its objects have to vouch for this one."""
+        if self.run.subject.settings.accept_cluster:
+            return
+        by_provider: dict[str, list[Record]] = {}
+        for record in self.planning.prior.records:
+            if (
+                is_unadopted(record)
+                and record.provider not in self.ground.state.clusters
+                and self.graph.includes(record.address)
+            ):
+                by_provider.setdefault(record.provider, []).append(record)
+        for records in by_provider.values():
+            session = await self.run.sessions.home_of(records[0])
+            telling = [record for record in records if record.uid] or records
+            found = await all_of([session.live_for(record) for record in telling])
+            if not any(
+                isinstance(live, dict) and record.uid in ("", live["metadata"]["uid"])
+                for record, live in zip(telling, found, strict=True)
+            ):
+                raise error(
+                    "This is not the cluster that Terraform's state is about",
+                    f"None of its {len(telling)} objects is in {(await session.cluster()).server}. Choose the right "
+                    "cluster with --context or --kubeconfig, or confirm this one with -accept-cluster.",
+                )
+
+    async def _gather_changes(self) -> None:
+        mode, prior = self.options.mode, self.planning.prior
+        if mode is Mode.DESTROY:
+            leftovers, doomed = prior.records, destroyed(prior.records, self.options)
+        else:
+            self.changes = list(self.planner.changes.values())
+            for change in self.changes:
+                self._settle(change)
+            replaced = {
+                change.work.record.key
+                for change in self.changes
+                if change.action is Action.REPLACE and change.work.record
+            }
+            leftovers = [record for record in prior.unclaimed() if record.key not in replaced]
+            doomed = (
+                [] if self.planning.is_passive else [each for each in leftovers if self.graph.includes(each.address)]
+            )
+        going = {record.key for record in doomed}
+        self.untouched = [record for record in leftovers if record.key not in going]
+        taken = {change.address for change in self.changes}
+        for change in await all_of([plan_leftover(_set_aside(each, taken), self.planning) for each in doomed]):
+            self.changes += [change] if change else []
+
+    def _settle(self, change: Change) -> None:
+        """Now that every block has had its say about which object it describes."""
+        old = change.work.record
+        if change.work.supersedes and old and self.planning.prior.is_claimed(old):
+            change.action, change.work.record, change.work.live = Action.CREATE, None, None
+            change.before, change.prior_attributes, change.replace_paths, change.restarts_pods = None, None, (), False
+        if self.planning.is_passive and change.action is not Action.NONE:
+            # Nothing is proposed, and the record stays as it was, unless its object has gone.
+            is_gone = change.action is Action.CREATE and bool(change.reason)
+            is_dropped = is_gone and self.options.mode is Mode.REFRESH_ONLY
+            kept = self.planning.prior.at(change.address)
+            change.action = Action.FORGET if is_dropped else Action.NONE
+            change.work.record = kept
+            change.after = None
+            if kept:
+                self.planning.prior.claim(kept)
+
+    def plan(self) -> Plan:
+        subject, sessions, options = self.run.subject, self.run.sessions, self.options
+        self._prepare_work()
+        warnings = [
+            *subject.configuration.warnings,
+            *self.run.warnings,
+            *self.run.evaluation.warnings,
+            *self._remarks(),
+        ]
+        warnings += [warning("The server warns", text) for text in sessions.server_warnings]
+        is_whole = not (options.targets or options.excludes)
+        outputs = {} if options.mode is Mode.DESTROY else self.run.evaluation.outputs
+        return Plan(
+            options,
+            subject.workspace,
+            subject.time,
+            sorted(self.changes, key=lambda change: change.address.sort_key()),
+            output_changes(self.ground.state.outputs, outputs, is_whole=is_whole),
+            list(dict.fromkeys(warnings)),
+            sorted(self.planner.left_to_terraform, key=InstanceAddress.sort_key),
+            inputs={name: value for name, value in subject.inputs.items() if EPHEMERAL not in marks_within(value)},
+            state_version=self.ground.version,
+            records=[*self.untouched, *(change.work.record for change in self.changes if change.work.record)],
+            values={address: value for address, value in self.planner.values.items() if address.mode != "ephemeral"},
+            clusters=self.ground.state.clusters | sessions.fingerprints,
+            definitions={name: list(each.definitions.values()) for name, each in sessions.by_provider.items()},
+            terraform=self.ground.state.terraform,
+        )
+
+    def _prepare_work(self) -> None:
+        for change, declaration, _ in self.planning.objects:
+            if change.action is not Action.NONE:
+                work = change.work
+                work.arguments = _without_ephemeral(declaration.arguments)
+                work.needs = needs_of(declaration.desired.object, declaration.kind)
+                if declaration.is_partial and change.identity:
+                    work.needs += (change.identity,)
+                work.waits = (
+                    must_wait(declaration) or wait_for(declaration, first=True) is not None or declaration.kind is None
+                )
+        for change in self.changes:
+            record = change.work.record
+            if change.action is Action.NONE:
+                change.work.live = change.work.arguments = None
+            if record and change.action in (Action.NONE, Action.UPDATE, Action.WAIT) and not self._is_unvisited(change):
+                if (record.provider, record.dependencies) != (change.provider, change.work.dependencies):
+                    change.work.record = replace(
+                        record, provider=change.provider, dependencies=change.work.dependencies
+                    )
+
+    def _is_unvisited(self, change: Change) -> bool:
+        """Its record is about another object than its block, which a passive walk leaves at that."""
+        return change.work.record is not None and change.work.record.identity != change.identity
+
+    def _remarks(self) -> Iterable[Diagnostic]:
+        unchecked = [str(change.address) for change in self.changes if change.unchecked]
+        if unchecked:
+            detail = "This account may not read these, so they may have changed or gone: " + ", ".join(
+                sorted(unchecked)
+            )
+            yield warning(f"{len(unchecked)} not checked against the cluster", detail + ".")
+        replaced = {change.address for change in self.changes if change.action in (Action.REPLACE, Action.CREATE)}
+        for address in self.planning.forced.keys() - replaced:
+            yield warning("Nothing to replace", f"-replace names {address}, which is no instance in this plan.")
+        if (self.options.targets or self.options.excludes) and not self.planning.binding:
+            yield warning(
+                "This plan is partial",
+                "With -target or -exclude, it may leave out changes that the configuration asks for.",
+            )
+
+
+def _unmatched(address: InstanceAddress, block: Import) -> Diagnostic:
+    detail = f"No block declares {address}. Write one, or let plan write it with -generate-config-out=FILE."
+    return Diagnostic("Import has no resource block", detail, block.span)
+
+
+def _set_aside(record: Record, taken: set[InstanceAddress]) -> Record:
+    """A record whose address has passed to another object only awaits deletion."""
+    return (
+        replace(record, status=Status.AWAITING_DELETION)
+        if record.address in taken and not is_tentative(record)
+        else record
+    )
+
+
+def _without_ephemeral(arguments: Value) -> Value:
+    """An ephemeral value belongs in no plan. Apply evaluates it again, as it does whatever is unknown."""
+    if EPHEMERAL not in marks_within(arguments):
+        return arguments
+    for path in marked_paths(arguments, EPHEMERAL):
+        arguments = with_value(arguments, path[:1], UNKNOWN)
+    return arguments

@@ -1,0 +1,163 @@
+"""Asking the server what a write would do, with dry runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.errors import ApiError, Cause
+from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
+from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.diff.differences import essence, without_respellings
+from hclk8s.engine.diff.fields import MISSING, lookup, same, to_field_path
+from hclk8s.engine.issuing import generated_name
+from hclk8s.engine.refusals import explained
+from hclk8s.engine.requests import forces, send_creation, send_update
+from hclk8s.engine.sessions import Session
+from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.values import Unknown, is_known
+from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig
+from hclk8s.mapping.shape import Shape
+from hclk8s.mapping.trees import leaves
+from hclk8s.state.model import FieldPath
+
+#: What stands in for a value that only apply can tell. Anything else that is unknown is left out.
+_STAND_INS = {"string": "unknown", "bytes": "eA==", "quantity": "1", "integer": 1, "int-or-string": 1, "boolean": False}
+#: The object that is to be replaced holds these, and will have let go of them.
+_HELD_BY_OLD = "is already allocated"
+_MOST_CLASHES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """The server has not vouched for a write."""
+
+    #: None if it could not be asked about values that are not known yet.
+    refusal: Refusal | None
+    #: What to report, unless the plan cures it.
+    failure: DiagnosticError | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    comparison: Comparison
+    after: ApiObject
+    immutable: tuple[str, ...] = ()
+    doubt: Doubt | None = None
+
+
+def with_stand_ins(tree: Any, shape: Shape) -> Any:
+    if isinstance(tree, Unknown):
+        return _STAND_INS.get(shape.type, MISSING)
+    if isinstance(tree, dict):
+        fields = ((name, with_stand_ins(child, shape.child(name))) for name, child in tree.items())
+        return {name: child for name, child in fields if child is not MISSING}
+    if isinstance(tree, list):
+        return [item for each in tree if (item := with_stand_ins(each, shape.child(0))) is not MISSING]
+    return tree
+
+
+def _doubt(refusal: ApiError, declaration: Declaration, comparison: Comparison | None = None) -> Doubt:
+    """With stand-ins in the object, only what the server says of a known value counts against it."""
+    live, secrets = (comparison.live, comparison.record.sensitive) if comparison else (None, ())
+    category, api_object = classify(refusal), declaration.desired.object
+    if is_known(api_object) or category not in (Refusal.INVALID, Refusal.OTHER, Refusal.ROLE, Refusal.QUOTA):
+        return Doubt(category, explained(refusal, declaration, live, secrets))
+    known = {path: value for path, value in leaves(api_object) if not isinstance(value, Unknown)}
+    causes = [cause for cause in refusal.causes if _is_about(cause, known)]
+    if causes and category is Refusal.INVALID:
+        return Doubt(category, explained(refusal, declaration, live, secrets, causes))
+    return Doubt(None)
+
+
+def _is_about(cause: Cause, known: dict[ApiPath, Any]) -> bool:
+    """A value can be wrong by itself, or only beside another: one that is too small, say, or not found."""
+    by_itself = cause.reason in ("FieldValueNotSupported", "FieldValueTooLong") or "regex used" in cause.message
+    return field_path(cause.field) in known and (by_itself or "must be between" in cause.message)
+
+
+async def preview_creation(declaration: Declaration, session: Session, *, replacing: bool) -> Doubt | None:
+    """None if the server would take the object. When `replacing`, its name is still taken."""
+    kind, body = declaration.kind, with_stand_ins(declaration.desired.object, declaration.shape)
+    assert kind
+    if declaration.name_prefix is not None:
+        body["metadata"]["name"] = generated_name(declaration.name_prefix)
+    try:
+        if replacing:
+            # The server validates and admits a POST before it finds the name taken.
+            namespace = body["metadata"].get("namespace", "")
+            await session.request(partial(Cluster.create, kind=kind, body=body, namespace=namespace, dry_run=True))
+        else:
+            await session.request(partial(send_creation, declaration, kind, body, dry_run=True))
+    except ApiError as refusal:
+        if not replacing:
+            return _doubt(refusal, declaration)
+        is_held = refusal.causes and all(_HELD_BY_OLD in cause.message for cause in refusal.causes)
+        return None if is_held or classify(refusal) is Refusal.ALREADY_EXISTS else _doubt(refusal, declaration)
+    return None
+
+
+def guessed(comparison: Comparison, doubt: Doubt | None) -> Preview:
+    return Preview(comparison, without_respellings(comparison, comparison.predicted()), doubt=doubt)
+
+
+async def preview_update(declaration: Declaration, comparison: Comparison, session: Session) -> Preview:
+    kind = declaration.kind
+    assert kind
+    for _ in range(_MOST_CLASHES):
+        try:
+            after = await session.request(partial(_dry_run, declaration, kind, comparison))
+        except ApiError as refusal:
+            if immutable := immutable_fields(refusal):
+                return replace(guessed(comparison, None), immutable=immutable)
+            clashes = tuple(_clashes(refusal, comparison))
+            doubt = _doubt(refusal, declaration, comparison)
+            if not clashes:
+                break
+            comparison = Comparison(comparison.wanted, comparison.record, comparison.live, comparison.clashes + clashes)
+        else:
+            return Preview(comparison, after) if is_known(comparison.body) else guessed(comparison, None)
+    return guessed(comparison, doubt)
+
+
+def _dry_run(declaration: Declaration, kind: Kind, comparison: Comparison, cluster: Cluster) -> ApiObject:
+    manager, shape = comparison.wanted.manager, comparison.shape
+    if comparison.removes_only_ours:
+        body = with_stand_ins(comparison.body, shape)
+        return send_update(kind, body, comparison.live, cluster, manager, forces(declaration), dry_run=True)
+    # A dry run cannot hand fields over first, so the server is shown the result of that instead.
+    live, predicted = comparison.live, with_stand_ins(comparison.predicted(), shape)
+    operations = [
+        *_replacements(essence(live), essence(predicted), ""),
+        *_replacements(essence(live)["metadata"], essence(predicted)["metadata"], "/metadata"),
+    ]
+    metadata = live["metadata"]
+    return cluster.json_patch(
+        kind, metadata.get("namespace", ""), metadata["name"], operations, manager=manager, dry_run=True
+    )
+
+
+def _replacements(before: ApiObject, after: ApiObject, pointer: str) -> Iterator[dict[str, Any]]:
+    for name in {**before, **after}:
+        path = f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
+        if name not in after:
+            yield {"op": "remove", "path": path}
+        elif path != "/metadata" and not same(before.get(name), after[name]):
+            yield {"op": "add", "path": path, "value": after[name]}
+
+
+def _clashes(refusal: ApiError, comparison: Comparison) -> Iterator[FieldPath]:
+    """Undeclared fields that the new ones rule out, such as the `rollingUpdate` that `Recreate` may not have."""
+    if classify(refusal) is not Refusal.INVALID or comparison.wanted.partial:
+        return
+    predicted, shape = comparison.predicted(), comparison.shape
+    for cause in refusal.causes:
+        rules_out = cause.reason == "FieldValueForbidden" or "only allowed for" in cause.message
+        where = field_path(cause.field)
+        path = to_field_path(where, predicted, shape) if rules_out and dig(predicted, *where) is not None else None
+        if not path or path in comparison.clashes or path in comparison.ignored:
+            continue
+        if lookup(comparison.declared, path, shape) is MISSING and not comparison.is_held_by_controller(path):
+            yield path

@@ -1,0 +1,59 @@
+"""The records that a plan starts from, and which block lays claim to each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.model import Configuration
+from hclk8s.config.moves import resolve_moves
+from hclk8s.engine.records import is_partial
+from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.mapping.objects import Identity
+from hclk8s.state.model import Record, State, Status
+
+
+def recovered(state: State) -> dict[str, Record]:
+    """The records, with what an interrupted run may or may not have done."""
+    records = dict(state.records)
+    for key, intent in state.intents.items():
+        earlier = records.get(key)
+        if earlier is None:
+            records[key] = intent
+        else:
+            # With nothing recorded as returned, the object is compared afresh.
+            sensitive = tuple(dict.fromkeys((*earlier.sensitive, *intent.sensitive)))
+            records[key] = replace(earlier, returned={}, sensitive=sensitive, status=intent.status)
+    return records
+
+
+class Prior:
+    def __init__(self, state: State, configuration: Configuration, warn: Callable[[Diagnostic], None]) -> None:
+        records = recovered(state).values()
+        moves = resolve_moves(configuration, {record.address for record in records}, warn)
+        self.moved_from = {new: old for old, new in moves.items()}
+        self.records = [
+            replace(each, address=moves[each.address]) if each.address in moves else each for each in records
+        ]
+        self._current = {each.address: each for each in self.records if each.status is not Status.AWAITING_DELETION}
+        self._by_identity: dict[Identity, list[Record]] = {}
+        for record in self.records:
+            if record.identity and not is_partial(record):
+                self._by_identity.setdefault(record.identity, []).append(record)
+        self._claimed: set[str] = set()
+
+    def at(self, address: InstanceAddress) -> Record | None:
+        return self._current.get(address)
+
+    def about(self, identity: Identity) -> list[Record]:
+        """The records of objects with this identity, which may be in several clusters."""
+        return self._by_identity.get(identity, [])
+
+    def claim(self, record: Record) -> None:
+        """A block describes the record's object, so the object must not be deleted on another block's account."""
+        self._claimed.add(record.key)
+
+    def is_claimed(self, record: Record) -> bool:
+        return record.key in self._claimed
+
+    def unclaimed(self) -> Iterator[Record]:
+        return (record for record in self.records if record.key not in self._claimed)

@@ -1,0 +1,90 @@
+"""What to do about an instance that lives only in state: a trigger, or a request that was answered."""
+
+from dataclasses import replace
+
+from hclk8s.config.decode import Arguments
+from hclk8s.config.model import Lifecycle
+from hclk8s.engine.changes import Action, Change
+from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, is_of, keepsakes, recalled
+from hclk8s.engine.planning.presentation import as_declared
+from hclk8s.engine.stored import request_arguments, request_attributes
+from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
+from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.values import UNKNOWN, Value, marks_within
+from hclk8s.mapping.objects import dig
+from hclk8s.mapping.trees import with_value, without_paths
+from hclk8s.state.model import Record, Status
+
+
+def _reason_to_replace(record: Record, forced: str) -> str:
+    return forced or ("it is tainted" if record.status is Status.TAINTED else "")
+
+
+def plan_trigger(
+    change: Change, arguments: Arguments, record: Record | None, lifecycle: Lifecycle, forced: str
+) -> None:
+    type_name = change.address.type
+    change.work.record, change.work.arguments = record, arguments
+    change.attributes = trigger_attributes(type_name, arguments, UNKNOWN)
+    if "output" in change.attributes and "input" in arguments:
+        change.attributes["output"] = UNKNOWN
+    if record is None:
+        change.action, change.after = Action.CREATE, arguments
+        return
+    kept, instance_id = record.attributes[ARGUMENTS], record.attributes[RESULT]["id"]
+    before = recalled(kept)
+    kept_back = _without_ignored_changes(arguments, record, lifecycle)
+    changed = {name for name in {*kept, *kept_back} if not is_of(kept.get(name), kept_back.get(name))}
+    before |= {name: value for name, value in kept_back.items() if name not in changed}
+    change.prior_attributes = trigger_attributes(type_name, before, instance_id)
+    trigger = TRIGGERS[type_name].trigger
+    change.reason = _reason_to_replace(record, forced)
+    if change.reason or trigger in changed:
+        change.action, change.before, change.after = Action.REPLACE, before, arguments
+        change.replace_paths = ((trigger,),) if trigger in changed else ()
+        return
+    change.work.arguments = kept_back
+    change.attributes = trigger_attributes(type_name, kept_back, instance_id)
+    if changed:
+        change.action, change.before, change.after = Action.UPDATE, before, kept_back
+        change.attributes["output"] = UNKNOWN if "input" in kept_back else None
+    else:
+        change.work.record = replace(record, attributes=record.attributes | {ARGUMENTS: keepsakes(kept_back, kept)})
+
+
+def _without_ignored_changes(arguments: Arguments, record: Record, lifecycle: Lifecycle) -> Arguments:
+    kept = record.attributes[ARGUMENTS]
+    before = recalled(kept)
+    for path in [(name,) for name in {*kept, *arguments}] if lifecycle.ignore_all else lifecycle.ignore_changes:
+        name = str(path[0])
+        if is_of(kept.get(name), arguments.get(name)):
+            continue
+        if marks_within(before.get(name)):
+            raise error(
+                f'The earlier value of "{name}" is not known',
+                "It is sensitive, so state holds only a hash of it, and ignore_changes cannot give it back. "
+                "Restore the value, or stop ignoring it.",
+            )
+        earlier: Value = dig(before, *path)
+        arguments = without_paths(arguments, [path]) if earlier is None else with_value(arguments, path, earlier)
+    return arguments
+
+
+def plan_request(change: Change, declaration: Declaration, record: Record | None, forced: str) -> None:
+    change.work.record, change.work.arguments = record, declaration.arguments
+    asked = request_arguments(declaration)
+    if record:
+        # One that came from Terraform's state is taken to be what the block asks for.
+        kept = record.attributes.get(ARGUMENTS) or keepsakes(asked, {})
+        is_same = declaration.node.resource.lifecycle.ignore_all or is_of(kept["request"], asked["request"])
+        change.reason = _reason_to_replace(record, forced) or ("" if is_same else "what it asks for has changed")
+        change.prior_attributes = request_attributes(declaration, record)
+        if not change.reason:
+            change.work.record = replace(record, attributes=record.attributes | {ARGUMENTS: kept})
+            change.attributes = change.prior_attributes
+            return
+    change.action = Action.REPLACE if record else Action.CREATE
+    change.after = as_declared(declaration)
+    change.before = change.after if record else None
+    change.attributes = declaration.type.attributes(declaration.arguments, None)

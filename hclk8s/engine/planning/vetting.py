@@ -1,0 +1,220 @@
+"""After the walk: asking the server about new objects, and judging its refusals by the plan as a whole."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from hclk8s.cluster.refusals import Refusal
+from hclk8s.engine.changes import Action, Change
+from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.kinds import DEFINITION, NAMESPACE, SERVICE, kind_of
+from hclk8s.engine.needs import holders
+from hclk8s.engine.planning.context import Planned, Planning
+from hclk8s.engine.planning.objects import exists_already
+from hclk8s.engine.planning.preview import Doubt, preview_creation, preview_update
+from hclk8s.engine.sessions import cluster_key
+from hclk8s.engine.walk import all_of
+from hclk8s.hcl.diagnostics import Diagnostic, warning
+from hclk8s.mapping.objects import Identity
+from hclk8s.state.model import Record
+
+_WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
+_GRANTS = {
+    "Role",
+    "ClusterRole",
+    "RoleBinding",
+    "ClusterRoleBinding",
+    "ServiceAccount",
+    "PriorityClass",
+    "RuntimeClass",
+}
+_LIMITS = {"ResourceQuota", "LimitRange"}
+_ADMISSION = "admissionregistration.k8s.io"
+_NAMED_AT_MOST = 3
+
+#: Why the server has not checked an object, by what it said instead.
+_EXCUSES: Mapping[Refusal | None, str] = {
+    None: "some of their values are known only after apply",
+    Refusal.MISSING_NAMESPACE: "their namespace does not exist yet",
+    Refusal.MISSING_KIND: "their kind does not exist yet",
+    Refusal.NO_RIGHTS: "this account may not write them, not even in a dry run",
+    Refusal.WEBHOOK_DOWN: "a webhook is down, or takes no dry run",
+}
+_CURED = "it refuses them for a reason that this plan may cure"
+
+
+class Vetting:
+    def __init__(self, planning: Planning, changes: Sequence[Change]) -> None:
+        self._planning = planning
+        self._acting: dict[tuple[str, Identity], Change] = {}
+        self._by_kind: dict[tuple[str, str], list[Change]] = defaultdict(list)
+        for change in changes:
+            if change.action is not Action.NONE and change.identity:
+                self._acting[self._cluster(change), change.identity] = change
+                self._by_kind[self._cluster(change), change.identity.kind].append(change)
+
+    def _cluster(self, change: Change) -> str:
+        session = self._planning.run.sessions.by_provider.get(change.provider)
+        return cluster_key(session and session.fingerprint)
+
+    def _holder_changes(self, planned: Planned) -> list[Change]:
+        declaration, cluster = planned.declaration, self._cluster(planned.change)
+        found = (self._acting.get((cluster, each)) for each in holders(declaration.desired.object, declaration.kind))
+        return [change for change in found if change and change.action in _WRITES]
+
+    async def ask(self) -> None:
+        """Make sure that each new object does not exist yet, and that the server would take it."""
+        await all_of([self._ask(planned) for planned in self._planning.objects if is_new(planned.change)])
+
+    async def _ask(self, planned: Planned) -> None:
+        change, declaration, session = planned
+        identity, kind = declaration.identity, declaration.kind
+        made = [
+            each.identity for each in self._holder_changes(planned) if each.action is Action.CREATE and each.identity
+        ]
+        if made:
+            # A holder that turns out to exist is an error of its own.
+            missing = Refusal.MISSING_NAMESPACE if kind_of(made[0]) == NAMESPACE else Refusal.MISSING_KIND
+            doubt: Doubt | None = Doubt(missing)
+        elif identity is None and declaration.identity_named("") is None:
+            doubt = Doubt(None)
+        elif kind is None:
+            doubt = Doubt(Refusal.MISSING_KIND, None if self._may_appear(planned) else declaration.unserved())
+        else:
+            live = await session.live(kind, identity) if identity else None
+            if identity and isinstance(live, dict) and not declaration.claims_existing:
+                raise exists_already(declaration, identity)
+            doubt = await (
+                self._ask_patch(planned, live)
+                if declaration.is_partial
+                else preview_creation(declaration, session, replacing=False)
+            )
+            if identity and doubt and doubt.refusal is Refusal.STALE:
+                raise exists_already(declaration, identity)
+        if doubt:
+            self._planning.doubts.append((planned, doubt))
+
+    def _may_appear(self, planned: Planned) -> bool:
+        """An operator that an earlier step installs may bring the kind, or make the object that is patched."""
+        dependencies = set(planned.change.work.dependencies)
+        return any(str(change.address.resource) in dependencies for change in self._acting.values())
+
+    async def _ask_patch(self, planned: Planned, live: object) -> Doubt | None:
+        change, declaration, session = planned
+        identity = declaration.identity
+        if isinstance(live, dict):
+            record = Record(change.address, identity=identity)
+            comparison = Comparison(declaration.wanted(record, live), record, live)
+            preview = await preview_update(declaration, comparison, session)
+            if preview.immutable:
+                raise declaration.error(
+                    f"{identity} cannot be patched", f"The server will not change {preview.immutable[0]}."
+                )
+            return preview.doubt
+        is_planned = any(
+            each.change.identity == identity and not each.declaration.is_partial for each in self._planning.objects
+        )
+        if live is None and identity and not is_planned and not self._may_appear(planned):
+            raise declaration.unpatchable()
+        return Doubt(Refusal.OTHER)
+
+    def judge(self) -> tuple[list[Diagnostic], list[Diagnostic]]:
+        """The errors, and the warnings about what the server has not checked."""
+        errors: list[Diagnostic] = []
+        unchecked: dict[str, list[str]] = defaultdict(list)
+        for planned, doubt in self._planning.doubts:
+            cures = self._cures(planned, doubt) if doubt.failure else self._holder_changes(planned)
+            planned.change.work.follows = tuple(cure.address for cure in cures)
+            is_excused = doubt.refusal in (Refusal.NO_RIGHTS, Refusal.WEBHOOK_DOWN) or self._is_own_quota(
+                planned, doubt
+            )
+            if doubt.failure and not cures and not is_excused:
+                errors += doubt.failure.diagnostics
+            else:
+                unchecked[_EXCUSES.get(doubt.refusal, _CURED)].append(str(planned.change.address))
+        return errors, [_not_checked(excuse, addresses) for excuse, addresses in unchecked.items()]
+
+    def _is_own_quota(self, planned: Planned, doubt: Doubt) -> bool:
+        """The object that it replaces still counts against the quota."""
+        change = planned.change
+        return doubt.refusal is Refusal.QUOTA and change.action is Action.REPLACE and not change.create_before_destroy
+
+    def _cures(self, planned: Planned, doubt: Doubt) -> list[Change]:
+        change, declaration = planned.change, planned.declaration
+        identity = declaration.identity or declaration.identity_named("")
+        if identity is None or doubt.refusal not in _CURES:
+            return []
+        holding = self._holder_changes(planned)
+        kinds = (changes for (cluster, _), changes in self._by_kind.items() if cluster == self._cluster(change))
+        message = str(doubt.failure)
+        cures = _CURES[doubt.refusal]
+        return [
+            other
+            for changes in kinds
+            for other in changes
+            if other.identity
+            and (other is not change or "already allocated" in message)
+            and (
+                cures(identity, other.identity, other, message)
+                or (other in holding and _holder_cures(other.identity, doubt))
+            )
+        ]
+
+
+def _holder_cures(holder: Identity, doubt: Doubt) -> bool:
+    """A new definition may allow anything; a namespace's labels decide only what is admitted."""
+    return kind_of(holder) == DEFINITION or doubt.refusal in (Refusal.OTHER, Refusal.MISSING_NAMESPACE)
+
+
+def _frees_quota(refused: Identity, other: Identity, change: Change, message: str) -> bool:
+    makes_room = change.action in (Action.DELETE, Action.REPLACE) and other.kind == refused.kind
+    return other.namespace == refused.namespace and (
+        makes_room or (other.kind in _LIMITS and change.action is not Action.CREATE)
+    )
+
+
+def _frees_port(refused: Identity, other: Identity, change: Change, message: str) -> bool:
+    is_service = kind_of(other) == kind_of(refused) == SERVICE and change.action is not Action.CREATE
+    return (is_service and "already allocated" in message) or _changes_admission(refused, other, change, message)
+
+
+def _changes_admission(refused: Identity, other: Identity, change: Change, message: str) -> bool:
+    is_policy = other.group == _ADMISSION and change.action is not Action.CREATE
+    is_limit = other.kind in _LIMITS and other.namespace == refused.namespace and "forbidden" in message
+    return is_limit or (is_policy and ("admission webhook" in message or "AdmissionPolicy" in message))
+
+
+def _grants(refused: Identity, other: Identity, change: Change, message: str) -> bool:
+    return other.kind in _GRANTS and change.action in _WRITES and other.namespace in ("", refused.namespace)
+
+
+def _nothing_else(refused: Identity, other: Identity, change: Change, message: str) -> bool:
+    return False
+
+
+#: For each kind of refusal, whether another change in the plan may put an end to it.
+_CURES: Mapping[Refusal | None, Callable[[Identity, Identity, Change, str], bool]] = {
+    Refusal.MISSING_NAMESPACE: _nothing_else,
+    Refusal.MISSING_KIND: lambda refused, other, change, _: (
+        other.kind == "APIService" and other.name.endswith("." + refused.group)
+    ),
+    Refusal.QUOTA: _frees_quota,
+    Refusal.ROLE: _grants,
+    Refusal.INVALID: _frees_port,
+    Refusal.OTHER: _changes_admission,
+}
+
+
+def is_new(change: Change) -> bool:
+    """Whether the change makes an object under a name that it does not hold already."""
+    old = change.work.record
+    has_new_name = change.work.supersedes or old is None or old.identity != change.identity
+    return change.action is Action.CREATE or (change.action is Action.REPLACE and has_new_name)
+
+
+def _not_checked(excuse: str, addresses: list[str]) -> Diagnostic:
+    more = len(addresses) - _NAMED_AT_MOST
+    names = ", ".join(sorted(addresses)[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")
+    count = "1 object" if len(addresses) == 1 else f"{len(addresses)} objects"
+    return warning(
+        f"The server has not checked {count}", f"They are planned from the schema, because {excuse}: {names}."
+    )

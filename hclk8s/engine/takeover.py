@@ -1,0 +1,121 @@
+"""Our records, made from Terraform's state. Only names and UIDs are copied: the rest comes from the live objects."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.model import Configuration
+from hclk8s.engine.declaring import known_type
+from hclk8s.engine.foreign import terraform_value
+from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, keepsakes
+from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS
+from hclk8s.engine.records import DELETE_TIMEOUT, FORMER_KEYS, IMPORTED, PARTIAL
+from hclk8s.engine.roles import SIGNING_TYPES, TOKEN_TYPES, TRIGGER_TYPES
+from hclk8s.engine.triggers import TRIGGERS
+from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.plain import dump_value
+from hclk8s.hcl.values import unmark
+from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.objects import Identity, dig, group_of
+from hclk8s.mapping.untyped import PATCH_TYPES
+from hclk8s.state.model import Record, State, Status, StoredOutput, TerraformOrigin
+from hclk8s.state.terraform_format import TerraformInstance, TerraformState
+
+_DELETE_SECONDS = 600
+#: The patch types that name their object's kind in no attribute.
+_PATCHED_KINDS = {
+    "kubernetes_config_map_v1_data": "ConfigMap",
+    "kubernetes_secret_v1_data": "Secret",
+    "kubernetes_node_taint": "Node",
+}
+
+
+def is_ours(instance: TerraformInstance) -> bool:
+    address = instance.address
+    return address.mode == "managed" and (instance.provider_type in CLUSTER_PROVIDERS or address.type in TRIGGER_TYPES)
+
+
+def taken_over(terraform: TerraformState, configuration: Configuration, state: State) -> State:
+    """A state that holds what Terraform's does. It continues the given one, which must be empty."""
+    catalog = Catalog()
+    records = [_record(each, configuration, catalog) for each in terraform.instances if is_ours(each)]
+    outputs = {
+        name: StoredOutput(dump_value(terraform_value({"value": each.value, "type": each.type})), each.sensitive)
+        for name, each in terraform.outputs.items()
+    }
+    origin = TerraformOrigin(terraform.lineage, terraform.serial)
+    return replace(state, records={record.key: record for record in records}, outputs=outputs, terraform=origin)
+
+
+def _record(instance: TerraformInstance, configuration: Configuration, catalog: Catalog) -> Record:
+    address = instance.address
+    status = Status.AWAITING_DELETION if instance.deposed else Status.TAINTED if instance.tainted else Status.READY
+    record = Record(address, dependencies=instance.dependencies, status=status)
+    if address.type in TRIGGER_TYPES:
+        return replace(record, attributes=_trigger(instance))
+    record = replace(record, provider=_provider(instance, configuration))
+    if address.type in TOKEN_TYPES | SIGNING_TYPES:
+        answer = {name: instance.attributes[name] for name in ("token", "certificate") if name in instance.attributes}
+        name = dig(instance.attributes, "metadata", 0, "name")
+        return replace(record, attributes={RESULT: {"name": name, "attributes": answer}})
+    api_version, identity, uid = _object(address, instance.attributes, catalog)
+    settings: dict[str, Any] = {IMPORTED: True, FORMER_KEYS: sorted(set(_metadata_keys(_declared(instance))))}
+    settings |= {PARTIAL: True} if address.type in PATCH_TYPES else {DELETE_TIMEOUT: _DELETE_SECONDS}
+    return replace(record, identity=identity, api_version=api_version, uid=uid, settings=settings)
+
+
+def _provider(instance: TerraformInstance, configuration: Configuration) -> str:
+    """Terraform's state names a provider by its type, which a module may know by another name."""
+    provider = instance.provider
+    module = configuration.modules.get(provider.module)
+    required = module.required_providers if module else {}
+    names = [name for name, each in required.items() if each.type == provider.name]
+    return str(provider._replace(name=names[0]) if len(names) == 1 else provider)
+
+
+def _trigger(instance: TerraformInstance) -> dict[str, Any]:
+    values = terraform_value(instance.attributes, instance.sensitive_paths)
+    schema = TRIGGERS[instance.address.type].schema
+    names = (name for name, attribute in schema.attributes.items() if attribute.optional)
+    arguments = {name: values[name] for name in names if unmark(values.get(name))[0] is not None}
+    return {ARGUMENTS: keepsakes(arguments, {}), RESULT: {"id": instance.attributes.get("id")}}
+
+
+def _declared(instance: TerraformInstance) -> Any:
+    return instance.attributes.get("manifest") or instance.attributes
+
+
+def _metadata_keys(tree: Any) -> Iterator[str]:
+    for name, child in tree.items() if isinstance(tree, dict) else enumerate(tree if isinstance(tree, list) else ()):
+        if name in ("labels", "annotations") and isinstance(child, dict):
+            yield from child
+        elif name != "type":
+            yield from _metadata_keys(child)
+
+
+def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Catalog) -> tuple[str, Identity, str]:
+    """The API version, identity and UID. The provider keeps no UID for a manifest or a patch."""
+    metadata = dig(attributes, "metadata", 0) or {}
+    if address.type == "kubernetes_manifest":
+        manifest = dig(attributes, "object", "value") or dig(attributes, "manifest", "value") or {}
+        named = manifest.get("apiVersion"), manifest.get("kind"), manifest.get("metadata") or {}
+    elif address.type == "kubectl_manifest":
+        uid = attributes.get("live_uid") or attributes.get("uid")
+        named = attributes.get("api_version"), attributes.get("kind"), {**attributes, "uid": uid}
+    elif address.type in PATCH_TYPES:
+        kind = attributes.get("kind") or _PATCHED_KINDS.get(address.type)
+        named = attributes.get("api_version") or "v1", kind, {**metadata, "uid": ""}
+    elif (resource_type := known_type(catalog, address)) and isinstance(attributes.get("id"), str):
+        api_version, identity = resource_type.parse_id(attributes["id"])
+        return api_version, identity, metadata.get("uid") or ""
+    else:
+        named = None, None, {}
+    api_version, kind, metadata = named
+    if not (api_version and kind and metadata.get("name")):
+        raise error("Cannot take over from Terraform", f"Its state does not say which object {address} is.")
+    known = catalog.kind(api_version, kind)
+    namespace = metadata.get("namespace") or ""
+    if known:
+        namespace = (namespace or "default") if known.namespaced else ""
+    return api_version, Identity(group_of(api_version), kind, namespace, metadata["name"]), metadata.get("uid") or ""

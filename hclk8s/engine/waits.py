@@ -1,0 +1,20 @@
+"""What an instance is waited for."""
+
+from dataclasses import replace
+
+from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.kinds import DEFINITION
+from hclk8s.mapping.desired import Wait
+
+
+def must_wait(declaration: Declaration) -> bool:
+    """A definition's objects cannot be written until it is established, so that wait is never skipped."""
+    kind = declaration.kind
+    return bool(kind and (kind.group, kind.name) == DEFINITION and not declaration.is_partial)
+
+
+def wait_for(declaration: Declaration, *, first: bool) -> Wait | None:
+    """`first` is for an object that has never been ready: a new one, or one that was left pending."""
+    desired = declaration.desired
+    wait = (desired.wait_on_create or desired.wait_on_update) if first else desired.wait_on_update
+    return replace(wait or Wait(), ready=True) if must_wait(declaration) else wait
