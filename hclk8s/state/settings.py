@@ -62,6 +62,7 @@ _SCHEMAS = {
             **dict.fromkeys(("client_certificate", "client_key", "cluster_ca_certificate", "config_path"), _TEXT),
             **dict.fromkeys(("config_context", "config_context_auth_info", "config_context_cluster"), _TEXT),
             **dict.fromkeys(("in_cluster_config", "load_config_file", "insecure"), AttributeSchema(BOOL)),
+            "proxy_url": _TEXT,
             "config_paths": AttributeSchema(ListType(STRING)),
             "labels": AttributeSchema(MapType(STRING)),
         },
@@ -163,7 +164,8 @@ def _decode(body: Body, backend_type: str) -> dict[str, Any]:
 def _without_nulls(arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in arguments.items() if value is not None and value != []}
     if "exec" in given:
-        given["exec"] = [_without_nulls(each) for each in given["exec"]]
+        plugins = given["exec"] if isinstance(given["exec"], list) else [given["exec"]]
+        given["exec"] = [_without_nulls(each) for each in plugins]
     return given
 
 

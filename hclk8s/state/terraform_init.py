@@ -20,10 +20,11 @@ class InitialisedBackend(NamedTuple):
 
     def was_made_from(self, block_arguments: Mapping[str, Any]) -> bool:
         """Whether the block is as Terraform saw it, by the checksum that Terraform uses for the same question."""
-        unset: dict[str, Any] = {name: [] if name == "exec" else None for name in self.arguments}
-        block = unset | dict(block_arguments)
-        if block.get("exec"):
-            block["exec"] = [_Object({"args": None, "env": None} | each) for each in block["exec"]]
+        block = dict.fromkeys(self.arguments) | dict(block_arguments)
+        if "exec" in block:
+            plugins = [_Object({"args": None, "env": None} | each) for each in block["exec"] or ()]
+            # OpenTofu keeps this block in a list, and Terraform by itself.
+            block["exec"] = plugins if isinstance(self.arguments.get("exec"), list) else next(iter(plugins), None)
         return zlib.crc32(f"<{_hashed(self.type)};{_hashed(_Object(block))};>".encode()) == self.block_hash
 
 

@@ -1,3 +1,4 @@
+import shutil
 import stat
 from contextlib import closing
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.backends import open_store
 from hclk8s.state.model import Put
+from hclk8s.state.settings import backend_arguments
 from hclk8s.state.transfer import initialise_backend
 from tests.state.samples import names, record, save
 
@@ -158,3 +160,12 @@ def test_a_migration_overwrites_another_state_only_by_force(configure, in_cluste
     assert names(secret_store().read()) == ["theirs"]
     initialise_backend(remote, force_copy=True, environ=environ)
     assert names(read(remote, environ)) == ["mine"]
+
+
+def test_terraforms_own_record_of_init_is_understood(configure, tmp_path):
+    """Terraform 1.15.5 wrote the file for this block. It lays it out, and hashes it, unlike OpenTofu."""
+    (tmp_path / ".terraform").mkdir()
+    shutil.copy(Path(__file__).with_name("terraform-1.15-init.json"), tmp_path / ".terraform" / "terraform.tfstate")
+    block = 'backend "kubernetes" {\nsecret_suffix = "tf"\nload_config_file = false\nlabels = { a = "b" }\n}'
+    arguments = backend_arguments(configure(block), "kubernetes", None, {"environ": {}})
+    assert (arguments["secret_suffix"], arguments["namespace"]) == ("big", "state-probe")
