@@ -37,7 +37,7 @@ def read_block(
 
 def _undeclared(field: Field, in_declared_block: bool, live: ApiObject | None, changing: bool) -> Value:
     if field.path is None or field.alias:
-        return _empty(field) if field.default is None else field.default
+        return _empty(field) if field.default is None or field.block else field.default
     found = None
     if live is not None and (field.computed or not (changing and in_declared_block)):
         found = live.get(field.path[0]) if len(field.path) == 1 else dig(live, *field.path)

@@ -24,10 +24,11 @@ from hclk8s.mapping.spellings import FREE, TEXT, Spelling, spelling_for
 #: One argument or nested block, as the provider's bundle describes it.
 Member: TypeAlias = Mapping[str, Any]
 
+_OWN_ARGUMENTS = ("id", "timeouts", "api_version")
 _RESERVED_EVERYWHERE = frozenset({"dynamic"})
 _RESERVED_IN_A_RESOURCE = _RESERVED_EVERYWHERE | {
     *("count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection", "locals"),
-    *("id", "timeouts", "api_version"),
+    *_OWN_ARGUMENTS,
 }
 
 OWN_METADATA = frozenset({"NamespacedMeta", "ClusterMeta"})
@@ -35,6 +36,7 @@ _METADATA = OWN_METADATA | {"ClaimMeta", "ObjectMeta"}
 _SERVER_SET_METADATA = frozenset({"creationTimestamp", "generation", "resourceVersion", "selfLink", "uid"})
 _BOOKKEEPING = frozenset({"managedFields", "deletionTimestamp", "deletionGracePeriodSeconds"})
 _NO_ARGUMENT: Mapping[str, Set[str]] = {
+    "Secret": {"stringData"},  # It has an argument, but that is sent as `data`.
     "NamespacedMeta": _BOOKKEEPING,
     "ClusterMeta": _BOOKKEEPING | {"namespace"},
     "ClaimMeta": _BOOKKEEPING | _SERVER_SET_METADATA,
@@ -165,7 +167,7 @@ class Block:
     def sent_defaults(self) -> tuple[tuple[Field, str, Any], ...]:
         """Each argument that is sent even when it is left out, with its API name and value."""
         return tuple(
-            (field, field.path[0], field.spelling.to_api(field.default))
+            (field, field.path[0], _default_for_api(field))
             for field in self.fields.values()
             if field.default is not None and field.sent and field.path and (field.default or field.keeps_zero)
         )
@@ -196,7 +198,7 @@ class Block:
 
     def _provider_field(self, name: str, member: Member, by_lower_case: dict[str, str]) -> Field:
         keys = self._row_keys(name)
-        api_name = None if self.is_root and name in ("id", "api_version") else provider_field(name, by_lower_case)
+        api_name = None if self.is_root and name in _OWN_ARGUMENTS else provider_field(name, by_lower_case)
         path = _row(rules.PATHS, keys, (api_name,) if api_name else None)
         shape, served = (ANY_SHAPE, ANY_SHAPE) if path is None else (self._shape, self._served)
         for step in path or ():
@@ -331,6 +333,11 @@ def _row(table: Mapping[str, Any], keys: tuple[str, ...], fallback: Any = None) 
         if key in table:
             return table[key]
     return fallback
+
+
+def _default_for_api(field: Field) -> Any:
+    to_api = field.spelling.to_api
+    return list(map(to_api, field.default)) if isinstance(field.default, list) else to_api(field.default)
 
 
 def _api_names(field: Field) -> tuple[str, ...]:

@@ -252,7 +252,7 @@ def _custom_shape(schema: Any, definitions: Mapping[str, Any]) -> Shape:
     shape = resource_shape(schema or {"x-kubernetes-preserve-unknown-fields": True}, definitions)
     if not shape.preserves_unknown:
         return shape
-    properties = {"spec": {}, "status": {}} | {name: each.schema for name, each in shape.fields.items()}
+    properties = {"spec": {}, "status": {}, **{name: each.schema for name, each in shape.fields.items()}}
     return resource_shape({**shape.schema, "properties": properties}, definitions)
 
 

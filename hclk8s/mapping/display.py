@@ -8,7 +8,7 @@ from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.diagnostics import did_you_mean
 from hclk8s.hcl.plain import from_plain
 from hclk8s.hcl.types import CollectionType
-from hclk8s.hcl.values import ListValue, MapValue, Marked, Unknown, Value, ValuePath, is_known, mark, unmark
+from hclk8s.hcl.values import ListValue, MapValue, Marked, Unknown, Value, ValuePath, is_known, mark, sensitive, unmark
 from hclk8s.mapping.blocks import OWN_METADATA, Block, Field, Nesting
 from hclk8s.mapping.names import snake_case
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
@@ -66,7 +66,7 @@ def _shown_block(block: Block, found: Any) -> Value:
 
 
 def _shown_value(field: Field, found: Any) -> Value:
-    found, marks = unmark(found)
+    found, marks = unmark(sensitive(found) if field.sensitive else found)
     if found is None or type(found) is Unknown or not (field.spelling is FREE or is_known(found)):
         return mark(found, marks)
     try:

@@ -152,6 +152,9 @@ ONLY_WHEN: Mapping[str, tuple[str, str]] = {
     "ServiceSpec.load_balancer_class": ("type", "LoadBalancer"),
     "JobSpec.backoff_limit_per_index": ("completion_mode", "Indexed"),
     "JobSpec.max_failed_indexes": ("completion_mode", "Indexed"),
+    "MetricTarget.average_utilization": ("type", "Utilization"),
+    "MetricTarget.average_value": ("type", "AverageValue"),
+    "MetricTarget.value": ("type", "Value"),
 }
 
 #: Arguments whose `0`, `false` or `""` is a value. Any other of the provider's takes it to mean "unset".
@@ -167,7 +170,6 @@ ZERO_IS_SENT = frozenset(
         "enable_service_links",
         "failed_jobs_history_limit",
         "host_process",
-        "immutable",
         "manual_selector",
         "max_failed_indexes",
         "max_replicas",
@@ -187,6 +189,7 @@ ZERO_IS_SENT = frozenset(
         "lun",
         "AzureDiskVolumeSource.fs_type",
         "AzureDiskVolumeSource.read_only",
+        "ConfigMap.immutable",
         "CSIVolumeSource.fs_type",
         "CSIVolumeSource.read_only",
         "EndpointConditions.ready",

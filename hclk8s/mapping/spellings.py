@@ -39,8 +39,8 @@ def _fitting(number: int) -> int:
 
 
 def _number(number: int | Fraction) -> int | float:
-    if abs(number) >= 2**1023:
-        raise SpellingError("fit in 64 bits")
+    if not -(2**1023) < number < 2**1023:
+        raise SpellingError("fit in a 64-bit floating-point number")
     return number if isinstance(number, int) and abs(number) < 2**63 else float(number)
 
 
@@ -108,7 +108,7 @@ _BY_API_TYPE = {
     "quantity": QUANTITY,
     "bytes": BASE64,
 }
-_BY_PROVIDER_TYPES = {(STRING, "integer"): DIGITS, (STRING, "bytes"): ENCODED_TEXT}
+_BY_PROVIDER_TYPES: dict[tuple[Type, str], Spelling] = {(STRING, "integer"): DIGITS, (STRING, "bytes"): ENCODED_TEXT}
 _BY_ARGUMENT_TYPE: dict[Type, Spelling] = {STRING: TEXT, BOOL: FLAG, NUMBER: WHOLE_NUMBER}
 
 

@@ -10,6 +10,7 @@ from hclk8s.hcl.values import is_known
 from hclk8s.mapping.blocks import Block, Field, Nesting
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject, ApiPath
+from hclk8s.mapping.trees import with_value
 
 
 class _Pair(NamedTuple):
@@ -93,7 +94,7 @@ def align_sets(root: Block, api_object: ApiObject, live: ApiObject) -> ApiObject
                 continue
             field = pair.block.by_api_name.get(api_name)
             if field and _is_set(field) and is_known(wanted) and _members(wanted) == _members(found):
-                aligned = _replaced(aligned, (*pair.wanted_at, api_name), found)
+                aligned = with_value(aligned, (*pair.wanted_at, api_name), found)
     return aligned
 
 
@@ -108,14 +109,6 @@ def _members(value: Any) -> str:
     if isinstance(value, dict):
         return repr(sorted((name, _members(each)) for name, each in value.items()))
     return repr(value)
-
-
-def _replaced(tree: Any, path: ApiPath, value: Any) -> Any:
-    if not path:
-        return value
-    changed = tree.copy()
-    changed[path[0]] = _replaced(tree[path[0]], path[1:], value)
-    return changed
 
 
 def _pairs(pair: _Pair) -> Iterator[_Pair]:
