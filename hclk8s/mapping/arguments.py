@@ -164,5 +164,5 @@ def _default_changes_job(block: Block, field: Field, tree: ApiObject) -> bool:
     if block.role != "JobSpec":
         return False
     if field.name == "completions":
-        return bool(tree.get("parallelism", 1) > 1)
+        return tree.get("parallelism") not in (None, 0, 1)
     return field.only_when is not None and tree.get("completionMode") == "Indexed"

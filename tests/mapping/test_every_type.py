@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.types import CollectionType, MapType
-from hclk8s.hcl.values import is_known
+from hclk8s.hcl.values import UNKNOWN, is_known, sensitive
 from hclk8s.mapping import provider_rules, spellings
 from hclk8s.mapping.blocks import Nesting
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.names import type_name_of
 from hclk8s.mapping.objects import dig
-from hclk8s.mapping.trees import leaves
+from hclk8s.mapping.trees import leaves, with_value
 from hclk8s.mapping.validation import check_object
 
 HERE = Path(__file__).parent
@@ -162,3 +162,31 @@ def test_a_block_survives_the_trip_to_an_object_and_back(name, api_version, seed
     assert is_known(resource_type.attributes({}, api_object))
     assert not is_known(resource_type.attributes(arguments, None)["metadata"])
     assert resource_type.attributes(arguments, api_object, changing=True).keys() == resource_type.root.fields.keys()
+
+
+@pytest.mark.parametrize(("name", "api_version"), EVERY_TYPE)
+@settings(max_examples=4, derandomize=True, deadline=None, database=None)
+@given(seed=st.integers())
+def test_any_argument_may_be_sensitive_or_unknown(name, api_version, seed):
+    rng = random.Random(seed)
+    resource_type = CATALOG.resource_type(name, api_version or None)
+    arguments = sample_block(resource_type.root, rng)
+    api_object = resource_type.encode(arguments).object
+    leaf, value = rng.choice(list(leaves(arguments)))
+
+    # Beneath an attribute, a mark or an unknown may sit at any depth. Among blocks, only on all of one type.
+    place = rng.choice([leaf[: depth + 1] for depth, step in enumerate(leaf) if isinstance(step, str)])
+    hidden = with_value(arguments, place, sensitive(dig(arguments, *place)))
+    desired = resource_type.encode(hidden)
+    assert desired.object == api_object
+    for path, sent in leaves(api_object):
+        if isinstance(value, str) and value.startswith("text-") and sent == value and path[-1] != "namespace":
+            assert any(path[: len(each)] == each for each in desired.sensitive), place
+    assert is_known(resource_type.attributes(hidden, api_object))
+
+    open_ended = with_value(arguments, place, UNKNOWN)
+    partial = resource_type.encode(open_ended).object
+    assert check_object(partial, CATALOG.shape(partial["apiVersion"], partial["kind"])) == []
+    assert resource_type.display(partial).keys() >= {"metadata"}
+    assert not is_known(resource_type.attributes(open_ended, None))
+    assert resource_type.align_sets(partial, api_object).keys() == partial.keys()

@@ -147,7 +147,8 @@ def test_unknown_values_stay_in_place():
 
 
 def test_secret_data_is_one_field_whatever_writes_it():
-    text = 'data = {a = "x"}; binary_data = {b = "AP8="}; string_data = {c = "y"}; data_wo = {d = passing}; data_wo_revision = 2'
+    text = 'data = {a = "x"}; binary_data = {b = "AP8="}; string_data = {c = "y"};'
+    text += "data_wo = {d = passing}; data_wo_revision = 2"
     secret, arguments = block("secret_v1", NAMED + text)
     desired = secret.encode(arguments)
     assert desired.object["data"] == {"a": "eA==", "b": "AP8=", "c": "eQ==", "d": "YnJpZWY="}
@@ -367,7 +368,8 @@ def test_colliding_names_and_free_values():
     fields = {name: {"type": "string"} for name in ("count", "id", "timeouts", "fooBar", "foo_bar", "3d", "protocol")}
     fields["config"] = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     catalog = catalog_with({"type": "object", "properties": fields})
-    text = 'count_ = "a"; id_ = "b"; timeouts_ = "t"; foo_bar = "c"; foo_bar_ = "d"; _3d = ""; config = {keep_me = {andMe = 1.5}}'
+    text = 'count_ = "a"; id_ = "b"; timeouts_ = "t"; foo_bar = "c"; foo_bar_ = "d";'
+    text += '_3d = ""; config = {keep_me = {andMe = 1.5}}'
     api_object = encode("widget_v1", text, catalog).object
     assert {name: api_object.get(name) for name in fields} == {
         "count": "a",
