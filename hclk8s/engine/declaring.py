@@ -133,9 +133,9 @@ def _encoded(
 def _note_definition(declaration: Declaration, session: Session) -> None:
     identity, api_object = declaration.identity, declaration.desired.object
     is_definition = identity and kind_of(identity) == DEFINITION and declaration.address.mode == "managed"
-    if is_definition and not declaration.is_partial and is_known(api_object.get("spec")):
-        if not declaration.schema_problems():
-            session.define({"metadata": {"name": api_object["metadata"]["name"]}, "spec": api_object["spec"]})
+    is_whole = is_definition and not declaration.is_partial and is_known(api_object.get("spec"))
+    if is_whole and not declaration.schema_problems():
+        session.define({"metadata": {"name": api_object["metadata"]["name"]}, "spec": api_object["spec"]})
 
 
 def _chosen_version(node: ResourceNode, instance: Instance, arguments: Arguments | None) -> str | None:

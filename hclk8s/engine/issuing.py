@@ -12,7 +12,7 @@ from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.refusals import explained
 from hclk8s.engine.roles import TOKEN_TYPES
 from hclk8s.engine.sessions import Session
-from hclk8s.hcl.values import EPHEMERAL, Value, mark, unmark
+from hclk8s.hcl.values import EPHEMERAL, Value, mark
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, Kind
 
@@ -62,7 +62,7 @@ async def _certificate(declaration: Declaration, session: Session) -> ApiObject:
     created = await session.request(partial(Cluster.create, kind=kind, body=desired.object, namespace=""))
     waiter = Waiter(cluster)
     try:
-        if unmark(declaration.arguments.get("auto_approve", True))[0]:
+        if desired.auto_approve:
             await session.request(partial(_approve, kind, created))
         issued = waiter.until_ready(kind, created, Wait(ready=True), desired.timeouts.create, lambda _: None)
         return await session.workers.outcome(issued)

@@ -17,4 +17,5 @@ def wait_for(declaration: Declaration, *, first: bool) -> Wait | None:
     """`first` is for an object that has never been ready: a new one, or one that was left pending."""
     desired = declaration.desired
     wait = (desired.wait_on_create or desired.wait_on_update) if first else desired.wait_on_update
-    return replace(wait or Wait(), ready=True) if must_wait(declaration) else wait
+    is_due = must_wait(declaration) or (first and desired.wait_for_default_account)
+    return replace(wait or Wait(), ready=True) if is_due else wait

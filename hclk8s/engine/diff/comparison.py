@@ -64,7 +64,9 @@ def is_present(part: Any, whole: Any, shape: Shape) -> bool:
         return in_order and all(
             is_present(child, held.get(step, MISSING), shape_below(shape, step)) for step, child in wanted.items()
         )
-    return same(part, whole) or (shape.type == "quantity" and whole is not MISSING and same_quantity(part, whole))
+    if shape.type == "quantity" and whole is not MISSING:
+        return same_quantity(part, whole)
+    return same(part, whole)
 
 
 class Comparison:
@@ -81,7 +83,9 @@ class Comparison:
         #: Declared fields whose live value stays.
         self.pinned = self.inherited.faults + tuple(filter(self._is_as_sent, wanted.computed))
         #: What the configuration has a say in.
-        self.declared: ApiObject = without(wanted.object, self.inherited.unsent + self.ignored, self.shape)
+        self.declared: ApiObject = without(
+            wanted.object, (*self.inherited.unsent, *self.inherited.values, *self.ignored), self.shape
+        )
 
     def _still_inherited(self) -> Inherited:
         """An inherited value ends when its argument is declared or changed."""
@@ -91,14 +95,16 @@ class Comparison:
         if not any(inherited):
             return inherited
 
+        implied = self.wanted.implied() if inherited.unsent or inherited.values else ()
+
         def is_undeclared(path: FieldPath) -> bool:
             holder_went = any(
                 lookup(wanted, path[:end], shape) is MISSING and lookup(sent, path[:end], shape) is not MISSING
                 for end in range(1, len(path))
             )
-            return lookup(wanted, path, shape) is MISSING and not holder_went and path not in self.clashes
+            is_unsaid = path in implied or lookup(wanted, path, shape) is MISSING
+            return is_unsaid and not holder_went and path not in self.clashes
 
-        implied = self.wanted.implied() if inherited.unsent else ()
         return inherited._replace(
             values=tuple(filter(is_undeclared, inherited.values)),
             unsent=tuple(path for path in inherited.unsent if path in implied),

@@ -22,7 +22,7 @@ _SHORTEST_DISTINCTIVE = 4
 
 def sensitive_fields(paths: Iterable[ApiPath], api_object: ApiObject, shape: Shape) -> tuple[FieldPath, ...]:
     """The fields to withhold. Key names are kept; a list that is keyed by a sensitive value is withheld whole."""
-    found = set()
+    found: set[FieldPath] = set()
     for path in (*to_field_paths(paths, api_object, shape), *_secret_data(api_object)):
         found.update(_values_under(_before_telling_step(path, shape), api_object, shape))
     lists = {path for path in found if isinstance(lookup(api_object, path, shape), list)}

@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.model import ResourceName
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.kinds import AUTOSCALER, DEFINITION, NAMESPACE, STATEFUL_SET, kind_of
 from hclk8s.engine.needs import holders, is_holder
 from hclk8s.engine.planning.context import Planned, Planning
+from hclk8s.engine.records import is_partial
 from hclk8s.engine.sessions import Session, built_in_kind, cluster_key
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic, warning
@@ -43,7 +45,7 @@ def protected(changes: Sequence[Change], planning: Planning) -> Iterator[Diagnos
         if change.action in _GOING:
             address = change.address.resource
             module = modules.get(address.module)
-            resource = module.resources.get(address[1:]) if module else None  # type: ignore[call-overload]
+            resource = module.resources.get(ResourceName(*address[1:])) if module else None
             if resource and resource.lifecycle.prevent_destroy:
                 detail = "It has lifecycle.prevent_destroy set, and this plan would destroy it."
                 span = resource.lifecycle.span or resource.span
@@ -54,9 +56,14 @@ def _doomed_holders(changes: Sequence[Change], planning: Planning) -> dict[Place
     sessions, doomed = planning.run.sessions.by_provider, {}
     for change in changes:
         record = change.work.record
-        if change.action in _GOING and record and record.identity and is_holder(record.identity):
-            if not record.settings.get("partial"):
-                doomed[_place(sessions.get(record.provider) or sessions[change.provider], record.identity)] = change
+        if (
+            change.action in _GOING
+            and record
+            and record.identity
+            and is_holder(record.identity)
+            and not is_partial(record)
+        ):
+            doomed[_place(sessions.get(record.provider) or sessions[change.provider], record.identity)] = change
     return doomed
 
 

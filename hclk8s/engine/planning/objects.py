@@ -275,7 +275,10 @@ class ObjectPlanner:
         assert record.identity
         if self.planning.is_passive or self.declaration.is_partial:
             return ""
-        if record.status is Status.TAINTED:
+        if record.status is Status.TAINTED and _takes_data_along(record.identity, live):
+            detail = f"Replacing it would delete what it holds, so that takes -replace={record.address}."
+            self.planning.run.warnings.append(self.declaration.warning(f"{record.identity} is tainted", detail))
+        elif record.status is Status.TAINTED:
             return "it is tainted"
         if live["metadata"].get("deletionTimestamp"):
             return "it is being deleted"

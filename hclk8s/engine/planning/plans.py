@@ -185,8 +185,9 @@ class _Draft:
         going = {record.key for record in doomed}
         self.untouched = [record for record in leftovers if record.key not in going]
         taken = {change.address for change in self.changes}
-        for change in await all_of([plan_leftover(_set_aside(each, taken), self.planning) for each in doomed]):
-            self.changes += [change] if change else []
+        self.changes += filter(
+            None, await all_of([plan_leftover(_set_aside(each, taken), self.planning) for each in doomed])
+        )
 
     def _settle(self, change: Change) -> None:
         """Now that every block has had its say about which object it describes."""

@@ -11,7 +11,7 @@ from hclk8s.engine.diff.secrecy import marked
 from hclk8s.engine.kinds import ROLLS_PODS, kind_of
 from hclk8s.engine.records import is_partial
 from hclk8s.hcl.values import Value, equal
-from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.objects import ApiObject, identity_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.shape import Shape
@@ -63,9 +63,8 @@ def show_update(change: Change, declaration: Declaration, comparison: Comparison
         Drift(_argument_path(path, declaration, live, after), *((owner.name, owner.time) if owner else ()))
         for path, owner in drifted(comparison, paths)
     )
-    assert change.identity
     touches_pods = lookup(live, _TEMPLATE, shape) != lookup(after, _TEMPLATE, shape)
-    change.restarts_pods = kind_of(change.identity) in ROLLS_PODS and touches_pods
+    change.restarts_pods = kind_of(identity_of(live)) in ROLLS_PODS and touches_pods
 
 
 def _argument_path(

@@ -54,7 +54,7 @@ class Vetting:
 
     def _cluster(self, change: Change) -> str:
         session = self._planning.run.sessions.by_provider.get(change.provider)
-        return cluster_key(session and session.fingerprint)
+        return cluster_key(session.fingerprint if session else None)
 
     def _holder_changes(self, planned: Planned) -> list[Change]:
         declaration, cluster = planned.declaration, self._cluster(planned.change)
@@ -66,7 +66,7 @@ class Vetting:
         await all_of([self._ask(planned) for planned in self._planning.objects if is_new(planned.change)])
 
     async def _ask(self, planned: Planned) -> None:
-        change, declaration, session = planned
+        _, declaration, session = planned
         identity, kind = declaration.identity, declaration.kind
         made = [
             each.identity for each in self._holder_changes(planned) if each.action is Action.CREATE and each.identity
