@@ -1,0 +1,1 @@
+"""How plans, problems, progress and values look to a person."""

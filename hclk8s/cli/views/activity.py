@@ -1,0 +1,79 @@
+"""What an apply is doing, kept up from its events, and the words for it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hclk8s.cli.views.styles import one_line
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.events import Connected, Failed, Finished, Notice, Operation, Started, Waiting
+
+Step = Started | Waiting | Finished | Failed
+
+
+class Words(NamedTuple):
+    doing: str
+    deed: str
+
+
+WORDS = {
+    Operation.CREATE: Words("Creating", "Creation"),
+    Operation.UPDATE: Words("Modifying", "Modifications"),
+    Operation.DELETE: Words("Destroying", "Destruction"),
+    Operation.READ: Words("Reading", "Read"),
+    Operation.WAIT: Words("Waiting", "Rollout"),
+}
+
+
+@dataclass(slots=True)
+class Task:
+    began: float
+    reason: str = ""
+
+
+class Activity:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self.running: dict[tuple[InstanceAddress, Operation], Task] = {}
+        self.done = self.failed = 0
+
+    def record(self, event: Step) -> int:
+        """Gives the seconds since the event's operation began."""
+        key = event.address, event.operation
+        task = self.running.setdefault(key, Task(self._clock()))
+        if isinstance(event, Waiting):
+            task.reason = event.reason
+        elif not isinstance(event, Started):
+            del self.running[key]
+            self.done += isinstance(event, Finished)
+            self.failed += isinstance(event, Failed)
+        return self.age(task)
+
+    def age(self, task: Task) -> int:
+        return int(self._clock() - task.began)
+
+
+def duration(seconds: int) -> str:
+    return f"{seconds // 60}m{seconds % 60}s" if seconds >= 60 else f"{seconds}s"
+
+
+def step_text(event: Step, seconds: int) -> str:
+    (doing, deed), elapsed = WORDS[event.operation], duration(seconds)
+    if isinstance(event, Started):
+        text = f"{doing}..."
+    elif isinstance(event, Waiting):
+        text = f"Still {doing.lower()}... [{elapsed} elapsed] {event.reason}".rstrip()
+    elif isinstance(event, Failed):
+        text = f"{deed} errored after {elapsed}"
+    else:
+        text = f"{deed} complete after {elapsed}{f' [id={event.id}]' if event.id else ''}"
+        text += " (rollout not waited for)" if event.pending else ""
+    return one_line(f"{event.address}: {text}")
+
+
+def remark_text(event: Connected | Notice) -> str:
+    if isinstance(event, Notice):
+        return event.text
+    place = f'context "{event.context}" at {event.server}' if event.context else event.server
+    return one_line(f"Using {place}{'' if event.provider == 'kubernetes' else f' for provider {event.provider}'}.")

@@ -1,0 +1,97 @@
+"""One instance's part of a plan: what happens to it and why, then its difference."""
+
+from collections.abc import Iterator
+
+from hclk8s.cli.views.difference import Difference
+from hclk8s.cli.views.listing import ADDED, CHANGED, REMOVED, SAME, STEP, Listing, key_text
+from hclk8s.cli.views.styles import BOLD, CYAN, GREEN, RED, RESET, YELLOW, one_line, styled
+from hclk8s.config.addresses import InstanceAddress, format_key
+from hclk8s.engine.changes import Action, Change, Drift
+from hclk8s.hcl.values import ValuePath
+
+#: These hold whatever value they are given, where a list of objects is not nested blocks.
+TYPES_WITHOUT_BLOCKS = frozenset({"terraform_data", "null_resource"})
+
+_PLUS, _MINUS = styled(GREEN, "+"), styled(RED, "-")
+_FATES = {
+    Action.CREATE: "will be created",
+    Action.UPDATE: "will be updated in-place",
+    Action.REPLACE: f"must be {RED}replaced",
+    Action.DELETE: f"will be {RED}destroyed",
+    Action.READ: "will be read during apply",
+    Action.FORGET: "will be removed from state, but not destroyed",
+    Action.WAIT: "has not finished rolling out, and will be waited for",
+}
+_SIGNS = {
+    Action.CREATE: f"  {ADDED}",
+    Action.UPDATE: f"  {CHANGED}",
+    Action.REPLACE: f"{_MINUS}/{_PLUS} ",
+    Action.DELETE: f"  {REMOVED}",
+    Action.READ: f" {styled(CYAN, '<=')} ",
+}
+_INDENT = "  " + STEP
+
+
+def change_lines(change: Change) -> list[str]:
+    body: list[str] = []
+    unmarked = _body(change, body)
+    notes = [*_notes(change), *(f"{path_text(path)} forces replacement" for path in unmarked)]
+    lines = [f"  {BOLD}# {change.address} {_fate(change)}{RESET}", *(f"  # ({one_line(note)})" for note in notes)]
+    if change.action in _SIGNS or body:
+        creates_first = change.action is Action.REPLACE and change.create_before_destroy
+        sign = f"{_PLUS}/{_MINUS} " if creates_first else _SIGNS.get(change.action, STEP)
+        opening = f"{sign}{block_header(change.address)} {{"
+        lines += [opening, *body, f"{STEP}}}"] if body else [opening + "}"]
+    return lines
+
+
+def block_header(address: InstanceAddress) -> str:
+    return f'{"resource" if address.mode == "managed" else address.mode} "{address.type}" "{address.name}"'
+
+
+def _fate(change: Change) -> str:
+    if change.action is not Action.NONE:
+        return _FATES[change.action]
+    return "will be imported" if change.import_id else "has moved"
+
+
+def _notes(change: Change) -> Iterator[str]:
+    if change.moved_from:
+        yield f"moved from {change.moved_from}"
+    if change.import_id:
+        yield f'imported from "{change.import_id}"'
+    if change.reason:
+        yield change.reason if change.action is Action.WAIT else f"because {change.reason}"
+    if change.action is Action.REPLACE and change.create_before_destroy:
+        yield "the new one is created first"
+    if change.unchecked:
+        yield "not checked: this account may not read it"
+    yield from (f"{styled(YELLOW, 'drift:')} {drift_text(each)}" for each in change.drift)
+
+
+def _body(change: Change, lines: list[str]) -> list[ValuePath]:
+    """Gives the paths that force a replacement and have no line to say so."""
+    before, after = (each if isinstance(each, dict) else {} for each in (change.before, change.after))
+    in_block = change.address.type not in TYPES_WITHOUT_BLOCKS
+    if change.action in (Action.UPDATE, Action.REPLACE):
+        difference = Difference(lines, change.replace_paths)
+        difference.entries(before, after, _INDENT, (), in_block=in_block)
+        return difference.unmarked
+    if change.action is Action.DELETE:
+        Listing(lines, REMOVED).entries(before, _INDENT, in_block=in_block)
+    elif change.action in (Action.CREATE, Action.READ):
+        Listing(lines, ADDED).entries(after, _INDENT, in_block=in_block)
+    elif change.import_id:
+        Listing(lines, SAME).entries(after, _INDENT, in_block=in_block)
+    return []
+
+
+def path_text(path: ValuePath) -> str:
+    """As `ignore_changes` takes it."""
+    steps = (f".{step}" if isinstance(step, str) and key_text(step) == step else format_key(step) for step in path)
+    return "".join(steps).removeprefix(".")
+
+
+def drift_text(drift: Drift) -> str:
+    who = f"by {drift.manager}" if drift.manager else "outside hclk8s"
+    return f"{path_text(drift.path)} was changed {who}{f' at {drift.time}' if drift.time else ''}"

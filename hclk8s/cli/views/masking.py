@@ -1,0 +1,109 @@
+"""Which parts of a source may be secret, so that a diagnostic can quote the rest."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from hclk8s.cli.views.literals import Header, Literal, scan
+from hclk8s.hcl.diagnostics import Source
+
+Range = tuple[int, int]
+
+_CONFIGURATION = re.compile(r"\.(tf|tofu)(\.json)?$|^<(console|stdin)|^the string at ")
+_VALUES = re.compile(r"tfvars|^<value |^-backend-config")
+#: In a block that matches, every literal is secret unless it is known not to be.
+_GUARDED = re.compile(
+    r"""\A\s*(provider|terraform)\b | kubernetes_secret\w*"?\s+"?[\w-]+"?\s*(\{|$) | \bsensitive_fields\b
+    | \bkind\\?["']?\s*[=:]\s*\\?["']?Secret\b | \b(sensitive|ephemeral)"?\s*[=:]?\s*(?!false)["\w]*true""",
+    re.VERBOSE | re.MULTILINE,
+)
+_PUBLIC = re.compile(
+    r"(manifest )?(metadata( (name|namespace|generate_name|labels .*))?|kind|api_?[vV]ersion|type( .*)?|immutable)"
+    r"|description|validation error_message|count|provider|depends_on|alias|config_(paths?|context\w*)"
+    r"|lifecycle .*|timeouts .*|\w+_wo_revision|required_version|required_providers .*"
+)
+#: Anywhere else, only a name can tell.
+_SOUNDS_SECRET = re.compile(
+    r"(^|[_.-])(passw(or)?d|secrets?|token|credentials?|(private|api|access|secret|client)_?key|secret_data)$"
+    r"|^(stringData|sensitive\(\))$",
+    re.IGNORECASE,
+)
+#: What stays of a masked text: its layout, and each interpolation that has no literal in it.
+_KEPT = re.compile(r"^[ \t]+|\r?\n|(?<![$%])[$%]\{[^\"{}\n]*\}", re.MULTILINE)
+_LABELS_IN_JSON = {"resource": 2, "data": 2, "ephemeral": 2, "variable": 1, "provider": 1, "module": 1, "output": 1}
+
+
+class _Block(NamedTuple):
+    text: str
+    literals: list[Literal]
+
+
+@lru_cache(maxsize=8)
+def secret_ranges(source: Source) -> list[Range]:
+    """In order, and none across lines."""
+    return [part for start, end in _secret_literals(source) for part in _masked_parts(source.text, start, end)]
+
+
+def _secret_literals(source: Source) -> Iterator[Range]:
+    text, is_configuration = source.text, _CONFIGURATION.search(source.name)
+    if not is_configuration and not _VALUES.search(source.name) and re.search(r"[$%]\{", text):
+        yield 0, len(text)  # A template, which may well be a Secret's.
+    elif not is_configuration or (source.name.endswith(".json") and not _is_json(text)):
+        yield from (each[:2] for each in scan(text) if isinstance(each, Literal))
+    else:
+        for block in _json_blocks(text) if source.name.endswith(".json") else _native_blocks(text):
+            is_guarded = bool(_GUARDED.search(block.text))
+            yield from (each[:2] for each in block.literals if _is_secret(each.path, is_guarded))
+
+
+def _is_secret(path: tuple[str, ...], is_guarded: bool) -> bool:
+    if any(map(_SOUNDS_SECRET.search, path)):
+        return True
+    return is_guarded and not _PUBLIC.fullmatch(" ".join(path))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _native_blocks(text: str) -> Iterator[_Block]:
+    """A block runs to the next header, so that a brace too many or too few changes nothing."""
+    start = 0
+    literals: list[Literal] = []
+    for each in scan(text):
+        if isinstance(each, Header):
+            yield _Block(text[start : each.start], literals)
+            start, literals = each.start, []
+        else:
+            literals.append(each)
+    yield _Block(text[start:], literals)
+
+
+def _json_blocks(text: str) -> Iterator[_Block]:
+    def header(literal: Literal) -> tuple[str, ...]:
+        return literal.path[: 1 + _LABELS_IN_JSON.get(literal.path[0], 0)] if literal.path else ()
+
+    found = (each for each in scan(text) if isinstance(each, Literal))
+    blocks = [(names, list(literals)) for names, literals in groupby(found, header)]
+    for index, (names, literals) in enumerate(blocks):
+        # `"sensitive": true` is no literal and may stand on either side, so the text reaches to both neighbours.
+        start = blocks[index - 1][1][-1].end if index else 0
+        end = blocks[index + 1][1][0].start if index + 1 < len(blocks) else len(text)
+        inside = [each._replace(path=each.path[len(names) :]) for each in literals]
+        yield _Block(f"{' '.join(names)} {{{text[start:end]}", inside)
+
+
+def _masked_parts(text: str, start: int, end: int) -> Iterator[Range]:
+    for kept in _KEPT.finditer(text, start, end):
+        if start < kept.start():
+            yield start, kept.start()
+        start = kept.end()
+    if start < end:
+        yield start, end

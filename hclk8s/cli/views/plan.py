@@ -1,0 +1,106 @@
+"""A plan as a person reads it, with the dangerous things last, where the eye is when the prompt comes."""
+
+from collections.abc import Iterable, Iterator
+
+from hclk8s.cli.views.changes import change_lines, drift_text
+from hclk8s.cli.views.difference import Difference
+from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
+from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, counted, one_line, styled
+from hclk8s.cli.views.terminal import Terminal
+from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.options import Mode
+
+_ORDER = (
+    *(Action.READ, Action.NONE, Action.CREATE, Action.WAIT, Action.UPDATE),
+    *(Action.FORGET, Action.REPLACE, Action.DELETE),
+)
+_NO_CHANGES = {
+    Mode.NORMAL: "Your infrastructure matches the configuration.",
+    Mode.DESTROY: "No objects need to be destroyed.",
+    Mode.REFRESH_ONLY: "Your infrastructure still matches the state.",
+}
+
+
+def show_plan(terminal: Terminal, plan: Plan) -> None:
+    """The plan's warnings are the caller's to show."""
+    terminal.out(["", *detail_lines(plan), *danger_lines(plan), verdict(plan)])
+
+
+def detail_lines(plan: Plan) -> list[str]:
+    """Every part ends in an empty line."""
+    lines = _section("Left to Terraform:", "", map(str, plan.left_to_terraform))
+    drifts = (f"{change.address}: {drift_text(each)}" for change in _only_drifted(plan) for each in change.drift)
+    lines += _section("Changed outside hclk8s:", YELLOW, drifts)
+    visible = [change for change in plan.changes if change.is_visible]
+    if visible:
+        lines += ["hclk8s will perform the following actions:", ""]
+    for change in sorted(visible, key=lambda change: _ORDER.index(change.action)):
+        lines += change_lines(change)
+        lines.append("")
+    if outputs := _output_lines(plan):
+        lines += [styled(BOLD, "Changes to Outputs:"), *outputs, ""]
+    return lines
+
+
+def danger_lines(plan: Plan) -> list[str]:
+    def named(changes: Iterable[Change]) -> Iterator[str]:
+        return (f"{each.address} ({each.identity})" if each.identity else str(each.address) for each in changes)
+
+    changes = plan.changes
+    return [
+        *_section("Not checked, as this account may not read them:", YELLOW, named(c for c in changes if c.unchecked)),
+        *_section("Will restart their pods:", YELLOW, named(c for c in changes if c.restarts_pods)),
+        *_section("Will be replaced:", RED, named(c for c in changes if c.action is Action.REPLACE)),
+        *_section("Will be destroyed:", RED, named(c for c in changes if c.action is Action.DELETE)),
+    ]
+
+
+def verdict(plan: Plan) -> str:
+    """The last line."""
+    unchecked = sum(change.unchecked for change in plan.changes)
+    caveat = f" {counted(unchecked, 'object')} could not be checked." if unchecked else ""
+    if not plan.is_empty:
+        waits = sum(change.action is Action.WAIT for change in plan.changes)
+        waiting = f" {counted(waits, 'rollout')} to wait for." if waits else ""
+        return f"{styled(BOLD, 'Plan:')} {totals(plan)}{waiting}{caveat}"
+    if drifted := _only_drifted(plan):
+        return f"{styled(BOLD + YELLOW, 'Drift:')} {counted(len(drifted), 'object')} changed outside hclk8s.{caveat}"
+    if unchecked:
+        return styled(BOLD + YELLOW, "Nothing to change in what could be read.") + caveat
+    is_compared = plan.options.refresh or plan.options.mode is Mode.DESTROY
+    claim = _NO_CHANGES[plan.options.mode] if is_compared else "The configuration matches the state."
+    is_partial = plan.options.targets or plan.options.excludes
+    return f"{styled(BOLD + GREEN, 'No changes.')} {'Only part of the configuration was planned.' if is_partial else claim}"
+
+
+def totals(plan: Plan) -> str:
+    counts = plan.counts
+    parts = [f"{counts.imported} to import"] if counts.imported else []
+    parts += [f"{counts.added} to add", f"{counts.changed} to change", f"{counts.destroyed} to destroy"]
+    parts += [f"{counts.forgotten} to forget"] if counts.forgotten else []
+    return ", ".join(parts) + "."
+
+
+def _only_drifted(plan: Plan) -> list[Change]:
+    """Drift that the plan does not put right, as under -refresh-only."""
+    return [change for change in plan.changes if change.drift and not change.is_visible]
+
+
+def _section(title: str, colour: str, items: Iterable[str]) -> list[str]:
+    lines = [f"  {one_line(item)}" for item in items]
+    return [styled(BOLD + colour, title), *lines, ""] if lines else []
+
+
+def _output_lines(plan: Plan) -> list[str]:
+    lines: list[str] = []
+    changed = [output for output in plan.outputs if output.action is not Action.NONE]
+    width = max((len(output.name) for output in changed), default=0)
+    for name, action, before, after in changed:
+        head = f"{name.ljust(width)} = "
+        if action is Action.CREATE:
+            Listing(lines, ADDED).value(head, after, "  ")
+        elif action is Action.DELETE:
+            Listing(lines, REMOVED).value(head, before, "  ", " -> null")
+        else:
+            Difference(lines).value(head, before, after, "  ", ())
+    return lines

@@ -1,0 +1,50 @@
+"""The line of source that a diagnostic quotes, with secrets masked."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+from hclk8s.cli.views.masking import secret_ranges
+from hclk8s.cli.views.styles import escaped
+from hclk8s.hcl.diagnostics import Span
+
+MASK = "***"
+#: How much of a very long line, such as minified JSON, is quoted on either side of the place.
+_REACH = 100
+
+
+class Snippet(NamedTuple):
+    """The first line of a span, split where the span starts and ends."""
+
+    before: str
+    within: str
+    after: str
+
+
+def snippet_of(span: Span) -> Snippet:
+    text = span.source.text
+    first = text.rfind("\n", 0, span.start) + 1
+    last = text.find("\n", span.start)
+    last = first + len(text[first : last if last >= 0 else None].rstrip("\r"))
+    secrets = secret_ranges(span.source)
+    secrets = secrets[bisect_left(secrets, (first, 0)) : bisect_left(secrets, (last, 0))]
+    start, end = min(span.start, last), min(span.end, last)
+    for low, high in secrets:
+        # A mask is never split, and so says nothing of where in a secret the place is.
+        start = low if low < start < high else start
+        end = high if low < end < high else end
+
+    def masked(low: int, high: int) -> str:
+        parts = []
+        for secret_start, secret_end in secrets:
+            if low <= secret_start < high:
+                parts += [text[low:secret_start], MASK]
+                low = secret_end
+        return escaped("".join([*parts, text[low:high]])).replace("\t", "  ")
+
+    before = masked(first, start)
+    before = before if len(before) <= _REACH else "..." + before[-_REACH:]
+    return Snippet(before, _shortened(masked(start, end)), _shortened(masked(end, last)))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _REACH else text[:_REACH] + "..."

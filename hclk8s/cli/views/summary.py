@@ -1,0 +1,27 @@
+"""The last lines of an apply."""
+
+from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, styled
+from hclk8s.cli.views.terminal import Terminal
+from hclk8s.cli.views.values import show_outputs
+from hclk8s.engine.changes import Applied
+
+
+def show_applied(terminal: Terminal, applied: Applied, destroying: bool) -> None:
+    """Its warnings and errors are the caller's to show."""
+    terminal.out(["", styled(BOLD + (RED if applied.errors else GREEN), outcome(applied, destroying))])
+    if applied.pending:
+        title = styled(BOLD + YELLOW, "Still rolling out; the next apply waits for these:")
+        terminal.out(["", title, *(f"  {address}" for address in applied.pending)])
+    if applied.outputs and not applied.errors:
+        terminal.out(["", styled(BOLD + GREEN, "Outputs:"), ""])
+        show_outputs(terminal, applied.outputs)
+
+
+def outcome(applied: Applied, destroying: bool) -> str:
+    counts = applied.counts
+    parts = [f"{counts.imported} imported"] if counts.imported else []
+    parts += [] if destroying else [f"{counts.added} added", f"{counts.changed} changed"]
+    parts.append(f"{counts.destroyed} destroyed")
+    parts += [f"{counts.forgotten} forgotten"] if counts.forgotten else []
+    ending = "failed." if applied.errors else "complete!"
+    return f"{'Destroy' if destroying else 'Apply'} {ending} Resources: {', '.join(parts)}."
