@@ -2,10 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test demo lint venv lock
+.PHONY: test parity demo lint venv lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
+
+# Every resource type and data source, through OpenTofu and through hclk8s.
+parity: $(INSTALLED)
+	$(BIN)/pytest tests/parity $(ARGS)
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
