@@ -2,13 +2,14 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from hclk8s.cli.views.literals import Header, Literal, scan
-from hclk8s.hcl.diagnostics import Source
+from hclk8s.hcl.diagnostics import Source, Span
 
 Range = tuple[int, int]
 
@@ -41,10 +42,16 @@ class _Block(NamedTuple):
     literals: list[Literal]
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def secret_ranges(source: Source) -> list[Range]:
     """In order, and none across lines."""
     return [part for start, end in _secret_literals(source) for part in _masked_parts(source.text, start, end)]
+
+
+def holds_secret(span: Span) -> bool:
+    secrets = secret_ranges(span.source)
+    index = bisect_left(secrets, (span.start, 0))
+    return index < len(secrets) and secrets[index][0] < span.end
 
 
 def _secret_literals(source: Source) -> Iterator[Range]:

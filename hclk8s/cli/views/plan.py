@@ -69,8 +69,9 @@ def verdict(plan: Plan) -> str:
         return styled(BOLD + YELLOW, "Nothing to change in what could be read.") + caveat
     is_compared = plan.options.refresh or plan.options.mode is Mode.DESTROY
     claim = _NO_CHANGES[plan.options.mode] if is_compared else "The configuration matches the state."
-    is_partial = plan.options.targets or plan.options.excludes
-    return f"{styled(BOLD + GREEN, 'No changes.')} {'Only part of the configuration was planned.' if is_partial else claim}"
+    if plan.options.targets or plan.options.excludes:
+        claim = "Only part of the configuration was planned."
+    return f"{styled(BOLD + GREEN, 'No changes.')} {claim}"
 
 
 def totals(plan: Plan) -> str:

@@ -1,0 +1,135 @@
+"""`show -json` for a plan. The plan must have been made with `PlanOptions.describe`."""
+
+from collections.abc import Iterator
+
+from hclk8s.cli.json_views.configuration import configuration_json
+from hclk8s.cli.json_views.resources import module_address, naming, resource_json, values_json
+from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_document
+from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.model import Configuration
+from hclk8s.engine.changes import Action, Change, OutputChange, Plan
+from hclk8s.engine.options import Mode
+from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
+from hclk8s.state.model import Status
+from hclk8s.version import VERSION
+
+_FORMAT_VERSION = "1.2"
+_WITHOUT_RESULT = (Action.DELETE, Action.FORGET)
+
+
+def plan_json(plan: Plan, configuration: Configuration) -> Json:
+    remaining = [each for each in plan.changes if each.action not in _WITHOUT_RESULT]
+    planned = [(each.address, resource_json(each.address, each.attributes)) for each in remaining]
+    outputs = {each.name: each.after for each in plan.outputs if each.after is not None}
+    prior = state_document(list(_prior(plan)), {o.name: o.before for o in plan.outputs if o.before is not None})
+    parts = {
+        "variables": {name: {"value": masked(value)} for name, value in sorted(plan.inputs.items())},
+        "planned_values": values_json(planned, outputs),
+        "resource_drift": [_drift(each) for each in plan.changes if has_drifted(each)],
+        "resource_changes": [] if plan.options.mode is Mode.REFRESH_ONLY else [_change(plan, c) for c in plan.changes],
+        "output_changes": {each.name: _output_change(each) for each in plan.outputs},
+        "prior_state": "values" in prior and prior,
+        "configuration": configuration_json(configuration),
+    }
+    outcome = {"timestamp": plan.time, "applyable": not plan.is_empty, "errored": False}
+    return {"format_version": _FORMAT_VERSION, "terraform_version": VERSION} | without_empty(parts) | outcome
+
+
+def has_drifted(change: Change) -> bool:
+    return bool(change.drift) or is_gone(change)
+
+
+def is_gone(change: Change) -> bool:
+    return change.reason == "it was deleted from the cluster"
+
+
+def action_reason(plan: Plan, change: Change) -> str:
+    """Terraform's code for why, where it has one."""
+    record = change.work.record
+    if change.action is Action.REPLACE:
+        if record and record.status is Status.TAINTED:
+            return "replace_because_tainted"
+        if change.replace_paths:
+            return "replace_because_cannot_update"
+        return "replace_by_request" if str(change.address) in plan.options.replace else ""
+    if change.action is Action.READ:
+        return "read_because_dependency_pending" if is_known(change.after) else "read_because_config_unknown"
+    return ""
+
+
+def _prior(plan: Plan) -> Iterator[tuple[InstanceAddress, Json]]:
+    for change in plan.changes:
+        if change.prior_attributes is not None and change.work.record:
+            yield change.address, recorded_json(change.work.record, change.prior_attributes)
+    unread = {change.address for change in plan.changes}
+    for address, value in plan.values.items():
+        if address.mode == "data" and address not in unread:
+            yield address, resource_json(address, value)
+
+
+def _actions(change: Change) -> list[str]:
+    if change.action is Action.REPLACE:
+        return ["create", "delete"] if change.create_before_destroy else ["delete", "create"]
+    return [(Action.NONE if change.action is Action.WAIT else change.action).value]
+
+
+def _heading(change: Change) -> Json:
+    place = {
+        "previous_address": change.moved_from and str(change.moved_from),
+        "module_address": module_address(change.address.module),
+        "deposed": deposed_key(change.work.record),
+    }
+    return naming(change.address) | without_empty(place)
+
+
+def _difference(actions: list[str], before: Value, after: Value) -> Json:
+    return {
+        "actions": actions,
+        "before": masked(before, keep_keys=True),
+        "after": masked(after, keep_keys=True),
+        "after_unknown": {} if is_known(after) else unknown_parts(after),
+        "before_sensitive": sensitive_parts(before),
+        "after_sensitive": sensitive_parts(after),
+    }
+
+
+def _change(plan: Plan, change: Change) -> Json:
+    after = None if change.action in _WITHOUT_RESULT else change.attributes
+    details = {
+        "replace_paths": [list(path) for path in change.replace_paths],
+        "importing": change.import_id and {"id": change.import_id},
+    }
+    remarks = {
+        "action_reason": action_reason(plan, change),
+        "restarts_pods": change.restarts_pods,
+        "unchecked": change.unchecked,
+    }
+    difference = _difference(_actions(change), change.prior_attributes, after) | without_empty(details)
+    return _heading(change) | {"change": difference} | without_empty(remarks)
+
+
+def _drift(change: Change) -> Json:
+    """State keeps only declared fields, so there is no whole earlier object: what is declared stands in for it."""
+    if is_gone(change):
+        return _heading(change) | {"change": _difference(["delete"], change.attributes, None)}
+    fields = [without_empty({"path": list(path), "manager": who, "time": when}) for path, who, when in change.drift]
+    difference = _difference(["update"], change.attributes, change.prior_attributes)
+    return _heading(change) | {"change": difference, "fields": fields}
+
+
+def _output_change(output: OutputChange) -> Json:
+    is_sensitive = bool(marks_within(output.before) | marks_within(output.after))
+    unknown = not is_known(output.after) and unknown_parts(output.after)
+    sides = {"before": output.before, "after": output.after}
+    return {
+        "actions": [output.action.value],
+        **{
+            side: masked(sensitive(value) if is_sensitive else value)
+            for side, value in sides.items()
+            if side == "before" or unknown is not True
+        },
+        "after_unknown": unknown,
+        "before_sensitive": is_sensitive,
+        "after_sensitive": is_sensitive,
+    }
