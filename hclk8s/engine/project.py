@@ -27,7 +27,7 @@ from hclk8s.engine.sessions import Connections, replaces_connection
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
 from hclk8s.hcl.values import Value
 from hclk8s.state.backends import open_store
-from hclk8s.state.model import Record, State, TerraformOrigin
+from hclk8s.state.model import Record, State
 from hclk8s.state.settings import Access
 from hclk8s.state.store import Store
 from hclk8s.state.terraform import find_terraform_state
@@ -204,7 +204,7 @@ class Project:
 
     def _terraform_warnings(self, state: State) -> list[Diagnostic]:
         theirs = self.terraform if state.terraform else None
-        if theirs is None or TerraformOrigin(theirs.lineage, theirs.serial) == state.terraform:
+        if theirs is None or (state.terraform and (theirs.lineage, theirs.serial) == state.terraform[:2]):
             return []
         from hclk8s.engine.takeover import is_ours
 

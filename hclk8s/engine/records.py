@@ -6,6 +6,7 @@ from typing import Any
 from hclk8s.engine.diff.ownership import applier, owners_of
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.trees import leaves
 from hclk8s.state.model import Record
 
 # Keys of `Record.settings`. They are part of the state format.
@@ -15,7 +16,10 @@ IMPORTED = "imported"
 KEEP_ON_DESTROY = "keep_on_destroy"
 PARTIAL = "partial"
 PROPAGATION = "propagation"
+SENSITIVE_ARGUMENTS = "sensitive_arguments"
 WRITE_ONLY = "write_only"
+
+_NAMES = {("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")}
 
 
 def revisions(desired: Desired) -> dict[str, int]:
@@ -54,8 +58,13 @@ def recognised(record: Record, live: ApiObject) -> Record | None:
     uid = live["metadata"].get("uid", "")
     if record.uid == uid:
         return record
-    ours = is_tentative(record) and applier(owners_of(live), record.manager)
+    ours = is_tentative(record) and (applier(owners_of(live), record.manager) or _is_bare(record, live))
     return replace(record, uid=uid) if ours or (is_unadopted(record) and not record.uid) else None
+
+
+def _is_bare(record: Record, live: ApiObject) -> bool:
+    """An object that was applied with nothing but its name, as a namespace often is, has no manager at all."""
+    return not owners_of(live) and all(path in _NAMES or value in ({}, []) for path, value in leaves(record.sent))
 
 
 def remembered_object(record: Record) -> ApiObject:

@@ -1,6 +1,7 @@
 """Our records, made from Terraform's state. Only names and UIDs are copied: the rest comes from the live objects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +10,16 @@ from hclk8s.config.model import Configuration
 from hclk8s.engine.declaring import known_type
 from hclk8s.engine.foreign import terraform_value
 from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, keepsakes
+from hclk8s.engine.language.evaluation import Output
 from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS
-from hclk8s.engine.records import DELETE_TIMEOUT, FORMER_KEYS, IMPORTED, PARTIAL
+from hclk8s.engine.records import DELETE_TIMEOUT, FORMER_KEYS, IMPORTED, PARTIAL, SENSITIVE_ARGUMENTS, is_unadopted
 from hclk8s.engine.roles import SIGNING_TYPES, TOKEN_TYPES, TRIGGER_TYPES
+from hclk8s.engine.sessions import Session, Sessions, cluster_key
 from hclk8s.engine.triggers import TRIGGERS
-from hclk8s.hcl.diagnostics import error
-from hclk8s.hcl.plain import dump_value
-from hclk8s.hcl.values import unmark
+from hclk8s.engine.walk import all_of
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.plain import dump_value, load_value, to_plain
+from hclk8s.hcl.values import Marked, Value, is_known, sensitive, unmark, unmark_deep
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import Identity, dig, group_of
 from hclk8s.mapping.untyped import PATCH_TYPES
@@ -60,7 +64,9 @@ def _record(instance: TerraformInstance, configuration: Configuration, catalog: 
         name = dig(instance.attributes, "metadata", 0, "name")
         return replace(record, attributes={RESULT: {"name": name, "attributes": answer}})
     api_version, identity, uid = _object(address, instance.attributes, catalog)
-    settings: dict[str, Any] = {IMPORTED: True, FORMER_KEYS: sorted(set(_metadata_keys(_declared(instance))))}
+    settings: dict[str, Any] = {IMPORTED: True, FORMER_KEYS: sorted(set(_former_keys(instance)))}
+    if instance.sensitive_paths:
+        settings[SENSITIVE_ARGUMENTS] = [list(path) for path in instance.sensitive_paths]
     settings |= {PARTIAL: True} if address.type in PATCH_TYPES else {DELETE_TIMEOUT: _DELETE_SECONDS}
     return replace(record, identity=identity, api_version=api_version, uid=uid, settings=settings)
 
@@ -82,15 +88,27 @@ def _trigger(instance: TerraformInstance) -> dict[str, Any]:
     return {ARGUMENTS: keepsakes(arguments, {}), RESULT: {"id": instance.attributes.get("id")}}
 
 
-def _declared(instance: TerraformInstance) -> Any:
-    return instance.attributes.get("manifest") or instance.attributes
+def _former_keys(instance: TerraformInstance) -> Iterator[str]:
+    """What the block declared in collections that others may add to as well."""
+    attributes = instance.attributes
+    if instance.address.type == "kubectl_manifest":
+        from hclk8s.mapping.yaml_documents import read_objects
+
+        with suppress(DiagnosticError):
+            yield from _metadata_keys(read_objects(attributes.get("yaml_body") or ""))
+    elif instance.address.type in PATCH_TYPES:
+        for name in ("labels", "annotations", "template_annotations", "data"):
+            yield from attributes.get(name) or ()
+        yield from (each["name"] for each in attributes.get("env") or ())
+    else:
+        yield from _metadata_keys(dig(attributes, "manifest", "value") or attributes)
 
 
 def _metadata_keys(tree: Any) -> Iterator[str]:
     for name, child in tree.items() if isinstance(tree, dict) else enumerate(tree if isinstance(tree, list) else ()):
         if name in ("labels", "annotations") and isinstance(child, dict):
             yield from child
-        elif name != "type":
+        else:
             yield from _metadata_keys(child)
 
 
@@ -119,3 +137,60 @@ def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Ca
     if known:
         namespace = (namespace or "default") if known.namespaced else ""
     return api_version, Identity(group_of(api_version), kind, namespace, metadata["name"]), metadata.get("uid") or ""
+
+
+async def refuse_strange_cluster(records: Iterable[Record], state: State, sessions: Sessions) -> None:
+    """Terraform's state names no cluster, so its objects have to vouch for each one that ours does not know yet."""
+    clusters: dict[str, list[tuple[Record, Session]]] = {}
+    for record in records:
+        if state.terraform and is_unadopted(record) and record.provider not in state.clusters:
+            session = await sessions.home_of(record)
+            await session.cluster()
+            clusters.setdefault(cluster_key(session.fingerprint), []).append((record, session))
+    for held in clusters.values():
+        telling = [each for each in held if each[0].uid] or held
+        found = await all_of([session.live_for(record) for record, session in telling])
+        pairs = zip(telling, found, strict=True)
+        if not any(isinstance(live, dict) and each[0].uid in ("", live["metadata"]["uid"]) for each, live in pairs):
+            raise error(
+                "This is not the cluster that Terraform's state is about",
+                f"None of the objects that it knows is in {(await held[0][1].cluster()).server}. Choose the right "
+                "cluster with --context or --kubeconfig, or confirm this one with -accept-cluster.",
+            )
+
+
+def masked_as_before(shown: Value, record: Record) -> Value:
+    """Marks what Terraform's state calls sensitive, which a block that has gone or changed no longer says."""
+    for path in record.settings.get(SENSITIVE_ARGUMENTS, ()):
+        shown = _masked(shown, path)
+    return shown
+
+
+def _masked(value: Value, path: Sequence[str | int]) -> Value:
+    """Keys stay visible. An index stands for every item, as a list may have changed since Terraform saw it."""
+    if value is None or isinstance(value, Marked):
+        return value
+    names = [step for step in path if isinstance(step, str)]
+    if isinstance(value, list):
+        return [_masked(item, names) for item in value]
+    if isinstance(value, dict):
+        return {name: _masked(each, names[1:]) if names[:1] in ([], [name]) else each for name, each in value.items()}
+    return sensitive(value)
+
+
+def with_order_of(outputs: Mapping[str, Output], state: State) -> Mapping[str, StoredOutput]:
+    """The stored outputs. The provider orders some lists in its own way, which is no change at a takeover."""
+    if not (state.terraform and any(map(is_unadopted, state.records.values()))):
+        return state.outputs
+    stored = dict(state.outputs)
+    for name in stored.keys() & outputs.keys():
+        value = unmark_deep(outputs[name].value)[0]
+        if is_known(value) and _unordered(to_plain(value)) == _unordered(to_plain(load_value(stored[name].value))):
+            stored[name] = stored[name]._replace(value=dump_value(value))
+    return stored
+
+
+def _unordered(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _unordered(value[name]) for name in sorted(value)}
+    return sorted(map(_unordered, value), key=repr) if isinstance(value, list) else value

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
 from hclk8s.hcl.limits import MAX_FILE_BYTES, file_too_large
@@ -17,9 +18,13 @@ def read_source(path: Path, name: str) -> Source:
     """The file's text under the name that messages use. A byte order mark goes; line endings stay as they are."""
     try:
         with path.open("rb") as stream:
-            content = stream.read(MAX_FILE_BYTES + 1)
+            return read_stream(stream, name)
     except OSError as problem:
         raise error("Cannot read file", f"{name}: {problem.strerror}.") from None
+
+
+def read_stream(stream: BinaryIO, name: str) -> Source:
+    content = stream.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise file_too_large(name)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:

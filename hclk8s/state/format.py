@@ -99,7 +99,7 @@ def header_from_json(data: Any, name: str) -> Version:
 def dump_state(state: State) -> bytes:
     document = header_to_json(Version(state.lineage, state.serial))
     if state.terraform:
-        document["terraform"] = state.terraform._asdict()
+        document["terraform"] = {name: each for name, each in state.terraform._asdict().items() if each is not None}
     document["clusters"] = {
         name: {"server": each.server, "ca": each.ca, "uid": each.uid} for name, each in sorted(state.clusters.items())
     }
@@ -239,7 +239,9 @@ def _fingerprint(data: Any) -> Fingerprint:
 
 
 def _origin(data: Any) -> TerraformOrigin:
-    return TerraformOrigin(**expect_fields(data, {"lineage": str, "serial": int}, {}))
+    expect_fields(data, {"lineage": str, "serial": int}, {"values": dict})
+    values = read_members(data, "values", lambda each: expect(each, dict)) if "values" in data else None
+    return TerraformOrigin(data["lineage"], data["serial"], values)
 
 
 def _entry_to_json(entry: Entry) -> dict[str, Any]:

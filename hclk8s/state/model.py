@@ -66,6 +66,8 @@ class TerraformOrigin(NamedTuple):
 
     lineage: str
     serial: int
+    #: By address, the attributes of other providers' resources that references need, and that are not secret.
+    values: dict[str, dict[str, Any]] | None = None
 
 
 class Intend(NamedTuple):

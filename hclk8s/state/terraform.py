@@ -23,6 +23,9 @@ from hclk8s.state.settings import (
 from hclk8s.state.store import check_workspace_name
 from hclk8s.state.terraform_format import TerraformState, parse_terraform_state
 
+#: Names a file to read in place of the folder's own, for a backend that hclk8s cannot reach.
+STATE_VARIABLE = "HCLK8S_TERRAFORM_STATE"
+
 _LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _GZIP = 16 + zlib.MAX_WBITS
 
@@ -34,6 +37,12 @@ def find_terraform_state(
     check_workspace_name(workspace)
     if access.get("state_folder"):
         return None
+    if named := access["environ"].get(STATE_VARIABLE):
+        if not (content := read_optional(configuration.folder / named)):
+            raise error(
+                "Terraform's state cannot be read", f"{STATE_VARIABLE} names {named}, which is missing or empty."
+            )
+        return parse_terraform_state(content, named)
     if declared_type(configuration) == KUBERNETES and (secrets := _secrets(configuration, access, workspace)):
         return _from_secrets(secrets)
     arguments = _arguments(configuration, LOCAL, access)

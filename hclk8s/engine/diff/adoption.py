@@ -29,8 +29,8 @@ def adopted(
 ) -> Record:
     """The record, as if we had applied the configuration ourselves.
 
-    `former_keys` are the labels and annotations that the previous tool is known to have declared. Recorded as
-    sent, they go if the configuration has dropped them since.
+    `former_keys` are the labels, annotations and patched entries that the previous tool is known to have declared.
+    Recorded as sent, they go if the configuration has dropped them since.
     """
     shape = wanted.shape
     bare = without_defaults(live, shape)
@@ -48,11 +48,20 @@ def adopted(
     record = comparison.recorded(live, record.status)
     sent = record.sent
     for path in (path for owner in predecessors for path in leaves(owner.fields)):
-        if path[-2:-1] in (("f:labels",), ("f:annotations",)) and path[-1][2:] in former_keys:
-            if lookup(sent, path, shape) is MISSING and lookup(bare, path, shape) is not MISSING:
-                sent = put(sent, path, "", shape)
+        if (key := _shared_key(path, bare, wanted)) in former_keys and lookup(sent, path, shape) is MISSING:
+            sent = put(sent, path, key if path[-2][0] == "k" else "", shape)
     # With nothing recorded as returned, the next plan asks the server.
     return replace(record, sent=sent, returned=record.returned if matches else {})
+
+
+def _shared_key(path: tuple[str, ...], bare: ApiObject, wanted: Wanted) -> str | None:
+    """The name of the entry at a path, if it is live and in a collection that others may add to."""
+    value = lookup(bare, path, wanted.shape)
+    if value is MISSING or len(path) < 2:
+        return None
+    if path[-2] in ("f:labels", "f:annotations") or (wanted.partial and path[-2] == "f:data"):
+        return path[-1][2:]
+    return str(value) if wanted.partial and path[-3:-2] == ("f:env",) and path[-1] == "f:name" else None
 
 
 def _lacks(path: tuple[str, ...], wanted: Wanted, live: ApiObject, bare: ApiObject) -> bool:

@@ -40,18 +40,21 @@ from hclk8s.state.model import Record, Status
 _ALLOCATED = frozenset({"nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs"})
 
 
-def import_id(declaration: Declaration, identity: Identity) -> str:
-    api_version = declaration.desired.object["apiVersion"]
-    if declaration.address.type not in MANIFEST_TYPES:
+def import_id(type_name: str, api_version: str, identity: Identity) -> str:
+    if type_name not in MANIFEST_TYPES:
         return identity.id
-    if declaration.address.type == "kubectl_manifest":
+    if type_name == "kubectl_manifest":
         return "//".join(filter(None, (api_version, identity.kind, identity.name, identity.namespace)))
     namespace = f",namespace={identity.namespace}" if identity.namespace else ""
     return f"apiVersion={api_version},kind={identity.kind},name={identity.name}{namespace}"
 
 
+def _id_for(declaration: Declaration, identity: Identity) -> str:
+    return import_id(declaration.address.type, declaration.desired.object["apiVersion"], identity)
+
+
 def exists_already(declaration: Declaration, identity: Identity, *, was_ours: bool = False) -> DiagnosticError:
-    command = shlex.join(["hclk8s", "import", str(declaration.address), import_id(declaration, identity)])
+    command = shlex.join(["hclk8s", "import", str(declaration.address), _id_for(declaration, identity)])
     why = (
         "Someone deleted the object that state knows, and made another of its name."
         if was_ours
@@ -125,7 +128,7 @@ class ObjectPlanner:
             raise declaration.error(f"Cannot import {identity}", "It does not exist in the cluster.")
         if live is None:
             return None
-        self.change.import_id = self.import_id or import_id(declaration, identity)
+        self.change.import_id = self.import_id or _id_for(declaration, identity)
         return self._foreign_record(identity, live)
 
     def _foreign_record(self, identity: Identity, live: ApiObject) -> Record:
@@ -154,7 +157,7 @@ class ObjectPlanner:
         if self.declaration.claims_existing or is_tentative(record):
             return None
         if self.import_id or (binding and binding.selects(record.identity)):
-            self.change.import_id = self.import_id or import_id(self.declaration, record.identity)
+            self.change.import_id = self.import_id or _id_for(self.declaration, record.identity)
         elif not self.planning.run.subject.settings.accept_cluster:
             if self.planning.is_passive:
                 return None

@@ -1,13 +1,11 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
-from collections.abc import Callable
-from functools import cached_property
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.config.decode import decode
-from hclk8s.engine.changes import Action, Change
+from hclk8s.engine.changes import Action, Change, Work
 from hclk8s.engine.declaring import Patience, declare
-from hclk8s.engine.foreign import foreign_value
+from hclk8s.engine.foreign import ForeignValues
 from hclk8s.engine.issuing import leaves_no_trace, opened, unopened
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.graph import Graph
@@ -25,14 +23,13 @@ from hclk8s.hcl.diagnostics import Span, error
 from hclk8s.hcl.values import UNKNOWN, Value, equal, is_known, unmark
 from hclk8s.mapping.objects import dig
 from hclk8s.state.model import Record
-from hclk8s.state.terraform_format import TerraformInstance, TerraformState
 
 _ALTERS = (Action.UPDATE, Action.REPLACE)
 
 
 class Planner:
-    def __init__(self, planning: Planning, graph: Graph, terraform: Callable[[], TerraformState | None]) -> None:
-        self.planning, self.graph, self._terraform = planning, graph, terraform
+    def __init__(self, planning: Planning, graph: Graph, foreign: ForeignValues) -> None:
+        self.planning, self.graph, self._foreign = planning, graph, foreign
         self.run = planning.run
         self.walk = Walk({node: node.dependencies for node in graph.nodes}, self._visit)
         self.changes: dict[InstanceAddress, Change] = {}
@@ -107,7 +104,7 @@ class Planner:
         change.moved_from = prior.moved_from.get(address)
         change.create_before_destroy = lifecycle.create_before_destroy
         change.work.dependencies = tuple(sorted(map(str, self.graph.resource_dependencies(node))))
-        forced = self.planning.forced.get(address) or self._trigger(node, instance)
+        forced = self.planning.forced.get(address) or self._trigger(node, instance, change.work)
         if role is Role.TRIGGER:
             arguments = decode(node.resource.body, TRIGGERS[address.type].schema, instance.scope)
             plan_trigger(change, arguments, self._stored_record(change, import_id), lifecycle, forced)
@@ -133,7 +130,7 @@ class Planner:
             self.planning.prior.claim(record)
         return record
 
-    def _trigger(self, node: ResourceNode, instance: Instance) -> str:
+    def _trigger(self, node: ResourceNode, instance: Instance, work: Work) -> str:
         if not node.resource.lifecycle.replace_triggered_by or self.planning.is_passive:
             return ""
         for target, path in self.run.evaluation.triggers(node, instance):
@@ -142,22 +139,18 @@ class Planner:
                 if is_meant and change.action in _ALTERS:
                     before, after = _within(change.prior_attributes, path), _within(change.attributes, path)
                     if not path or not is_known(after) or not equal(before, after):
+                        work.triggered_by = change.address
                         return f"replace_triggered_by names {change.address}"
         return ""
 
-    @cached_property
-    def _foreign(self) -> dict[InstanceAddress, TerraformInstance]:
-        state = self._terraform()
-        return {each.address: each for each in state.instances if not each.deposed} if state else {}
-
     def _foreign_value(self, node: ResourceNode, address: InstanceAddress) -> Value:
-        held = self._foreign.get(address)
+        held = self._foreign.of(node, address)
         if held is None:
             self.unsupported.append((address, node.resource.span))
             return UNKNOWN
         if address.mode == "managed":
             self.left_to_terraform.append(address)
-        return foreign_value(held)
+        return held
 
     def _follows_change(self, node: ResourceNode) -> bool:
         return not self.planning.is_passive and not self._acting.isdisjoint(self.graph.resource_dependencies(node))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
 from hclk8s.engine.changes import Action, Change, Plan
-from hclk8s.engine.foreign import unsupported
+from hclk8s.engine.foreign import ForeignValues, unsupported
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.keyed_addresses import Import
 from hclk8s.engine.needs import needs_of
@@ -19,9 +19,10 @@ from hclk8s.engine.planning.leftovers import destroyed, plan_leftover
 from hclk8s.engine.planning.planner import Planner
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.planning.vetting import Vetting
-from hclk8s.engine.records import is_tentative, is_unadopted
+from hclk8s.engine.records import is_tentative
 from hclk8s.engine.run import Run, Subject
 from hclk8s.engine.sessions import Connections, Sessions
+from hclk8s.engine.takeover import refuse_strange_cluster, with_order_of
 from hclk8s.engine.waits import must_wait, wait_for
 from hclk8s.engine.walk import all_of, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
@@ -81,7 +82,7 @@ class _Draft:
         self.planning, self.ground, self.run = planning, ground, planning.run
         self.options, self.graph = planning.options, planning.run.subject.graph
         walked = provider_graph(self.graph) if self.options.mode is Mode.DESTROY else self.graph
-        self.planner = Planner(planning, walked, ground.terraform)
+        self.planner = Planner(planning, walked, ForeignValues(ground.terraform, ground.state.terraform))
         self.changes: list[Change] = []
         #: The records that the plan has nothing to do with.
         self.untouched: list[Record] = []
@@ -140,30 +141,11 @@ class _Draft:
         return again
 
     async def _refuse_strange_cluster(self) -> None:
-        """Terraform's state names no cluster, so its objects have to vouch for this one."""
-        if self.run.subject.settings.accept_cluster:
-            return
-        by_provider: dict[str, list[Record]] = {}
-        for record in self.planning.prior.records:
-            if (
-                is_unadopted(record)
-                and record.provider not in self.ground.state.clusters
-                and self.graph.includes(record.address)
-            ):
-                by_provider.setdefault(record.provider, []).append(record)
-        for records in by_provider.values():
-            session = await self.run.sessions.home_of(records[0])
-            telling = [record for record in records if record.uid] or records
-            found = await all_of([session.live_for(record) for record in telling])
-            if not any(
-                isinstance(live, dict) and record.uid in ("", live["metadata"]["uid"])
-                for record, live in zip(telling, found, strict=True)
-            ):
-                raise error(
-                    "This is not the cluster that Terraform's state is about",
-                    f"None of its {len(telling)} objects is in {(await session.cluster()).server}. Choose the right "
-                    "cluster with --context or --kubeconfig, or confirm this one with -accept-cluster.",
-                )
+        records = self.planning.prior.records
+        if self.ground.state.terraform and not self.run.subject.settings.accept_cluster:
+            reached = {each.provider for each in records if self.graph.includes(each.address)}
+            theirs = [each for each in records if each.provider in reached]
+            await refuse_strange_cluster(theirs, self.ground.state, self.run.sessions)
 
     async def _gather_changes(self) -> None:
         mode, prior = self.options.mode, self.planning.prior
@@ -223,7 +205,7 @@ class _Draft:
             subject.workspace,
             subject.time,
             sorted(self.changes, key=lambda change: change.address.sort_key()),
-            output_changes(self.ground.state.outputs, outputs, is_whole=is_whole),
+            output_changes(with_order_of(outputs, self.ground.state), outputs, is_whole=is_whole),
             list(dict.fromkeys(warnings)),
             sorted(self.planner.left_to_terraform, key=InstanceAddress.sort_key),
             inputs={name: value for name, value in subject.inputs.items() if EPHEMERAL not in marks_within(value)},

@@ -10,6 +10,7 @@ from hclk8s.engine.diff.fields import MISSING, lookup, merge, project, put, to_a
 from hclk8s.engine.diff.secrecy import marked
 from hclk8s.engine.kinds import ROLLS_PODS, kind_of
 from hclk8s.engine.records import is_partial
+from hclk8s.engine.takeover import masked_as_before
 from hclk8s.hcl.values import Value, equal
 from hclk8s.mapping.objects import ApiObject, identity_of
 from hclk8s.mapping.resource_type import ResourceType
@@ -30,7 +31,7 @@ def as_declared(declaration: Declaration) -> Value:
 def as_found(resource_type: ResourceType, record: Record, live: ApiObject, shape: Shape) -> Value:
     """An object that is about to go, or that `state show` shows."""
     found = project(live, record.sent, shape) if is_partial(record) else _without_noise(live, record.sent, shape)
-    return resource_type.display(marked(essence(found), record.sensitive, shape))
+    return masked_as_before(resource_type.display(marked(essence(found), record.sensitive, shape)), record)
 
 
 def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> ApiObject:
@@ -54,7 +55,7 @@ def show_update(change: Change, declaration: Declaration, comparison: Comparison
         for path in also:
             if (value := lookup(api_object, path, shape)) is not MISSING:
                 part = put(part, path, value, shape)
-        return declaration.type.display(marked(essence(part), secrets, shape))
+        return masked_as_before(declaration.type.display(marked(essence(part), secrets, shape)), comparison.record)
 
     change.before, change.after = shown(live), shown(after)
     if equal(change.before, change.after):

@@ -17,6 +17,7 @@ from hclk8s.mapping.generate import secret_values
 from hclk8s.mapping.generate.cleaning import cleaned, is_live, scaled_objects, with_account_settings
 from hclk8s.mapping.generate.labels import Labels
 from hclk8s.mapping.generate.references import named_objects, rank_of
+from hclk8s.mapping.generate.repetition import repeated
 from hclk8s.mapping.generate.typed_block import typed_items, with_needed_defaults
 from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.names import snake_case
@@ -67,6 +68,7 @@ def generate(
     secrets: Literal["ignore", "variables"],
     taken: Set[str] = frozenset(),
     addresses: Mapping[Identity, Address] = MappingProxyType({}),
+    keys: Mapping[Identity, int | str] = MappingProxyType({}),
     provider_alias: str = "",
     autoscalers: Sequence[ApiObject] = (),
 ) -> Generated:
@@ -74,10 +76,11 @@ def generate(
 
     With `secrets="ignore"` the blocks are to adopt the objects as they are; with "variables", to make them anew.
     `taken` has the addresses in use, as `TYPE.NAME` or `var.NAME`. `addresses` has the blocks that an object must
-    get, and those of other objects, to refer to. `autoscalers` may scale the objects without being among them.
+    get, and those of other objects, to refer to. Objects that share one differ in their `keys`.
+    `autoscalers` may scale the objects without being among them.
     """
     generator = _Generator(catalog, typed, secrets == "variables", provider_alias, taken, addresses)
-    return generator.run(objects, autoscalers)
+    return generator.run(objects, keys, autoscalers)
 
 
 def convert(objects: Sequence[ApiObject], catalog: Catalog, *, typed: bool) -> Generated:
@@ -108,7 +111,9 @@ class _Generator:
         self.labels = Labels([*taken, *map(".".join, addresses.values())])
         self.variables: dict[str, str] = {}
 
-    def run(self, objects: Sequence[ApiObject], autoscalers: Sequence[ApiObject]) -> Generated:
+    def run(
+        self, objects: Sequence[ApiObject], keys: Mapping[Identity, int | str], autoscalers: Sequence[ApiObject]
+    ) -> Generated:
         by_identity = self._by_identity(objects)
         scaled = scaled_objects([*objects, *autoscalers])
         drafts = []
@@ -116,8 +121,14 @@ class _Generator:
             kept = self._cleaned(identity, api_object, identity in scaled, by_identity)
             drafts.append(self._draft(identity, kept, api_object if is_live(api_object) else None))
         ranks = {draft.identity: rank_of(draft.object) for draft in drafts}
-        referred_to = {target for draft in drafts for target in self._refer(draft, ranks)}
-        blocks = [block for draft in drafts for block in self._blocks(draft, draft.identity in referred_to)]
+        referred_to = {target for draft in drafts for target in self._refer(draft, ranks, keys)}
+        blocks: list[NewBlock] = []
+        instances: dict[Address, dict[int | str, NewBlock]] = {}
+        for draft in drafts:
+            blocks += self._blocks(draft, draft.identity in referred_to)
+            if draft.identity in keys:
+                instances.setdefault(self.addresses[draft.identity], {})[keys[draft.identity]] = blocks.pop()
+        blocks += [block for each in instances.values() for block in repeated(each, self.labels)]
         blocks.sort(key=lambda block: block.type != "variable")
         return Generated(write_blocks(blocks), {each: self.addresses[each] for each in by_identity}, self.variables)
 
@@ -192,12 +203,15 @@ class _Generator:
             raise error(f"{wanted} cannot say all that {draft.identity} holds", f"Import it as a {_MANIFEST}.")
         return None
 
-    def _refer(self, draft: _Draft, ranks: Mapping[Identity, int]) -> list[Identity]:
+    def _refer(
+        self, draft: _Draft, ranks: Mapping[Identity, int], keys: Mapping[Identity, int | str]
+    ) -> list[Identity]:
         targets = []
         shape = self.catalog.shape(draft.object["apiVersion"], draft.object["kind"])
         for path, named in named_objects(draft.object, shape, draft.identity.namespace):
             target = named if named in self.addresses else named._replace(namespace="")
-            if target in self.addresses and ranks.get(target, -1) < ranks[draft.identity]:
+            # A repeated block may hold kinds of any rank, so a reference to one could make a cycle.
+            if target in self.addresses and target not in keys and ranks.get(target, -1) < ranks[draft.identity]:
                 type_name, label = self.addresses[target]
                 attribute = _NAME_ATTRIBUTES.get(type_name, "metadata[0].name")
                 draft.references[path] = Raw(f"{type_name}.{label}.{attribute}")

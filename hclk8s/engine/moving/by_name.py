@@ -1,0 +1,242 @@
+"""`import NAMESPACE/NAME`: bind the blocks that describe the selected objects, and write blocks for the others."""
+
+import re
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from itertools import chain, count
+from pathlib import Path
+
+from hclk8s.config.addresses import InstanceAddress, ProviderAddress, ResourceAddress
+from hclk8s.engine.declaring import known_type
+from hclk8s.engine.moving.drafting import drafted, project_with, write_new_file
+from hclk8s.engine.moving.outcome import Outcome
+from hclk8s.engine.moving.selection import Found, Pattern, Selection, chosen_kinds, find
+from hclk8s.engine.moving.walking import Walked, completed, in_order, walked
+from hclk8s.engine.planning.context import Binding, Planned
+from hclk8s.engine.project import Project
+from hclk8s.engine.roles import Role, role_of
+from hclk8s.engine.sessions import Session
+from hclk8s.engine.walk import Stopped
+from hclk8s.hcl.diagnostics import DiagnosticError, Severity, did_you_mean, error
+from hclk8s.mapping.generate.generator import Generated
+from hclk8s.mapping.generate.selection import reason_to_leave_out
+from hclk8s.mapping.objects import ApiObject, Identity, dig
+from hclk8s.mapping.typed import TypedResource
+from hclk8s.mapping.untyped import PATCH_TYPES
+from hclk8s.state.model import State
+
+_LONGEST_STEM = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    #: With no patterns, it is about the whole of the context's namespace.
+    selection: Selection
+    #: The alias of the provider block whose cluster is meant.
+    alias: str = ""
+    typed: bool = False
+    #: Whether to take what Helm, Argo CD or Flux manage.
+    include_managed: bool = False
+    dry_run: bool = False
+
+
+def import_objects(project: Project, request: Request) -> Outcome:
+    """All or nothing: the new blocks are evaluated and bound before either they or the state are written."""
+    with nullcontext() if request.dry_run else project.locked("import"):
+        importer = _Importer(project, request)
+        state, outcome = completed(importer.run()), importer.outcome
+        if outcome.imported and not request.dry_run:
+            _write(project, state, outcome)
+    return outcome
+
+
+def _write(project: Project, state: State, outcome: Outcome) -> None:
+    """The file goes first. Objects in state with no block would be deleted; blocks alone are bound by a rerun."""
+    if outcome.file:
+        write_new_file(outcome.file, outcome.text)
+    try:
+        project.store.save(state)
+    except DiagnosticError:
+        # A save whose answer was lost may have happened all the same.
+        if outcome.file and project.store.read().serial == state.serial:
+            outcome.file.unlink()
+        raise
+
+
+class _Importer:
+    def __init__(self, project: Project, request: Request) -> None:
+        self.project, self.request, self.selection = project, request, request.selection
+        self.outcome = Outcome()
+
+    async def run(self) -> State:
+        project, outcome = self.project, self.outcome
+        state = project.state()
+        binding = Binding(selects=self.selection.matches if self.selection.patterns else lambda _: True)
+        async with walked(project, project.graph(), state, binding) as walk:
+            session = await self._session(walk)
+            if not self.selection.patterns:
+                whole = Pattern((await session.cluster()).namespace or "default", "*")
+                self.selection = replace(self.selection, patterns=(whole,))
+            found = await find(session, self.selection)
+            described = await self._described(walk, session, found)
+            bound = [each for each in described if each.change.import_id]
+            state = await self._record(walk, state, bound)
+            new = await self._undescribed(walk, session, found, described)
+            generated = await drafted(walk, session, list(new.values()), typed=self.request.typed) if new else None
+            outcome.unsearched = found.unsearched
+            outcome.warnings += [replace(each, severity=Severity.WARNING) for each in walk.problems]
+            if not (bound or new or outcome.managed):
+                raise DiagnosticError(*walk.problems, *self._nothing_found().diagnostics)
+        if generated:
+            outcome.text, outcome.file = generated.text, _free_name(project.folder, self.selection)
+            state = await self._bind_generated(state, generated, new, outcome.file)
+        if project.stop.is_set():
+            raise Stopped
+        return state
+
+    async def _session(self, walk: Walked) -> Session:
+        """That of the cluster to search."""
+        alias, providers = self.request.alias, self.project.configuration.root.providers
+        aliases = sorted(name.alias for name in providers if name.name == "kubernetes")
+        if alias and alias not in aliases:
+            detail = f'No kubernetes provider block has the alias "{alias}".{did_you_mean(alias, aliases)}'
+            raise error("Unknown provider alias", detail)
+        default = ProviderAddress((), "kubernetes", alias)
+        using = {each.session.provider: each.session for each in walk.objects if self._is_selected(each)}
+        if alias or str(default) in using:
+            return walk.session(default)
+        if using:
+            return using[min(using)]
+        if aliases and "" not in aliases and default not in walk.run.subject.graph.providers:
+            raise error("Which cluster?", f"Choose a provider block with --provider: {', '.join(aliases)}.")
+        return walk.session(default)
+
+    def _is_selected(self, planned: Planned) -> bool:
+        """Whether the block describes an object that exists and has a selected name."""
+        change, record = planned.change, planned.change.work.record
+        is_live = change.work.live is not None and record is not None and record.identity == change.identity
+        is_whole = is_live and not planned.declaration.is_partial
+        return is_whole and change.identity is not None and self.selection.matches(change.identity)
+
+    async def _described(self, walk: Walked, session: Session, found: Found) -> list[Planned]:
+        selection = self.selection
+        kinds = {(kind.group, kind.name) for kind in await chosen_kinds(session, selection.kinds)}
+        described = []
+        for planned in in_order(filter(self._is_selected, walk.objects)):
+            identity, live = planned.change.identity, planned.change.work.live
+            assert identity
+            is_found = dig(found.objects.get(identity), "metadata", "uid") == dig(live, "metadata", "uid")
+            is_narrowed = selection.labels or self.request.alias or (selection.kinds and identity[:2] not in kinds)
+            if is_found or not is_narrowed:
+                described.append(planned)
+        return described
+
+    async def _record(self, walk: Walked, state: State, bound: list[Planned]) -> State:
+        by_uid: dict[str, InstanceAddress] = {}
+        for change, declaration, _ in bound:
+            assert change.identity
+            first = by_uid.setdefault(dig(change.work.live, "metadata", "uid"), change.address)
+            if first != change.address:
+                raise declaration.error(f"{change.identity} is described twice", f"{first} describes it too.")
+            self.outcome.imported.append((change.address, change.identity))
+        return await walk.with_imports(state, bound)
+
+    async def _undescribed(
+        self, walk: Walked, session: Session, found: Found, described: list[Planned]
+    ) -> dict[Identity, ApiObject]:
+        """The objects to write blocks for. The outcome is told why each of the others is not among them."""
+        outcome, new = self.outcome, {}
+        uids = {dig(each.change.work.live, "metadata", "uid") for each in described}
+        outcome.managed += [
+            each.change.identity for each in described if each.change.identity and not each.change.import_id
+        ]
+        names = {each.change.identity.id for each in described if each.change.identity}
+        suspects = list(_suspects(walk, session))
+        for identity, live in found.objects.items():
+            if live["metadata"]["uid"] in uids:
+                continue
+            if await walk.holder_of(identity, live["metadata"]["uid"], session):
+                outcome.managed.append(identity)
+                continue
+            reason = reason_to_leave_out(live, self.request.include_managed)
+            reason = reason or next((each.reason for each in suspects if each.may_describe(identity)), None)
+            patterns = (each for each in self.selection.patterns if each.matches(identity))
+            if not reason and identity.id in names and not self.selection.kinds and all(p.is_exact for p in patterns):
+                reason = "no block describes it, and --kind would write one"
+            if reason:
+                outcome.left_out.setdefault(reason, []).append(identity)
+            else:
+                new[identity] = live
+        return new
+
+    async def _bind_generated(
+        self, state: State, generated: Generated, new: dict[Identity, ApiObject], file: Path
+    ) -> State:
+        project = project_with(self.project, file.name, generated.text)
+        graph = project.graph()
+        wanted = {ResourceAddress((), "managed", *generated.addresses[identity]): identity for identity in new}
+        graph = graph.only(graph.resources[address] for address in wanted)
+        async with walked(project, graph, state, Binding(selects=new.__contains__)) as walk:
+            if walk.problems:
+                raise DiagnosticError(*walk.problems)
+            bound = in_order(each for each in walk.objects if each.change.address.resource in wanted)
+            for change, _, _ in bound:
+                identity = wanted[change.address.resource]
+                if not change.import_id or dig(change.work.live, "metadata", "uid") != new[identity]["metadata"]["uid"]:
+                    detail = f'It was deleted just now, or provider "{change.provider}" reaches another cluster.'
+                    raise error(f"Cannot import {identity}", detail + " Nothing was changed.")
+            return await self._record(walk, state, bound)
+
+    def _nothing_found(self) -> DiagnosticError:
+        outcome, selection = self.outcome, self.selection
+        asked = ", ".join(map(str, selection.patterns))
+        asked += f" of kind {', '.join(selection.kinds)}" if selection.kinds else ""
+        asked += f" with the labels {selection.labels}" if selection.labels else ""
+        lines = [f"All that matches {asked} is left out." if outcome.left_out else f"No object matches {asked}."]
+        if not outcome.left_out and not all(pattern.namespace for pattern in selection.patterns):
+            lines[0] += " An object in a namespace is NAMESPACE/NAME."
+        return error("Nothing to import", "\n".join([*lines, *outcome.omissions()]))
+
+
+@dataclass(frozen=True, slots=True)
+class _Suspect:
+    """A block that may describe an object, though the walk could not tell which. Empty parts are not known."""
+
+    address: str
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    name_prefix: str = ""
+
+    @property
+    def reason(self) -> str:
+        return f"{self.address} may describe it, so import it by address"
+
+    def may_describe(self, identity: Identity) -> bool:
+        known = zip((self.kind, self.namespace, self.name), identity[1:], strict=True)
+        return all(ours in ("", theirs) for ours, theirs in known) and identity.name.startswith(self.name_prefix)
+
+
+def _suspects(walk: Walked, session: Session) -> Iterator[_Suspect]:
+    for change, declaration, _ in walk.objects:
+        if change.identity is None and not declaration.is_partial:
+            paths = (("kind",), ("metadata", "namespace"), ("metadata", "name"))
+            parts = [part if isinstance(part := dig(declaration.desired.object, *path), str) else "" for path in paths]
+            yield _Suspect(str(change.address), *parts, declaration.name_prefix or "")
+    for node in walk.run.subject.graph.resources.values():
+        if (
+            node not in walk.planner.walk.visited
+            and role_of(node) is Role.OBJECT
+            and node.address.type not in PATCH_TYPES
+        ):
+            found = known_type(session.catalog, InstanceAddress((), *node.address[1:]))
+            yield _Suspect(str(node.address), found.kind_name if isinstance(found, TypedResource) else "")
+
+
+def _free_name(folder: Path, selection: Selection) -> Path:
+    """It has no underscore, so it cannot be taken for an override file."""
+    named = str(selection.patterns[0]) if len(selection.patterns) == 1 else ""
+    stem = "-".join(re.findall("[a-z0-9]+", f"imported {named}".lower()))[:_LONGEST_STEM]
+    stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return folder / f"{next(each for each in stems if not any(folder.glob(f'{each}.*')))}.tf"
