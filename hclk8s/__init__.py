@@ -1,1 +1,49 @@
-"""Run Terraform configurations for Kubernetes without Terraform."""
+"""Run Terraform configurations for Kubernetes without Terraform.
+
+    with hclk8s.Project(Path("infra")) as project:
+        plan = project.plan()
+        if not plan.counts.destroyed:
+            applied = project.apply(plan)
+
+The names in `__all__` are the whole public API. Each is imported on first use, so that the program starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hclk8s.engine.changes import Action, Applied, Change, Plan
+    from hclk8s.engine.options import Mode, PlanOptions, Settings
+    from hclk8s.engine.project import Project
+    from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
+    from hclk8s.hcl.values import Marked, Unknown
+
+__all__ = [
+    "Action",
+    "Applied",
+    "Change",
+    "Diagnostic",
+    "DiagnosticError",
+    "Marked",
+    "Mode",
+    "Plan",
+    "PlanOptions",
+    "Project",
+    "Settings",
+    "Unknown",
+]
+
+_HOMES = {
+    **dict.fromkeys(("Action", "Applied", "Change", "Plan"), "engine.changes"),
+    **dict.fromkeys(("Mode", "PlanOptions", "Settings"), "engine.options"),
+    "Project": "engine.project",
+    **dict.fromkeys(("Diagnostic", "DiagnosticError"), "hcl.diagnostics"),
+    **dict.fromkeys(("Marked", "Unknown"), "hcl.values"),
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

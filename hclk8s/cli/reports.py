@@ -1,0 +1,53 @@
+"""The forms in which a plan and an apply are reported: text, Markdown, and a stream of JSON."""
+
+import shlex
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from hclk8s import Applied, Plan
+from hclk8s.cli.common import Invocation
+from hclk8s.cli.views.plan import show_plan
+from hclk8s.cli.views.progress import progress
+from hclk8s.cli.views.summary import show_applied
+from hclk8s.engine.events import Listener
+
+
+class Report:
+    """As text."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation, self._terminal = invocation, invocation.terminal
+        #: For events outside an apply. None leaves them to standard error.
+        self.listener: Listener | None = None
+
+    def plan(self, plan: Plan) -> None:
+        self._invocation.report(plan.warnings)
+        show_plan(self._terminal, plan)
+
+    def saved(self, path: Path) -> None:
+        chdir = [f"-chdir={self._invocation.chdir}"] if self._invocation.chdir else []
+        command = shlex.join(["hclk8s", *chdir, *["--sandbox"] * self._invocation.sandbox, "apply", str(path)])
+        self._terminal.out(["", f"Saved the plan to {path}. To perform exactly these actions:", f"  {command}"])
+
+    def progress(self, plan: Plan) -> AbstractContextManager[Listener]:
+        return progress(self._terminal, plan)
+
+    def applied(self, applied: Applied, *, destroying: bool) -> None:
+        self._invocation.report([*applied.warnings, *applied.errors])
+        show_applied(self._terminal, applied, destroying)
+
+
+class _Markdown(Report):
+    """Standard output is the comment and nothing else."""
+
+    def plan(self, plan: Plan) -> None:
+        from hclk8s.cli.views.markdown import plan_markdown
+
+        self._terminal.out(plan_markdown(plan).removesuffix("\n"))
+
+    def saved(self, path: Path) -> None:
+        self._terminal.err(f"Saved the plan to {path}.")
+
+
+def report_for(invocation: Invocation, form: str) -> Report:
+    return {"text": Report, "markdown": _Markdown}[form](invocation)
