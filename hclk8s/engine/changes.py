@@ -54,6 +54,8 @@ class Work:
     waits: bool = False
     #: `record` is about another object than the one that the block now describes.
     supersedes: bool = False
+    #: The instance whose change calls for this replacement, by `replace_triggered_by`.
+    triggered_by: InstanceAddress | None = None
 
 
 @dataclass(slots=True)
@@ -124,6 +126,8 @@ class Plan:
     #: The custom resource definitions in the configuration, by provider configuration.
     definitions: Mapping[str, list[ApiObject]] = field(repr=False)
     terraform: TerraformOrigin | None = field(repr=False)
+    #: It was made against the sandbox.
+    is_rehearsal: bool = False
     #: The configuration's sources, in a plan that was saved.
     snapshot: Any = field(default=None, repr=False)
 

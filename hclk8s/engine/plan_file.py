@@ -38,7 +38,11 @@ def save_plan(plan: Plan, path: Path) -> None:
     texts = [[source.name, source.text] for source in sources]
     document = {"format": _FORMAT, "release": VERSION, "sources": texts, "plan": encoded}
     try:
-        replace_file(path, gzip.compress(orjson.dumps(document), compresslevel=1))
+        content = gzip.compress(orjson.dumps(document), compresslevel=1)
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a pipe or a device is written to, never replaced
+        else:
+            replace_file(path, content)
     except OSError as failure:
         raise error("Cannot save the plan", f"{path}: {failure.strerror}.") from None
 

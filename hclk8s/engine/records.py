@@ -64,7 +64,7 @@ def recognised(record: Record, live: ApiObject) -> Record | None:
 
 def _is_bare(record: Record, live: ApiObject) -> bool:
     """An object that was applied with nothing but its name, as a namespace often is, has no manager at all."""
-    return not owners_of(live) and all(path in _NAMES or value in ({}, []) for path, value in leaves(record.sent))
+    return not owners_of(live) and all(path in _NAMES for path, _ in leaves(record.sent))
 
 
 def remembered_object(record: Record) -> ApiObject:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 
 Vertex = TypeVar("Vertex", bound=Hashable)
 Result = TypeVar("Result")
@@ -117,6 +117,10 @@ class Workers:
             raise Stopped
         return wrapped.result()
 
+    async def pause(self, seconds: float) -> None:
+        if (await asyncio.wait((self._stopped,), timeout=seconds))[0]:
+            raise Stopped
+
     def _watch_for_stop(self) -> None:
         if self.stop.is_set():
             self._stopped.set_result(None)
@@ -131,5 +135,8 @@ async def hired(parallelism: int, stop: threading.Event) -> AsyncIterator[Worker
     workers._watch_for_stop()
     try:
         yield workers
+    except Stopped:
+        # Whatever writes is a visit of a walk, which this does not get out of.
+        raise error("Interrupted", "Nothing was changed.") from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -1,5 +1,6 @@
 """The applying walk: the configuration is evaluated again, and each planned change is made when its turn comes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,8 +8,9 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress, Target
 from hclk8s.config.decode import Arguments, decode, locate
 from hclk8s.engine.applying.consistency import departures
+from hclk8s.engine.applying.deletions import Lingering, delete
 from hclk8s.engine.applying.objects import ObjectSteps, Written
-from hclk8s.engine.applying.order import Stage, Step
+from hclk8s.engine.applying.order import Stage, Step, keeps_identity
 from hclk8s.engine.changes import Action, Change, Plan
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.declaring import Patience, declare
@@ -37,9 +39,13 @@ class Applier:
         self.plan, self.run, self._steps, self._waited = plan, run, steps, waited
         self._journal, self._listener = steps.journal, steps.listener
         self._values = dict(plan.values)
-        self._planned = {change.address for change in plan.changes}
         self._instances: dict[ResourceNode, dict[InstanceAddress, Instance]] = {}
         self._written: dict[int, Written] = {}
+        self._lingering: dict[int, Lingering] = {}
+        self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
+        for change in plan.changes:
+            if change.action is Action.REPLACE and change.work.triggered_by and change.work.record:
+                self._triggered[change.work.triggered_by].append(change.work.record)
         #: The positions of the changes whose object was written, and of those whose old object was deleted.
         self.wrote: set[int] = set()
         self.deleted: set[int] = set()
@@ -49,9 +55,14 @@ class Applier:
         if isinstance(subject, Node):
             await (self._evaluate(subject) if stage is Stage.EVALUATE else self._publish(subject))
         elif isinstance(subject, int):
-            if self.run.sessions.workers.stop.is_set() and stage is not Stage.WAIT:
+            if self.run.sessions.workers.stop.is_set() and stage in (Stage.WRITE, Stage.DELETE):
                 raise Stopped
-            actions = {Stage.WRITE: self._write, Stage.WAIT: self._wait, Stage.DELETE: self._delete}
+            actions = {
+                Stage.WRITE: self._write,
+                Stage.WAIT: self._wait,
+                Stage.DELETE: self._delete,
+                Stage.GONE: self._gone,
+            }
             await actions[stage](subject, self.plan.changes[subject])
 
     async def reach_provider(self, node: Node) -> None:
@@ -102,11 +113,27 @@ class Applier:
                 raise
             raise failure.at(node.resource.span if node else None, str(change.address)) from None
 
+    @contextmanager
+    def _triggering(self, change: Change) -> Iterator[None]:
+        """Once this change is made, no later plan could tell that it calls for replacements, so state says it."""
+        state = self._journal.state
+        due = [each for each in self._triggered.get(change.address, ()) if state.records.get(each.key) == each]
+        tainted = [replace(each, status=Status.TAINTED) for each in due]
+        if tainted:
+            self._journal.note(*map(Put, tainted))
+        try:
+            yield
+        except (DiagnosticError, Stopped):
+            for record, marked in zip(due, tainted, strict=True):
+                if str(change.address) not in state.intents and state.records.get(record.key) is marked:
+                    self._journal.note(Put(record))
+            raise
+
     async def _write(self, index: int, change: Change) -> None:
         node = self.run.subject.graph.resources[change.address.resource]
         operation = _OPERATIONS.get(change.action, Operation.CREATE)
         self._listener(Started(change.address, operation))
-        with self._reporting(change, operation):
+        with self._reporting(change, operation), self._triggering(change):
             instance = self._instances[node].get(change.address)
             if instance is None:
                 raise error("The configuration no longer has this instance", "Its count or for_each has changed.")
@@ -134,7 +161,7 @@ class Applier:
             source = await evaluate_source(node, instance, session, Patience())
             return await read_or_warn(source, session, self.run, fresh=True)
         declaration = await self._declared(node, instance, change)
-        self._steps.permit()
+        await session.workers.run(self._steps.permit.confirm)
         record = self._keep(change, kept_request(declaration, await issue(declaration, session)))
         return request_attributes(declaration, record)
 
@@ -186,14 +213,25 @@ class Applier:
     async def _delete(self, index: int, change: Change) -> None:
         record = change.work.record
         assert record
-        is_superseded = change.action is Action.REPLACE and change.create_before_destroy
         self._listener(Started(change.address, Operation.DELETE))
+        if record.identity is None:
+            return
         with self._reporting(change, Operation.DELETE):
-            if record.identity:
-                await self._steps.delete(change, record, await self.run.sessions.home_of(record))
-        if not is_superseded:
+            session, frees_name = await self.run.sessions.home_of(record), keeps_identity(self.plan, change)
+            if lingering := await delete(record, session, self._steps.permit, frees_name=frees_name):
+                self._lingering[index] = lingering
+
+    async def _gone(self, index: int, change: Change) -> None:
+        record = change.work.record
+        assert record
+        if lingering := self._lingering.pop(index, None):
+            with self._reporting(change, Operation.DELETE):
+                await self._steps.outwait(lingering)
+        # If its replacement has been begun, that has the address, and the old object's record was set aside.
+        set_aside = replace(record, status=Status.AWAITING_DELETION).key
+        if record.identity and set_aside in self._journal.state.records:
+            self._journal.note(Remove(set_aside))
+        elif index not in self.wrote:
             self._journal.note(Remove(record.key))
-        elif record.identity:
-            self._journal.note(Remove(replace(record, status=Status.AWAITING_DELETION).key))
         self.deleted.add(index)
         self._listener(Finished(change.address, Operation.DELETE, record.identity.id if record.identity else ""))

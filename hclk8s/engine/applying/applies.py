@@ -9,6 +9,7 @@ from hclk8s.engine.applying.journal import Journal
 from hclk8s.engine.applying.objects import ObjectSteps
 from hclk8s.engine.applying.order import Step, ordered
 from hclk8s.engine.applying.precheck import refuse_moved
+from hclk8s.engine.applying.writes import Permit
 from hclk8s.engine.changes import Action, Applied, Counts, Plan
 from hclk8s.engine.events import Listener
 from hclk8s.engine.options import Mode
@@ -21,6 +22,8 @@ from hclk8s.engine.walk import Stopped, Walk, all_of, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
 from hclk8s.state.model import State, Status
 from hclk8s.state.store import Store
+
+_WRITING = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.DELETE, Action.WAIT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,8 @@ def refuse_stale(stored: State, plan: Plan, store: Store) -> None:
     if stored.version_token != plan.state_version:
         raise error(
             "The plan is stale",
-            f"The state in {store.description} has changed since the plan was made, and is at serial {stored.serial}. Plan again.",
+            f"The state in {store.description} has changed since the plan was made, "
+            f"and is at serial {stored.serial}. Plan again.",
         )
 
 
@@ -62,18 +66,13 @@ async def apply_plan(subject: Subject, plan: Plan, site: Site, *, wait: bool) ->
     stored = site.store.read()
     refuse_stale(stored, plan, site.store)
     journal = Journal(site.store, starting_state(stored, plan))
-
-    def permit() -> None:
-        if site.stop.is_set():
-            raise Stopped
-        site.store.confirm_lock()
-
     async with hired(subject.settings.parallelism, site.stop) as workers:
         run = Run(subject, subject.evaluation(applying=True), Sessions(site.connections, workers, plan.clusters))
-        steps = ObjectSteps(journal, site.listener, permit)
+        steps = ObjectSteps(journal, site.listener, Permit(journal, site.stop))
         waited = [parse_target(text) for text in plan.options.targets] or None
         applier = Applier(plan, run, steps, waited if wait else [])
         walk = await _prepare(applier, run, plan)
+        journal.state.clusters |= run.sessions.fingerprints
         if journal.state != stored and _writes_to_cluster(plan):
             stored = site.store.save(journal.state)
             journal.state = stored.copy()
@@ -108,7 +107,7 @@ async def apply_plan(subject: Subject, plan: Plan, site: Site, *, wait: bool) ->
 
 
 def _writes_to_cluster(plan: Plan) -> bool:
-    return any(change.action not in (Action.NONE, Action.FORGET) for change in plan.changes)
+    return any(change.action in _WRITING for change in plan.changes)
 
 
 async def _prepare(applier: Applier, run: Run, plan: Plan) -> Walk[Step]:
@@ -118,7 +117,9 @@ async def _prepare(applier: Applier, run: Run, plan: Plan) -> Walk[Step]:
     await reaching.run()
     if reaching.problems:
         raise DiagnosticError(*reaching.problems)
-    acting = {change.provider for change in plan.changes if change.action is not Action.NONE and change.identity}
+    if not reaching.is_complete:
+        raise Stopped
+    acting = {change.provider for change in plan.changes if change.action in _WRITING}
     await all_of([session.cluster() for name, session in run.sessions.by_provider.items() if name in acting])
     kinds = await refuse_moved(plan, run, also_new=plan.snapshot is not None)
     run.evaluation = run.subject.evaluation(applying=True)

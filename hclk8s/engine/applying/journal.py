@@ -36,8 +36,19 @@ class Journal:
         if self.failure:
             raise self.failure
 
+    def confirm(self) -> None:
+        """Raise unless what a write does can still be recorded. Any thread may ask."""
+        if self.failure is None:
+            try:
+                self._store.confirm_lock()
+            except DiagnosticError as failure:
+                self.failure = failure
+        if self.failure:
+            raise self.failure
+
     async def flush(self) -> None:
-        await self._next_batch()
+        # Others wait for the same batch, and must not be cancelled with this caller.
+        await asyncio.shield(self._next_batch())
 
     def _next_batch(self) -> asyncio.Task[None]:
         self._batch = self._batch or asyncio.create_task(self._write())

@@ -1,33 +1,32 @@
-"""The steps that act on a live object: write it, wait for it, delete it. Each keeps the journal and the listener told."""
+"""Writing a live object and waiting for it, with the journal and the listener kept told."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.waiting import Waiter
+from hclk8s.engine.applying.deletions import Lingering
 from hclk8s.engine.applying.journal import Journal
-from hclk8s.engine.applying.writes import MovedError, Writer
+from hclk8s.engine.applying.writes import Permit, Writer
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.declaring import encoded_again
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.events import Listener, Operation, Waiting
 from hclk8s.engine.issuing import generated_name
-from hclk8s.engine.patches import withdrawal
-from hclk8s.engine.records import DELETE_TIMEOUT, IMPORTED, PROPAGATION, is_partial, settings_for
+from hclk8s.engine.records import IMPORTED, settings_for
 from hclk8s.engine.refusals import explained
 from hclk8s.engine.requests import forces
 from hclk8s.engine.sessions import Session
 from hclk8s.engine.waits import wait_for
 from hclk8s.engine.walk import Stopped
+from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.desired import Wait
-from hclk8s.mapping.objects import ApiObject, Kind
-from hclk8s.state.model import Intend, Put, Record, Remove, Status
+from hclk8s.mapping.objects import ApiObject
+from hclk8s.state.model import Entry, Intend, Put, Record, Remove, Status
 
-#: How long an object may take to go when nothing says, and its name is needed again.
-_REPLACED_SECONDS = 600
 #: How long an operator that was just installed may take to bring a kind, or an object to patch.
 _APPEARING_PAUSES = (0.5, 1, 2, 4, 8, 15)
 
@@ -46,7 +45,7 @@ class Written:
 class ObjectSteps:
     journal: Journal
     listener: Listener
-    permit: Callable[[], None]
+    permit: Permit
     _waiters: dict[str, Waiter] = field(default_factory=dict)
 
     def close(self) -> None:
@@ -62,69 +61,54 @@ class ObjectSteps:
             assert old
             assert old.identity
             assert live
-            declaration = declaration.named(old.identity)
-            is_first = old.status is Status.PENDING
-            record = self._described(old, change, declaration)
+            declaration, is_first = declaration.named(old.identity), old.status is Status.PENDING
         else:
-            declaration = _named(declaration, old if change.action is Action.CREATE else None)
-            is_first, live = (
-                True,
-                await _patched_object(declaration, session, writer) if declaration.is_partial else None,
-            )
-            record = self._described(Record(change.address, identity=declaration.identity), change, declaration)
-        wait = wait_for(declaration, first=is_first)
-        timeout = (
-            declaration.desired.timeouts.create
-            if change.action is not Action.UPDATE
-            else declaration.desired.timeouts.update
-        )
-        if change.action is Action.WAIT:
-            assert live
-            return Written(declaration, session, record, live, wait, timeout)
-        record, result = await self._send(change, declaration, session, writer, record, live, wait)
-        return Written(declaration, session, record, result, wait, timeout)
+            tentative = old if change.action is Action.CREATE else None
+            # The request of the run that was cut short may have arrived since the plan.
+            writer.may_have_written = tentative is not None
+            declaration, is_first = _named(declaration, tentative), True
+            old = Record(change.address, identity=declaration.identity)
+            live = await _patched_object(declaration, session, writer) if declaration.is_partial else None
+        desired, wait = declaration.desired, wait_for(declaration, first=is_first)
+        settings = settings_for(desired, partial=declaration.is_partial, imported=bool(old.settings.get(IMPORTED)))
+        record = replace(old, provider=change.provider, dependencies=change.work.dependencies, settings=settings)
+        if change.action is not Action.WAIT:
+            record = replace(record, status=Status.PENDING if wait else Status.READY)
+            # What the block ignores is sent when the object, or the patch, is first made.
+            wanted = declaration.wanted(old, live) if change.action is Action.UPDATE else declaration.wanted()
+            comparison = Comparison(wanted, record, live or wanted.object, change.work.clashes)
+            send = partial(_send, writer, declaration, comparison, change, is_new=live is None)
+            record, live = await self._journalled(change, comparison, writer, partial(session.workers.run, send))
+        assert live
+        timeout = desired.timeouts.update if change.action is Action.UPDATE else desired.timeouts.create
+        return Written(declaration, session, record, live, wait, timeout)
 
-    def _described(self, record: Record, change: Change, declaration: Declaration) -> Record:
-        imported = bool(record.settings.get(IMPORTED))
-        settings = settings_for(declaration.desired, partial=declaration.is_partial, imported=imported)
-        return replace(record, provider=change.provider, dependencies=change.work.dependencies, settings=settings)
-
-    async def _send(
+    async def _journalled(
         self,
         change: Change,
-        declaration: Declaration,
-        session: Session,
+        comparison: Comparison,
         writer: Writer,
-        record: Record,
-        live: ApiObject | None,
-        wait: Wait | None,
+        send: Callable[[], Awaitable[tuple[Record, ApiObject]]],
     ) -> tuple[Record, ApiObject]:
-        status = Status.PENDING if wait else Status.READY
-        # What the block ignores is sent when the object, or the patch, is first made.
-        wanted = (
-            declaration.wanted(change.work.record, live) if change.action is Action.UPDATE else declaration.wanted()
-        )
-        comparison = Comparison(wanted, record, live or wanted.object, change.work.clashes)
-        intent = replace(comparison.recorded(comparison.live, status), uid=record.uid, returned={})
-        earlier = self.journal.state.records.get(intent.key)
+        """Intent first. It stays unless the write is known to have happened, or known not to have."""
+        intent, state = _intent(comparison), self.journal.state
+        earlier = state.records.get(intent.key)
+        entries: list[Entry] = [Intend(intent)]
+        undoing: list[Entry] = [Put(earlier) if earlier else Remove(intent.key)]
         if earlier and change.action is Action.REPLACE:
-            self.journal.note(Remove(earlier.key), Put(replace(earlier, status=Status.AWAITING_DELETION)))
-            earlier = None
-        await self.journal.promise(Intend(intent))
+            superseded = replace(earlier, status=Status.AWAITING_DELETION)
+            entries[:0] = [Remove(earlier.key), Put(superseded)]
+            undoing = [Remove(intent.key)]
         try:
-            if live is None:
-                result = await session.workers.run(partial(writer.create, declaration))
-            else:
-                update = partial(writer.update, comparison, force=forces(declaration), is_blind=change.unchecked)
-                comparison, result = await session.workers.run(update)
-        except (ApiError, MovedError, Stopped) as failure:
-            if not isinstance(failure, ApiError) or not (failure.retried or failure.status >= 500):
-                # Certainly nothing was written, so the next run must not take an object of that name for ours.
-                self.journal.note(Put(earlier) if earlier else Remove(intent.key))
-            if isinstance(failure, ApiError):
-                raise explained(failure, declaration, live, record.sensitive) from None
+            await self.journal.promise(*entries)
+            record, result = await send()
+        except (DiagnosticError, Stopped):
+            if not writer.may_have_written:
+                # The next run must not take someone else's object of that name for ours.
+                self.journal.note(*undoing)
+                if earlier and change.action is Action.REPLACE and superseded.key in state.records:
+                    self.journal.note(Remove(superseded.key), Put(earlier))
             raise
-        record = comparison.recorded(result, status)
         self.journal.note(Put(record))
         return record, result
 
@@ -139,22 +123,13 @@ class ObjectSteps:
         written.record = replace(written.record, status=Status.READY)
         self.journal.note(Put(written.record))
 
-    async def delete(self, change: Change, record: Record, session: Session) -> None:
+    async def outwait(self, lingering: Lingering) -> None:
+        """Raises, with what holds the object, if it does not go in time."""
+        record, session = lingering.record, lingering.session
         assert record.identity
-        kind = await session.kind_of(record)
-        if kind is None:
-            return
-        writer = Writer(await session.cluster(), kind, self.permit)
-        if is_partial(record):
-            await session.workers.run(partial(_withdraw, writer, record, session))
-            return
-        propagation = record.settings.get(PROPAGATION, "Background")
-        lingering = await session.workers.run(partial(writer.delete, record.identity, record.uid, propagation))
-        timeout = record.settings.get(DELETE_TIMEOUT) or (change.action is Action.REPLACE and _REPLACED_SECONDS)
-        if lingering and timeout:
-            report = self._reporter(record, Operation.DELETE)
-            waiter = await self._waiter(session)
-            await session.workers.outcome(waiter.until_gone(kind, record.identity, record.uid, timeout, report))
+        report, waiter = self._reporter(record, Operation.DELETE), await self._waiter(session)
+        gone = waiter.until_gone(lingering.kind, record.identity, record.uid, lingering.timeout, report)
+        await session.workers.outcome(gone)
 
     async def _waiter(self, session: Session) -> Waiter:
         cluster = await session.cluster()
@@ -171,6 +146,25 @@ class ObjectSteps:
         return report
 
 
+def _intent(comparison: Comparison) -> Record:
+    record = comparison.record
+    return replace(comparison.recorded(comparison.live, record.status), uid=record.uid, returned={})
+
+
+def _send(
+    writer: Writer, declaration: Declaration, comparison: Comparison, change: Change, *, is_new: bool
+) -> tuple[Record, ApiObject]:
+    record = comparison.record
+    try:
+        if is_new:
+            result = writer.create(declaration, _intent(comparison))
+        else:
+            comparison, result = writer.update(comparison, force=forces(declaration), is_blind=change.unchecked)
+    except ApiError as refusal:
+        raise explained(refusal, declaration, None if is_new else comparison.live, record.sensitive) from None
+    return comparison.recorded(result, record.status), result
+
+
 def _named(declaration: Declaration, tentative: Record | None) -> Declaration:
     if declaration.name_prefix is None:
         return declaration
@@ -184,7 +178,7 @@ async def _with_kind(declaration: Declaration, session: Session) -> Declaration:
     for pause in (0, *_APPEARING_PAUSES):
         if declaration.kind:
             return declaration
-        await asyncio.sleep(pause)
+        await session.workers.pause(pause)
         await session.learn(api_object["apiVersion"], api_object["kind"], fresh=True)
         declaration = encoded_again(declaration, session)
     if declaration.kind is None:
@@ -195,16 +189,7 @@ async def _with_kind(declaration: Declaration, session: Session) -> Declaration:
 async def _patched_object(declaration: Declaration, session: Session, writer: Writer) -> ApiObject:
     assert declaration.identity
     for pause in (0, *(_APPEARING_PAUSES if declaration.node.resource.depends_on else ())):
-        await asyncio.sleep(pause)
+        await session.workers.pause(pause)
         if live := await session.workers.run(partial(writer.read, declaration.identity)):
             return live
     raise declaration.unpatchable()
-
-
-def _withdraw(writer: Writer, record: Record, session: Session) -> None:
-    assert record.identity
-    live = writer.read(record.identity)
-    if live and live["metadata"]["uid"] == record.uid and record.sent:
-        kind: Kind = writer.kind
-        wanted = withdrawal(record, session.catalog.shape(kind.api_version, kind.name))
-        writer.update(Comparison(wanted, record, live), force=True)

@@ -1,18 +1,18 @@
 """The order of an apply's steps.
 
 References give edges that must hold. What Kubernetes implies gives edges that should: where those close a
-cycle, the weakest in it gives way.
+cycle, the weakest in it gives way. Asking is a step apart from waiting, so that a wait can give way alone.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, IntEnum, auto
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.applying.cycles import reached, reversed_edges, untangled
 from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.kinds import CLAIM, kind_of
 from hclk8s.engine.language.nodes import Node, ResourceNode
 from hclk8s.engine.needs import is_holder, needs_of
 from hclk8s.engine.records import is_partial
@@ -26,6 +26,7 @@ class Stage(Enum):
     WRITE = auto()
     WAIT = auto()
     DELETE = auto()
+    GONE = auto()  # the wait after a deletion
     RELEASE = auto()  # everything that depended on a resource has let go of it
 
 
@@ -47,6 +48,20 @@ class Strength(IntEnum):
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.READ, Action.WAIT)
 _DELETES = (Action.DELETE, Action.REPLACE)
+#: The cluster keeps one of these for as long as something uses it.
+_KEPT_IN_USE = (CLAIM, ("", "PersistentVolume"))
+
+
+def keeps_identity(plan: Plan, change: Change) -> bool:
+    """Whether a replacement is about the same name in the same cluster, so that old and new cannot overlap."""
+    old = change.work.record
+    if change.action is not Action.REPLACE or old is None or old.identity is None:
+        return False
+    # Until apply has worked a name out, it may be the old one. A generated name never is.
+    if change.identity is None:
+        return "generateName" not in old.sent.get("metadata", {}) and not change.create_before_destroy
+    clusters = {cluster_key(plan.clusters.get(provider)) for provider in (old.provider, change.provider)}
+    return old.identity == change.identity and len(clusters) == 1
 
 
 def ordered(plan: Plan, nodes: Sequence[Node], kinds: Mapping[int, Kind | None]) -> dict[Step, set[Step]]:
@@ -56,8 +71,22 @@ def ordered(plan: Plan, nodes: Sequence[Node], kinds: Mapping[int, Kind | None])
     for index, change in enumerate(plan.changes):
         if change.action in _WRITES:
             edges.add_needs(index, change)
+        if change.action in _DELETES:
+            edges.add(Step(Stage.DELETE, index), Step(Stage.GONE, index), Strength.REFERENCE)
         edges.add_release(index, change, kinds.get(index))
-    return _without_cycles(edges.before)
+    before, dropped = untangled(edges.before, Strength.REFERENCE)
+    _restore_patience(before, [(wait, publish) for wait, publish in dropped if publish.stage is Stage.PUBLISH])
+    return before
+
+
+def _restore_patience(before: dict[Step, set[Step]], early: list[tuple[Step, Step]]) -> None:
+    """Where a resource is published before it is ready, only the writes that it is waiting for go ahead."""
+    after = reversed_edges(before) if early else {}
+    for wait, publish in early:
+        for step in reached(after, publish) - reached(before, wait):
+            if step.stage is Stage.WRITE:
+                before[step].add(wait)
+                after[wait].add(step)
 
 
 class _Edges:
@@ -110,11 +139,13 @@ class _Edges:
 
     def _add_replacement(self, index: int, change: Change, node: Node) -> None:
         write, delete = Step(Stage.WRITE, index), Step(Stage.DELETE, index)
-        if change.create_before_destroy:
+        is_same = keeps_identity(self.plan, change)
+        if change.create_before_destroy and not is_same:
             self.add(write, delete, Strength.REFERENCE)
             self.add(self._done(index), delete, Strength.PATIENCE)
         else:
             self.add(delete, write, Strength.REFERENCE)
+            self.add(Step(Stage.GONE, index), write, Strength.REFERENCE if is_same else Strength.PATIENCE)
             self.add(Step(Stage.EVALUATE, node), delete, Strength.CAUTION)
 
     def add_needs(self, index: int, change: Change) -> None:
@@ -123,7 +154,12 @@ class _Edges:
             needed = self.writes.get(self._place(change.provider, identity))
             if needed is None or needed == index:
                 continue
-            if is_holder(identity) or identity == change.identity:
+            if identity == change.identity:
+                # A patch: its object may well not become ready without it.
+                self.add(Step(Stage.WRITE, needed), write, Strength.HOLDING)
+                if not is_holder(identity):
+                    self.add(write, self._done(needed), Strength.LIVENESS)
+            elif is_holder(identity):
                 self.add(self._done(needed), write, Strength.HOLDING)
             else:
                 self.add(Step(Stage.WRITE, needed), write, Strength.TIDINESS)
@@ -134,7 +170,7 @@ class _Edges:
                 )
         for other in (each for address in change.work.follows for each in self.by_address[address]):
             if self.plan.changes[other].action in _DELETES:
-                self.add(Step(Stage.DELETE, other), write, Strength.PATIENCE)
+                self.add(Step(Stage.GONE, other), write, Strength.PATIENCE)
             if self.plan.changes[other].action in _WRITES and other != index:
                 self.add(Step(Stage.WRITE, other), write, Strength.PATIENCE)
 
@@ -144,49 +180,20 @@ class _Edges:
         if record is None or change.action not in (*_DELETES, Action.UPDATE):
             return
         is_update = change.action is Action.UPDATE
-        lets_go = self._done(index) if is_update else Step(Stage.DELETE, index)
+        asks = Step(Stage.WRITE if is_update else Stage.DELETE, index)
+        lets_go = self._done(index) if is_update else Step(Stage.GONE, index)
         strength = Strength.TIDINESS if is_update else Strength.REVERSAL
         for name in record.dependencies:
             self.add(lets_go, Step(Stage.RELEASE, name), strength)
-        used = (
-            (*needs_of(change.work.live, kind), *([record.identity] if record.identity else ()))
-            if change.work.live
-            else ()
-        )
-        for identity in used:
+        used = needs_of(change.work.live, kind) if change.work.live else ()
+        for identity in (*used, *([record.identity] if record.identity and is_partial(record) else ())):
             if (other := self.deletes.get(self._place(record.provider, identity))) is not None:
                 self.add(lets_go, Step(Stage.DELETE, other), Strength.HOLDING if is_holder(identity) else strength)
+                if kind_of(identity) in _KEPT_IN_USE:
+                    self.add(asks, Step(Stage.GONE, other), Strength.LIVENESS)
         if not is_update:
-            self.add(Step(Stage.RELEASE, str(change.address.resource)), lets_go, Strength.REFERENCE)
+            self.add(Step(Stage.RELEASE, str(change.address.resource)), asks, Strength.REFERENCE)
             # One that only awaits deletion outlives the creation of its successor.
             for other in self.by_address[change.address]:
                 if other != index and self.plan.changes[other].action in _WRITES:
-                    self.add(self._done(other), lets_go, Strength.TIDINESS)
-
-
-def _without_cycles(before: Mapping[Step, dict[Step, Strength]]) -> dict[Step, set[Step]]:
-    tangled = _on_cycles(before)
-    while tangled:
-        try:
-            TopologicalSorter({step: [each for each in before[step] if each in tangled] for step in tangled}).prepare()
-        except CycleError as cycle:
-            earlier, later = min(pairwise(cycle.args[1]), key=lambda edge: before[edge[1]][edge[0]])
-            del before[later][earlier]
-        else:
-            break
-    return {step: set(earlier) for step, earlier in before.items()}
-
-
-def _on_cycles(before: Mapping[Step, Iterable[Step]]) -> dict[Step, None]:
-    """The steps that no order reaches, so that the search for each cycle can leave out all the others."""
-    sorter = TopologicalSorter(before)
-    try:
-        sorter.prepare()
-    except CycleError:
-        tangled = dict.fromkeys(before)
-        while ready := sorter.get_ready():
-            sorter.done(*ready)
-            for step in ready:
-                del tangled[step]
-        return tangled
-    return {}
+                    self.add(self._done(other), asks, Strength.TIDINESS)

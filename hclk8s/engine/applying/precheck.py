@@ -23,7 +23,7 @@ async def refuse_moved(plan: Plan, run: Run, *, also_new: bool) -> dict[int, Kin
         try:
             if change.work.live is not None:
                 kinds[index] = await _check_existing(change, run)
-            elif also_new and change.action is Action.CREATE and change.identity:
+            elif also_new and change.action is Action.CREATE and change.identity and not change.work.record:
                 await _check_new(change, run)
         except MovedError as moved:
             raise moved.at(None, str(change.address)) from None
@@ -51,6 +51,12 @@ async def _check_existing(change: Change, run: Run) -> Kind | None:
         return kind
     if fresh is not None and not isinstance(fresh, dict):
         raise MovedError(record.identity, "This account may no longer read it.")
+    if (
+        is_update
+        and fresh
+        and fresh["metadata"].get("deletionTimestamp") != planned["metadata"].get("deletionTimestamp")
+    ):
+        raise MovedError(record.identity, "It is being deleted.")
     if declaration:
         wanted = declaration.named(record.identity).wanted(record, planned)
     else:

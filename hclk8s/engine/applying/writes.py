@@ -1,29 +1,33 @@
 """Writing one object, so that only what was approved is done. These run on the workers' threads."""
 
-import time
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from http import HTTPStatus
 
 from hclk8s.cluster.client import Cluster
-from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.errors import ApiError, Unreachable
 from hclk8s.cluster.refusals import Refusal, classify
+from hclk8s.cluster.retries import is_passing
+from hclk8s.engine.applying.journal import Journal
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import moved_paths
 from hclk8s.engine.diff.fields import MISSING, describe, lookup
-from hclk8s.engine.diff.ownership import MANAGER, applier, owners_of
+from hclk8s.engine.diff.ownership import applier
+from hclk8s.engine.records import recognised
 from hclk8s.engine.requests import send_creation, send_update
+from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of
-from hclk8s.state.model import FieldPath
-
-Result = TypeVar("Result")
+from hclk8s.state.model import FieldPath, Record
 
 #: A busy controller may write an object's status between any read and the write that follows.
 _MOST_RACES = 20
 #: The server's caches take a moment to learn of a definition, a role or a quota that was just written.
 _LAGGING = (Refusal.MISSING_KIND, Refusal.ROLE, Refusal.QUOTA, Refusal.WEBHOOK_DOWN)
+#: A quota that is too new to have been counted refuses everything, whichever step or run made it.
+_UNCOUNTED = "status unknown for quota"
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8)
 
 
@@ -54,27 +58,42 @@ def _what_moved(comparison: Comparison, paths: list[FieldPath]) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Permit:
+    """Whether the run may still write to a cluster."""
+
+    journal: Journal
+    stop: threading.Event
+
+    def confirm(self, after: float = 0) -> None:
+        """Raises unless it may, `after` so many seconds."""
+        if self.stop.wait(after):
+            raise Stopped
+        self.journal.confirm()
+
+
+@dataclass(slots=True)
 class Writer:
     cluster: Cluster
     kind: Kind
-    #: Raises unless the run may still write.
-    permit: Callable[[], None]
+    permit: Permit
     #: Whether an earlier step was to cure what the server had against this write.
     follows_cure: bool = False
+    #: False for as long as it is certain that the cluster is untouched.
+    may_have_written: bool = False
 
-    def create(self, declaration: Declaration) -> ApiObject:
+    def create(self, declaration: Declaration, intent: Record) -> ApiObject:
         body = declaration.desired.object
         try:
             return self._persistently(lambda: send_creation(declaration, self.kind, body, self.cluster))
         except ApiError as refusal:
-            if classify(refusal) not in (Refusal.STALE, Refusal.ALREADY_EXISTS):
-                raise
             identity = identity_of(body)
-            # Our own first attempt may have made it, and only the reply got lost.
-            live = self.read(identity) if refusal.retried else None
-            if live and applier(owners_of(live), declaration.desired.manager or MANAGER):
+            # An attempt whose reply got lost may have made it, and so taken its name, its quota or its port.
+            live = self.read(identity) if self.may_have_written else None
+            if live and not declaration.claims_existing and recognised(intent, live):
                 return live
-            raise MovedError(identity, "Someone else has created it.") from None
+            if classify(refusal) in (Refusal.STALE, Refusal.ALREADY_EXISTS):
+                raise MovedError(identity, "Someone else has created it.") from None
+            raise
 
     def update(self, planned: Comparison, *, force: bool, is_blind: bool = False) -> tuple[Comparison, ApiObject]:
         """The comparison that was sent, and the server's answer. `is_blind` if the object cannot be read."""
@@ -99,45 +118,58 @@ class Writer:
                 {"op": "add", "path": "/metadata/managedFields", "value": entries},
                 {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
             ]
-            self.permit()
-            namespace = metadata.get("namespace", "")
-            live = self.cluster.json_patch(self.kind, namespace, metadata["name"], operations, manager=manager)
+            where = self.kind, metadata.get("namespace", ""), metadata["name"]
+            live = self._persistently(lambda: self.cluster.json_patch(*where, operations, manager=manager))
         return self._persistently(lambda: send_update(self.kind, comparison.body, live, self.cluster, manager, force))
 
     def delete(self, identity: Identity, uid: str, propagation: str) -> ApiObject | None:
         """The object, if it lingers."""
-        self.permit()
+        self.permit.confirm()
         try:
             return self.cluster.delete(self.kind, identity.namespace, identity.name, uid=uid, propagation=propagation)
         except ApiError as refusal:
-            category = classify(refusal)
-            if category is not Refusal.STALE:
+            if classify(refusal) is not Refusal.STALE:
                 raise
-            if refusal.retried:
-                return None
             live = self.read(identity)
             if live is None or live["metadata"]["uid"] == uid:
                 # The server answers a second deletion of a namespace that is on its way out with a conflict.
                 return live
+            if refusal.retried:
+                return None
             raise MovedError(identity, "It was deleted and made again.") from None
 
     def read(self, identity: Identity) -> ApiObject | None:
         return self.cluster.get(self.kind, identity.namespace, identity.name)
 
-    def _persistently(self, write: Callable[[], Result]) -> Result:
-        for pause in _PAUSES if self.follows_cure else ():
-            self.permit()
+    def _persistently(self, write: Callable[[], ApiObject]) -> ApiObject:
+        self.permit.confirm()
+        for pause in _PAUSES:
             try:
-                return write()
+                return self._attempt(write)
             except ApiError as refusal:
-                is_brief = (
-                    pause < 1 and classify(refusal) in (Refusal.INVALID, Refusal.OTHER) and "." in self.kind.group
-                )
-                if classify(refusal) not in _LAGGING and not is_brief:
+                if refusal.retried or not self._may_pass(refusal, pause):
                     raise
-                time.sleep(pause)
-        self.permit()
-        return write()
+            self.permit.confirm(after=pause)
+        return self._attempt(write)
+
+    def _may_pass(self, refusal: ApiError, pause: float) -> bool:
+        category = classify(refusal)
+        # A definition's new schema takes the server a moment to enforce.
+        is_brief = pause < 1 and category in (Refusal.INVALID, Refusal.OTHER) and "." in self.kind.group
+        return _UNCOUNTED in refusal.message or (self.follows_cure and (category in _LAGGING or is_brief))
+
+    def _attempt(self, write: Callable[[], ApiObject]) -> ApiObject:
+        try:
+            result = write()
+        except ApiError as refusal:
+            is_vague = is_passing(refusal) and refusal.status != HTTPStatus.TOO_MANY_REQUESTS
+            self.may_have_written |= refusal.retried or is_vague
+            raise
+        except Unreachable:
+            self.may_have_written = True
+            raise
+        self.may_have_written = True
+        return result
 
 
 def _has_landed(planned: Comparison, fresh: ApiObject) -> bool:

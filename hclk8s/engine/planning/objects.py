@@ -15,7 +15,7 @@ from hclk8s.engine.diff.differences import essence
 from hclk8s.engine.diff.fields import same
 from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, RUNS_PODS, SECRET, SERVICE, STATEFUL_SET, kind_of
 from hclk8s.engine.planning.context import Planned, Planning
-from hclk8s.engine.planning.presentation import as_declared, as_found, show_update
+from hclk8s.engine.planning.presentation import as_declared, as_found, found_attributes, show_update
 from hclk8s.engine.planning.preview import Doubt, Preview, guessed, preview_creation, preview_update
 from hclk8s.engine.records import (
     FORMER_KEYS,
@@ -30,8 +30,8 @@ from hclk8s.engine.records import (
 from hclk8s.engine.sessions import Session
 from hclk8s.engine.waits import wait_for
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.hcl.values import UNKNOWN, is_known
-from hclk8s.mapping.objects import ApiObject, Identity, dig
+from hclk8s.hcl.values import UNKNOWN, Value, is_known
+from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig
 from hclk8s.mapping.trees import leaves, with_value
 from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.state.model import Record, Status
@@ -91,7 +91,9 @@ class ObjectPlanner:
     async def _record(self, own: Record | None) -> Record | None:
         """The record of the object that the block describes. An object is the same whichever block spells it."""
         prior, identity = self.planning.prior, self.declaration.identity
-        others = prior.about(identity) if identity and not self.declaration.is_partial else []
+        namesakes = prior.about(identity) if identity and not self.declaration.is_partial else []
+        # A block that this plan leaves out may still describe its object.
+        others = (each for each in namesakes if self._is_in_plan(each))
         for record in (own, *others):
             if (
                 record
@@ -105,6 +107,10 @@ class ObjectPlanner:
                     return replace(record, address=self.change.address, status=status)
                 return record
         return await self._imported() if own is None else None
+
+    def _is_in_plan(self, record: Record) -> bool:
+        subject, address = self.planning.run.subject, record.address.resource
+        return bool(self.planning.binding) or subject.graph.includes(record.address) or not subject.block(address)
 
     async def _imported(self) -> Record | None:
         declaration, binding = self.declaration, self.planning.binding
@@ -174,6 +180,7 @@ class ObjectPlanner:
             await self._replace(record, remembered, self.forced)
         elif record.sent and comparison.is_edited and not self.planning.is_passive:
             self.declaration = await check(self.declaration, self.session)
+            self.change.work.live = remembered
             self._update(guessed(comparison, Doubt(Refusal.NO_RIGHTS)))
             self.change.drift = ()
         else:
@@ -227,12 +234,14 @@ class ObjectPlanner:
         if not ours:
             return
         assert old.identity
+        if self.declaration.identity_named("") is None or self.declaration.is_name_unknown:
+            self._refuse_losing_data(old.identity, "Its name or namespace is known only after apply")
         shown = live if isinstance(live, dict) else remembered_object(old)
         change, new = self.change, self.declaration.identity
         change.action, change.work.record, change.work.live = Action.REPLACE, ours, shown
         change.work.supersedes, change.restarts_pods = True, kind_of(old.identity) in RUNS_PODS
         change.before = as_found(self.declaration.type, ours, shown, self.declaration.shape)
-        change.prior_attributes = self.declaration.type.attributes({}, shown)
+        change.prior_attributes = self._attributes_of(ours, shown)
         if new == old.identity:
             change.reason = "its provider now reaches another cluster"
             return
@@ -310,6 +319,11 @@ class ObjectPlanner:
         self.change.work.record = record
         self._set_attributes(live, changing=self.change.action is Action.WAIT)
 
+    def _attributes_of(self, record: Record, live: ApiObject) -> Value:
+        declaration = self.declaration
+        secrets = (*record.sensitive, *declaration.wanted().sensitive)
+        return found_attributes(declaration.type, secrets, live, declaration.shape)
+
     def _set_attributes(self, live: ApiObject, *, changing: bool = False) -> None:
         everything = self.planning.options.describe
         self.change.attributes = self.declaration.attributes(live, changing=changing, everything=everything)
@@ -337,7 +351,7 @@ class ObjectPlanner:
         change.action, change.work.clashes = Action.UPDATE, comparison.clashes
         show_update(change, self.declaration, comparison, preview.after)
         self._set_attributes(_without_made_up(preview), changing=True)
-        change.prior_attributes = self.declaration.type.attributes({}, comparison.live)
+        change.prior_attributes = self._attributes_of(comparison.record, comparison.live)
         if preview.doubt:
             self.planning.doubts.append((self._planned, preview.doubt))
 
@@ -348,19 +362,25 @@ class ObjectPlanner:
         paths = [field_path(field) for field in preview.immutable]
         if declaration.is_partial:
             raise declaration.error(f"{identity} cannot be patched", f"The server will not change {fields}.")
-        if _takes_data_along(identity, comparison.live):
-            raise declaration.error(
-                f"{identity} cannot be changed in place",
-                f"The server will not change {fields or 'it'}, and replacing it would delete what it holds. "
-                f"If that is what you want, run again with {shlex.quote(f'-replace={declaration.address}')}.",
-                paths[0] if paths else (),
-            )
+        why = f"The server will not change {fields}" if fields else "force_new is set"
+        self._refuse_losing_data(identity, why, comparison.live, paths[0] if paths else ())
         await self._replace(
             comparison.record, comparison.live, f"{fields} cannot change" if fields else "force_new is set"
         )
         show_update(self.change, declaration, comparison, preview.after)
         self.change.restarts_pods = kind_of(identity) in RUNS_PODS
         self.change.replace_paths = tuple(declaration.type.argument_path(path, preview.after) for path in paths)
+
+    def _refuse_losing_data(
+        self, identity: Identity, why: str, live: ApiObject | None = None, path: ApiPath = ()
+    ) -> None:
+        if _takes_data_along(identity, live or {}) and not (self.forced or self.planning.is_passive):
+            flag = shlex.quote(f"-replace={self.change.address}")
+            raise self.declaration.error(
+                f"{identity} cannot be changed in place",
+                f"{why}, and replacing it would delete what it holds. If that is what you want, run again with {flag}.",
+                path,
+            )
 
     async def _replace(self, record: Record, live: ApiObject, reason: str) -> None:
         assert record.identity
@@ -371,7 +391,7 @@ class ObjectPlanner:
         change.action, change.reason = Action.REPLACE, reason
         change.work.record, change.work.live = record, live
         change.before = as_found(declaration.type, record, live, declaration.shape)
-        change.prior_attributes = declaration.type.attributes({}, live)
+        change.prior_attributes = self._attributes_of(record, live)
         change.restarts_pods = kind_of(record.identity) in RUNS_PODS
         if change.identity != record.identity or declaration.is_partial:
             return

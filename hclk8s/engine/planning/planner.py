@@ -5,6 +5,7 @@ from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.config.decode import decode
 from hclk8s.engine.changes import Action, Change, Work
 from hclk8s.engine.declaring import Patience, declare
+from hclk8s.engine.diff.fields import same
 from hclk8s.engine.foreign import ForeignValues
 from hclk8s.engine.issuing import leaves_no_trace, opened, unopened
 from hclk8s.engine.language.evaluation import Instance
@@ -20,7 +21,8 @@ from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, r
 from hclk8s.engine.triggers import TRIGGERS
 from hclk8s.engine.walk import Walk, all_of
 from hclk8s.hcl.diagnostics import Span, error
-from hclk8s.hcl.values import UNKNOWN, Value, equal, is_known, unmark
+from hclk8s.hcl.plain import to_plain
+from hclk8s.hcl.values import UNKNOWN, Value, is_known, unmark
 from hclk8s.mapping.objects import dig
 from hclk8s.state.model import Record
 
@@ -138,7 +140,7 @@ class Planner:
                 is_meant = change.address == target or (target.key is None and change.address[:4] == target[:4])
                 if is_meant and change.action in _ALTERS:
                     before, after = _within(change.prior_attributes, path), _within(change.attributes, path)
-                    if not path or not is_known(after) or not equal(before, after):
+                    if not path or not is_known(after) or not same(to_plain(before), to_plain(after)):
                         work.triggered_by = change.address
                         return f"replace_triggered_by names {change.address}"
         return ""
