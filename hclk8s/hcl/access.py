@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error
 from hclk8s.hcl.types import ANY, NUMBER, STRING, ListType, MapType, ObjectType, SetType, TupleType, Type, type_of
-from hclk8s.hcl.values import UNKNOWN, SetValue, Unknown, Value, mark, unmark
+from hclk8s.hcl.values import UNKNOWN, ObjectValue, SetValue, Unknown, Value, kind_of, mark, unmark
 
 
 class NoSuchNameError(DiagnosticError):
@@ -35,7 +35,15 @@ def access(target: Value, key: Value, span: Span) -> Value:
             raise error(summary, "The given key does not identify an element of this value.", span) from None
         raise
     # As in OpenTofu, a sensitive key taints the element of a map or a list, but not the attribute of an object.
-    return mark(found, target_marks if type(target) is dict else target_marks | key_marks)
+    return mark(found, target_marks if kind_of(target) is dict else target_marks | key_marks)
+
+
+def type_of_null(target: Value, key: Value) -> Type:
+    """The type of the null that `target[key]` gave, as far as the target knows it."""
+    target = unmark(target)[0]
+    if type(target) is ObjectValue:
+        return target.type_of_null(convert(unmark(key)[0], STRING))
+    return getattr(target, "element_type", ANY)
 
 
 def _look_up(target: Value, key: Value, span: Span) -> Value:
@@ -50,7 +58,7 @@ def _look_up(target: Value, key: Value, span: Span) -> Value:
         if type(name) is Unknown:
             return Unknown(getattr(target, "element_type", ANY))
         if name not in target:
-            raise _no_such_key(name, target, span, is_object=type(target) is dict)
+            raise _no_such_key(name, target, span, is_object=kind_of(target) is dict)
         return target[name]
     if isinstance(target, list) and type(target) is not SetValue:
         index = _as_key(key, NUMBER, span)

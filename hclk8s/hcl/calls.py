@@ -49,6 +49,8 @@ class Parameter:
     nullable: bool = False
     needs: Needs = Needs.EVERYTHING
     lifts: Marks = Marks.ALL
+    # A variadic parameter with this may get a `TypedNull` for a null.
+    typed_nulls: bool = False
 
 
 @dataclass(frozen=True, slots=True)

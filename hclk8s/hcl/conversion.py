@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
-from hclk8s.hcl.numbers import format_number, parse_number
+from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_number, parse_number
 from hclk8s.hcl.types import (
     ANY,
     BOOL,
@@ -23,8 +23,21 @@ from hclk8s.hcl.types import (
     Type,
     has_any,
     type_of,
+    without_optional,
 )
-from hclk8s.hcl.values import ListValue, MapValue, Marked, SetValue, Unknown, Value, ValuePath, is_known, make_set, mark
+from hclk8s.hcl.values import (
+    ListValue,
+    MapValue,
+    Marked,
+    ObjectValue,
+    SetValue,
+    Unknown,
+    Value,
+    ValuePath,
+    is_known,
+    make_set,
+    mark,
+)
 
 _BOOL_SPELLINGS = {"true": True, "false": False, "1": True, "0": False}
 
@@ -56,7 +69,7 @@ def convert(value: Value, target: Type) -> Value:
     if kind is Unknown:
         if not is_convertible(value.type, target):
             raise ConversionError(f"{target} required, but have {value.type}")
-        return Unknown(target, value.not_null, value.prefix if target is STRING else "")
+        return Unknown(without_optional(target), value.not_null, value.prefix if target is STRING else "")
     return _CONVERTERS[type(target)](value, target)
 
 
@@ -71,7 +84,7 @@ def _to_primitive(value: Value, target: PrimitiveType) -> Value:
     if kind is bool and target is not NUMBER:
         return value if target is BOOL else "true" if value else "false"
     if (kind is int or kind is Fraction) and target is not BOOL:
-        return value if target is NUMBER else format_number(value)
+        return format_number(value) if target is STRING else 0 if value is NEGATIVE_ZERO else value
     raise _mismatch(value, target)
 
 
@@ -101,6 +114,7 @@ def _convert_elements(
     """The converted elements and their type, in which what the target leaves open is settled."""
     wanted = target.element
     items = [_convert_at(step, each, wanted) for step, each in zip(steps, elements, strict=True)]
+    wanted = without_optional(wanted)
     if not has_any(wanted):
         return items, wanted
     if wanted is ANY and hasattr(source, "element_type"):
@@ -152,17 +166,19 @@ def _to_tuple(value: Value, target: TupleType) -> Value:
 def _to_object(value: Value, target: ObjectType) -> Value:
     if not isinstance(value, dict):
         raise _mismatch(value, target)
-    result = {}
+    result, has_null = {}, False
     for name, attribute_type in target.attributes.items():
         if name not in value and name not in target.optional:
             raise ConversionError(_missing_attributes(value, target))
         attribute = value.get(name)
         if attribute is None:
             attribute = target.optional.get(name)
+            has_null = has_null or attribute is None
         elif type(attribute) is Marked and attribute.value is None:
             attribute = mark(target.optional.get(name), attribute.marks)
+            has_null = True
         result[name] = _convert_at(name, attribute, attribute_type)
-    return result
+    return ObjectValue(result, target.attributes) if has_null else result
 
 
 def _missing_attributes(value: Value, target: ObjectType) -> str:

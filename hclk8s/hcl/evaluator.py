@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hclk8s.hcl import syntax
-from hclk8s.hcl.access import NoSuchNameError, access, entries
+from hclk8s.hcl.access import NoSuchNameError, access, entries, type_of_null
 from hclk8s.hcl.calls import CallError, Function
 from hclk8s.hcl.conversion import unify_values
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
@@ -21,12 +21,16 @@ from hclk8s.hcl.values import (
     UNKNOWN,
     ListValue,
     MapValue,
+    Marked,
     Marks,
+    ObjectValue,
     SetValue,
+    TypedNull,
     Unknown,
     Value,
     check_size,
     is_known,
+    is_null,
     mark,
     nfc,
     unmark,
@@ -79,14 +83,35 @@ def evaluate(expression: Expression, scope: Scope) -> Value:
     return value
 
 
+def evaluate_with_type(expression: Expression, scope: Scope) -> tuple[Value, Type]:
+    """The value, and its type if it is null. Any other value tells its own, and comes with `ANY`."""
+    value = evaluate(expression, scope)
+    return value, type_of(_typed(expression, scope)) if is_null(value) else ANY
+
+
 def _value(node: Expression, scope: Scope) -> Value:
     return node.value if type(node) is Literal else _EVALUATORS[type(node)](node, scope)
 
 
-def _attempt(node: Expression, scope: Scope) -> tuple[Value, DiagnosticError | None]:
+def _typed(node: Expression, scope: Scope) -> Value:
+    """As `_value`, but a null may come as a `TypedNull`."""
+    return _TYPED_EVALUATORS[type(node)](node, scope)
+
+
+def _untyped(value: Value) -> Value:
+    if type(value) is Marked and type(value.value) is TypedNull:
+        return Marked(None, value.marks)
+    return None if type(value) is TypedNull else value
+
+
+def _typed_null(null: Value, null_type: Type) -> Value:
+    return null if null_type is ANY else mark(TypedNull(null_type), unmark(null)[1])
+
+
+def _attempt(node: Expression, scope: Scope, *, typed: bool = False) -> tuple[Value, DiagnosticError | None]:
     """The value, or else the problem and an unknown value of the type that it would have had."""
     try:
-        return _EVALUATORS[type(node)](node, scope), None
+        return (_TYPED_EVALUATORS if typed else _EVALUATORS)[type(node)](node, scope), None
     except _UNCATCHABLE:
         raise
     except DiagnosticError as problem:
@@ -115,13 +140,27 @@ def _traversal(node: Traversal, scope: Scope) -> Value:
         if type(step) is int:
             present = (kind is list or kind is ListValue) and 0 <= step < len(value)
         else:
-            present = (kind is dict or kind is MapValue) and step in value
+            present = (kind is dict or kind is ObjectValue or kind is MapValue) and step in value
         value = value[step] if present else access(value, step, span)
     return value
 
 
 def _access(node: syntax.Access, scope: Scope) -> Value:
     return access(_value(node.target, scope), _value(node.key, scope), node.span)
+
+
+def _typed_traversal(node: Traversal, scope: Scope) -> Value:
+    value = _traversal(node, scope)
+    if not (is_null(value) and node.steps):
+        return value
+    container = _traversal(Traversal(node.root, node.steps[:-1], node.span), scope)
+    return _typed_null(value, type_of_null(container, node.steps[-1]))
+
+
+def _typed_access(node: syntax.Access, scope: Scope) -> Value:
+    target, key = _value(node.target, scope), _value(node.key, scope)
+    value = access(target, key, node.span)
+    return _typed_null(value, type_of_null(target, key)) if is_null(value) else value
 
 
 def _splat(node: syntax.Splat, scope: Scope) -> Value:
@@ -150,6 +189,7 @@ def _tuple(node: syntax.TupleExpression, scope: Scope) -> Value:
 
 def _object(node: syntax.ObjectExpression, scope: Scope) -> Value:
     result = {}
+    null_types = {}
     marks, known = NO_MARKS, True
     for key, item in node.items:
         name = key.value if type(key) is Literal else _computed_key(key, scope)
@@ -157,8 +197,11 @@ def _object(node: syntax.ObjectExpression, scope: Scope) -> Value:
             name, key_marks = require(name, STRING, "Invalid object key", key.span)
             marks |= key_marks
             known = known and type(name) is not Unknown
-        result[name] = item.value if type(item) is Literal else _EVALUATORS[type(item)](item, scope)
-    return mark(result if known else UNKNOWN, marks)
+        value = item.value if type(item) is Literal else _TYPED_EVALUATORS[type(item)](item, scope)
+        if type(value) is TypedNull:
+            value, null_types[name] = None, value.type
+        result[name] = _untyped(value) if type(value) is Marked else value
+    return mark((ObjectValue(result, null_types) if null_types else result) if known else UNKNOWN, marks)
 
 
 def _computed_key(key: Expression, scope: Scope) -> Value:
@@ -213,11 +256,11 @@ def _logical(node: Binary, left: Value, left_problem: DiagnosticError | None, sc
     return apply_binary(node, left, right)
 
 
-def _conditional(node: syntax.Conditional, scope: Scope) -> Value:
+def _typed_conditional(node: syntax.Conditional, scope: Scope) -> Value:
     condition, marks = require(_value(node.condition, scope), BOOL, "Invalid condition", node.condition.span)
     # Both results are evaluated, because each has a say in the type. Only the chosen one may fail.
-    if_true = _value(node.if_true, scope) if condition is True else _attempt(node.if_true, scope)[0]
-    if_false = _value(node.if_false, scope) if condition is False else _attempt(node.if_false, scope)[0]
+    if_true = _typed(node.if_true, scope) if condition is True else _attempt(node.if_true, scope, typed=True)[0]
+    if_false = _typed(node.if_false, scope) if condition is False else _attempt(node.if_false, scope, typed=True)[0]
     if type(condition) is bool and type(if_true) is type(if_false) and type(if_true) in SCALARS:
         return mark(if_true if condition else if_false, marks)
     return mark(choose(node, condition, if_true, if_false), marks)
@@ -318,24 +361,28 @@ def _json_repeats(node: syntax.JsonRepeats, scope: Scope) -> Value:
     raise error("Attribute redefined", f'"{node.name}" is set twice. Each argument may be set only once.', node.span)
 
 
-def _call(node: Call, scope: Scope) -> Value:
+def _typed_call(node: Call, scope: Scope) -> Value:
     if node.name in _SPECIAL_FORMS and scope.functions:
         return _SPECIAL_FORMS[node.name](_expanded(node, scope), scope)
     function = scope.functions.get(node.name)
     if function is None:
         raise _no_such_function(node, scope)
-    arguments = [_EVALUATORS[type(each)](each, scope) for each in node.arguments]
+    evaluators = _TYPED_EVALUATORS if function.variadic and function.variadic.typed_nulls else _EVALUATORS
+    arguments = [evaluators[type(each)](each, scope) for each in node.arguments]
     if node.expands_last:
         spread = _spread(arguments.pop(), node)
         if not isinstance(spread, list):
             return spread
         arguments += spread
     try:
-        return function.call(arguments)
+        result = function.call(arguments)
     except CallError as problem:
         raise _failed_call(node, function, problem) from None
     except DiagnosticError as problem:
         raise problem.at(node.span) from None
+    if result is not None:
+        return result
+    return _typed_null(None, type_of_null(*arguments[:2]) if node.name == "lookup" else function.returns)
 
 
 def _spread(last: Value, node: Call) -> Value:
@@ -379,7 +426,7 @@ def _expanded(node: Call, scope: Scope) -> Call:
 def _try(node: Call, scope: Scope) -> Value:
     reasons: list[Diagnostic] = []
     for argument in node.arguments:
-        value, problem = _attempt(argument, scope)
+        value, problem = _attempt(argument, scope, typed=True)
         if problem is None:
             # Once it is known, this argument may yet fail.
             return value if is_known(value) else UNKNOWN
@@ -408,17 +455,25 @@ _EVALUATORS: Mapping[type, Callable[[Any, Scope], Value]] = {
     Literal: lambda node, _: node.value,
     Traversal: _traversal,
     Binary: _binary,
-    Call: _call,
+    Call: lambda node, scope: _untyped(_typed_call(node, scope)),
     For: _for,
     syntax.Access: _access,
     syntax.Splat: _splat,
     syntax.TupleExpression: _tuple,
     syntax.ObjectExpression: _object,
     syntax.Unary: _unary,
-    syntax.Conditional: _conditional,
+    syntax.Conditional: lambda node, scope: _untyped(_typed_conditional(node, scope)),
     syntax.Group: lambda node, scope: _value(node.inner, scope),
     syntax.Template: _template,
     syntax.TemplateLoop: _template_loop,
     syntax.JsonTemplate: _json_template,
     syntax.JsonRepeats: _json_repeats,
+}
+_TYPED_EVALUATORS: Mapping[type, Callable[[Any, Scope], Value]] = {
+    **_EVALUATORS,
+    Traversal: _typed_traversal,
+    Call: _typed_call,
+    syntax.Access: _typed_access,
+    syntax.Conditional: _typed_conditional,
+    syntax.Group: lambda node, scope: _typed(node.inner, scope),
 }

@@ -11,6 +11,9 @@ from hclk8s.hcl.limits import MAX_EXPONENT, number_out_of_range
 
 Number: TypeAlias = int | Fraction
 
+# The one whole `Fraction`. It equals 0, and differs only in how it prints. Converting it to a number gives 0.
+NEGATIVE_ZERO = Fraction(0)
+
 _PRECISION = 512
 _MAX_BINARY_EXPONENT = MAX_EXPONENT * 10 // 3
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?0*(?P<exponent>[0-9]+))?")
@@ -54,6 +57,8 @@ def _last_place(number: Number) -> Fraction:
 
 def format_number(number: Number) -> str:
     """The shortest decimal, with no exponent, that reads back as the same number."""
+    if number is NEGATIVE_ZERO:
+        return "-0"
     if number.denominator == 1 and number.numerator.bit_length() <= _PRECISION:
         return str(number.numerator)
     return format(shortest_decimal(number), "f")

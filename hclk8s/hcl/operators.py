@@ -9,10 +9,22 @@ from typing import NamedTuple
 
 from hclk8s.hcl.conversion import ConversionError, convert, unify_values
 from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
-from hclk8s.hcl.numbers import Number, normalise
+from hclk8s.hcl.numbers import NEGATIVE_ZERO, Number, normalise
 from hclk8s.hcl.syntax import Binary, Conditional, Unary
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, Type, has_any, type_of
-from hclk8s.hcl.values import Marks, SetValue, Unknown, Value, equal, is_known, mark, unmark, unmark_deep
+from hclk8s.hcl.values import (
+    Marks,
+    SetValue,
+    TypedNull,
+    Unknown,
+    Value,
+    equal,
+    is_known,
+    kind_of,
+    mark,
+    unmark,
+    unmark_deep,
+)
 
 UNKNOWN_BOOL = Unknown(BOOL, not_null=True)
 
@@ -26,6 +38,11 @@ def require(value: Value, wanted: Type, summary: str, span: Span) -> tuple[Value
         return convert(value, wanted), marks
     except ConversionError as problem:
         raise error(summary, f"This value is unsuitable: {problem}.", span) from None
+
+
+def _is_negative(operand: Value) -> bool:
+    number = unmark(operand)[0]
+    return number is NEGATIVE_ZERO or bool(convert(number, NUMBER) < 0)
 
 
 def _divide(dividend: Number, divisor: Number) -> Number:
@@ -71,7 +88,9 @@ def apply_unary(node: Unary, operand: Value) -> Value:
     value, marks = require(operand, wanted, "Invalid operand", node.operand.span)
     if type(value) is Unknown:
         return mark(Unknown(wanted, not_null=True), marks)
-    return mark(not value if wanted is BOOL else -value, marks)
+    if wanted is BOOL:
+        return mark(not value, marks)
+    return mark(-value if value or _is_negative(operand) else NEGATIVE_ZERO, marks)
 
 
 def apply_binary(node: Binary, left: Value, right: Value) -> Value:
@@ -80,14 +99,18 @@ def apply_binary(node: Binary, left: Value, right: Value) -> Value:
         same = _compare(left, right)
         return mark(UNKNOWN_BOOL if same is None else same == (node.operator == "=="), left_marks | right_marks)
     operation = _OPERATIONS[node.operator]
+    operands = left, right
     left, left_marks = require(left, operation.operands, "Invalid operand", node.left.span)
     right, right_marks = require(right, operation.operands, "Invalid operand", node.right.span)
     if type(left) is Unknown or type(right) is Unknown:
         return mark(Unknown(operation.result, not_null=True), left_marks | right_marks)
     try:
-        return mark(operation.apply(left, right), left_marks | right_marks)
+        result = operation.apply(left, right)
     except DiagnosticError as problem:
         raise problem.at(node.span) from None
+    if not result and node.operator in ("*", "/") and sum(map(_is_negative, operands)) == 1:
+        result = NEGATIVE_ZERO
+    return mark(result, left_marks | right_marks)
 
 
 def _compare(left: Value, right: Value) -> bool | None:
@@ -96,7 +119,7 @@ def _compare(left: Value, right: Value) -> bool | None:
         return None if _may_equal(left, right) else False
     if type(right) is Unknown:
         return _compare(right, left)
-    if type(left) is not type(right):
+    if kind_of(left) is not kind_of(right):
         return False
     if is_known(left) and is_known(right):
         return equal(left, right)
@@ -118,13 +141,17 @@ def _may_equal(unknown: Unknown, other: Value) -> bool:
 
 
 def choose(node: Conditional, condition: Value, if_true: Value, if_false: Value) -> Value:
-    """The result that a bool, perhaps unknown, selects, converted to the type that both results share."""
+    """The result that a bool, perhaps unknown, selects, converted to the type that both results share.
+
+    Either may be a `TypedNull`, and so may the result.
+    """
     (if_true, true_marks), (if_false, false_marks) = unmark(if_true), unmark(if_false)
     marks = true_marks | false_marks
     common = _common_type(node, if_true, if_false)
+    if_true, if_false = (None if type(each) is TypedNull else each for each in (if_true, if_false))
+    if (condition is False or if_true is None) and (condition is True or if_false is None):
+        return mark(None if common is ANY else TypedNull(common), marks)
     if type(condition) is Unknown:
-        if if_true is None and if_false is None:
-            return mark(None, marks)
         return mark(Unknown(common, _is_never_null(if_true) and _is_never_null(if_false)), marks)
     try:
         return mark(convert(if_true if condition else if_false, common), marks)

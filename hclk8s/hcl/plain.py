@@ -24,7 +24,7 @@ def to_plain(value: Value) -> Any:
         return [to_plain(each) for each in value]
     if kind is Marked:
         return to_plain(value.value)
-    return float(value) if kind is Fraction else value
+    return (float(value) or 0) if kind is Fraction else value
 
 
 def from_plain(data: Any) -> Value:

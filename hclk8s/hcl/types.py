@@ -113,6 +113,18 @@ def has_any(type: Type) -> bool:
     return type is ANY
 
 
+def without_optional(type: Type) -> Type:
+    """The type of a value that was converted to this one. Converting another value to it fills in no defaults."""
+    if isinstance(type, PrimitiveType):
+        return type
+    if isinstance(type, CollectionType):
+        return type.__class__(without_optional(type.element))
+    if isinstance(type, TupleType):
+        return TupleType(tuple(map(without_optional, type.elements)))
+    assert isinstance(type, ObjectType)
+    return ObjectType({name: without_optional(each) for name, each in type.attributes.items()})
+
+
 def type_to_json(type: Type) -> Any:
     """The type as Terraform writes it in plans, state and schemas."""
     if isinstance(type, CollectionType):

@@ -3,6 +3,8 @@
 A value is a `str` in NFC, a `bool`, `None`, an `int`, a `Fraction` that is not whole, a `list` (the language's
 tuple), a `dict` (its object), or one of the classes here. Values are shared, so nothing may change one in place.
 The keys of a `dict` are in no particular order: sort them wherever the order shows.
+
+`None` has no type. Where a null's type matters, as in `var.port == null ? 80 : var.port`, its container tells it.
 """
 
 from __future__ import annotations
@@ -14,8 +16,8 @@ from typing import Any, TypeAlias
 from unicodedata import normalize
 
 from hclk8s.hcl.limits import MAX_NESTING, check_elements, nested_too_deeply
-from hclk8s.hcl.numbers import format_significant
-from hclk8s.hcl.types import ANY, ListType, MapType, SetType, Type, type_of
+from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_significant
+from hclk8s.hcl.types import ANY, ListType, MapType, ObjectType, SetType, Type, type_of, without_optional
 
 Value: TypeAlias = Any
 ValuePath: TypeAlias = tuple[str | int, ...]
@@ -65,6 +67,32 @@ class MapValue(dict[str, Value]):
         return MapType(self.element_type)
 
 
+class ObjectValue(dict[str, Value]):
+    """An object that knows the types of its null attributes, and is in every other way a plain `dict`."""
+
+    __slots__ = ("declared",)
+
+    def __init__(self, items: Mapping[str, Value], declared: Mapping[str, Type]) -> None:
+        dict.__init__(self, items)
+        self.declared = declared
+
+    def type_of_null(self, name: str) -> Type:
+        return without_optional(self.declared.get(name, ANY))
+
+    @property
+    def type(self) -> Type:
+        return ObjectType(
+            {name: self.type_of_null(name) if is_null(each) else type_of(each) for name, each in self.items()}
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class TypedNull:
+    """A null on its way to where types are unified. No expression has one as its value."""
+
+    type: Type
+
+
 @dataclass(frozen=True, slots=True)
 class Unknown:
     """A value that only apply can tell. What is certain already lets `x != null` and `x != ""` decide a `count`."""
@@ -90,6 +118,23 @@ class Marked:
 
     def __repr__(self) -> str:
         return f"({', '.join(sorted(self.marks))} value)"
+
+
+def is_null(value: Value) -> bool:
+    return value is None or (type(value) is Marked and value.value is None)
+
+
+def kind_of(value: Value) -> type:
+    """The value's class, but one class for all objects and one for both zeros."""
+    kind: type = type(value)
+    return dict if kind is ObjectValue else int if value is NEGATIVE_ZERO else kind
+
+
+def with_entries(original: Value, entries: dict[str, Value]) -> Value:
+    """A map or object of the original's type."""
+    if type(original) is MapValue:
+        return MapValue(entries, original.element_type)
+    return ObjectValue(entries, original.declared) if type(original) is ObjectValue else entries
 
 
 def nfc(text: str) -> str:
@@ -143,8 +188,7 @@ def _without_marks(value: Value) -> Value:
     if type(value) is Marked:
         value = value.value
     if isinstance(value, dict):
-        entries = {key: _without_marks(each) for key, each in value.items()}
-        return MapValue(entries, value.element_type) if isinstance(value, MapValue) else entries
+        return with_entries(value, {key: _without_marks(each) for key, each in value.items()})
     if isinstance(value, list) and not isinstance(value, SetValue):
         items = [_without_marks(each) for each in value]
         return ListValue(items, value.element_type) if isinstance(value, ListValue) else items
@@ -189,7 +233,7 @@ def equal(left: Value, right: Value) -> bool:
     if type(right) is Marked:
         right = right.value
     kind = type(left)
-    if kind is not type(right):
+    if kind is not type(right) and kind_of(left) is not kind_of(right):
         return False
     if kind in SCALARS:
         return bool(left == right)
@@ -206,7 +250,7 @@ def equal(left: Value, right: Value) -> bool:
 
 def equality_key(value: Value) -> Hashable:
     """A key for Python's sets and dicts that is the same for equal values. No two unknowns share one."""
-    kind: type = type(value)
+    kind = kind_of(value)
     if kind is Marked:
         return equality_key(value.value)
     if kind is Unknown:
@@ -242,7 +286,7 @@ def _fingerprint(value: Value) -> str:
         return '"' + "".join(map(_go_quoted, value)) + '"'
     if kind is MapValue:
         return "{" + "".join(f"{_fingerprint(key)}:{_fingerprint(value[key])};" for key in sorted(value)) + "}"
-    if kind is dict:
+    if isinstance(value, dict):
         return "<" + "".join(f"{_fingerprint(value[key])};" for key in sorted(value)) + ">"
     if isinstance(value, list):
         items = "".join(f"{_fingerprint(each)};" for each in value)

@@ -36,9 +36,19 @@ from hclk8s.engine.language.nodes import (
 from hclk8s.engine.language.repetition import Repetition, repeat
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import Scope, evaluate, evaluate_with_type
 from hclk8s.hcl.limits import MAX_INSTANCES, LimitError, too_many_instances
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Unknown, Value, mark, marks_within, unmark_deep
+from hclk8s.hcl.values import (
+    EPHEMERAL,
+    SENSITIVE,
+    UNKNOWN,
+    ObjectValue,
+    Unknown,
+    Value,
+    mark,
+    marks_within,
+    unmark_deep,
+)
 
 __all__ = ["Evaluation", "Import", "Instance", "Output", "Trigger"]
 
@@ -286,7 +296,8 @@ class Evaluation:
         _validate(node.subject, frame)
 
     def _visit_local(self, node: LocalNode, frame: _Frame) -> None:
-        frame.names["local"][node.attribute.name] = evaluate(node.attribute.expression, frame.scope)
+        table, name = frame.names["local"], node.attribute.name
+        table[name], table.declared[name] = evaluate_with_type(node.attribute.expression, frame.scope)
 
     def _visit_output(self, node: OutputNode, frame: _Frame) -> None:
         output = node.output
@@ -331,8 +342,10 @@ def _unknown_tables(module: Module) -> dict[str, Value]:
         **managed,
         **by_mode,
         "resource": managed,
-        "var": dict.fromkeys(module.variables, UNKNOWN),
-        "local": dict.fromkeys(module.locals, UNKNOWN),
+        "var": ObjectValue(
+            dict.fromkeys(module.variables, UNKNOWN), {name: each.type for name, each in module.variables.items()}
+        ),
+        "local": ObjectValue(dict.fromkeys(module.locals, UNKNOWN), {}),
         "module": dict.fromkeys(module.calls, UNKNOWN),
     }
 

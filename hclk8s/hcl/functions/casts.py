@@ -6,7 +6,7 @@ from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.functions.family import UNTOUCHED, Family
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, SetType, Type
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, ListValue, MapValue, SetValue, Unknown, Value, mark, unmark
+from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, ListValue, SetValue, Unknown, Value, mark, unmark, with_entries
 
 FAMILY = Family()
 
@@ -57,8 +57,7 @@ def ephemeralasnull(value: Value) -> Value:
     if EPHEMERAL in marks:
         return mark(bare if isinstance(bare, Unknown) else None, marks - {EPHEMERAL})
     if isinstance(bare, dict):
-        entries = {key: ephemeralasnull(each) for key, each in bare.items()}
-        return mark(MapValue(entries, bare.element_type) if isinstance(bare, MapValue) else entries, marks)
+        return mark(with_entries(bare, {key: ephemeralasnull(each) for key, each in bare.items()}), marks)
     if isinstance(bare, list) and not isinstance(bare, SetValue):  # A set's elements carry no marks of their own.
         items = [ephemeralasnull(each) for each in bare]
         return mark(ListValue(items, bare.element_type) if isinstance(bare, ListValue) else items, marks)

@@ -6,8 +6,19 @@ from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.functions.family import COLLECTION, UNTOUCHED, Family
 from hclk8s.hcl.limits import check_elements
-from hclk8s.hcl.types import STRING, ListType, MapType
-from hclk8s.hcl.values import NO_MARKS, UNKNOWN, ListValue, MapValue, SetValue, Unknown, Value, mark, unmark
+from hclk8s.hcl.types import ANY, STRING, ListType, MapType, Type
+from hclk8s.hcl.values import (
+    NO_MARKS,
+    UNKNOWN,
+    ListValue,
+    MapValue,
+    ObjectValue,
+    SetValue,
+    Unknown,
+    Value,
+    mark,
+    unmark,
+)
 
 FAMILY = Family()
 
@@ -51,6 +62,7 @@ def lookup(mapping: Value, key: str, *default: Value) -> Value:
 @FAMILY.define(UNTOUCHED)
 def merge(*maps: Value) -> Value:
     merged: dict[str, Value] = {}
+    declared: dict[str, Type] = {}
     marks, known, element_types = NO_MARKS, True, set()
     for argument, given in enumerate(maps):
         each, own = unmark(given)
@@ -62,9 +74,12 @@ def merge(*maps: Value) -> Value:
             known = False
         else:
             merged.update(_mapping(each, argument))
+            if declared or isinstance(each, ObjectValue):
+                declared.update(getattr(each, "declared", None) or dict.fromkeys(each, ANY))
     check_elements(len(merged))
     shared = element_types.pop() if len(element_types) == 1 else None
-    return mark(UNKNOWN if not known else MapValue(merged, shared) if shared else merged, marks)
+    result = MapValue(merged, shared) if shared else ObjectValue(merged, declared) if declared else merged
+    return mark(result if known else UNKNOWN, marks)
 
 
 @FAMILY.define(_LISTS_BY_NAME, returns=_LISTS_BY_NAME)

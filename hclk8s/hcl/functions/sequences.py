@@ -11,7 +11,19 @@ from hclk8s.hcl.functions.family import COLLECTION, Family, whole
 from hclk8s.hcl.functions.graphemes import graphemes
 from hclk8s.hcl.limits import check_elements
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, ObjectType, SetType, TupleType, type_of
-from hclk8s.hcl.values import UNKNOWN, ListValue, SetValue, Unknown, Value, equal, equality_key, is_known, mark, unmark
+from hclk8s.hcl.values import (
+    UNKNOWN,
+    ListValue,
+    SetValue,
+    TypedNull,
+    Unknown,
+    Value,
+    equal,
+    equality_key,
+    is_known,
+    mark,
+    unmark,
+)
 
 FAMILY = Family()
 
@@ -56,13 +68,13 @@ def chunklist(list_: ListValue, size: Value) -> Value:
     return ListValue(chunks, ListType(list_.element_type))
 
 
-@FAMILY.define(_CANDIDATE)
+@FAMILY.define(replace(_CANDIDATE, typed_nulls=True))
 def coalesce(*vals: Value) -> Value:
     common = unify_values(vals) if vals else ANY
     if common is None:
         raise CallError("all arguments must have the same type")
     for each in vals:
-        if each is not None and each != "":
+        if each is not None and type(each) is not TypedNull and each != "":
             return convert(each, common)
     raise CallError("no non-null, non-empty-string arguments")
 

@@ -12,7 +12,7 @@ from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import LimitError, check_string_length
 from hclk8s.hcl.types import STRING
-from hclk8s.hcl.values import Value
+from hclk8s.hcl.values import Value, kind_of
 
 FAMILY = Family()
 
@@ -38,7 +38,7 @@ def decode_tfvars(content: str) -> Value:
 
 @FAMILY.define(Parameter(), returns=STRING, name="provider::terraform::encode_tfvars")
 def encode_tfvars(values: Value) -> str:
-    if type(values) is not dict:
+    if kind_of(values) is not dict:
         raise CallError("argument must be an object", 0)
     for name in values:
         if not _NAME.fullmatch(name):

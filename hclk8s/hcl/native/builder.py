@@ -148,7 +148,7 @@ def _binary(children: Children) -> Binary:
 
 def _unary(children: Children) -> Expression:
     operator, operand = children
-    if operator.text == "-" and type(operand) is Literal and type(operand.value) is int:
+    if operator.text == "-" and type(operand) is Literal and type(operand.value) is int and operand.value:
         return Literal(-operand.value, _covering(operator, operand))
     return Unary(operator.text, operand, _covering(operator, operand))
 

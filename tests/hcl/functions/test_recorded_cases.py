@@ -14,8 +14,6 @@ HERE = Path(__file__).parent
 
 # Where we knowingly differ from OpenTofu, and why.
 DIFFERENCES = {
-    "true ? 1 : tostring(null)": "Our null has no type.",
-    '"${-0}"': "Our numbers have no negative zero.",
     r'regex("(?P<a>x)|(?P<a>y)", "y")': "RE2 does not tell two groups of one name apart, so we refuse them.",
     r'fileset("conf", "a\\.yaml")': "OpenTofu fails to unescape a pattern that has no wildcard.",
     r"""jsondecode("{\"e\\u0301\":\"e\\u0301\"}")""": "OpenTofu fails on a key that is not in NFC.",
