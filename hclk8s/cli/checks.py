@@ -25,8 +25,7 @@ def validate(invocation: Invocation, as_json: bool) -> int:
     """
     from hclk8s.hcl.diagnostics import Severity
 
-    invocation.sandbox = False
-    with invocation.project() as project:
+    with invocation.project(offline=True) as project:
         diagnostics = project.validate()
     is_valid = all(each.severity is Severity.WARNING for each in diagnostics)
     if as_json:

@@ -108,19 +108,25 @@ class Invocation:
         )
 
     @contextmanager
-    def project(self, *, saved: Plan | None = None, listener: Listener | None = None) -> Iterator[Project]:
-        """The folder's project. While it is open, Ctrl-C asks it to stop, and its notices go to standard error."""
-        from hclk8s import Project
+    def project(
+        self, *, saved: Plan | None = None, listener: Listener | None = None, offline: bool = False
+    ) -> Iterator[Project]:
+        """The folder's project. While it is open, Ctrl-C asks it to stop, and its notices go to standard error.
+
+        One that is `offline` is for the configuration alone, so no sandbox is started for it.
+        """
+        from hclk8s import Project, Settings
         from hclk8s.cli.interrupts import stopping
         from hclk8s.cli.prompts import ask_variable
         from hclk8s.cli.views.progress import progress
 
         ask = ask_variable if self.input else None
+        settings = Settings() if offline else self.settings
         with (
             progress(self.terminal, None) as notices,
             self.listening(listener or notices),
             Project(
-                self.folder, self.settings, variables=self.variables, ask=ask, listener=self._tell, saved=saved
+                self.folder, settings, variables=self.variables, ask=ask, listener=self._tell, saved=saved
             ) as project,
             stopping(project.stop),
         ):
@@ -212,6 +218,11 @@ lock_options = together(
 cluster_options = together(
     option("-parallelism", type=click.IntRange(1, 1000), metavar="N", help="Requests at once (32).", **_KEPT),
     switch("-accept-cluster", help="Confirm that the objects have moved to the cluster now configured.", **_KEPT),
+)
+
+selection_options = together(
+    option("-target", "targets", multiple=True, metavar="ADDRESS", help="Only this, and what it depends on."),
+    option("-exclude", "excludes", multiple=True, metavar="ADDRESS", help="All but this, and what depends on it."),
 )
 
 #: All that a command needs to plan and to write state.

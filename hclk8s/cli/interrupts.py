@@ -1,9 +1,10 @@
 """Ctrl-C and SIGTERM: the first lets a run end in good order, and the second ends it at once."""
 
+import asyncio
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
@@ -12,32 +13,31 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 @contextmanager
 def stopping(stop: threading.Event) -> Iterator[None]:
+    """Outside a walk, as at a prompt or in a wait for the lock, nothing is in flight and the first is enough."""
+
     def interrupt(_number: int, _frame: FrameType | None) -> None:
         if stop.is_set():
             _say("Stopped at once. The next run carries on from the journal.")
             os._exit(1)
         stop.set()
+        if not _is_walking():
+            raise KeyboardInterrupt
         _say("Stopping when the requests in flight have finished. Interrupt again to stop at once.")
 
-    with _handled_by(interrupt):
-        yield
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """For a time when nothing is in flight, such as a prompt: a signal raises `KeyboardInterrupt`."""
-    with _handled_by(signal.default_int_handler):
-        yield
-
-
-@contextmanager
-def _handled_by(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
-    previous = [signal.signal(number, handler) for number in _SIGNALS]
+    previous = [signal.signal(number, interrupt) for number in _SIGNALS]
     try:
         yield
     finally:
         for number, earlier in zip(_SIGNALS, previous, strict=True):
             signal.signal(number, earlier)
+
+
+def _is_walking() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _say(text: str) -> None:

@@ -1,7 +1,9 @@
 """The program: its commands, loaded on use, and the one place where a failure becomes a message and an exit code."""
 
 import gc
+import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +13,6 @@ import click
 
 from hclk8s.cli.common import Invocation, global_options
 from hclk8s.cli.flags import canonical
-from hclk8s.cli.interrupts import interruptible
 from hclk8s.cli.lazy import LazyGroup
 from hclk8s.version import VERSION
 
@@ -75,11 +76,14 @@ def program() -> None:
 def main() -> NoReturn:
     # A run builds many small objects and frees few, so the collector would mostly search in vain.
     gc.set_threshold(200_000, 50, 100)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    streams = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
+    for stream in streams:
+        stream.reconfigure(errors="backslashreplace")
     code = run(sys.argv[1:])
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(BrokenPipeError):
-            if stream:
-                stream.flush()
+    for stream in streams:
+        with suppress(OSError):  # Every write is flushed, so this was met before.
+            stream.flush()
     # Everything has been closed. Freeing each object one by one takes longer than a small plan does.
     os._exit(code)
 
@@ -88,9 +92,8 @@ def run(arguments: Sequence[str]) -> int:
     """The exit code: 0, 1 for any failure, and otherwise only what a command's flags ask for."""
     invocation = Invocation()
     try:
-        with interruptible():
-            invocation.words = canonical(program, arguments, os.environ)
-            code = program.main(list(invocation.words), "hclk8s", standalone_mode=False, obj=invocation)
+        invocation.words = canonical(program, arguments, os.environ)
+        code = program.main(list(invocation.words), "hclk8s", standalone_mode=False, obj=invocation)
         return code if isinstance(code, int) else 0
     except SystemExit as ending:
         return ending.code if isinstance(ending.code, int) else 1

@@ -5,7 +5,6 @@ import sys
 
 import click
 
-from hclk8s.cli.interrupts import interruptible
 from hclk8s.config.model import Variable
 from hclk8s.config.variables import is_secret
 from hclk8s.hcl.diagnostics import error
@@ -37,14 +36,13 @@ def confirm(question: str, explanation: str, otherwise: str) -> bool:
 
 def _answer(*, hidden: bool, err: bool) -> str | None:
     """None at the end of input."""
-    with interruptible():
-        if hidden and sys.stdin and sys.stdin.isatty():
-            try:
-                line = getpass.getpass(_PROMPT) + "\n"
-            except EOFError:
-                line = ""
-        else:
-            click.echo(_PROMPT, nl=False, err=err)
-            line = sys.stdin.readline() if sys.stdin else ""
+    if hidden and sys.stdin and sys.stdin.isatty():
+        try:
+            line = getpass.getpass(_PROMPT) + "\n"
+        except EOFError:
+            line = ""
+    else:
+        click.echo(_PROMPT, nl=False, err=err)
+        line = sys.stdin.readline() if sys.stdin else ""
     click.echo(err=err)
     return line.rstrip("\r\n") if line else None

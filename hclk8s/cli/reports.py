@@ -1,7 +1,7 @@
 """The forms in which a plan and an apply are reported: text, Markdown, and a stream of JSON."""
 
 import shlex
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from hclk8s import Applied, Plan
@@ -21,8 +21,8 @@ class Report:
         self.listener: Listener | None = None
 
     def plan(self, plan: Plan) -> None:
-        self._invocation.report(plan.warnings)
         show_plan(self._terminal, plan)
+        self._invocation.report(plan.warnings)
 
     def saved(self, path: Path) -> None:
         chdir = [f"-chdir={self._invocation.chdir}"] if self._invocation.chdir else []
@@ -49,5 +49,31 @@ class _Markdown(Report):
         self._terminal.err(f"Saved the plan to {path}.")
 
 
+class _Json(Report):
+    """From here on, nothing is asked and problems join the stream."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        from hclk8s.cli.json_views.stream import JsonStream
+
+        super().__init__(invocation)
+        self._stream = JsonStream(self._terminal)
+        self.listener = self._stream.listen
+        invocation.input, invocation.reporter = False, self._stream.diagnostics
+
+    def plan(self, plan: Plan) -> None:
+        self._stream.diagnostics(plan.warnings)
+        self._stream.plan(plan)
+
+    def saved(self, path: Path) -> None:
+        """The stream has no message for this."""
+
+    def progress(self, plan: Plan) -> AbstractContextManager[Listener]:
+        return nullcontext(self._stream.listen)
+
+    def applied(self, applied: Applied, *, destroying: bool) -> None:
+        self._stream.diagnostics([*applied.warnings, *applied.errors])
+        self._stream.applied(applied, destroying)
+
+
 def report_for(invocation: Invocation, form: str) -> Report:
-    return {"text": Report, "markdown": _Markdown}[form](invocation)
+    return {"text": Report, "markdown": _Markdown, "json": _Json}[form](invocation)

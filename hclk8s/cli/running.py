@@ -59,8 +59,8 @@ def run_apply(invocation: Invocation, options: PlanOptions, *, approved: bool, w
 def run_saved(invocation: Invocation, path: Path, mode: Mode, *, wait: bool, as_json: bool) -> int:
     report = report_for(invocation, "json" if as_json else "text")
     plan = saved_plan(invocation, path)
-    if mode is Mode.DESTROY and plan.options.mode is not mode:
-        raise error("That is not a plan to destroy", f'{path} was not made by "hclk8s plan -destroy".')
+    if mode not in (Mode.NORMAL, plan.options.mode):
+        raise error("That is another kind of plan", f'{path} was not made by "hclk8s plan -{mode}".')
     with invocation.project(saved=plan, listener=report.listener) as project:
         return _apply(invocation, report, project, plan, wait)
 

@@ -7,19 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hclk8s.cli.common import FILE, Invocation, pass_invocation, run_options
+from hclk8s.cli.common import FILE, Invocation, pass_invocation, run_options, selection_options
 from hclk8s.cli.flags import option, switch, together
 
 if TYPE_CHECKING:
     from hclk8s import PlanOptions
 
-_selection_options = together(
-    option("-target", "targets", multiple=True, metavar="ADDRESS", help="Only this, and what it depends on."),
-    option("-exclude", "excludes", multiple=True, metavar="ADDRESS", help="All but this, and what depends on it."),
-)
 _refresh_option = switch("-refresh", default=True, help="Leave drift out of the plan.")
 _planning_options = together(
-    _selection_options,
+    selection_options,
     option("-replace", multiple=True, metavar="ADDRESS", help="Delete this instance and create it again."),
     switch("-destroy", help="Delete all that the state holds."),
     switch("-refresh-only", help="Change only the state, to match the cluster."),
@@ -94,14 +90,14 @@ def apply(
     options = _plan_options(**planning)
     if plan_file is None:
         return run_apply(invocation, options, approved=auto_approve, wait=wait, as_json=as_json)
-    if options not in (PlanOptions(), _plan_options(destroy=True)):
+    if options != PlanOptions(options.mode):
         raise click.UsageError('A saved plan is applied as it is. Give the flags that shape a plan to "plan".')
     return run_saved(invocation, plan_file, options.mode, wait=wait, as_json=as_json)
 
 
 @click.command()
 @_applying_options
-@_selection_options
+@selection_options
 @_refresh_option
 @run_options
 @pass_invocation
@@ -123,7 +119,7 @@ def destroy(invocation: Invocation, auto_approve: bool, wait: bool, as_json: boo
 
 @click.command()
 @_json_option
-@_selection_options
+@selection_options
 @run_options
 @pass_invocation
 def refresh(invocation: Invocation, as_json: bool, **planning: Any) -> int:
