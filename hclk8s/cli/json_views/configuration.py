@@ -1,6 +1,5 @@
 """The "configuration representation": each block's constants and references, before evaluation."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
@@ -11,7 +10,6 @@ from hclk8s.config.addresses import InstanceAddress, format_key, module_prefix
 from hclk8s.config.bodies import with_blocks
 from hclk8s.config.model import Configuration, Module, ModuleCall, OutputBlock, ProviderName, Resource, Variable
 from hclk8s.config.schema import BlockSchema
-from hclk8s.engine.diff.secrecy import WITHHELD
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.references import references
@@ -94,16 +92,11 @@ def _resource(resource: Resource, provider_key: str) -> Json:
 def _call(call: ModuleCall, child: Module) -> Json:
     secrets = {name for name, variable in child.variables.items() if variable.sensitive or variable.ephemeral}
     arguments = {name: _expression(each.expression, name in secrets) for name, each in sorted(call.arguments.items())}
-    source = _expression(call.source).get("constant_value", "")
+    source = _expression(call.source).get("constant_value")
     version = call.version and _expression(call.version).get("constant_value")
     return without_empty(
-        {"source": _without_credentials(source), "expressions": arguments, "version_constraint": version}
-        | _repetition(call)
+        {"source": source, "expressions": arguments, "version_constraint": version} | _repetition(call)
     )
-
-
-def _without_credentials(source: str) -> str:
-    return re.sub(r"(?<=://)[^/@]*:[^/@]*@|(?<=[?&])sshkey=[^&]*", "", source)
 
 
 def _repetition(block: Resource | ModuleCall) -> Json:
@@ -152,8 +145,9 @@ def _expression(expression: Expression, is_secret: bool = False) -> Json:
         value = evaluate(expression, Scope({}, {}))
     except DiagnosticError:
         return {}  # It calls a function, and so is no constant.
-    hides = is_secret or holds_secret(expression.span)
-    return {"constant_value": WITHHELD if hides else masked(value)}
+    if is_secret or holds_secret(expression.span):
+        value = sensitive(value)
+    return {"constant_value": masked(value, keep_keys=not is_secret)}
 
 
 def _prefixes(traversal: Traversal) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """What an apply is doing, kept up from its events, and the words for it."""
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,27 +33,45 @@ class Task:
     began: float
     reason: str = ""
 
+    @property
+    def age(self) -> int:
+        return int(time.monotonic() - self.began)
+
 
 class Activity:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
+    def __init__(self) -> None:
         self.running: dict[tuple[InstanceAddress, Operation], Task] = {}
         self.done = self.failed = 0
 
     def record(self, event: Step) -> int:
         """Gives the seconds since the event's operation began."""
         key = event.address, event.operation
-        task = self.running.setdefault(key, Task(self._clock()))
+        task = self.running.setdefault(key, Task(time.monotonic()))
         if isinstance(event, Waiting):
             task.reason = event.reason
         elif not isinstance(event, Started):
             del self.running[key]
             self.done += isinstance(event, Finished)
             self.failed += isinstance(event, Failed)
-        return self.age(task)
+        return task.age
 
-    def age(self, task: Task) -> int:
-        return int(self._clock() - task.began)
+
+@contextmanager
+def repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
+    """On a thread of its own, until the block ends."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def duration(seconds: int) -> str:

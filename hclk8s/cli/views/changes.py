@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, CHANGED, REMOVED, SAME, STEP, Listing, key_text
-from hclk8s.cli.views.styles import BOLD, CYAN, GREEN, RED, RESET, YELLOW, one_line, styled
+from hclk8s.cli.views.styles import BOLD, CYAN, DIM, GREEN, RED, RESET, YELLOW, one_line, styled
 from hclk8s.config.addresses import InstanceAddress, format_key
 from hclk8s.engine.changes import Action, Change, Drift
+from hclk8s.engine.roles import TRIGGER_TYPES
 from hclk8s.hcl.values import ValuePath
-
-#: These hold whatever value they are given, where a list of objects is not nested blocks.
-TYPES_WITHOUT_BLOCKS = frozenset({"terraform_data", "null_resource"})
+from hclk8s.mapping.objects import Identity
 
 _PLUS, _MINUS = styled(GREEN, "+"), styled(RED, "-")
 _FATES = {
@@ -41,8 +40,21 @@ def change_lines(change: Change) -> list[str]:
         creates_first = change.action is Action.REPLACE and change.create_before_destroy
         sign = f"{_PLUS}/{_MINUS} " if creates_first else _SIGNS.get(change.action, STEP)
         opening = f"{sign}{block_header(change.address)} {{"
-        lines += [opening, *body, f"{STEP}}}"] if body else [opening + "}"]
+        # A difference folds the name away.
+        known_as = existing_identity(change) if change.action is Action.UPDATE else None
+        remark = f" {styled(DIM, f'# {one_line(known_as.id)}')}" if known_as else ""
+        lines += [opening + remark, *body, f"{STEP}}}"] if body else [opening + "}" + remark]
     return lines
+
+
+def existing_identity(change: Change) -> Identity | None:
+    """The object that is there now, which a replacement may not share a name with."""
+    return change.work.record.identity if change.work.record else change.identity
+
+
+def has_blocks(address: InstanceAddress) -> bool:
+    """A trigger holds whatever value it is given, so a list of objects there is not nested blocks."""
+    return address.type not in TRIGGER_TYPES
 
 
 def block_header(address: InstanceAddress) -> str:
@@ -72,7 +84,7 @@ def _notes(change: Change) -> Iterator[str]:
 def _body(change: Change, lines: list[str]) -> list[ValuePath]:
     """Gives the paths that force a replacement and have no line to say so."""
     before, after = (each if isinstance(each, dict) else {} for each in (change.before, change.after))
-    in_block = change.address.type not in TYPES_WITHOUT_BLOCKS
+    in_block = has_blocks(change.address)
     if change.action in (Action.UPDATE, Action.REPLACE):
         difference = Difference(lines, change.replace_paths)
         difference.entries(before, after, _INDENT, (), in_block=in_block)

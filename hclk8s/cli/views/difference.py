@@ -43,7 +43,8 @@ class Difference:
         blocks = [name for name in names if in_block and _are_blocks(before.get(name), after.get(name))]
         names = [name for name in names if name not in blocks]
         changed = {name for name in names if _differs(name, before, after, in_block)}
-        shown = [name for name in names if name in changed or name in _landmarks(after)]
+        landmark = _landmark(after)
+        shown = [name for name in names if name in changed or name == landmark]
         width = max((len(key_text(name)) for name in shown), default=0)
         for name in shown:
             head, here = f"{key_text(name).ljust(width)} = ", (*path, name)
@@ -55,9 +56,8 @@ class Difference:
                 self._removed.value(head, before[name], indent, f"{_ARROW}null", self._note(here))
             else:
                 self.value(head, *_by_key(before[name], after[name]), indent, here)
-        self._fold(len(names) - len(shown), "attribute", indent)
         folded = [self._blocks(name, before.get(name) or [], after.get(name) or [], indent, path) for name in blocks]
-        self._fold(sum(folded), "block", indent)
+        self._fold(indent, attribute=len(names) - len(shown), block=sum(folded))
 
     def value(self, head: str, before: Value, after: Value, indent: str, path: ValuePath, tail: str = "") -> None:
         start = f"{indent}{CHANGED}{head}"
@@ -110,7 +110,7 @@ class Difference:
 
         for is_folded, run in groupby(pairs(before, after), is_unchanged):
             if is_folded:
-                self._fold(len(list(run)), "element", indent)
+                self._fold(indent, element=len(list(run)))
                 continue
             for pair in run:
                 old, new, _ = pair
@@ -140,23 +140,24 @@ class Difference:
         self._add(f"{indent}{CHANGED}{head}<<-EOT{self._note(path)}")
         self._lines(before.removesuffix("\n").split("\n"), after.removesuffix("\n").split("\n"), indent + STEP)
         if before.endswith("\n") != after.endswith("\n"):
-            self._add(f"{indent}{STEP}{ADDED if after[-1:] == chr(10) else REMOVED}{styled(DIM, '# (final newline)')}")
+            sign = ADDED if after.endswith("\n") else REMOVED
+            self._add(f"{indent}{STEP}{sign}{styled(DIM, '# (final newline)')}")
         self._add(f"{indent}  EOT{tail}")
 
     def _lines(self, before: list[str], after: list[str], indent: str) -> None:
         position = 0
         for group in SequenceMatcher(None, before, after).get_grouped_opcodes(_CONTEXT):
-            self._fold(group[0][1] - position, "line", indent)
+            self._fold(indent, line=group[0][1] - position)
             for tag, old_start, position, new_start, new_end in group:
                 for line in before[old_start:position]:
                     self._add(f"{indent}{SAME if tag == 'equal' else REMOVED}{line}")
                 for line in after[new_start:new_end] if tag != "equal" else ():
                     self._add(f"{indent}{ADDED}{line}")
-        self._fold(len(before) - position, "line", indent)
+        self._fold(indent, line=len(before) - position)
 
-    def _fold(self, count: int, noun: str, indent: str) -> None:
-        if count:
-            self._add(f"{indent}  {styled(DIM, '# (' + counted(count, 'unchanged ' + noun) + ' hidden)')}")
+    def _fold(self, indent: str, **counts: int) -> None:
+        if hidden := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
+            self._add(f"{indent}  {styled(DIM, f'# ({hidden} unchanged)')}")
 
     def _note(self, path: ValuePath, *, within: bool = True) -> str:
         """`within` is for a line that also stands for all that is inside its value."""
@@ -179,9 +180,9 @@ def _differs(name: str, before: dict[str, Value], after: dict[str, Value], in_bl
     return not equal(before.get(name), after.get(name)) or (not in_block and (name in before) != (name in after))
 
 
-def _landmarks(entries: dict[str, Value]) -> tuple[str, ...]:
+def _landmark(entries: dict[str, Value]) -> str | None:
     """What is shown though unchanged, because it says which item this is."""
-    return (*[name for name in IDENTIFIERS if type(entries.get(name)) in (str, int)][:1],)
+    return next((name for name in IDENTIFIERS if type(entries.get(name)) in (str, int)), None)
 
 
 def _by_key(before: Value, after: Value) -> tuple[Value, Value]:

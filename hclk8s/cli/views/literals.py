@@ -6,6 +6,7 @@ native syntax and JSON alike, never fails, and takes whatever it does not recogn
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -53,23 +54,35 @@ _KEY = re.compile(
 _LITERALS = ("heredoc", "comment", "long_comment", "string", "other")
 
 
+@dataclass(slots=True)
+class _Bracket:
+    has_keys: bool
+    #: What the value now being read inside it is called.
+    name: str = ""
+
+
 def scan(text: str) -> Iterator[Literal | Header]:
-    # For each open bracket, the name that the value now being read there has.
-    names = [""]
-    position, expects_key = 0, True
+    brackets = [_Bracket(has_keys=True)]
+    position, expects_key, is_unfinished = 0, True, False
     while found := _TOKEN.search(text, position):
         kind = found.lastgroup
         if expects_key and kind != "header" and (key := _KEY.match(text, found.start())):
-            names[-1] = key["bare"] or key["quoted"][1:-1]
-            position, expects_key = key.end(), False
+            brackets[-1].name = key["bare"] or key["quoted"][1:-1]
+            position, expects_key, is_unfinished = key.end(), False, True
             continue
-        position, expects_key = found.end(), kind in ("header", "newline", "open", "comma")
+        position = found.end()
+        if kind == "newline" and is_unfinished:
+            continue
         if kind == "header":
-            names = [""]
+            brackets = [_Bracket(has_keys=True)]
             yield Header(found.start())
         elif kind in _LITERALS:
-            yield Literal(*found.span(kind), tuple(filter(None, names)))
+            yield Literal(*found.span(kind), tuple(each.name for each in brackets if each.name))
         elif kind in ("open", "parenthesis"):
-            names.append(f"{found['call']}()" if found["call"] else "")
-        elif kind == "close" and len(names) > 1:
-            names.pop()
+            brackets.append(_Bracket(found[0] == "{", f"{found['call']}()" if found["call"] else ""))
+        elif kind == "close" and len(brackets) > 1:
+            brackets.pop()
+        expects_key = kind in ("header", "newline", "open", "comma") and brackets[-1].has_keys
+        is_unfinished = found[0] == "?"
+        if expects_key:
+            brackets[-1].name = ""

@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from hclk8s.cli.views.activity import WORDS, Activity, duration, remark_text, step_text
+from hclk8s.cli.views.activity import WORDS, Activity, duration, remark_text, repeating, step_text
 from hclk8s.cli.views.styles import escaped, one_line
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.engine.events import Connected, Event, Failed, Finished, Listener, Notice
@@ -57,7 +57,7 @@ class _View:
         """Those that wait come first, as they are what holds a run up."""
         tasks = sorted(self._activity.running.items(), key=lambda item: not item[1].reason)
         for (address, operation), task in tasks[:_MOST_TASKS_SHOWN]:
-            age = duration(self._activity.age(task))
+            age = duration(task.age)
             yield Text.assemble((f"{WORDS[operation].doing} ", "cyan"), str(address), (f" {age}", "dim"))
             if task.reason:
                 yield Text(f"  {escaped(one_line(task.reason))}", "yellow")
@@ -79,20 +79,12 @@ def live_view(terminal: Terminal, total: int) -> Iterator[Listener]:
     console = Console(color_system="standard" if terminal.has_colour(sys.stdout) else None, highlight=False)
     # Lines of -v go above the view, unless they are meant for a file.
     live = Live(console=console, auto_refresh=False, transient=True, redirect_stderr=sys.stderr.isatty())
-    view, ended = _View(terminal, total, live), threading.Event()
-
-    def keep_drawing() -> None:
-        while not ended.wait(_SECONDS_BETWEEN_FRAMES):
-            view.draw()
-
+    view = _View(terminal, total, live)
     with live:
         # A run that is killed could not bring the cursor back.
         console.show_cursor()
-        painter = threading.Thread(target=keep_drawing, daemon=True)
-        painter.start()
         try:
-            yield view.listen
+            with repeating(view.draw, _SECONDS_BETWEEN_FRAMES):
+                yield view.listen
         finally:
-            ended.set()
-            painter.join()
             view.draw()

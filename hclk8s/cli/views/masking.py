@@ -17,8 +17,9 @@ _CONFIGURATION = re.compile(r"\.(tf|tofu)(\.json)?$|^<(console|stdin)|^the strin
 _VALUES = re.compile(r"tfvars|^<value |^-backend-config")
 #: In a block that matches, every literal is secret unless it is known not to be.
 _GUARDED = re.compile(
-    r"""\A\s*(provider|terraform)\b | kubernetes_secret\w*"?\s+"?[\w-]+"?\s*(\{|$) | \bsensitive_fields\b
-    | \bkind\\?["']?\s*[=:]\s*\\?["']?Secret\b | \b(sensitive|ephemeral)"?\s*[=:]?\s*(?!false)["\w]*true""",
+    r"""\A\s*(provider|terraform)\b | ^[ \t]*\w+[ \t]+"?kubernetes_secret\w*["\s] | \bsensitive_fields\b
+    | \A\s*variable\s+"?[\w-]*(passw(or)?d|secret|token|_key)["\s]
+    | kind\\?["']?\s*[=:]\s*\\?["']?Secret\b | \b(sensitive|ephemeral)"?\s*[=:]?\s*(?!false)["\w]*true""",
     re.VERBOSE | re.MULTILINE,
 )
 _PUBLIC = re.compile(
@@ -32,8 +33,11 @@ _SOUNDS_SECRET = re.compile(
     r"|^(stringData|sensitive\(\))$",
     re.IGNORECASE,
 )
-#: What stays of a masked text: its layout, and each interpolation that has no literal in it.
-_KEPT = re.compile(r"^[ \t]+|\r?\n|(?<![$%])[$%]\{[^\"{}\n]*\}", re.MULTILINE)
+_ADDRESS_WITH_SECRET = re.compile(r"://[^/\s@]*:[^/\s@]*@|[?&](sshkey|token)=")
+#: What stays of a masked text: its layout, and each interpolation that has no literal in it. Only in a template is a
+#: lone name likelier to be a variable than a piece of a password.
+_KEPT = re.compile(r'^[ \t]+|\r?\n|(?<![$%])[$%]\{(?=[^}\n]*\.)[^"{}\n]*\}', re.MULTILINE)
+_KEPT_IN_TEMPLATE = re.compile(r'^[ \t]+|\r?\n|(?<![$%])[$%]\{[^"{}\n]*\}', re.MULTILINE)
 _LABELS_IN_JSON = {"resource": 2, "data": 2, "ephemeral": 2, "variable": 1, "provider": 1, "module": 1, "output": 1}
 
 
@@ -45,7 +49,10 @@ class _Block(NamedTuple):
 @lru_cache(maxsize=64)
 def secret_ranges(source: Source) -> list[Range]:
     """In order, and none across lines."""
-    return [part for start, end in _secret_literals(source) for part in _masked_parts(source.text, start, end)]
+    text = source.text
+    if not _CONFIGURATION.search(source.name) and not _VALUES.search(source.name) and re.search(r"[$%]\{", text):
+        return list(_masked_parts(text, 0, len(text), _KEPT_IN_TEMPLATE))  # It may well be a Secret's template.
+    return [part for start, end in _secret_literals(source) for part in _masked_parts(text, start, end, _KEPT)]
 
 
 def holds_secret(span: Span) -> bool:
@@ -55,15 +62,15 @@ def holds_secret(span: Span) -> bool:
 
 
 def _secret_literals(source: Source) -> Iterator[Range]:
-    text, is_configuration = source.text, _CONFIGURATION.search(source.name)
-    if not is_configuration and not _VALUES.search(source.name) and re.search(r"[$%]\{", text):
-        yield 0, len(text)  # A template, which may well be a Secret's.
-    elif not is_configuration or (source.name.endswith(".json") and not _is_json(text)):
+    text, is_json = source.text, source.name.endswith(".json")
+    if not _CONFIGURATION.search(source.name) or (is_json and not _is_json(text)):
         yield from (each[:2] for each in scan(text) if isinstance(each, Literal))
-    else:
-        for block in _json_blocks(text) if source.name.endswith(".json") else _native_blocks(text):
-            is_guarded = bool(_GUARDED.search(block.text))
-            yield from (each[:2] for each in block.literals if _is_secret(each.path, is_guarded))
+        return
+    for block in _json_blocks(text) if is_json else _native_blocks(text):
+        is_guarded = bool(_GUARDED.search(block.text))
+        for start, end, path in block.literals:
+            if _is_secret(path, is_guarded) or _ADDRESS_WITH_SECRET.search(text, start, end):
+                yield start, end
 
 
 def _is_secret(path: tuple[str, ...], is_guarded: bool) -> bool:
@@ -107,8 +114,8 @@ def _json_blocks(text: str) -> Iterator[_Block]:
         yield _Block(f"{' '.join(names)} {{{text[start:end]}", inside)
 
 
-def _masked_parts(text: str, start: int, end: int) -> Iterator[Range]:
-    for kept in _KEPT.finditer(text, start, end):
+def _masked_parts(text: str, start: int, end: int, keep: re.Pattern[str]) -> Iterator[Range]:
+    for kept in keep.finditer(text, start, end):
         if start < kept.start():
             yield start, kept.start()
         start = kept.end()

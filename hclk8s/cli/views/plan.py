@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from hclk8s.cli.views.changes import change_lines, drift_text
+from hclk8s.cli.views.changes import change_lines, drift_text, existing_identity
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
 from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, counted, one_line, styled
@@ -44,7 +44,9 @@ def detail_lines(plan: Plan) -> list[str]:
 
 def danger_lines(plan: Plan) -> list[str]:
     def named(changes: Iterable[Change]) -> Iterator[str]:
-        return (f"{each.address} ({each.identity})" if each.identity else str(each.address) for each in changes)
+        for change in changes:
+            identity = existing_identity(change)
+            yield f"{change.address} ({identity})" if identity else str(change.address)
 
     changes = plan.changes
     return [

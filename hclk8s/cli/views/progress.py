@@ -1,17 +1,19 @@
 """What a run shows while it works: a live view on a terminal, and plain lines in a log."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from hclk8s.cli.views.activity import Activity, remark_text, step_text
+from hclk8s.cli.views.activity import Activity, remark_text, repeating, step_text
 from hclk8s.cli.views.styles import DIM, styled
 from hclk8s.cli.views.terminal import Terminal, is_interactive
 from hclk8s.engine.changes import Action, Plan
-from hclk8s.engine.events import Connected, Event, Listener, Notice
+from hclk8s.engine.events import Connected, Event, Listener, Notice, Waiting
 
 _STEPS = {Action.NONE: 0, Action.FORGET: 0, Action.REPLACE: 2}
+_SECONDS_BETWEEN_REMINDERS = 10
 
 
 @contextmanager
@@ -27,7 +29,9 @@ def progress(terminal: Terminal, plan: Plan | None = None) -> Iterator[Listener]
         with live_view(terminal, total) as listener:
             yield listener
     else:
-        yield partial(_log, terminal, Activity())
+        log = _Log(terminal)
+        with repeating(log.remind, _SECONDS_BETWEEN_REMINDERS):
+            yield log.listen
 
 
 def _remark(terminal: Terminal, event: Event) -> None:
@@ -37,8 +41,19 @@ def _remark(terminal: Terminal, event: Event) -> None:
         terminal.err(remark_text(event))
 
 
-def _log(terminal: Terminal, activity: Activity, event: Event) -> None:
-    if isinstance(event, Connected | Notice):
-        _remark(terminal, event)
-    else:
-        terminal.out(step_text(event, activity.record(event)))
+class _Log:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal, self._activity, self._lock = terminal, Activity(), threading.Lock()
+
+    def listen(self, event: Event) -> None:
+        with self._lock:
+            if isinstance(event, Connected | Notice):
+                _remark(self._terminal, event)
+            else:
+                self._terminal.out(step_text(event, self._activity.record(event)))
+
+    def remind(self) -> None:
+        """A CI runner ends a job that stays silent for long."""
+        with self._lock:
+            slow = [each for each in self._activity.running.items() if each[1].age >= _SECONDS_BETWEEN_REMINDERS]
+            self._terminal.out(step_text(Waiting(*key, task.reason), task.age) for key, task in slow)

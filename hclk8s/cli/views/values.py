@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hclk8s.cli.views.changes import TYPES_WITHOUT_BLOCKS, block_header
+from hclk8s.cli.views.changes import block_header, has_blocks
 from hclk8s.cli.views.listing import STEP, Listing, scalar_text
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.config.addresses import InstanceAddress
@@ -40,10 +40,9 @@ def _heredoc(text: str, indent: str) -> str:
 
 
 def show_instance(address: InstanceAddress, value: Value) -> str:
-    """A value that is sensitive as a whole shows no attribute."""
     lines: list[str] = []
     if isinstance(value, dict):
-        Listing(lines, "  ").entries(value, STEP[2:], in_block=address.type not in TYPES_WITHOUT_BLOCKS)
+        Listing(lines, "  ").entries(value, STEP[2:], in_block=has_blocks(address))
     return "\n".join([f"# {address}:", f"{block_header(address)} {{", *lines, "}"])
 
 
