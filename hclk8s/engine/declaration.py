@@ -17,12 +17,12 @@ from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.patches import patch_wanted
 from hclk8s.engine.records import WRITE_ONLY, revisions
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
-from hclk8s.hcl.values import Value, ValuePath
+from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import without_paths
+from hclk8s.mapping.trees import leaves, without_paths
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.mapping.validation import Problem, check_object
 from hclk8s.state.model import FieldPath, Record
@@ -70,6 +70,10 @@ class Declaration:
         return None
 
     @property
+    def is_name_unknown(self) -> bool:
+        return isinstance(dig(self.desired.object, "metadata", "name"), Unknown)
+
+    @property
     def name_prefix(self) -> str | None:
         """`generate_name`, where that decides the name."""
         metadata = self.desired.object.get("metadata")
@@ -89,10 +93,10 @@ class Declaration:
         """The same, about the record's object if the block leaves the name to what was there before."""
         if record is None or record.identity is None or record.identity == self.identity:
             return self
-        ignored = self._ignored_api_paths(self.desired.object)
+        lifecycle, ignored = self.node.resource.lifecycle, self._ignored_api_paths(self.desired.object)
+        keeps_all = lifecycle.ignore_all or bool({("metadata",), ("metadata", 0)} & {*lifecycle.ignore_changes})
         keeps = {
-            part: self.node.resource.lifecycle.ignore_all
-            or any(("metadata", part)[: len(each)] == each for each in ignored)
+            part: keeps_all or any(("metadata", part)[: len(each)] == each for each in ignored)
             for part in ("name", "namespace", "generateName")
         }
         name = dig(self.desired.object, "metadata", "name")
@@ -185,7 +189,9 @@ class Declaration:
 
     def schema_problems(self) -> list[Problem]:
         self._ignored_api_paths(self.desired.object)
-        return [] if self.is_partial else check_object(self.desired.object, self.shape)
+        huge = (path for path, value in leaves(self.desired.object) if type(value) is int and abs(value) >= 2**63)
+        problems = [Problem(path, "This number is too large for the API, which has 64 bits.") for path in huge]
+        return problems or ([] if self.is_partial else check_object(self.desired.object, self.shape))
 
     def refused_by_schema(self, problems: Iterable[Problem]) -> DiagnosticError:
         summaries = {True: "Unknown field", False: "Invalid object"}

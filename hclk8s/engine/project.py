@@ -220,6 +220,9 @@ class Project:
         """Raises if nothing could be begun, as when the plan is stale. Later failures are in the result."""
         from hclk8s.engine.applying.applies import Site, apply_plan
 
+        if plan.is_rehearsal != (self.settings.rehearsal_folder is not None):
+            made, applied = ("with", "without") if plan.is_rehearsal else ("without", "with")
+            raise error("The plan is for another cluster", f"It was made {made} --sandbox, and cannot apply {applied}.")
         if plan.workspace != self.workspace:
             raise error(
                 "The plan is another workspace's", f'It is for "{plan.workspace}", and this is "{self.workspace}".'

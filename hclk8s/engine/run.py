@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
-from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.config.decode import decode
-from hclk8s.config.model import Configuration
+from hclk8s.config.model import Configuration, Resource, ResourceName
 from hclk8s.engine.language.evaluation import Evaluation
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ProviderNode, ResourceNode
@@ -32,6 +32,11 @@ class Subject:
     settings: Settings
     #: What `plantimestamp()` gives.
     time: str
+
+    def block(self, address: ResourceAddress) -> Resource | None:
+        """The block at an address, whether or not this run includes it."""
+        module = self.configuration.modules.get(address.module)
+        return module.resources.get(ResourceName(*address[1:])) if module else None
 
     def evaluation(self, *, applying: bool = False, validating: bool = False) -> Evaluation:
         folder = self.configuration.folder

@@ -99,7 +99,9 @@ def test_a_sensitive_value_in_a_workload_is_withheld_and_compared_live(folder, l
     by_hand("set", "env", "deployment/web", "KEY=hunter3")
     [change] = folder.plan().changes
     assert [each.manager for each in change.drift] == ["kubectl-set"]
-    assert "hunter" not in repr(change) + folder.state_text
+    assert "hunter" not in repr((change, change.prior_attributes, change.attributes)) + folder.state_text
+    [change] = folder.plan(mode=Mode.DESTROY, describe=True).changes
+    assert "hunter" not in repr((change, change.prior_attributes))
     folder.settle()
     assert container(live("deployment"))["env"] == [{"name": "KEY", "value": "hunter2"}]
 

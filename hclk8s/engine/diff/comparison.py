@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from hclk8s.engine.diff.disguises import disguised_fields
 from hclk8s.engine.diff.fields import (
     MISSING,
     children,
@@ -232,19 +233,32 @@ class Comparison:
             if path not in self.dropped and not self.is_held_by_controller(path)
         )
 
+    @cached_property
+    def _disguised(self) -> dict[FieldPath, FieldPath]:
+        """Undeclared fields that we, a person or the previous tool wrote through another API version."""
+        writers = [owner for owner in self.owners if owner is self._ours or self._gives_way(owner)]
+        return {
+            shown: real
+            for shown, real in disguised_fields(self.live).items()
+            if lookup(self.declared, shown, self.shape) is MISSING
+            and not self.wanted.partial
+            and not any(is_under(shown, kept) or is_under(real, kept) for kept in self._kept)
+            and any(owner.at(real) is not None for owner in writers)
+        }
+
     @property
     def _kept(self) -> tuple[FieldPath, ...]:
         return (*self.ignored, *self.inherited.values, *self.pinned)
 
     def is_held_by_controller(self, path: FieldPath) -> bool:
-        others = (owner for owner in self.owners if owner is not self._ours and not owner.by_hand)
-        if self.wanted.partial:
-            others = (owner for owner in self.owners if owner is not self._ours)
-        return any(owner.at(path) is not None and not self._gives_way(owner) for owner in others)
+        """What a controller added inside a list item, such as a container, does not keep the item there."""
+        held = (*path, ".") if path[-1][0] == "k" else path
+        others = (owner for owner in self.owners if owner is not self._ours and not self._gives_way(owner))
+        return any(owner.at(held) is not None and (self.wanted.partial or not owner.by_hand) for owner in others)
 
     @cached_property
     def removals(self) -> tuple[FieldPath, ...]:
-        return tuple(dict.fromkeys((*self.dropped, *self.strays, *self.clashes)))
+        return tuple(dict.fromkeys((*self.dropped, *self.strays, *self._disguised, *self.clashes)))
 
     @property
     def removes_only_ours(self) -> bool:
@@ -275,7 +289,7 @@ class Comparison:
 
     def _keeps(self, owner: Owner) -> Callable[[FieldPath], bool] | None:
         def is_not_removed(path: FieldPath) -> bool:
-            return not any(is_under(path, removal) for removal in self.removals)
+            return not any(is_under(path, removal) for removal in (*self.removals, *self._disguised.values()))
 
         def is_someone_elses(path: FieldPath) -> bool:
             is_open = self.wanted.partial or not SHARED_STEPS.isdisjoint(path)
@@ -283,7 +297,7 @@ class Comparison:
             is_ignored = any(is_under(path, ignored) for ignored in self.ignored)
             return is_not_removed(path) and (is_open or is_ignored) and not is_declared
 
-        if not self._gives_way(owner):
+        if self.wanted.partial and not self._gives_way(owner):
             return None
         return is_someone_elses if owner.name in self.inherited.managers else is_not_removed
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hclk8s.engine.diff.comparison import Comparison, is_present
+from hclk8s.engine.diff.disguises import STATUS_ANNOTATIONS
 from hclk8s.engine.diff.fields import MISSING, children, is_under, lookup, put, same, shape_at, shape_below
 from hclk8s.engine.diff.ownership import Owner
 from hclk8s.mapping.objects import ApiObject
@@ -13,6 +14,7 @@ from hclk8s.state.model import FieldPath
 _SERVER_METADATA = {"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"}
 #: The first may hold a Secret's data; the server moves the second whenever the pod template changes.
 _BOOKKEEPING = {"kubectl.kubernetes.io/last-applied-configuration", "deprecated.daemonset.template.generation"}
+_BOOKKEEPING |= STATUS_ANNOTATIONS
 
 
 def essence(api_object: ApiObject) -> ApiObject:

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.config.model import ResourceName
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.kinds import AUTOSCALER, DEFINITION, NAMESPACE, STATEFUL_SET, kind_of
 from hclk8s.engine.needs import holders, is_holder
@@ -40,12 +39,9 @@ def duplicates(objects: Sequence[Planned]) -> Iterator[Diagnostic]:
 
 
 def protected(changes: Sequence[Change], planning: Planning) -> Iterator[Diagnostic]:
-    modules = planning.run.subject.configuration.modules
     for change in changes:
         if change.action in _GOING:
-            address = change.address.resource
-            module = modules.get(address.module)
-            resource = module.resources.get(ResourceName(*address[1:])) if module else None
+            resource = planning.run.subject.block(change.address.resource)
             if resource and resource.lifecycle.prevent_destroy:
                 detail = "It has lifecycle.prevent_destroy set, and this plan would destroy it."
                 span = resource.lifecycle.span or resource.span
@@ -176,9 +172,7 @@ async def _autoscalers(planning: Planning, session: Session, workloads: list[Pla
 
 def unresized_claims(objects: Sequence[Planned]) -> Iterator[Diagnostic]:
     for change, declaration, _ in objects:
-        if change.action is Action.REPLACE and change.identity and kind_of(change.identity) == STATEFUL_SET:
-            if dig(change.work.live, "spec", "volumeClaimTemplates"):
-                detail = (
-                    "A claim template applies only to claims made after this. Resize or delete the others yourself."
-                )
-                yield declaration.warning(f"The claims of {change.identity} stay as they are", detail)
+        is_replaced = change.action is Action.REPLACE and change.identity and kind_of(change.identity) == STATEFUL_SET
+        if is_replaced and dig(change.work.live, "spec", "volumeClaimTemplates"):
+            detail = "A claim template applies only to claims made after this. Resize or delete the others yourself."
+            yield declaration.warning(f"The claims of {change.identity} stay as they are", detail)

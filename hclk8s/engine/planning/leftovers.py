@@ -10,7 +10,7 @@ from hclk8s.engine.declaring import find_type
 from hclk8s.engine.keepsakes import ARGUMENTS, recalled
 from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.planning.context import Planning
-from hclk8s.engine.planning.presentation import as_found
+from hclk8s.engine.planning.presentation import as_found, found_attributes
 from hclk8s.engine.records import KEEP_ON_DESTROY, is_partial, is_tentative, is_unadopted, recognised, remembered_object
 from hclk8s.engine.roles import TRIGGER_TYPES
 from hclk8s.engine.sessions import Session
@@ -69,9 +69,10 @@ async def _with_live_object(change: Change, record: Record, planning: Planning) 
         return None
     resource_type = await type_of_record(ours, session)
     change.work.record, change.work.live = replace(ours, provider=session.provider), found
-    change.before = as_found(resource_type, ours, found, session.catalog.shape(found["apiVersion"], found["kind"]))
+    shape = session.catalog.shape(found["apiVersion"], found["kind"])
+    change.before = as_found(resource_type, ours, found, shape)
     if planning.options.describe:
-        change.prior_attributes = resource_type.attributes({}, found)
+        change.prior_attributes = found_attributes(resource_type, ours.sensitive, found, shape)
     return change
 
 

@@ -1,6 +1,5 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
-
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.config.decode import decode
 from hclk8s.engine.changes import Action, Change, Work

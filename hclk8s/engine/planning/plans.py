@@ -215,6 +215,7 @@ class _Draft:
             clusters=self.ground.state.clusters | sessions.fingerprints,
             definitions={name: list(each.definitions.values()) for name, each in sessions.by_provider.items()},
             terraform=self.ground.state.terraform,
+            is_rehearsal=subject.settings.rehearsal_folder is not None,
         )
 
     def _prepare_work(self) -> None:

@@ -34,6 +34,12 @@ def as_found(resource_type: ResourceType, record: Record, live: ApiObject, shape
     return masked_as_before(resource_type.display(marked(essence(found), record.sensitive, shape)), record)
 
 
+def found_attributes(resource_type: ResourceType, secrets: Iterable[FieldPath], live: ApiObject, shape: Shape) -> Value:
+    """Every attribute of an object as it is. Marks travel in arguments, so sensitive values are passed as those."""
+    paths = tuple(secrets)
+    return resource_type.attributes(resource_type.display(marked(essence(live), paths, shape)) if paths else {}, live)
+
+
 def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> ApiObject:
     """What somebody chose: the declared fields, and the others unless they are the server's defaults."""
     chosen: ApiObject = merge(without_defaults(api_object, shape), project(api_object, declared, shape), shape)
