@@ -1,0 +1,3 @@
+service = optional(string)
+port = optional(string)
+resource = optional(object({ api_group = string, kind = string, name = string }))

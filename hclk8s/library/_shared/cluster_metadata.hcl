@@ -1,0 +1,5 @@
+metadata {
+  name = var.name
+  labels = var.labels
+  annotations = var.annotations
+}

@@ -1,0 +1,6 @@
+config_map = optional(string)
+secret     = optional(string)
+key        = optional(string)
+optional   = optional(bool, false)
+field      = optional(string)
+resource   = optional(string)

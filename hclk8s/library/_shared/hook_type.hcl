@@ -1,0 +1,3 @@
+path    = optional(string)
+command = optional(list(string))
+port    = optional(number)

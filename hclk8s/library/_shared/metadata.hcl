@@ -1,0 +1,6 @@
+metadata {
+  name        = var.name
+  namespace   = var.namespace
+  labels      = var.labels
+  annotations = var.annotations
+}

@@ -1,0 +1,3 @@
+port      = number
+protocol  = optional(string, "TCP")
+host_port = optional(number)

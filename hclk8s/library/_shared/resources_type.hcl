@@ -1,0 +1,2 @@
+requests = optional(map(string), {})
+limits   = optional(map(string), {})

@@ -1,0 +1,11 @@
+terraform {
+  # Validations refer to other inputs.
+  required_version = ">= 1.9"
+
+  required_providers {
+    kubernetes = {
+      source = "hashicorp/kubernetes"
+      version = ">= 3.1.0"
+    }
+  }
+}

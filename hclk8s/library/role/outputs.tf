@@ -1,0 +1,7 @@
+# BEGIN generated from _shared/role_output.hcl BINDINGS=kubernetes_role_binding_v1.this
+output "name" {
+  description = "The role's name. What refers to it is applied after the role and its binding."
+  value       = local.role_name
+  depends_on  = [kubernetes_role_binding_v1.this]
+}
+# END generated
