@@ -16,7 +16,7 @@ from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.declaring import Patience, declare
 from hclk8s.engine.events import Failed, Finished, Operation, Started
 from hclk8s.engine.issuing import issue, opened
-from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, keepsakes
+from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, renewed
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.roles import Role, role_of
@@ -174,7 +174,8 @@ class Applier:
             arguments = {name: value if is_known(value) else actual.get(name) for name, value in arguments.items()}
             arguments = {name: value for name, value in arguments.items() if value is not None}
         instance_id = old.attributes[RESULT]["id"] if old and change.action is Action.UPDATE else trigger.new_id()
-        self._keep(change, {ARGUMENTS: keepsakes(arguments, {}), RESULT: {"id": instance_id}})
+        kept = renewed(arguments, old.attributes[ARGUMENTS] if old else {})
+        self._keep(change, {ARGUMENTS: kept, RESULT: {"id": instance_id}})
         return trigger_attributes(change.address.type, arguments, instance_id)
 
     def _keep(self, change: Change, attributes: object) -> Record:

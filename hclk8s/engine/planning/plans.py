@@ -13,11 +13,12 @@ from hclk8s.engine.language.keyed_addresses import Import
 from hclk8s.engine.needs import needs_of
 from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.outputs import output_changes
-from hclk8s.engine.planning import hazards
+from hclk8s.engine.planning import hazards, overlaps
 from hclk8s.engine.planning.context import Binding, Planning
 from hclk8s.engine.planning.leftovers import destroyed, plan_leftover
 from hclk8s.engine.planning.planner import Planner
 from hclk8s.engine.planning.prior import Prior
+from hclk8s.engine.planning.provisioners import provisioners_on_deleting
 from hclk8s.engine.planning.vetting import Vetting
 from hclk8s.engine.records import is_tentative
 from hclk8s.engine.run import Run, Subject
@@ -25,7 +26,7 @@ from hclk8s.engine.sessions import Connections, Sessions
 from hclk8s.engine.takeover import refuse_strange_cluster, with_order_of
 from hclk8s.engine.waits import must_wait, wait_for
 from hclk8s.engine.walk import all_of, hired
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error, warning
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, marked_paths, marks_within
 from hclk8s.mapping.trees import with_value
 from hclk8s.state.model import Record, State, Status
@@ -92,8 +93,8 @@ class _Draft:
         planner, planning = self.planner, self.planning
         await planner.walk.run()
         problems = list(planner.walk.problems)
-        if planner.unsupported:
-            raise DiagnosticError(*unsupported(planner.unsupported).diagnostics, *dict.fromkeys(problems))
+        if blocks := dict.fromkeys([*planner.unsupported, *self._provisioners_on_deleting()]):
+            raise DiagnosticError(*unsupported(blocks).diagnostics, *dict.fromkeys(problems))
         if self.ground.stop.is_set():
             raise error("Interrupted", "Nothing was changed.")
         if not problems:
@@ -112,6 +113,15 @@ class _Draft:
             raise DiagnosticError(*dict.fromkeys(problems))
         self.run.warnings += await hazards.collateral(self.changes, planning)
         return again
+
+    def _provisioners_on_deleting(self) -> Iterable[tuple[str, Span]]:
+        prior = self.planning.prior
+        if self.options.mode is Mode.DESTROY:
+            going = destroyed(prior.records, self.options)
+        else:
+            going = [] if self.planning.is_passive else [*prior.unclaimed()]
+            going = [record for record in going if self.graph.includes(record.address)]
+        return provisioners_on_deleting(self.run.subject.configuration, (record.address for record in going))
 
     async def _vet(self, problems: list[Diagnostic]) -> dict[InstanceAddress, str]:
         planning, is_whole = self.planning, not problems
@@ -134,10 +144,12 @@ class _Draft:
         # What would have cured a refusal may be among the blocks that could not be planned.
         problems += [each for each in errors if is_whole or each.summary.startswith("The server rejects")]
         again, swept = hazards.swept_along(self.changes, planning)
+        again |= overlaps.undone_patches(planning.objects)
         problems += swept
         if not problems:
             self.run.warnings += [*warnings, *hazards.unresized_claims(planning.objects)]
             self.run.warnings += await hazards.replica_fights(planning)
+            self.run.warnings += overlaps.contradictions(planning.objects)
         return again
 
     async def _refuse_strange_cluster(self) -> None:
@@ -156,16 +168,17 @@ class _Draft:
             for change in self.changes:
                 self._settle(change)
             replaced = {
-                change.work.record.key
+                (change.address, change.work.record.identity)
                 for change in self.changes
                 if change.action is Action.REPLACE and change.work.record
             }
-            leftovers = [record for record in prior.unclaimed() if record.key not in replaced]
+            leftovers = [each for each in prior.unclaimed() if (each.address, each.identity) not in replaced]
             doomed = (
                 [] if self.planning.is_passive else [each for each in leftovers if self.graph.includes(each.address)]
             )
         going = {record.key for record in doomed}
-        self.untouched = [record for record in leftovers if record.key not in going]
+        held = {change.address for change in self.changes if change.work.record}
+        self.untouched = [_set_aside(record, held) for record in leftovers if record.key not in going]
         taken = {change.address for change in self.changes}
         self.changes += filter(
             None, await all_of([plan_leftover(_set_aside(each, taken), self.planning) for each in doomed])
@@ -267,11 +280,7 @@ def _unmatched(address: InstanceAddress, block: Import) -> Diagnostic:
 
 def _set_aside(record: Record, taken: set[InstanceAddress]) -> Record:
     """A record whose address has passed to another object only awaits deletion."""
-    return (
-        replace(record, status=Status.AWAITING_DELETION)
-        if record.address in taken and not is_tentative(record)
-        else record
-    )
+    return replace(record, status=Status.AWAITING_DELETION) if record.address in taken else record
 
 
 def _without_ephemeral(arguments: Value) -> Value:
