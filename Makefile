@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test parity demo lint venv lock
+.PHONY: bench test parity demo lint venv lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
@@ -13,6 +13,9 @@ parity: $(INSTALLED)
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -27,6 +30,7 @@ $(INSTALLED): setup.cfg requirements-dev.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hclk8s needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.lock --editable ".[sandbox,dev]"
+	$(BIN)/python -m compileall -q hclk8s
 	touch $@
 
 # Pins the newest versions that setup.cfg allows. Run it with the oldest supported Python.

@@ -1,0 +1,81 @@
+"""The results as Markdown tables, and as a chart."""
+
+import os
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.growth import Case
+from benchmarks.measuring import Measure
+from benchmarks.side_by_side import Row
+
+_COLOURS = {"hclk8s": "#1a7f5a", "OpenTofu": "#b7791f", "kubectl": "#5470a8"}
+_WIDTH, _LABELS, _BAR, _LONGEST_BAR = 760, 250, 18, 390
+
+
+def _cell(measure: Measure | None) -> str:
+    return f"{measure.seconds:.2f} s, {measure.megabytes:.0f} MB, {measure.requests:,} requests" if measure else ""
+
+
+def _table(*lines: Sequence[str]) -> str:
+    head, *body = lines
+    return "\n".join("| " + " | ".join(line) + " |" for line in (head, ["---"] * len(head), *body))
+
+
+def side_by_side_table(rows: Sequence[Row]) -> str:
+    def line(row: Row) -> list[str]:
+        ratio = f"**{row.tofu.seconds / row.ours.seconds:.1f} times**" if row.tofu else ""
+        return [row.work, _cell(row.ours), _cell(row.tofu), ratio, _cell(row.kubectl)]
+
+    return _table(["Work", "hclk8s", "OpenTofu", "Speed against OpenTofu", "kubectl"], *map(line, rows))
+
+
+def growth_table(cases: Sequence[Case]) -> str:
+    lines = ([case.work, _cell(case.apply), _cell(case.plan)] for case in cases)
+    return _table(["Work", "First apply (one run)", "Plan, nothing changed"], *lines)
+
+
+def conditions(runs: int) -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"Medians of {runs} runs on {os.cpu_count()} cores ({model[1] if model else platform.machine()}) with "
+        f"{gigabytes:.0f} GiB, which the API server and etcd share; Python {platform.python_version()}."
+    )
+
+
+def chart(rows: Sequence[Row]) -> str:
+    compared = [row for row in rows if row.tofu]
+    scale = _LONGEST_BAR / max(each.seconds for row in compared for each in row[1:] if each)
+    parts, top = [], 44
+    for row in compared:
+        parts.append(f'<text x="12" y="{top + 13}">{row.work}</text>')
+        for (program, colour), measure in zip(_COLOURS.items(), row[1:], strict=True):
+            if measure:
+                length = measure.seconds * scale
+                parts.append(
+                    f'<rect x="{_LABELS}" y="{top}" width="{length:.1f}" height="{_BAR - 3}" fill="{colour}"/>'
+                )
+                parts.append(
+                    f'<text x="{_LABELS + length + 6:.1f}" y="{top + 12}">{program} {measure.seconds:.2f} s</text>'
+                )
+                top += _BAR
+        top += 14
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{top}"',
+            '  font-family="sans-serif" font-size="13">',
+            '<rect width="100%" height="100%" fill="white"/>',
+            '<text x="12" y="24" font-weight="bold">Seconds, for 1,010 objects unless it says 6</text>',
+            *parts,
+            "</svg>\n",
+        ]
+    )
+
+
+def between_marks(page: str, name: str, text: str) -> str:
+    """The page with new text between `<!-- name -->` and `<!-- end -->`."""
+    return re.sub(
+        rf"(<!-- {name} -->\n).*?(<!-- end -->)", lambda found: f"{found[1]}{text}\n{found[2]}", page, flags=re.DOTALL
+    )
