@@ -17,6 +17,7 @@ from hclk8s.config.model import (
     OutputBlock,
     Provider,
     ProviderName,
+    Provisioner,
     Removed,
     RequiredProvider,
     Resource,
@@ -185,10 +186,18 @@ def read_resource(block: Block, problems: Problems, check: str = "") -> Resource
         count=content.expression("count"),
         for_each=content.expression("for_each"),
         depends_on=_depends_on(content),
-        provisioners=tuple(each.span for each in content.all("provisioner")),
+        provisioners=_provisioners(content),
         lifecycle=lifecycle,
         check=check,
     )
+
+
+def _provisioners(content: Content) -> tuple[Provisioner, ...]:
+    def on_destroy(when: Attribute | None) -> bool:
+        return when is not None and when.expression.span.text.strip('"') == "destroy"
+
+    blocks = content.all("provisioner")
+    return tuple(Provisioner(on_destroy(each.body.attributes.get("when")), each.span) for each in blocks)
 
 
 def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
@@ -300,7 +309,7 @@ def read_removed(block: Block, problems: Problems) -> Removed:
         raise error("Invalid removed block", "Only a managed resource or a module can be removed.", source.span)
     lifecycle = content.at_most_one("lifecycle")
     destroy = lifecycle is not None and _flag(content_of(lifecycle, ("destroy",), {}, problems), "destroy")
-    return Removed(target, destroy, block.span, tuple(each.span for each in content.all("provisioner")))
+    return Removed(target, destroy, block.span, _provisioners(content))
 
 
 def read_import(block: Block, problems: Problems) -> ImportBlock:

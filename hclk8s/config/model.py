@@ -98,7 +98,7 @@ class Resource:
     count: Expression | None = None
     for_each: Expression | None = None
     depends_on: tuple[Traversal, ...] = ()
-    provisioners: tuple[Span, ...] = ()
+    provisioners: tuple[Provisioner, ...] = ()
     lifecycle: Lifecycle = Lifecycle()
     # The check block that holds this data source. Failing to read such a one is only a warning.
     check: str = ""
@@ -162,7 +162,12 @@ class Removed:
     target: Target
     destroy: bool
     span: Span
-    provisioners: tuple[Span, ...]
+    provisioners: tuple[Provisioner, ...]
+
+
+class Provisioner(NamedTuple):
+    on_destroy: bool
+    span: Span
 
 
 class KeyedName(NamedTuple):

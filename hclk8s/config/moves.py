@@ -17,7 +17,7 @@ from hclk8s.config.addresses import (
 )
 from hclk8s.config.model import Configuration, Module, ModuleCall, Moved, Removed, Resource, ResourceName
 from hclk8s.config.problems import Problems
-from hclk8s.hcl.diagnostics import Diagnostic, warning
+from hclk8s.hcl.diagnostics import Diagnostic, error, warning
 
 _Modules = Mapping[tuple[str, ...], Module]
 # A resource block or a module call, by its place in the tree of modules.
@@ -80,7 +80,7 @@ class _Moves:
                 if not move.keeps_keys:
                     self.rekeyed |= {_place(path, block.source), _place(path, block.destination)}
 
-    def step(self, address: InstanceAddress, used: set[int]) -> InstanceAddress | None:
+    def step(self, address: InstanceAddress, used: set[int]) -> tuple[_Move, InstanceAddress] | None:
         """Apply the most specific block that is not used yet."""
         for place in _places(address.resource):
             key = address.key if place[1] else address.module[len(place[0]) - 1].key
@@ -88,14 +88,14 @@ class _Moves:
                 moved: InstanceAddress | None = None if id(move) in used else move.apply(address)
                 if moved:
                     used.add(id(move))
-                    return moved
+                    return move, moved
         return None
 
     def follow(self, address: InstanceAddress) -> tuple[int, InstanceAddress]:
         """How many blocks move the address, and where it ends."""
         used: set[int] = set()
-        while self.by_source and (moved := self.step(address, used)):
-            address = moved
+        while self.by_source and (found := self.step(address, used)):
+            address = found[1]
         return len(used), address
 
     def implied(self, address: InstanceAddress) -> InstanceAddress:
@@ -147,6 +147,20 @@ def resolve_moves(
             warn(warning("Unresolved move", detail))
         taken.add(resolved.get(address, address))
     return resolved
+
+
+class MovedAway:
+    """Finds declared instances that a `moved` block says are gone, which can take a count or for_each to tell."""
+
+    def __init__(self, configuration: Configuration) -> None:
+        self._moves = _Moves(configuration.modules)
+
+    def refuse(self, declared: Iterable[InstanceAddress]) -> None:
+        for address in declared if self._moves.by_source else ():
+            if found := self._moves.step(address, set()):
+                move, destination = found
+                detail = f"{address} is still declared, so it cannot have moved to {destination}."
+                raise error("Moved object still exists", detail, move.block.span)
 
 
 def removal_of(configuration: Configuration, address: InstanceAddress) -> Removed | None:

@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from hclk8s.hcl.plain import dump_value, load_value, to_plain
-from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
+from hclk8s.hcl.values import SENSITIVE, Value, is_known, mark, marks_within
 
 # Keys of `Record.attributes`. They are part of the state format.
 ARGUMENTS = "arguments"
 RESULT = "result"
 
 Keepsake = dict[str, Any]
+
+#: Stands for the value that a hash was made from.
+WITHHELD = mark("", (SENSITIVE, "withheld"))
 
 
 def _text(value: Value) -> bytes:
@@ -37,7 +40,7 @@ def is_of(kept: Keepsake | None, value: Value) -> bool:
         return kept is None and value is None
     if "value" in kept:
         return _text(load_value(kept["value"])) == _text(value)
-    return bool(_hashed(value, kept["salt"]) == kept["scrypt"])
+    return bool(value == WITHHELD or _hashed(value, kept["salt"]) == kept["scrypt"])
 
 
 def keepsakes(values: Mapping[str, Value], unchanged: Mapping[str, Keepsake]) -> dict[str, Keepsake]:
@@ -50,6 +53,11 @@ def keepsakes(values: Mapping[str, Value], unchanged: Mapping[str, Keepsake]) ->
     }
 
 
+def renewed(values: Mapping[str, Value], earlier: Mapping[str, Keepsake]) -> dict[str, Keepsake]:
+    """The keepsakes of values that may have changed."""
+    return keepsakes(values, {name: each for name, each in earlier.items() if values.get(name) == WITHHELD})
+
+
 def recalled(kept: Mapping[str, Keepsake]) -> dict[str, Value]:
-    """The values, for showing: a hashed one is sensitive, and otherwise empty."""
-    return {name: load_value(each["value"]) if "value" in each else sensitive("") for name, each in kept.items()}
+    """The values, for showing: a hashed one is `WITHHELD`."""
+    return {name: load_value(each["value"]) if "value" in each else WITHHELD for name, each in kept.items()}

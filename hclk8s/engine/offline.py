@@ -4,7 +4,6 @@ import threading
 from dataclasses import dataclass, replace
 
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.config.decode import decode
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.declaring import Patience, UnknownTypeError, check, declare
 from hclk8s.engine.issuing import unopened
@@ -14,7 +13,7 @@ from hclk8s.engine.roles import Role, role_of
 from hclk8s.engine.run import Run, Subject, blaming
 from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
-from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
+from hclk8s.engine.triggers import trigger_arguments, trigger_attributes
 from hclk8s.engine.walk import Postponed, Walk, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
 from hclk8s.hcl.values import UNKNOWN, Value
@@ -84,8 +83,7 @@ class _Surveyor:
         if role is Role.FOREIGN:
             return UNKNOWN
         if role is Role.TRIGGER:
-            arguments = decode(node.resource.body, TRIGGERS[type_name].schema, instance.scope)
-            return trigger_attributes(type_name, arguments, UNKNOWN)
+            return trigger_attributes(type_name, trigger_arguments(node.resource, instance.scope), UNKNOWN)
         try:
             return await self._kubernetes_value(node, instance, role)
         except UnknownTypeError as failure:

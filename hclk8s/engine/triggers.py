@@ -5,10 +5,16 @@ import uuid
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from hclk8s.config.decode import Arguments
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.decode import Arguments, decode, locate
+from hclk8s.config.model import Resource
 from hclk8s.config.schema import AttributeSchema, BlockSchema
+from hclk8s.engine.keepsakes import ARGUMENTS, RESULT
+from hclk8s.hcl.diagnostics import did_you_mean, error
+from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.types import ANY, STRING, MapType
-from hclk8s.hcl.values import Value
+from hclk8s.hcl.values import EPHEMERAL, Value, marked_paths
+from hclk8s.state.model import Record
 
 
 class TriggerType(NamedTuple):
@@ -35,6 +41,24 @@ TRIGGERS: Mapping[str, TriggerType] = {
         lambda: str(secrets.randbits(63)),
     ),
 }
+
+
+def trigger_arguments(resource: Resource, scope: Scope) -> Arguments:
+    schema = TRIGGERS[resource.type].schema
+    for name, *_ in resource.lifecycle.ignore_changes:
+        if name not in schema.attributes:
+            detail = f'ignore_changes names "{name}", which a {resource.type} does not have.'
+            advice = did_you_mean(str(name), schema.attributes)
+            raise error("Unsupported attribute", detail + advice, resource.lifecycle.span)
+    arguments = decode(resource.body, schema, scope)
+    if paths := marked_paths(arguments, EPHEMERAL):
+        detail = f"The arguments of a {resource.type} are kept in state."
+        raise error("Ephemeral value not allowed", detail, locate(resource.body, paths[0]))
+    return arguments
+
+
+def imported_trigger(address: InstanceAddress, instance_id: str) -> Record:
+    return Record(address, "", attributes={ARGUMENTS: {}, RESULT: {"id": instance_id}})
 
 
 def trigger_attributes(type_name: str, arguments: Arguments, instance_id: Value) -> dict[str, Value]:

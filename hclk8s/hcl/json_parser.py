@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
 from hclk8s.hcl.json_syntax import as_body, parse_embedded
-from hclk8s.hcl.limits import MAX_NESTING, nested_too_deeply
+from hclk8s.hcl.limits import MAX_ELEMENTS, MAX_NESTING, check_elements, nested_too_deeply
 from hclk8s.hcl.numbers import parse_number
 from hclk8s.hcl.parser import parse_template
 from hclk8s.hcl.syntax import Body, Expression, JsonTemplate, Literal, ObjectExpression, TupleExpression
@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _HINTS = {
@@ -37,6 +38,9 @@ _HINTS = {
 
 
 def parse_json_body(source: Source) -> Body:
+    if source.text.count(",") >= MAX_ELEMENTS:
+        # The file is one value. Its commas outside strings tell its size much sooner than reading it would.
+        check_elements(_STRING.sub("", source.text).count(",") + 1, Span(source, 0, 1))
     reader = _Reader(source)
     root = reader.value(depth=0)
     reader.expect("", "the end of the file")

@@ -1,4 +1,5 @@
 import codecs
+from contextlib import nullcontext
 
 import pytest
 
@@ -135,3 +136,31 @@ def test_a_json_string_is_a_template_an_expression_or_text():
 def test_a_mistake_in_json_is_placed_and_explained(text, message):
     with pytest.raises(DiagnosticError, match=message):
         parse(text, "m.tf.json")
+
+
+def test_each_top_level_item_has_its_mistake_reported():
+    text = "a {\n  b = 1 +\n}\nfine = 1\nc {\n  d 1\n}\ne = 'x'\n"
+    with pytest.raises(DiagnosticError) as raised:
+        parse_file(Source("main.tf", text))
+    assert [each.span.line for each in raised.value.diagnostics] == [2, 6, 8]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_refused"),
+    [
+        ("b {\na = [\n1,\n# why\n2, f(1, 2, 3), [],\n]\nc = [1, 2, 3, 4]\n}\n", False),
+        ("a = {\nk = 1,\n\nl = [1, 2]\n}\n", False),
+        ("a = f([1, 2, 3, 4, 5])", True),
+        ("b {\na = {\nk = [1, 2]\nl = { m = 1 }\n}\n}\n", True),
+    ],
+)
+def test_a_literal_is_counted_before_it_is_parsed(text, is_refused, monkeypatch):
+    monkeypatch.setattr("hclk8s.hcl.native.literal_size.MAX_ELEMENTS", 4)
+    with pytest.raises(DiagnosticError, match="Value too large") if is_refused else nullcontext():
+        assert parse_file(Source("main.tf", text))
+
+
+def test_a_json_file_is_counted_before_it_is_parsed():
+    assert parse_file(Source("main.tf.json", '{"a": "%s"}' % ("," * 1_000_001)))
+    with pytest.raises(DiagnosticError, match="Value too large"):
+        parse_file(Source("main.tf.json", '{"a": [%s1]}' % ("1," * 1_000_000)))

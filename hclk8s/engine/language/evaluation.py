@@ -17,6 +17,7 @@ from hclk8s.config.addresses import (
 )
 from hclk8s.config.early_values import fixed_names
 from hclk8s.config.model import Condition, Configuration, Module, ModuleCall, Resource
+from hclk8s.config.moves import MovedAway
 from hclk8s.config.variables import is_secret, settle, with_marks
 from hclk8s.engine.language.conditions import failures
 from hclk8s.engine.language.graph import Graph
@@ -45,6 +46,7 @@ from hclk8s.hcl.values import (
     ObjectValue,
     Unknown,
     Value,
+    is_known,
     mark,
     marks_within,
     unmark_deep,
@@ -120,6 +122,10 @@ class Evaluation:
         self.outputs: dict[str, Output] = {}
         self.warnings: list[Diagnostic] = list(graph.warnings)
         self._modules = configuration.modules
+        self._graph = graph
+        self._moved_away = MovedAway(configuration)
+        # The resources with instances that -target or -exclude leaves out.
+        self._incomplete: set[ResourceAddress] = set()
         self._inputs = inputs
         self._functions = functions
         self._validating = validating
@@ -162,6 +168,8 @@ class Evaluation:
                     Instance(InstanceAddress(frame.path, mode, resource_type, name, key), scope)
                     for key, scope in zip(repetition.keys, repetition.scopes(resource, frame.scope), strict=True)
                 ]
+                if not self._validating:
+                    self._moved_away.refuse(each.address for each in instances)
                 expansions.append(_Expansion(frame, repetition, instances))
             self._expansions[node] = expansions
         return [instance for expansion in self._expansions[node] for instance in expansion.instances]
@@ -173,6 +181,8 @@ class Evaluation:
         _, mode, resource_type, name = node.address
         for frame, repetition, instances in self._expansions[node]:
             found = [values.get(instance.address, UNKNOWN) for instance in instances]
+            if any(each.address not in values and not self._graph.includes(each.address) for each in instances):
+                self._incomplete.add(node.address)
             if mode == "ephemeral":
                 found = [mark(each, (EPHEMERAL,)) for each in found]
             frame.names["resource" if mode == "managed" else mode][resource_type][name] = repetition.gather(found)
@@ -315,6 +325,8 @@ class Evaluation:
             return
         if SENSITIVE in marks and not output.sensitive and not self._validating:
             raise error("Output refers to sensitive values", "If you mean to export them, add sensitive = true.")
+        if self._incomplete and self._incomplete & self._graph.resource_dependencies(node) and not is_known(value):
+            return  # apply could not tell it either, so it stays as it is
         self.outputs[output.name] = Output(unmark_deep(value)[0], output.sensitive or SENSITIVE in marks)
 
     def _visit_check(self, node: CheckNode, frame: _Frame) -> None:

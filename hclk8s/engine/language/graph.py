@@ -69,6 +69,11 @@ class Graph:
     def providers(self) -> dict[ProviderAddress, ProviderNode]:
         return {node.address: node for node in self.nodes if isinstance(node, ProviderNode)}
 
+    @cached_property
+    def creating_first(self) -> set[Node]:
+        """The resources with `create_before_destroy`, and all that they depend on, to which it spreads."""
+        return with_ancestors(node for node in self.resources.values() if node.resource.lifecycle.create_before_destroy)
+
     def resource_dependencies(self, node: Node) -> frozenset[ResourceAddress]:
         """The nearest resources that the node depends on. One that is not in our state also passes on its own."""
         return self._resource_dependencies[node]

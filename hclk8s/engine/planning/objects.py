@@ -393,6 +393,9 @@ class ObjectPlanner:
         change.before = as_found(declaration.type, record, live, declaration.shape)
         change.prior_attributes = self._attributes_of(record, live)
         change.restarts_pods = kind_of(record.identity) in RUNS_PODS
+        if change.identity == record.identity:
+            # Only the block's own setting counts here, not one that has spread from what depends on it.
+            change.create_before_destroy = declaration.node.resource.lifecycle.create_before_destroy
         if change.identity != record.identity or declaration.is_partial:
             return
         if change.create_before_destroy:

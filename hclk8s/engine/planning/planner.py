@@ -1,7 +1,6 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
-from hclk8s.config.decode import decode
 from hclk8s.engine.changes import Action, Change, Work
 from hclk8s.engine.declaring import Patience, declare
 from hclk8s.engine.diff.fields import same
@@ -17,7 +16,7 @@ from hclk8s.engine.roles import Role, role_of
 from hclk8s.engine.run import blaming
 from hclk8s.engine.sessions import Session
 from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
-from hclk8s.engine.triggers import TRIGGERS
+from hclk8s.engine.triggers import imported_trigger, trigger_arguments
 from hclk8s.engine.walk import Walk, all_of
 from hclk8s.hcl.diagnostics import Span, error
 from hclk8s.hcl.plain import to_plain
@@ -60,7 +59,7 @@ class Planner:
         evaluation, role = self.run.evaluation, role_of(node)
         instances = [each for each in evaluation.expand(node) if self.graph.includes(each.address)]
         if node.resource.provisioners and role is not Role.FOREIGN and instances:
-            self.unsupported += [(f"a provisioner of {node.address}", span) for span in node.resource.provisioners]
+            self.unsupported += [(f"a provisioner of {node.address}", each.span) for each in node.resource.provisioners]
         imports = evaluation.imports(node) if node.address.mode == "managed" else {}
         ids = {address: each.id for address, each in imports.items()}
         if self.planning.binding:
@@ -100,15 +99,17 @@ class Planner:
             self._acting.add(node.address)
 
     async def _plan_managed(self, node: ResourceNode, instance: Instance, role: Role, import_id: str) -> Change:
-        address, lifecycle, prior = instance.address, node.resource.lifecycle, self.planning.prior
+        address, prior = instance.address, self.planning.prior
         change = Change(address, Action.NONE, "" if role is Role.TRIGGER else str(node.provider))
         change.moved_from = prior.moved_from.get(address)
-        change.create_before_destroy = lifecycle.create_before_destroy
+        change.create_before_destroy = node in self.graph.creating_first
         change.work.dependencies = tuple(sorted(map(str, self.graph.resource_dependencies(node))))
         forced = self.planning.forced.get(address) or self._trigger(node, instance, change.work)
         if role is Role.TRIGGER:
-            arguments = decode(node.resource.body, TRIGGERS[address.type].schema, instance.scope)
-            plan_trigger(change, arguments, self._stored_record(change, import_id), lifecycle, forced)
+            record = self._stored_record(change, import_id)
+            plan_trigger(change, node, trigger_arguments(node.resource, instance.scope), record, forced)
+            if self.planning.is_passive and record:
+                change.attributes = change.prior_attributes
             return change
         session = self.run.session(node)
         declaration = await declare(node, instance, session, self._patience)
@@ -123,6 +124,9 @@ class Planner:
 
     def _stored_record(self, change: Change, import_id: str) -> Record | None:
         record = self.planning.prior.at(change.address)
+        if record is None and import_id and change.address.type == "terraform_data":
+            change.import_id = import_id
+            return imported_trigger(change.address, import_id)
         if record is None and import_id:
             raise error("This type cannot be imported", f"A {change.address.type} lives only in state.")
         if record and record.identity:

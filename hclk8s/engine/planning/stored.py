@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from hclk8s.config.decode import Arguments
-from hclk8s.config.model import Lifecycle
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, is_of, keepsakes, recalled
+from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.planning.presentation import as_declared
 from hclk8s.engine.stored import request_arguments, request_attributes
 from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
@@ -21,9 +21,7 @@ def _reason_to_replace(record: Record, forced: str) -> str:
     return forced or ("it is tainted" if record.status is Status.TAINTED else "")
 
 
-def plan_trigger(
-    change: Change, arguments: Arguments, record: Record | None, lifecycle: Lifecycle, forced: str
-) -> None:
+def plan_trigger(change: Change, node: ResourceNode, arguments: Arguments, record: Record | None, forced: str) -> None:
     type_name = change.address.type
     change.work.record, change.work.arguments = record, arguments
     change.attributes = trigger_attributes(type_name, arguments, UNKNOWN)
@@ -34,7 +32,7 @@ def plan_trigger(
         return
     kept, instance_id = record.attributes[ARGUMENTS], record.attributes[RESULT]["id"]
     before = recalled(kept)
-    kept_back = _without_ignored_changes(arguments, record, lifecycle)
+    kept_back = _without_ignored_changes(arguments, record, node)
     changed = {name for name in {*kept, *kept_back} if not is_of(kept.get(name), kept_back.get(name))}
     before |= {name: value for name, value in kept_back.items() if name not in changed}
     change.prior_attributes = trigger_attributes(type_name, before, instance_id)
@@ -48,19 +46,19 @@ def plan_trigger(
     change.attributes = trigger_attributes(type_name, kept_back, instance_id)
     if changed:
         change.action, change.before, change.after = Action.UPDATE, before, kept_back
-        change.attributes["output"] = UNKNOWN if "input" in kept_back else None
+        change.attributes["output"] = UNKNOWN
     else:
         change.work.record = replace(record, attributes=record.attributes | {ARGUMENTS: keepsakes(kept_back, kept)})
 
 
-def _without_ignored_changes(arguments: Arguments, record: Record, lifecycle: Lifecycle) -> Arguments:
-    kept = record.attributes[ARGUMENTS]
+def _without_ignored_changes(arguments: Arguments, record: Record, node: ResourceNode) -> Arguments:
+    kept, lifecycle = record.attributes[ARGUMENTS], node.resource.lifecycle
     before = recalled(kept)
     for path in [(name,) for name in {*kept, *arguments}] if lifecycle.ignore_all else lifecycle.ignore_changes:
         name = str(path[0])
         if is_of(kept.get(name), arguments.get(name)):
             continue
-        if marks_within(before.get(name)):
+        if marks_within(before.get(name)) and (path[1:] or _is_referred_to(node, name)):
             raise error(
                 f'The earlier value of "{name}" is not known',
                 "It is sensitive, so state holds only a hash of it, and ignore_changes cannot give it back. "
@@ -69,6 +67,11 @@ def _without_ignored_changes(arguments: Arguments, record: Record, lifecycle: Li
         earlier: Value = dig(before, *path)
         arguments = without_paths(arguments, [path]) if earlier is None else with_value(arguments, path, earlier)
     return arguments
+
+
+def _is_referred_to(node: ResourceNode, argument: str) -> bool:
+    used = node.used_attributes
+    return used is None or argument in used or (argument == "input" and "output" in used)
 
 
 def plan_request(change: Change, declaration: Declaration, record: Record | None, forced: str) -> None:

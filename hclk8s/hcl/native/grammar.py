@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,17 @@ import lark
 from lark.lexer import Lexer
 
 from hclk8s.hcl import parse_cache
-from hclk8s.hcl.diagnostics import Source, Span
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, Span
+from hclk8s.hcl.limits import LimitError
 from hclk8s.hcl.native.builder import RULES, Children, build_body
+from hclk8s.hcl.native.literal_size import check_literal_sizes
 from hclk8s.hcl.native.mistakes import unexpected
-from hclk8s.hcl.native.postlexer import Context, significant_tokens
+from hclk8s.hcl.native.postlexer import Context, significant_tokens, top_level_items
 from hclk8s.hcl.native.scanner import Token, scan
 from hclk8s.hcl.native.templates import build_template
 from hclk8s.hcl.syntax import Body, Expression
+
+_MAX_MISTAKES = 20
 
 
 def parse_body(source: Source) -> Body:
@@ -27,16 +32,38 @@ def parse_body(source: Source) -> Body:
         yield from scan(source)
         yield Token("NEWLINE", "", len(source.text), source)
 
-    items = _parse("start", source, lambda: significant_tokens(tokens(), Context.BODY))
+    check_literal_sizes(source)
+    try:
+        items = _parse("start", source, lambda: significant_tokens(tokens(), Context.BODY))
+    except LimitError:
+        raise
+    except DiagnosticError as first:
+        later = _later_mistakes(source, significant_tokens(tokens(), Context.BODY), first.diagnostics[0])
+        raise DiagnosticError(*dict.fromkeys((*first.diagnostics, *islice(later, _MAX_MISTAKES)))) from None
     return build_body(items, Span(source, 0, 0))
 
 
+def _later_mistakes(source: Source, tokens: Iterable[Token], first: Diagnostic) -> Iterator[Diagnostic]:
+    """One for each later top-level item, as far as brackets and quotes still tell where items end."""
+    try:
+        for item in top_level_items(tokens):
+            if first.span and item[0].start > first.span.start:
+                try:
+                    _parse("start", source, item.copy)
+                except DiagnosticError as failure:
+                    yield from failure.diagnostics
+    except DiagnosticError as failure:
+        yield from failure.diagnostics
+
+
 def parse_expression(source: Source) -> Expression:
+    check_literal_sizes(source)
     expression: Expression = _parse("lone_expression", source, lambda: significant_tokens(scan(source), Context.OBJECT))
     return expression
 
 
 def parse_template(source: Source) -> Expression:
+    check_literal_sizes(source, template=True)
     pieces = _parse("template_file", source, lambda: significant_tokens(scan(source, template=True), Context.BRACKETS))
     return build_template(pieces, Span(source, 0, len(source.text)), quoted=False)
 

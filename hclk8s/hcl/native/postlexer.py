@@ -59,6 +59,17 @@ def significant_tokens(tokens: Iterable[Token], outermost: Context) -> Iterator[
     brackets.finish()
 
 
+def top_level_items(tokens: Iterable[Token]) -> Iterator[list[Token]]:
+    """The significant tokens of each attribute and block of a file."""
+    item, depth = [], 0
+    for token in tokens:
+        item.append(token)
+        depth += (token.type in _CLOSERS) - (token.type in _CLOSING)
+        if token.type == "_NL" and not depth:
+            yield item
+            item = []
+
+
 class _Brackets:
     """The brackets and quotes that are open."""
 

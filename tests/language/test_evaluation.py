@@ -1,0 +1,163 @@
+"""What the cases cannot show: places in errors, validation, and blocks that only Terraform can run."""
+
+import pytest
+
+from hclk8s.engine.options import Mode, PlanOptions, Settings
+from hclk8s.engine.project import Project
+from hclk8s.hcl.diagnostics import DiagnosticError
+from tests.config.folders import write
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Writes the text, applies it, and gives the plan."""
+
+    def apply(text="", settings=None, **options):
+        with Project(write(tmp_path, text), settings or Settings(environ={})) as project:
+            plan = project.plan(PlanOptions(**options))
+            assert not project.apply(plan).errors
+            return plan
+
+    return apply
+
+
+@pytest.fixture
+def refusal(run):
+    def refused(*args, **options):
+        with pytest.raises(DiagnosticError) as raised:
+            run(*args, **options)
+        return raised.value.diagnostics
+
+    return refused
+
+
+def addresses(plan):
+    return [str(each.address) for each in plan.changes]
+
+
+def test_a_long_chain_needs_no_deep_stack(run):
+    links = "".join(f"l{number} = local.l{number + 1} + 1\n" for number in range(2000))
+    (output,) = run(f'output "o" {{ value = local.l0 }}\nlocals {{\n{links}l2000 = 0\n}}\n').outputs
+    assert output.after == 2000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'resource "terraform_data" "a" { count = 1e12 }',
+        'module "m" {\n source = "./m"\n count = 1000\n}\n-- m/a.tf --\nresource "terraform_data" "a" { count = 1000 }',
+    ],
+)
+def test_too_many_instances_are_refused(refusal, text):
+    (problem,) = refusal(text)
+    assert "100,000" in problem.detail
+
+
+def test_validating_checks_a_body_with_no_instances_and_needs_no_inputs(tmp_path):
+    text = 'variable "v" {}\nresource "terraform_data" "a" {\n count = 0\n input = [var.v, count.index]\n%s}\n'
+    assert Project(write(tmp_path, text % "")).validate() == []
+    (problem,) = Project(write(tmp_path, text % "wrong = 1\n")).validate()
+    assert problem.summary == "Unsupported argument"
+
+
+def test_an_error_in_a_modules_template_names_the_place_and_the_instance(refusal):
+    (problem,) = refusal("""\
+        module "m" {
+          source   = "./m"
+          for_each = { good = { port = 1 }, bad = {} }
+          settings = each.value
+        }
+        -- m/main.tf --
+        variable "settings" {}
+        resource "terraform_data" "a" {
+          count = 1
+          input = templatefile("${path.module}/t.tftpl", { settings = var.settings })
+        }
+        -- m/t.tftpl --
+        server
+          listen ${settings.port}
+        """)
+    assert (str(problem.span), problem.address) == ("m/t.tftpl:2:12", 'module.m["bad"].terraform_data.a[0]')
+
+
+def test_an_ignored_secret_outlives_an_update(run):
+    text = """\
+        resource "terraform_data" "a" {
+          input            = %d
+          triggers_replace = sensitive("%s")
+          lifecycle { ignore_changes = [%s] }
+        }
+        """
+    run(text % (1, "first", ""))
+    assert [each.action for each in run(text % (2, "second", "triggers_replace")).changes] == ["update"]
+    assert run(text % (2, "first", "")).is_empty
+    assert [each.action for each in run(text % (2, "second", "")).changes] == ["replace"]
+
+
+def test_a_provider_that_is_only_declared_is_no_obstacle(run):
+    plan = run("""\
+        terraform {
+          required_version = "< 0.1"
+          required_providers { helm = { source = "hashicorp/helm", version = "0.0.1" } }
+        }
+        provider "helm" {
+          kubernetes { token = data.aws_eks_cluster_auth.this.token }
+        }
+        data "aws_eks_cluster_auth" "this" { name = "prod" }
+        resource "null_resource" "a" {}
+        """)
+    assert addresses(plan) == ["null_resource.a"]
+
+
+def test_a_context_replaces_a_connection_that_a_cloud_data_source_feeds(run, refusal, kubectl, kubeconfig, namespace):
+    text = f"""\
+        data "aws_eks_cluster" "this" {{ name = "prod" }}
+        locals {{ endpoint = data.aws_eks_cluster.this.endpoint }}
+        provider "kubernetes" {{ host = local.endpoint }}
+        resource "kubernetes_config_map_v1" "a" {{
+          metadata {{
+            name      = "a"
+            namespace = "{namespace}"
+          }}
+        }}
+        """
+    assert "data.aws_eks_cluster.this" in refusal(text)[0].detail
+    context = kubectl("config", "current-context").strip()
+    run(settings=Settings(environ={"KUBECONFIG": str(kubeconfig)}, contexts={"": context}))
+    assert kubectl.get("configmap", "a", "-n", namespace)
+
+
+def test_one_error_lists_all_that_only_terraform_can_run(run, refusal):
+    run('resource "terraform_data" "old" {}')
+    (problem,) = refusal("""\
+        resource "random_pet" "name" {}
+        resource "helm_release" "chart" {
+          for_each = toset(split("-", random_pet.name.id))
+        }
+        data "aws_region" "here" {}
+        resource "terraform_data" "user" {
+          input = data.aws_region.here.name
+          provisioner "local-exec" { command = "true" }
+        }
+        removed {
+          from = terraform_data.old
+          lifecycle { destroy = true }
+          provisioner "local-exec" {
+            when    = destroy
+            command = "true"
+          }
+        }
+        resource "terraform_data" "free" {}
+        """)
+    others = ("random_pet.name", "helm_release.chart", "data.aws_region.here", "terraform_data.user")
+    for name in (*others, "a provisioner of terraform_data.old", "-exclude"):
+        assert name in problem.detail
+    assert addresses(run(excludes=(*others, "terraform_data.old"))) == ["terraform_data.free"]
+
+
+@pytest.mark.parametrize(("count", "mode"), [(0, Mode.NORMAL), (1, Mode.DESTROY)])
+def test_nothing_is_deleted_without_its_provisioner(run, refusal, count, mode):
+    text = 'resource "terraform_data" "a" {\n count = %d\n provisioner "local-exec" {\n when = %s\n }\n}\n'
+    run('resource "terraform_data" "a" { count = 1 }')
+    assert "a provisioner of terraform_data.a" in refusal(text % (count, "destroy"), mode=mode)[0].detail
+    assert [each.action for each in run(text % (count, "create"), mode=mode).changes] == ["delete"]
