@@ -152,10 +152,15 @@ def _expression(expression: Expression, is_secret: bool = False) -> Json:
 
 def _prefixes(traversal: Traversal) -> Iterator[str]:
     """The whole reference, then each shorter one down to the block that it names."""
-    steps = [
-        f".{s}" if isinstance(s, str) and s.replace("-", "_").isidentifier() else format_key(s) for s in traversal.steps
-    ]
-    shortest = min(len(steps), 2 if traversal.root in ("data", "ephemeral") else 1)
+    source = traversal.span.text.replace('\\"', '"')  # The tree does not tell `a.b` from `a["b"]`.
+
+    def spelled(step: str | int) -> str:
+        is_name = isinstance(step, str) and step.replace("-", "_").isidentifier() and f'"{step}"' not in source
+        return f".{step}" if is_name else format_key(step)
+
+    steps = list(map(spelled, traversal.steps))
+    is_keyed_module = traversal.root == "module" and "".join(steps[1:2]).startswith("[")
+    shortest = min(len(steps), 2 if is_keyed_module or traversal.root in ("data", "ephemeral") else 1)
     return (traversal.root + "".join(steps[:end]) for end in range(len(steps), shortest - 1, -1))
 
 

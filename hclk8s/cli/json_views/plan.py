@@ -7,7 +7,7 @@ from hclk8s.cli.json_views.resources import module_address, naming, resource_jso
 from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_document
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.config.model import Configuration
+from hclk8s.config.model import Configuration, ResourceName
 from hclk8s.engine.changes import Action, Change, OutputChange, Plan
 from hclk8s.engine.options import Mode
 from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
@@ -16,6 +16,7 @@ from hclk8s.version import VERSION
 
 _FORMAT_VERSION = "1.2"
 _WITHOUT_RESULT = (Action.DELETE, Action.FORGET)
+_LOST_KEYS = {int: "delete_because_count_index", str: "delete_because_each_key"}
 
 
 def plan_json(plan: Plan, configuration: Configuration) -> Json:
@@ -23,11 +24,12 @@ def plan_json(plan: Plan, configuration: Configuration) -> Json:
     planned = [(each.address, resource_json(each.address, each.attributes)) for each in remaining]
     outputs = {each.name: each.after for each in plan.outputs if each.after is not None}
     prior = state_document(list(_prior(plan)), {o.name: o.before for o in plan.outputs if o.before is not None})
+    proposed = [] if plan.options.mode is Mode.REFRESH_ONLY else plan.changes
     parts = {
         "variables": {name: {"value": masked(value)} for name, value in sorted(plan.inputs.items())},
         "planned_values": values_json(planned, outputs),
         "resource_drift": [_drift(each) for each in plan.changes if has_drifted(each)],
-        "resource_changes": [] if plan.options.mode is Mode.REFRESH_ONLY else [_change(plan, c) for c in plan.changes],
+        "resource_changes": [_change(plan, each, configuration) for each in proposed],
         "output_changes": {each.name: _output_change(each) for each in plan.outputs},
         "prior_state": "values" in prior and prior,
         "configuration": configuration_json(configuration),
@@ -56,6 +58,18 @@ def action_reason(plan: Plan, change: Change) -> str:
     if change.action is Action.READ:
         return "read_because_dependency_pending" if is_known(change.after) else "read_because_config_unknown"
     return ""
+
+
+def _reason_to_delete(change: Change, configuration: Configuration) -> str:
+    if change.action is not Action.DELETE or not change.reason or deposed_key(change.work.record):
+        return ""
+    address = change.address
+    module = configuration.modules.get(address.resource.module)
+    resource = module and module.resources.get(ResourceName(address.mode, address.type, address.name))
+    if not resource:
+        return "delete_because_no_resource_config"
+    expected = int if resource.count else str if resource.for_each else type(None)
+    return _LOST_KEYS.get(expected, "") if type(address.key) is expected else "delete_because_wrong_repetition"
 
 
 def _prior(plan: Plan) -> Iterator[tuple[InstanceAddress, Json]]:
@@ -94,14 +108,14 @@ def _difference(actions: list[str], before: Value, after: Value) -> Json:
     }
 
 
-def _change(plan: Plan, change: Change) -> Json:
+def _change(plan: Plan, change: Change, configuration: Configuration) -> Json:
     after = None if change.action in _WITHOUT_RESULT else change.attributes
     details = {
         "replace_paths": [list(path) for path in change.replace_paths],
         "importing": change.import_id and {"id": change.import_id},
     }
     remarks = {
-        "action_reason": action_reason(plan, change),
+        "action_reason": action_reason(plan, change) or _reason_to_delete(change, configuration),
         "restarts_pods": change.restarts_pods,
         "unchecked": change.unchecked,
     }

@@ -13,12 +13,13 @@ _COLOURS = {Severity.ERROR: RED, Severity.WARNING: YELLOW}
 _PLACES_SHOWN = 10
 #: Prose wider than this is hard to read, however wide the terminal.
 _WIDEST_PROSE = 120
+_NARROWEST = 20
 
 
 def show_diagnostics(terminal: Terminal, diagnostics: Iterable[Diagnostic], compact: bool = False) -> None:
     """`compact` cuts each warning down to its summary and place."""
     lines = diagnostic_lines(diagnostics, compact=compact, width=width_of(sys.stderr))
-    terminal.err(["", *lines] if lines else [])
+    terminal.err(["", "\n".join(lines).rstrip("\n")] if lines else [])
 
 
 def diagnostic_lines(
@@ -54,25 +55,27 @@ def _body(diagnostic: Diagnostic, width: int | None) -> Iterator[str]:
     if place := _place(diagnostic):
         yield f"  {place}"
     if diagnostic.span:
-        yield from _quoted(diagnostic.span, _COLOURS[diagnostic.severity])
+        yield from _quoted(diagnostic.span, _COLOURS[diagnostic.severity], width)
     for line in diagnostic.detail.split("\n") if diagnostic.detail else ():
         # An indented line is a command or an item of a list, and has to stay whole to be copied.
         if width is None or not line or line.startswith(" "):
             yield f"  {line}".rstrip()
         else:
-            room = max(min(width, _WIDEST_PROSE) - 2, 20)
+            room = max(min(width, _WIDEST_PROSE) - 2, _NARROWEST)
             yield from (
                 "  " + each for each in textwrap.wrap(line, room, break_long_words=False, break_on_hyphens=False)
             )
 
 
-def _quoted(span: Span, colour: str) -> list[str]:
+def _quoted(span: Span, colour: str, width: int | None) -> list[str]:
     from hclk8s.cli.views.snippets import snippet_of
 
-    before, within, after = snippet_of(span)
+    number = str(span.line)
+    before, within, after = (
+        snippet_of(span, max(width - len(f"  {number} | "), _NARROWEST)) if width else snippet_of(span)
+    )
     if span.start == span.end == 0 or not (before + within + after).strip():
         return []
-    number = str(span.line)
     return [
         f"  {DIM}{number} |{RESET} {before}{within}{after}",
         f"  {DIM}{' ' * len(number)} |{RESET} {' ' * len(before)}{styled(colour, '^' * max(len(within), 1))}",

@@ -4,9 +4,11 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from rich.console import Console, Group
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.padding import Padding
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
@@ -36,7 +38,9 @@ class _View:
             seconds = self._activity.record(event)
             if isinstance(event, Finished | Failed):
                 style = "red" if isinstance(event, Failed) else ""
-                self._unprinted.append(Text(escaped(step_text(event, seconds)), style))
+                # The id is for searching logs, and would make most lines wrap.
+                brief = replace(event, id="") if isinstance(event, Finished) else event
+                self._unprinted.append(Text(escaped(step_text(brief, seconds)), style))
 
     def _remark(self, text: str) -> None:
         if sys.stderr.isatty():
@@ -53,14 +57,14 @@ class _View:
         else:
             self._live.refresh()
 
-    def _tasks(self) -> Iterator[Text]:
+    def _tasks(self) -> Iterator[RenderableType]:
         """Those that wait come first, as they are what holds a run up."""
         tasks = sorted(self._activity.running.items(), key=lambda item: not item[1].reason)
         for (address, operation), task in tasks[:_MOST_TASKS_SHOWN]:
             age = duration(task.age)
             yield Text.assemble((f"{WORDS[operation].doing} ", "cyan"), str(address), (f" {age}", "dim"))
             if task.reason:
-                yield Text(f"  {escaped(one_line(task.reason))}", "yellow")
+                yield Padding.indent(Text(escaped(one_line(task.reason)), "yellow"), 2)
         if len(tasks) > _MOST_TASKS_SHOWN:
             yield Text(f"and {len(tasks) - _MOST_TASKS_SHOWN} more", "dim")
 

@@ -23,6 +23,8 @@ def progress(terminal: Terminal, plan: Plan | None = None) -> Iterator[Listener]
         yield partial(_remark, terminal)
         return
     total = sum(_STEPS.get(change.action, 1) for change in plan.changes)
+    if total:
+        terminal.out()
     if total and is_interactive(sys.stdout):
         from hclk8s.cli.views.live import live_view
 

@@ -8,8 +8,9 @@ from hclk8s.cli.views.styles import escaped
 from hclk8s.hcl.diagnostics import Span
 
 MASK = "***"
-#: How much of a very long line, such as minified JSON, is quoted on either side of the place.
-_REACH = 100
+#: How much of a very long line, such as minified JSON, is quoted at most.
+_LONGEST = 300
+_CUT = "..."
 
 
 class Snippet(NamedTuple):
@@ -20,7 +21,7 @@ class Snippet(NamedTuple):
     after: str
 
 
-def snippet_of(span: Span) -> Snippet:
+def snippet_of(span: Span, room: int = _LONGEST) -> Snippet:
     text = span.source.text
     first = text.rfind("\n", 0, span.start) + 1
     last = text.find("\n", span.start)
@@ -41,10 +42,17 @@ def snippet_of(span: Span) -> Snippet:
                 low = secret_end
         return escaped("".join([*parts, text[low:high]])).replace("\t", "  ")
 
-    before = masked(first, start)
-    before = before if len(before) <= _REACH else "..." + before[-_REACH:]
-    return Snippet(before, _shortened(masked(start, end)), _shortened(masked(end, last)))
+    return _fitted(masked(first, start), masked(start, end), masked(end, last), room)
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _REACH else text[:_REACH] + "..."
+def _fitted(before: str, within: str, after: str, room: int) -> Snippet:
+    """The line is cut around the place, since a pointer under a wrapped line points at nothing."""
+    if len(before + within + after) > room:
+        before = before.lstrip()
+    lead = max(room - len(within + after), room // 3)
+    if len(before) > lead:
+        before = _CUT + before[len(_CUT) - lead :]
+    rest, room = within + after, room - len(before)
+    if len(rest) > room:
+        rest = rest[: room - len(_CUT)] + _CUT
+    return Snippet(before, rest[: len(within)], rest[len(within) :])

@@ -112,3 +112,9 @@ def test_the_place_is_found_after_a_mask():
         "var.typo",
         " }",
     )
+
+
+def test_a_long_line_is_cut_around_the_place():
+    text = "a" * 100 + " HERE " + "b" * 100
+    before, within, after = snippet_of(Span(Source("main.tf", text), 101, 105), room=30)
+    assert (before, within, after) == ("...aaaaaa ", "HERE", " bbbbbbbbbbbb...")
