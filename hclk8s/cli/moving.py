@@ -12,6 +12,7 @@ from hclk8s.cli.common import (
     input_option,
     lock_options,
     pass_invocation,
+    print_exactly,
     run_options,
     state_option,
     variable_options,
@@ -92,7 +93,7 @@ def _show_outcome(invocation: Invocation, outcome: Outcome, *, dry_run: bool) ->
     terminal = invocation.terminal
     say, verb = (terminal.err, "Would import") if dry_run else (terminal.out, "Imported")
     if dry_run:
-        _print_hcl(outcome.text)
+        print_exactly(outcome.text)
     invocation.report(outcome.warnings)
     say(f"{verb} {identity} as {address}" for address, identity in outcome.imported)
     say(outcome.omissions())
@@ -106,11 +107,6 @@ def _show_outcome(invocation: Invocation, outcome: Outcome, *, dry_run: bool) ->
 
 def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _print_hcl(text: str) -> None:
-    """HCL is UTF-8 whatever the locale, and its writer has already escaped all that is not printable."""
-    click.echo(text.encode(), nl=False)
 
 
 @click.command()
@@ -130,7 +126,7 @@ def convert(invocation: Invocation, files: tuple[str, ...], typed: bool) -> None
     from hclk8s.engine.moving.from_yaml import converted
 
     generated = converted([sys.stdin.buffer if name == "-" else invocation.path(name) for name in files], typed=typed)
-    _print_hcl(generated.text)
+    print_exactly(generated.text)
     if generated.variables:
         invocation.terminal.err(f"Secrets' values are left out. Set these variables: {', '.join(generated.variables)}")
 
@@ -192,7 +188,7 @@ def release_terraform(invocation: Invocation) -> None:
 
     with invocation.project() as project:
         text, warnings = removed_blocks(project)
-    _print_hcl(text)
+    print_exactly(text)
     invocation.report(warnings)
     advice = "Put these in Terraform's own copy of the configuration, in place of the resource blocks, and apply it."
     invocation.terminal.err(advice if text else "Terraform's state holds nothing that hclk8s manages.")
@@ -215,7 +211,7 @@ def export_terraform(invocation: Invocation) -> None:
 
     with invocation.project() as project:
         text, warnings = import_blocks(project)
-    _print_hcl(text)
+    print_exactly(text)
     invocation.report(warnings)
     if not (text or warnings):
         invocation.terminal.err("The state holds no objects.")

@@ -115,6 +115,7 @@ def _metadata_keys(tree: Any) -> Iterator[str]:
 def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Catalog) -> tuple[str, Identity, str]:
     """The API version, identity and UID. The provider keeps no UID for a manifest or a patch."""
     metadata = dig(attributes, "metadata", 0) or {}
+    named: tuple[Any, Any, Any]
     if address.type == "kubernetes_manifest":
         manifest = dig(attributes, "object", "value") or dig(attributes, "manifest", "value") or {}
         named = manifest.get("apiVersion"), manifest.get("kind"), manifest.get("metadata") or {}

@@ -49,7 +49,8 @@ def adopted(
     sent = record.sent
     for path in (path for owner in predecessors for path in leaves(owner.fields)):
         if (key := _shared_key(path, bare, wanted)) in former_keys and lookup(sent, path, shape) is MISSING:
-            sent = put(sent, path, key if path[-2][0] == "k" else "", shape)
+            place, entry = (path[:-1], {"name": key}) if path[-2][0] == "k" else (path, "")
+            sent = put(sent, place, entry, shape)
     # With nothing recorded as returned, the next plan asks the server.
     return replace(record, sent=sent, returned=record.returned if matches else {})
 

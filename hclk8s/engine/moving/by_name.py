@@ -222,8 +222,10 @@ def _suspects(walk: Walked, session: Session) -> Iterator[_Suspect]:
     for change, declaration, _ in walk.objects:
         if change.identity is None and not declaration.is_partial:
             paths = (("kind",), ("metadata", "namespace"), ("metadata", "name"))
-            parts = [part if isinstance(part := dig(declaration.desired.object, *path), str) else "" for path in paths]
-            yield _Suspect(str(change.address), *parts, declaration.name_prefix or "")
+            kind, namespace, name = [
+                part if isinstance(part := dig(declaration.desired.object, *path), str) else "" for path in paths
+            ]
+            yield _Suspect(str(change.address), kind, namespace, name, declaration.name_prefix or "")
     for node in walk.run.subject.graph.resources.values():
         if (
             node not in walk.planner.walk.visited

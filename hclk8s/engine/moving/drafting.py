@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
 
-from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.addresses import InstanceAddress, Target
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration
 from hclk8s.engine.moving.walking import Walked
@@ -55,7 +55,7 @@ async def drafted(
 def _taken(walk: Walked) -> set[str]:
     """A name that only the state, or a moved or removed block, still knows would bring its past along."""
     root = walk.run.subject.configuration.root
-    mentioned = [
+    mentioned: list[InstanceAddress | Target] = [
         *(record.address for record in (*walk.state.records.values(), *walk.state.intents.values())),
         *(target for move in root.moved for target in (move.source, move.destination)),
         *(removal.target for removal in root.removed),

@@ -9,7 +9,7 @@ from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.mapping.objects import Identity
 
 #: More objects than this, left out for one reason, are counted and not named.
-_MOST_NAMED = 6
+_MOST_NAMED = 5
 
 
 @dataclass(slots=True)
@@ -34,6 +34,6 @@ class Outcome:
 
 
 def _listed(objects: list[Identity]) -> str:
-    if len(objects) <= _MOST_NAMED:
+    if len(objects) <= _MOST_NAMED and all(each.kind != "Event" for each in objects):
         return ", ".join(map(str, objects))
     return ", ".join(f"{kind} ({number})" for kind, number in Counter(each.kind for each in objects).items())

@@ -20,14 +20,14 @@ from hclk8s.engine.planning.planner import Planner
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.planning.provisioners import provisioners_on_deleting
 from hclk8s.engine.planning.vetting import Vetting
-from hclk8s.engine.records import is_tentative
 from hclk8s.engine.run import Run, Subject
 from hclk8s.engine.sessions import Connections, Sessions
 from hclk8s.engine.takeover import refuse_strange_cluster, with_order_of
 from hclk8s.engine.waits import must_wait, wait_for
 from hclk8s.engine.walk import all_of, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error, warning
-from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, marked_paths, marks_within
+from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
+from hclk8s.mapping.objects import dig
 from hclk8s.mapping.trees import with_value
 from hclk8s.state.model import Record, State, Status
 from hclk8s.state.terraform_format import TerraformState
@@ -97,8 +97,8 @@ class _Draft:
             raise DiagnosticError(*unsupported(blocks).diagnostics, *dict.fromkeys(problems))
         if self.ground.stop.is_set():
             raise error("Interrupted", "Nothing was changed.")
+        await self._refuse_strange_cluster(is_whole=not problems)
         if not problems:
-            await self._refuse_strange_cluster()
             problems += [
                 _unmatched(*each[:2]) for each in self.run.evaluation.unmatched_imports() if not planning.is_passive
             ]
@@ -152,10 +152,13 @@ class _Draft:
             self.run.warnings += overlaps.contradictions(planning.objects)
         return again
 
-    async def _refuse_strange_cluster(self) -> None:
+    async def _refuse_strange_cluster(self, *, is_whole: bool) -> None:
+        """Also after a walk that failed, as the wrong cluster would be the cause."""
         records = self.planning.prior.records
         if self.ground.state.terraform and not self.run.subject.settings.accept_cluster:
             reached = {each.provider for each in records if self.graph.includes(each.address)}
+            if not is_whole:
+                reached &= {name for name, session in self.run.sessions.by_provider.items() if session.connected}
             theirs = [each for each in records if each.provider in reached]
             await refuse_strange_cluster(theirs, self.ground.state, self.run.sessions)
 
@@ -236,6 +239,8 @@ class _Draft:
             if change.action is not Action.NONE:
                 work = change.work
                 work.arguments = _without_ephemeral(declaration.arguments)
+                if work.arguments is not declaration.arguments:
+                    change.after = _without_new_secrets(change.before, change.after)
                 work.needs = needs_of(declaration.desired.object, declaration.kind)
                 if declaration.is_partial and change.identity:
                     work.needs += (change.identity,)
@@ -281,6 +286,14 @@ def _unmatched(address: InstanceAddress, block: Import) -> Diagnostic:
 def _set_aside(record: Record, taken: set[InstanceAddress]) -> Record:
     """A record whose address has passed to another object only awaits deletion."""
     return replace(record, status=Status.AWAITING_DELETION) if record.address in taken else record
+
+
+def _without_new_secrets(before: Value, after: Value) -> Value:
+    """In an object, an ephemeral value is marked as any other secret is."""
+    for path in marked_paths(after, SENSITIVE):
+        if dig(before, *path) != dig(after, *path):
+            after = with_value(after, path, sensitive(UNKNOWN))
+    return after
 
 
 def _without_ephemeral(arguments: Value) -> Value:

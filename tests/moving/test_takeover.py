@@ -1,0 +1,249 @@
+"""Taking over what the real OpenTofu has applied, and handing it back."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.blocks import config_map
+from tests.support.clusters import eventually, unique_name
+from tests.support.folders import Folder
+
+SECRETS = ("hunter2-in-terraform", "aHVudGVyMi1pbi10ZXJyYWZvcm0", "old-secret-value")
+MODULE = """
+variable "name" {}
+variable "namespace" {}
+variable "labels" {}
+terraform {
+  required_providers {
+    kubernetes = { source = "hashicorp/kubernetes" }
+  }
+}
+resource "kubernetes_service" "this" {
+  metadata {
+    name      = var.name
+    namespace = var.namespace
+    labels    = var.labels
+  }
+  spec {
+    type = "NodePort"
+    port { port = 80 }
+  }
+}
+output "address" { value = "${kubernetes_service.this.spec[0].cluster_ip}:${kubernetes_service.this.spec[0].port[0].node_port}" }
+"""
+WORKLOADS = "deployments,statefulsets,daemonsets,replicationcontrollers,jobs,cronjobs"
+
+
+def pod_facts(kubectl, namespace):
+    """All that a restart would change."""
+    listed = kubectl.get(f"{WORKLOADS},replicasets,controllerrevisions,pods", "-n", namespace)["items"]
+    return {
+        each["metadata"]["uid"]: each.get("spec", {}).get("template") or each.get("spec", {}).get("jobTemplate")
+        for each in listed
+        if not each["metadata"]["name"].startswith("patched")
+    }
+
+
+@pytest.fixture(scope="module")
+def applied(tofu, kubectl, tmp_path_factory):
+    """A folder that OpenTofu has applied, and its namespace. Only one test may change the objects."""
+    namespace, path = unique_name(), tmp_path_factory.mktemp("terraform")
+    (path / "app").mkdir()
+    (path / "app" / "main.tf").write_text(MODULE)
+    (path / "main.tf").write_text(
+        Path(__file__).with_name("taken_over.tf").read_text().replace('"NS"', f'"{namespace}"')
+    )
+    tofu(path, "apply", "-auto-approve", "-target=kubernetes_namespace.main")
+    kubectl("create", "configmap", "patched", "--from-literal=theirs=1", "-n", namespace)
+    kubectl("create", "deployment", "patched", "--image=patched:1", "--replicas=0", "-n", namespace)
+    tofu(path, "apply", "-auto-approve")
+    eventually(lambda: len(kubectl.get("pods", "-n", namespace)["items"]) == 7)
+    return path, namespace
+
+
+@pytest.fixture
+def theirs(applied, kubeconfig, tmp_path):
+    path, namespace = applied
+    shutil.copytree(path, tmp_path / "copy", symlinks=True)
+    return Folder(tmp_path / "copy", kubeconfig, namespace)
+
+
+def edit_state(folder, change):
+    path = folder.path / "terraform.tfstate"
+    state = json.loads(path.read_text())
+    change(state)
+    path.write_text(json.dumps(state))
+
+
+def instances(state, type_name=""):
+    return [each for found in state["resources"] if type_name in ("", found["type"]) for each in found["instances"]]
+
+
+def test_the_first_plan_is_empty_and_writes_nothing(theirs, cli, proxy):
+    result = cli(theirs.path, "plan", "-detailed-exitcode", env={"KUBECONFIG": proxy.kubeconfig}).checked()
+    assert "terraform.tfstate" in result.err
+    assert "Warning" not in result.out + result.err
+    assert not proxy.writes
+    assert not (theirs.path / "state").exists()
+
+
+def test_a_workspace_is_taken_over_too(theirs, cli):
+    (theirs.path / "terraform.tfstate.d" / "prod").mkdir(parents=True)
+    (theirs.path / "terraform.tfstate").rename(theirs.path / "terraform.tfstate.d" / "prod" / "terraform.tfstate")
+    cli(theirs.path, "plan", "-detailed-exitcode", env={"TF_WORKSPACE": "prod"}).checked()
+
+
+def test_a_tainted_instance_is_replaced(theirs):
+    edit_state(theirs, lambda state: instances(state, "kubernetes_role_v1")[0].update(status="tainted"))
+    assert theirs.actions() == {"kubernetes_role_v1.reader": "replace"}
+
+
+def test_another_cluster_is_refused_by_plan_and_import(theirs, cli):
+    def from_another_cluster(state):
+        for each in instances(state):
+            for metadata in each["attributes"].get("metadata", ()):
+                metadata["uid"] = "another"
+
+    edit_state(theirs, from_another_cluster)
+    theirs.write(config_map("patched"), "more.tf")
+    for command in (["plan"], ["destroy", "-auto-approve"], ["import", f"{theirs.namespace}/patched"]):
+        result = cli(theirs.path, *command)
+        assert result.code == 1
+        assert "not the cluster that Terraform's state is about" in result.err
+    assert not (theirs.path / "state" / "default.json").exists()
+
+
+def test_what_terraform_calls_sensitive_stays_masked_once_its_block_is_gone(theirs, cli):
+    for command in (["plan", "-var=stage=after"], ["plan", "-destroy"], ["plan", "-destroy", "-json"]):
+        shown = cli(theirs.path, *command).checked().out
+        assert "doomed" in shown
+        assert not [secret for secret in SECRETS if secret in shown]
+    assert "plainly-visible" in cli(theirs.path, "plan", "-var=stage=after").out
+
+
+def test_theirs_is_never_changed_and_its_moving_is_noticed(theirs):
+    before = (theirs.path / "terraform.tfstate").read_bytes()
+    theirs.settle()
+    assert (theirs.path / "terraform.tfstate").read_bytes() == before
+    assert not [secret for secret in SECRETS if secret in theirs.state_text]
+    assert not theirs.warnings()
+    edit_state(theirs, lambda state: state.update(serial=state["serial"] + 1))
+    assert "release-terraform" in theirs.warnings()
+
+
+def test_a_pulled_state_is_taken_over(theirs, cli):
+    pulled = (theirs.path / "terraform.tfstate").read_text()
+    (theirs.path / "terraform.tfstate").unlink()
+    assert "Took over 24" in cli(theirs.path, "state", "import-terraform", "-", stdin=pulled).checked().out
+    assert theirs.plan().is_empty
+    assert not [secret for secret in SECRETS if secret in theirs.state_text]
+    assert "module.app.kubernetes_service.this\n" in cli(theirs.path, "state", "release-terraform").checked().out
+
+    kept = theirs.state_text
+    unrelated = cli(
+        theirs.path, "state", "import-terraform", "-", stdin=json.dumps(json.loads(pulled) | {"lineage": "x"})
+    )
+    assert (unrelated.code, theirs.state_text) == (1, kept)
+    assert "Did" in cli(theirs.path, "state", "import-terraform", "-", stdin="").err
+
+
+def test_released_objects_are_forgotten_and_not_deleted(theirs, cli, tofu):
+    released = cli(theirs.path, "state", "release-terraform").checked()
+    assert "hclk8s apply" in released.err
+    theirs.write('provider "kubernetes" { alias = "other" }\n' + released.out)
+    tofu(theirs.path, "plan", "-out=plan")
+    changes = tofu(theirs.path, "show", "-json", "plan").json()["resource_changes"]
+    assert [each["change"]["actions"] for each in changes] == [["forget"]] * 24
+
+
+def test_changes_restart_no_pod_and_opentofu_can_take_the_objects_back(theirs, kubectl, cli, tofu):
+    def live(kind, name):
+        return kubectl.get(kind, name, "-n", theirs.namespace)
+
+    before = pod_facts(kubectl, theirs.namespace)
+    theirs.write('stage = "after"', "terraform.tfvars")
+    assert not [each.address for each in theirs.plan().changes if each.restarts_pods and each.address.name != "patched"]
+    assert theirs.settle().counts[1:4] == (0, 19, 2)
+
+    assert pod_facts(kubectl, theirs.namespace) == before
+    everything = kubectl(
+        "get", f"{WORKLOADS},pods,configmaps,secrets,services,hpa", "-n", theirs.namespace, "-o", "json"
+    )
+    assert "dropped" not in everything
+    assert "minReadySeconds" not in live("deployment", "web")["spec"] | live("deployment", "worker")["spec"]
+    assert live("configmap", "patched")["data"] == {"theirs": "1", "stage": "after"}
+
+    exported = cli(theirs.path, "state", "export-terraform").checked()
+    for state in theirs.path.glob("terraform.tfstate*"):
+        state.unlink()
+    theirs.write(exported.out, "imports.tf")
+    assert theirs.plan().is_empty
+    tofu(theirs.path, "plan", "-out=plan")
+    changes = tofu(theirs.path, "show", "-json", "plan").json()["resource_changes"]
+    made = {each["address"] for each in changes if {"create", "delete"} & set(each["change"]["actions"])}
+    assert made == {each["address"] for each in changes if f"{each['address']}:" in exported.err}
+    assert made == {
+        "kubernetes_config_map_v1_data.patched",
+        "kubernetes_env.patched",
+        "kubernetes_labels.patched",
+        "terraform_data.note",
+    }
+
+
+FOREIGN = 'resource "random_password" "db" { length = 8 }\n'
+
+
+def foreign_state(serial=1, length=8):
+    attributes = {"id": "none", "length": length, "result": "generated-password", "unused": "never-needed"}
+    provider = 'provider["registry.opentofu.org/hashicorp/random"]'
+    resource = {"mode": "managed", "type": "random_password", "name": "db", "provider": provider}
+    resources = [resource | {"instances": [{"attributes": attributes}]}]
+    return json.dumps({"version": 4, "lineage": "l", "serial": serial, "outputs": {}, "resources": resources})
+
+
+def test_a_pulled_state_keeps_what_references_need_and_can_renew_it(folder, run):
+    folder.write(FOREIGN + config_map(data="{ length = random_password.db.length }"))
+    assert "random_password.db" in run("state", "import-terraform", "-", stdin=foreign_state()).checked().out
+    folder.settle()
+    assert "generated-password" not in folder.state_text
+    assert "never-needed" not in folder.state_text
+    run("state", "import-terraform", "-", stdin=foreign_state(serial=2, length=9)).checked()
+    run("plan", "-out=saved").checked()
+    assert "1 changed" in run("apply", "saved").checked().out
+    assert folder.plan().is_empty
+    assert "older version" in run("state", "import-terraform", "-", stdin=foreign_state()).err
+
+
+def test_a_secret_of_another_provider_is_read_from_a_named_file_and_never_copied(folder, run):
+    folder.write(FOREIGN + config_map(data="{ password = random_password.db.result }"))
+    folder.write(foreign_state(), "pulled.json")
+    taken = run("state", "import-terraform", "pulled.json").checked()
+    assert "random_password.db.result" in taken.err
+    assert "HCLK8S_TERRAFORM_STATE" in taken.err
+    assert "HCLK8S_TERRAFORM_STATE" in folder.refusal()
+    applied = run("apply", "-auto-approve", env={"HCLK8S_TERRAFORM_STATE": "pulled.json"}).checked()
+    assert "1 added" in applied.out
+    assert "generated-password" not in applied.out + folder.state_text
+
+
+def test_export_names_what_the_provider_cannot_express(folder, run):
+    folder.write("""
+    resource "kubernetes_secret_v1" "ours" {
+      metadata {
+        name      = "ours"
+        namespace = "NS"
+      }
+      string_data = { a = "b" }
+    }
+    resource "kubernetes_lease_v1" "ours" {
+      metadata {
+        name      = "ours"
+        namespace = "NS"
+      }
+    }""").apply()
+    exported = run("state", "export-terraform").checked()
+    assert exported.out.count("import {") == 1
+    assert "kubernetes_secret_v1.ours: the provider has no string_data" in exported.err
+    assert "kubernetes_lease_v1.ours: the provider has no such type" in exported.err
