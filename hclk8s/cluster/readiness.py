@@ -108,7 +108,7 @@ def _field_matches(live: ApiObject, path: ApiPath, pattern: str) -> Progress:
     """The reason never quotes the value, which may be a Secret's."""
     import re2
 
-    value, name = dig(live, *path), ".".join(map(str, path))
+    value, name = dig(live, *path), "its " + ".".join(map(str, path))
     if value is None or pattern == "*":
         return _when(value is not None, f"{name} is not set yet")
     if isinstance(value, dict | list):

@@ -67,6 +67,8 @@ async def declare(
     node: ResourceNode, instance: Instance, session: Session, patience: Patience, arguments: Arguments | None = None
 ) -> Declaration:
     """Evaluate an instance, unless its arguments are given. May raise `Postponed`."""
+    if not patience.for_newer:
+        await session.borrow_definitions()
     api_version = _chosen_version(node, instance, arguments)
     resource_type = await _type_of(instance.address, api_version, session, patience)
     if arguments is None:
@@ -164,7 +166,8 @@ async def _type_of(
         return found
     if patience.for_missing:
         raise Postponed
-    raise _unknown_type(address, session.catalog)
+    down = (await session.discovery()).unavailable if session.connected else []
+    raise _unknown_type(address, session.catalog, down)
 
 
 def _nearest_type(address: InstanceAddress, catalog: Catalog) -> str | None:
@@ -176,7 +179,7 @@ def _nearest_type(address: InstanceAddress, catalog: Catalog) -> str | None:
     return names[nearest[0]] if nearest else None
 
 
-def _unknown_type(address: InstanceAddress, catalog: Catalog) -> UnknownTypeError:
+def _unknown_type(address: InstanceAddress, catalog: Catalog, down: list[str]) -> UnknownTypeError:
     nearest = _nearest_type(address, catalog)
     advice = (
         f'Did you mean "{nearest}"?'
@@ -184,6 +187,8 @@ def _unknown_type(address: InstanceAddress, catalog: Catalog) -> UnknownTypeErro
         else "A custom resource is kubernetes_<kind in snake case>_<version>, and needs its "
         "CustomResourceDefinition in the cluster or in this configuration."
     )
+    if down and not nearest:
+        advice += f" It may also belong to an API that is down: {', '.join(down)}."
     what = _MODE_NAMES[address.mode]
     failure = UnknownTypeError(Diagnostic(f"Unknown {what}", f'There is no {what} "{address.type}". {advice}'))
     failure.plausible = not nearest and bool(_VERSIONED_TYPE.fullmatch(address.type))

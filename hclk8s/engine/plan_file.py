@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan, Work
 from hclk8s.engine.options import Mode, PlanOptions
+from hclk8s.engine.write_only import without_write_only
 from hclk8s.files import replace_file
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Source, Span, error
 from hclk8s.hcl.plain import dump_value, load_value
@@ -34,7 +35,7 @@ _CLASSES: dict[str, Any] = {
 def save_plan(plan: Plan, path: Path) -> None:
     """The plan must hold its configuration's snapshot. The file has mode 0600, as it holds secrets."""
     sources: dict[Source, int] = {}
-    encoded = _encoded(plan, sources)
+    encoded = _encoded(replace(plan, changes=list(map(without_write_only, plan.changes))), sources)
     texts = [[source.name, source.text] for source in sources]
     document = {"format": _FORMAT, "release": VERSION, "sources": texts, "plan": encoded}
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from hclk8s.cluster.connection import connect
 from hclk8s.cluster.discovery import Discovery, Served
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.fingerprint import Fingerprint, same_cluster
+from hclk8s.cluster.kinds import DEFINITION
 from hclk8s.cluster.reading import Unreadable, read_objects
 from hclk8s.config.addresses import ProviderAddress, parse_provider_address
 from hclk8s.engine.events import Connected, Listener
@@ -94,6 +96,8 @@ class Session:
     connector: Callable[[], Cluster] | None
     #: Called with the cluster's fingerprint before anything else is asked of it.
     verify: Callable[[Fingerprint], None] = lambda _: None
+    #: All the sessions of the run, this one among them.
+    neighbours: Mapping[str, Session] = field(default_factory=dict)
     catalog: Catalog = field(default_factory=Catalog)
     #: The custom resource definitions that the configuration holds, by name.
     definitions: dict[str, ApiObject] = field(default_factory=dict)
@@ -145,6 +149,16 @@ class Session:
             self.definitions[name] = definition
             self.catalog.add_definition(definition)
 
+    async def borrow_definitions(self) -> None:
+        """Take in those that other providers bring to this cluster, as kubectl_manifest does for a typed resource."""
+        for other in list(self.neighbours.values()):
+            if names := other.definitions.keys() - self.definitions.keys():
+                if self.connector:
+                    await asyncio.gather(self.cluster(), other.cluster())
+                if cluster_key(self.fingerprint) == cluster_key(other.fingerprint):
+                    for name in names:
+                        self.define(other.definitions[name])
+
     async def learn(self, api_version: str, kind_name: str, *, fresh: bool = False) -> None:
         """Teach the catalog the cluster's own schema for a kind, if the cluster serves it."""
 
@@ -154,6 +168,12 @@ class Session:
                 discovery = await self.discovery()
                 fetch = partial(self.workers.run, partial(discovery.openapi, api_version, fresh))
                 self.catalog.add_openapi([kind], await self._once(("openapi", api_version, fresh), fetch) or {})
+                if not self.catalog.has_schema(kind):
+                    # OpenAPI is published a moment after a kind is served.
+                    with suppress(ApiError):
+                        name = f"{kind.plural}.{kind.group}"
+                        definition = await self.request(lambda cluster: cluster.get(DEFINITION, "", name))
+                        self.catalog.add_definition(definition or {}, in_cluster=True)
 
         if self.connector:
             await (teach() if fresh else self._once(("learn", api_version, kind_name), teach))
@@ -255,6 +275,7 @@ class Sessions:
             return connections.to(provider, provider_type, arguments)
 
         session = Session(name, self.workers, connector if connections else None, partial(self._verify, name))
+        session.neighbours = self.by_provider
         self.by_provider[name] = session
         return session
 
@@ -275,6 +296,9 @@ class Sessions:
         await session.cluster()
         assert session.fingerprint
         recorded = self._expected.get(record.provider)
+        if recorded is None and (home := self.by_provider.get(record.provider)):
+            await home.cluster()
+            recorded = home.fingerprint
         return recorded is None or same_cluster(recorded, session.fingerprint)
 
     async def home_of(self, record: Record) -> Session:

@@ -18,14 +18,19 @@ def request_arguments(declaration: Declaration) -> dict[str, Value]:
 
 
 def kept_request(declaration: Declaration, answered: ApiObject) -> dict[str, Any]:
+    request = {"spec": {}} | declaration.desired.object
     attributes = declaration.type.attributes(declaration.arguments, answered)
     answer = {name: to_plain(attributes[name]) for name in _ANSWERS if name in attributes}
     result = {"name": answered["metadata"]["name"], "attributes": answer}
+    if "token" in answer:
+        # The server fills in a token's lifetime and audiences.
+        result["spec"] = {name: value for name, value in answered["spec"].items() if name not in request["spec"]}
     return {ARGUMENTS: keepsakes(request_arguments(declaration), {}), RESULT: result}
 
 
 def request_attributes(declaration: Declaration, record: Record) -> dict[str, Value]:
     result, request = record.attributes[RESULT], declaration.desired.object
     named = request | {"metadata": request["metadata"] | {"name": result["name"]}}
+    named["spec"] = result.get("spec", {}) | request.get("spec", {})
     answer = {name: sensitive(value) if name == "token" else value for name, value in result["attributes"].items()}
     return declaration.type.attributes(declaration.arguments, named) | answer

@@ -98,6 +98,20 @@ class Field:
     spread: tuple[str, ...] = ()
 
 
+#: Where an object has a schema and yet keeps fields beyond it, this takes those, by their API names.
+_OTHER_FIELDS = Field(
+    name="other_fields",
+    path=(),
+    shape=ANY_SHAPE,
+    in_provider=False,
+    required=False,
+    settable=True,
+    computed=False,
+    sent=True,
+    alias=True,
+)
+
+
 class Setting(NamedTuple):
     """What holds for all the blocks of one type."""
 
@@ -146,7 +160,14 @@ class Block:
             reserved = _RESERVED_IN_A_RESOURCE if self.is_root else _RESERVED_EVERYWHERE
             for api_name, name in argument_names(shapes, reserved | fields.keys()).items():
                 fields[name] = self._api_field(name, api_name, shapes[api_name])
+        if self._shape.type == "object" and self._shape.preserves_unknown and self._field and self._field.settable:
+            fields.setdefault(_OTHER_FIELDS.name, _OTHER_FIELDS)
         return fields
+
+    @property
+    def other_fields(self) -> str | None:
+        """The argument for fields beyond the schema, if the object keeps any."""
+        return _OTHER_FIELDS.name if self.fields.get(_OTHER_FIELDS.name) is _OTHER_FIELDS else None
 
     @cached_property
     def by_api_name(self) -> Mapping[str, Field]:

@@ -42,6 +42,7 @@ class _Entry(NamedTuple):
     shape: Shape
     authority: _Authority
     short_names: tuple[str, ...] = ()
+    has_schema: bool = True
 
 
 _UNVERSIONED_AUTOSCALER = "kubernetes_horizontal_pod_autoscaler"
@@ -91,6 +92,10 @@ class Catalog:
         entry = self._entries.get((api_version, kind_name))
         return entry.shape if entry else _bundled_shape(api_version, kind_name)
 
+    def has_schema(self, kind: Kind) -> bool:
+        entry = self._entries.get((kind.api_version, kind.name))
+        return entry is not None and entry.has_schema
+
     def type_names(self) -> list[str]:
         """The names of all typed resources."""
         provider_names = PROVIDER_TYPES.keys() & provider_bundle()[_Mode.MANAGED].keys()
@@ -115,7 +120,7 @@ class Catalog:
         rivals = [kind for kind in self.kinds() if type_name_of(kind) == resource_type.name]
         return not resource_type.in_provider and len(rivals) > 1
 
-    def add_definition(self, definition: ApiObject) -> None:
+    def add_definition(self, definition: ApiObject, *, in_cluster: bool = False) -> None:
         """Learns the kinds of a CustomResourceDefinition, unless its names are unknown or malformed."""
         spec = definition.get("spec")
         group, scope = dig(spec, "group"), dig(spec, "scope")
@@ -123,12 +128,13 @@ class Catalog:
         versions, short_names = dig(spec, "versions"), dig(spec, "names", "shortNames")
         if not isinstance(versions, list) or not all(isinstance(each, str) for each in (group, scope, name, plural)):
             return
+        authority = _Authority.CLUSTER if in_cluster else _Authority.CONFIGURATION
         for version in versions:
             if isinstance(dig(version, "name"), str) and version.get("served") is not False:
                 kind = Kind(group, version["name"], name, plural, scope == "Namespaced")
                 shape = _custom_shape(dig(version, "schema", "openAPIV3Schema"), {})
                 shorts = tuple(short_names) if isinstance(short_names, list) and is_known(short_names) else ()
-                self._add(_Entry(kind, shape, _Authority.CONFIGURATION, shorts))
+                self._add(_Entry(kind, shape, authority, shorts))
 
     def add_openapi(self, kinds: Iterable[Kind], document: Mapping[str, Any] | None) -> None:
         """Learns kinds that the cluster serves. One that the document leaves out has no schema to check."""
@@ -146,7 +152,7 @@ class Catalog:
                 if root is not None:
                     shape = Shape({"$ref": root}, definitions)
                     shape = shape if shape.built_in else _custom_shape(definitions[root], definitions)
-                self._add(_Entry(kind, shape, _Authority.CLUSTER, known.short_names if known else ()))
+                self._add(_Entry(kind, shape, _Authority.CLUSTER, known.short_names if known else (), root is not None))
 
     def _add(self, entry: _Entry) -> None:
         key = (entry.kind.api_version, entry.kind.name)

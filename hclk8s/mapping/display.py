@@ -29,9 +29,12 @@ def display_block(block: Block, api_object: ApiObject) -> dict[str, Value]:
             found = _dig_through_marks(api_object, field.path)
         if found is not None:
             shown[name] = _shown(field, found)
-    for api_name, value in api_object.items():
-        if api_name not in block.by_api_name and api_name not in ("apiVersion", "kind") and value is not None:
-            shown.setdefault(snake_case(api_name), from_plain(value))
+    others = {name: from_plain(value) for name, value in api_object.items() if name not in block.by_api_name}
+    if others and block.other_fields:
+        return shown | {block.other_fields: others}
+    for api_name, value in others.items():
+        if api_name not in ("apiVersion", "kind") and value is not None:
+            shown.setdefault(snake_case(api_name), value)
     return shown
 
 
@@ -81,7 +84,7 @@ def argument_path(block: Block, path: ApiPath) -> ValuePath:
     field = next((each for each in block.fields.values() if _leads_to(each, path)), None)
     field = field or block.by_api_name.get(str(path[0]))
     if field is None or field.path is None:
-        return (snake_case(str(path[0])), *path[1:])
+        return (block.other_fields, *path) if block.other_fields else (snake_case(str(path[0])), *path[1:])
     rest = path[len(field.path) :]
     if field.block is None:
         return (field.name, *rest) if len(field.path) == 1 else (field.name,)

@@ -179,6 +179,8 @@ def _spelled(field: Field, value: Value) -> Any:
         return UNKNOWN
     if value is None:
         return None
+    if field.path == () and not isinstance(value, dict):
+        raise SpellingError("be an object")
     to_api = field.spelling.to_api
     if field.spelling is FREE or not isinstance(value, dict | list):
         return to_api(value) if value or field.keeps_zero else None

@@ -211,7 +211,7 @@ class SecretData(ConfigMapData):
 
 
 class NodeTaint(Patch):
-    """A node's taints are one atomic list, so the object is not applied as it is: see `merged_taints`."""
+    """A node's taints are one atomic list, so the engine sends those of others along with these."""
 
     name = "kubernetes_node_taint"
     kind = "Node"
@@ -236,18 +236,6 @@ class NodeTaint(Patch):
         if not is_known(given["taint"]):
             return Unknown(STRING)
         return ",".join([target["metadata"]["name"], *("{key}={value}:{effect}".format(**t) for t in given["taint"])])
-
-
-def merged_taints(live: ApiObject, previous: ApiObject, wanted: ApiObject) -> list[ApiObject]:
-    """The node's taints once ours are `wanted` instead of `previous`. Those of others stay, as does the order."""
-    ours = {_taint_key(taint): taint for taint in dig(wanted, "spec", "taints") or ()}
-    withdrawn = {_taint_key(taint) for taint in dig(previous, "spec", "taints") or ()}
-    present = {_taint_key(taint): taint for taint in dig(live, "spec", "taints") or ()}
-    return list(({key: taint for key, taint in present.items() if key in ours or key not in withdrawn} | ours).values())
-
-
-def _taint_key(taint: ApiObject) -> tuple[Any, Any]:
-    return taint.get("key"), taint.get("effect")
 
 
 def _without_empty_value(entry: Value) -> Value:

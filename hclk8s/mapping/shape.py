@@ -49,6 +49,11 @@ class Shape:
         self.default: Any = (schema.get("default") or None) if built_in else schema.get("default")
 
     @property
+    def holds_amount(self) -> bool:
+        """Whether `1024Mi` and `1Gi` are one value here. A custom resource's schema calls a quantity int-or-string."""
+        return self.type == "quantity" or (self.type == "int-or-string" and not self.built_in)
+
+    @property
     def required(self) -> tuple[str, ...]:
         return _names(self.schema.get("required"))
 

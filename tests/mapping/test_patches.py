@@ -6,7 +6,7 @@ from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.values import UNKNOWN, sensitive
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import dig, identity_of
-from hclk8s.mapping.patches import PATCHES, merged_taints
+from hclk8s.mapping.patches import PATCHES
 from hclk8s.mapping.trees import leaves
 from hclk8s.mapping.untyped import PATCH_TYPES, untyped_resource
 
@@ -84,15 +84,6 @@ def test_secret_data_and_sensitive_variables_are_hidden():
 def test_a_patch_needs_a_place(name, arguments):
     with pytest.raises(ArgumentError, match="Set "):
         untyped_resource(name, CATALOG).encode(arguments)
-
-
-def test_the_taints_of_others_stay():
-    def node(*taints):
-        return {"spec": {"taints": [{"key": key, "value": value, "effect": "NoSchedule"} for key, value in taints]}}
-
-    live = node("a1", "x1", "b1")
-    assert merged_taints(live, node("a1", "b1"), node("c1", "a2")) == node("a2", "x1", "c1")["spec"]["taints"]
-    assert merged_taints(live, node("a1", "b1"), {}) == node("x1")["spec"]["taints"]
 
 
 def test_env_sends_what_the_provider_does(kubectl, tofu, namespace, tmp_path):

@@ -9,6 +9,7 @@ from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.records import is_partial
 from hclk8s.engine.run import Run
 from hclk8s.engine.walk import all_of
+from hclk8s.engine.write_only import lacks_its_data
 from hclk8s.mapping.objects import Kind
 
 
@@ -57,6 +58,10 @@ async def _check_existing(change: Change, run: Run) -> Kind | None:
         and fresh["metadata"].get("deletionTimestamp") != planned["metadata"].get("deletionTimestamp")
     ):
         raise MovedError(record.identity, "It is being deleted.")
+    if fresh and lacks_its_data(planned):
+        if fresh["metadata"]["resourceVersion"] != planned["metadata"]["resourceVersion"]:
+            raise MovedError(record.identity, "It was written to, and a saved plan holds none of its data to compare.")
+        planned = fresh
     if declaration:
         wanted = declaration.named(record.identity).wanted(record, planned)
     else:

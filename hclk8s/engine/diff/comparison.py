@@ -65,7 +65,7 @@ def is_present(part: Any, whole: Any, shape: Shape) -> bool:
         return in_order and all(
             is_present(child, held.get(step, MISSING), shape_below(shape, step)) for step, child in wanted.items()
         )
-    if shape.type == "quantity" and whole is not MISSING:
+    if shape.holds_amount and whole is not MISSING:
         return same_quantity(part, whole)
     return same(part, whole)
 
