@@ -68,9 +68,8 @@ def answer(tofu, folder, step):
     def run(*args):
         return tofu(folder, *args, env=step.environ, check=False)
 
-    if "source" in step.files or "kubernetes" in step.files:
-        if (result := run("init")).code:
-            return failure("plan", result)
+    if ("source" in step.files or "kubernetes" in step.files) and (result := run("init")).code:
+        return failure("plan", result)
     if (result := run("plan", "-input=false", "-out=plan", *step.flags)).code:
         return failure("plan", result)
     found = planned(run("show", "-json", "plan").json())

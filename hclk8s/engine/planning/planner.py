@@ -18,7 +18,7 @@ from hclk8s.engine.sessions import Session
 from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
 from hclk8s.engine.triggers import imported_trigger, trigger_arguments
 from hclk8s.engine.walk import Walk, all_of
-from hclk8s.hcl.diagnostics import Span, error
+from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.values import UNKNOWN, Value, is_known, unmark
 from hclk8s.mapping.objects import dig
@@ -39,6 +39,8 @@ class Planner:
         self.unsupported: list[tuple[InstanceAddress | str, Span]] = []
         self._by_resource: dict[ResourceAddress, list[Change]] = {}
         self._acting: set[ResourceAddress] = set()
+        #: The resources that read as unknown for want of Terraform.
+        self._lacking: set[ResourceAddress] = set()
 
     async def _visit(self, node: Node) -> None:
         if isinstance(node, ResourceNode):
@@ -57,7 +59,16 @@ class Planner:
 
     async def _visit_resource(self, node: ResourceNode) -> None:
         evaluation, role = self.run.evaluation, role_of(node)
-        instances = [each for each in evaluation.expand(node) if self.graph.includes(each.address)]
+        try:
+            instances = [each for each in evaluation.expand(node) if self.graph.includes(each.address)]
+        except DiagnosticError:
+            if self._lacking.isdisjoint(self.graph.resource_dependencies(node)):
+                raise
+            # Its instances depend on what only Terraform could run, which is the one thing to report.
+            self._lacking.add(node.address)
+            if role is Role.FOREIGN or node.resource.provisioners:
+                self.unsupported.append((str(node.address), node.resource.span))
+            return
         if node.resource.provisioners and role is not Role.FOREIGN and instances:
             self.unsupported += [(f"a provisioner of {node.address}", each.span) for each in node.resource.provisioners]
         imports = evaluation.imports(node) if node.address.mode == "managed" else {}
@@ -152,6 +163,7 @@ class Planner:
         held = self._foreign.of(node, address)
         if held is None:
             self.unsupported.append((address, node.resource.span))
+            self._lacking.add(node.address)
             return UNKNOWN
         if address.mode == "managed":
             self.left_to_terraform.append(address)

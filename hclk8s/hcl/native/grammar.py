@@ -47,7 +47,8 @@ def _later_mistakes(source: Source, tokens: Iterable[Token], first: Diagnostic) 
     """One for each later top-level item, as far as brackets and quotes still tell where items end."""
     try:
         for item in top_level_items(tokens):
-            if first.span and item[0].start > first.span.start:
+            # An item that starts with no name is likely the rest of one that was broken across lines.
+            if first.span and item[0].start > first.span.start and item[0].type == "NAME":
                 try:
                     _parse("start", source, item.copy)
                 except DiagnosticError as failure:
