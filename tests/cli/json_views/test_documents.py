@@ -1,6 +1,7 @@
 """What the JSON formats do beyond OpenTofu's: masking, drift by whom, and configurations in JSON syntax."""
 
 import json
+import re
 
 from hclk8s.cli.json_views.configuration import configuration_json
 from hclk8s.cli.json_views.diagnostics import validation_json
@@ -64,3 +65,48 @@ def test_drift_and_deletion_by_others(cli, kubectl, namespace, tmp_path):
     assert (deleted["index"], deleted["change"]["actions"]) == ("deleted", ["delete"])
     assert [edited["change"][side]["data"]["key"] for side in ("before", "after")] == ["ours", "theirs"]
     assert [(each["path"], each["manager"]) for each in edited["fields"]] == [(["data", "key"], "kubectl-patch")]
+
+
+SECRETS = """
+variable "namespace" {}
+variable "value" { sensitive = true }
+resource "kubernetes_config_map_v1" "typed" {
+  metadata {
+    name      = "typed"
+    namespace = var.namespace
+  }
+  data = { key = var.value }
+}
+resource "kubernetes_manifest" "each" {
+  for_each = { Secret = "stringData", ConfigMap = "data" }
+  manifest = {
+    apiVersion   = "v1"
+    kind         = each.key
+    metadata     = { name = "manifest", namespace = var.namespace }
+    (each.value) = { key = each.key == "Secret" ? "hunter2" : var.value }
+  }
+}
+resource "kubectl_manifest" "yaml" {
+  yaml_body = <<-YAML
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: yaml, namespace: ${var.namespace}}
+    stringData: {key: "${var.value}"}
+  YAML
+}
+resource "terraform_data" "kept" { input = var.value }
+"""
+
+
+def test_no_secret_is_shown_before_or_after_a_change(cli, namespace, tmp_path):
+    (tmp_path / "main.tf").write_text(SECRETS)
+    for value, mode in (("hunter2", []), ("hunter3", []), ("hunter3", ["-destroy"])):
+        runs = [
+            ("plan", "-out=p", *mode, f"-var=namespace={namespace}", f"-var=value={value}"),
+            ("show", "-json", "p"),
+            ("apply", "-json", "p"),
+            ("show", "-json"),
+        ]
+        for arguments in runs:
+            result = cli(tmp_path, *arguments).checked()
+            assert re.findall(".{0,80}(?:hunter|aHVudGVy)", result.out + result.err) == [], (value, mode, arguments)
