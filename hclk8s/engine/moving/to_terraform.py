@@ -64,7 +64,7 @@ def _unexpressed(configuration: Configuration, catalog: Catalog) -> Iterator[str
     for path, module in configuration.modules.items():
         prefix = "".join(f"module.{name}." for name in path)
         if module.folder.startswith(LIBRARY.as_posix()):
-            yield f'{prefix[:-1]}: it is built into hclk8s; make it a local module with "hclk8s library"'
+            yield f'{prefix[:-1]}: it is built into hclk8s; make it a local module with "hclk8s library copy"'
         for name, resource in module.resources.items():
             found = _typed(name, catalog)
             address = f"{prefix}{'' if name.mode == 'managed' else name.mode + '.'}{name.type}.{name.name}"
