@@ -95,7 +95,7 @@ def _show_outcome(invocation: Invocation, outcome: Outcome, *, dry_run: bool) ->
     if dry_run:
         print_exactly(outcome.text)
     invocation.report(outcome.warnings)
-    say(f"{verb} {identity} as {address}" for address, identity in outcome.imported)
+    say(f"{verb} {identity or 'the ID'} as {address}" for address, identity in outcome.imported)
     say(outcome.omissions())
     summary = f"{verb} {_counted(len(outcome.imported), 'object')}." if outcome.imported else "Nothing to import."
     if outcome.managed:

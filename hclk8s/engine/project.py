@@ -20,7 +20,6 @@ from hclk8s.engine.changes import Applied, Plan
 from hclk8s.engine.events import Listener, Notice
 from hclk8s.engine.language.graph import Graph, build_graph
 from hclk8s.engine.options import Mode, PlanOptions, Settings
-from hclk8s.engine.planning.context import Binding
 from hclk8s.engine.planning.plans import Ground, make_plan
 from hclk8s.engine.run import Subject
 from hclk8s.engine.sessions import Connections, replaces_connection
@@ -124,7 +123,7 @@ class Project:
         if self._is_locked:
             yield
             return
-        with self.store.lock(operation, self.settings.lock_timeout, exclusive=self.settings.lock):
+        with self.store.lock(operation, self.settings.lock_timeout, exclusive=self.settings.lock, stop=self.stop):
             self._is_locked = True
             try:
                 yield
@@ -187,7 +186,7 @@ class Project:
         except DiagnosticError as failure:
             return list(failure.diagnostics)
 
-    def plan(self, options: PlanOptions | None = None, binding: Binding | None = None) -> Plan:
+    def plan(self, options: PlanOptions | None = None) -> Plan:
         """Writes nothing and takes no lock."""
         options = options or PlanOptions()
         if not any(self.configuration.files.values()) and options.mode is not Mode.DESTROY:
@@ -198,7 +197,7 @@ class Project:
         state = self._continued(stored)
         subject = self.subject(self.graph([*state.records.values(), *state.intents.values()], options))
         ground = Ground(state, stored.version_token, lambda: self.terraform, self.connections, self.stop)
-        plan = asyncio.run(make_plan(subject, options, ground, binding))
+        plan = asyncio.run(make_plan(subject, options, ground))
         plan.warnings[:0] = [*self.inputs.warnings, *self._terraform_warnings(state)]
         return plan
 
@@ -229,8 +228,17 @@ class Project:
             )
         subject = self.subject(self.graph(plan.records, plan.options), self.inputs.values | plan.inputs, plan.time)
         with self.locked("apply"):
+            if self._saved and plan.state_version == State().version_token:
+                self._refuse_moved_terraform(plan)
             site = Site(self.store, self.connections, self.listener, self.stop)
             return asyncio.run(apply_plan(subject, plan, site, wait=wait))
+
+    def _refuse_moved_terraform(self, plan: Plan) -> None:
+        """Until we have a state of our own, a plan rests on Terraform's."""
+        theirs = self.terraform
+        if theirs and (theirs.lineage, theirs.serial) != (plan.terraform or ())[:2]:
+            detail = f"Terraform's state in {theirs.description} has changed since the plan was made. Plan again."
+            raise error("The plan is stale", detail)
 
     def save_plan(self, plan: Plan, path: Path) -> None:
         from hclk8s.engine.plan_file import save_plan

@@ -4,11 +4,12 @@ import shlex
 from contextlib import nullcontext
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.changes import Change
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.moving.outcome import Outcome
 from hclk8s.engine.moving.walking import Walked, completed, walked
-from hclk8s.engine.planning.context import Binding, Planned
+from hclk8s.engine.planning.context import Binding
 from hclk8s.engine.project import Project
 from hclk8s.engine.roles import Role, role_of
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
@@ -47,26 +48,24 @@ async def _bind(project: Project, graph: Graph, address: InstanceAddress, import
     if str(address) not in state.records:
         state.intents.pop(str(address), None)  # What an interrupted run meant to create gives way to what exists.
     async with walked(project, graph, state, Binding({address: import_id})) as walk:
-        planned = _bound(walk, address, import_id)
-        assert planned.change.identity
-        outcome = Outcome([(address, planned.change.identity)], warnings=list(dict.fromkeys(walk.run.warnings)))
-        return await walk.with_imports(state, [planned]), outcome
+        change = _bound(walk, address, import_id)
+        outcome = Outcome([(address, change.identity)], warnings=list(dict.fromkeys(walk.run.warnings)))
+        return await walk.with_imports(state, [change]), outcome
 
 
-def _bound(walk: Walked, address: InstanceAddress, import_id: str) -> Planned:
-    planned = next((each for each in walk.objects if each.change.address == address), None)
-    own = walk.planner.planning.prior.at(address)
-    if planned and planned.change.import_id and planned.change.identity:
+def _bound(walk: Walked, address: InstanceAddress, import_id: str) -> Change:
+    change, own = walk.planner.changes.get(address), walk.planner.planning.prior.at(address)
+    if change and change.import_id:
         # A block whose object was made anew by someone else is bound to that one, whatever the ID says.
-        named = planned.declaration.type.parse_id(import_id)[1]
-        if own is None or named == planned.change.identity:
-            return planned
+        named = (each.declaration.type.parse_id(import_id)[1] for each in walk.objects if each.change is change)
+        if own is None or change.identity in named:
+            return change
     if own:
         command = shlex.join(["hclk8s", "state", "rm", str(address)])
         detail = f"State has {own.identity or 'it'} at {address}. To import another object there, first run:"
         raise error("Already managed", f"{detail}\n  {command}")
-    if planned and planned.change.moved_from:
-        detail = f"State has {planned.change.identity} at {planned.change.moved_from}, and an object has one address."
+    if change and change.moved_from:
+        detail = f"State has {change.identity} at {change.moved_from}, and an object has one address."
         raise error("Already managed", detail + ' To change that address, use a moved block or "hclk8s state mv".')
     if walk.problems:
         raise DiagnosticError(*walk.problems)

@@ -140,7 +140,7 @@ class _Importer:
             if first != change.address:
                 raise declaration.error(f"{change.identity} is described twice", f"{first} describes it too.")
             self.outcome.imported.append((change.address, change.identity))
-        return await walk.with_imports(state, bound)
+        return await walk.with_imports(state, [each.change for each in bound])
 
     async def _undescribed(
         self, walk: Walked, session: Session, found: Found, described: list[Planned]

@@ -14,7 +14,8 @@ _MOST_NAMED = 5
 
 @dataclass(slots=True)
 class Outcome:
-    imported: list[tuple[InstanceAddress, Identity]] = field(default_factory=list)
+    #: An instance that lives only in state has no identity.
+    imported: list[tuple[InstanceAddress, Identity | None]] = field(default_factory=list)
     #: The blocks that were generated, and the file that they are in or would be in.
     text: str = ""
     file: Path | None = None

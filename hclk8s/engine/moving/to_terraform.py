@@ -6,7 +6,7 @@ from hclk8s.config.loader import LIBRARY
 from hclk8s.config.model import Configuration, ResourceName
 from hclk8s.engine.declaring import known_type
 from hclk8s.engine.moving.from_terraform import Printout
-from hclk8s.engine.planning.objects import import_id
+from hclk8s.engine.planning.matching import import_id
 from hclk8s.engine.project import Project
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.hcl.syntax import Body

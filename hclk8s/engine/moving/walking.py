@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from hclk8s.config.addresses import ProviderAddress
+from hclk8s.engine.changes import Change
 from hclk8s.engine.foreign import ForeignValues
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.options import PlanOptions
@@ -61,19 +62,18 @@ class Walked:
                 return str(record.address)
         return ""
 
-    async def with_imports(self, state: State, imports: Sequence[Planned]) -> State:
+    async def with_imports(self, state: State, imports: Sequence[Change]) -> State:
         """The state with these blocks' records, and the clusters that their objects are in."""
-        state, providers = state.copy(), {change.provider for change, _, _ in imports}
+        state, providers = state.copy(), {change.provider for change in imports}
         if not self.run.subject.settings.accept_cluster:
             theirs = [each for each in self.state.records.values() if each.provider in providers]
             await refuse_strange_cluster(theirs, self.state, self.run.sessions)
-        for change, _, session in imports:
+        state.clusters |= {name: each for name, each in self.run.sessions.fingerprints.items() if name in providers}
+        for change in imports:
             assert change.work.record
-            assert session.fingerprint
             record = replace(change.work.record, provider=change.provider, dependencies=change.work.dependencies)
             state.records[record.key] = record
             state.intents.pop(record.key, None)
-            state.clusters[change.provider] = session.fingerprint
         return state
 
 
