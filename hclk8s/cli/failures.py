@@ -46,9 +46,11 @@ def _fault(failure: BaseException) -> Diagnostic:
     """The exception's own message is left out, as it may quote a secret."""
     frames = traceback.extract_tb(failure.__traceback__)
     ours = [frame for frame in frames if Path(frame.filename).is_relative_to(Path(__file__).parents[1])]
-    frame = (ours or frames)[-1]
+    place = "".join(
+        f" in {frame.name}, at {Path(frame.filename).name}:{frame.lineno}" for frame in (ours or frames)[-1:]
+    )
     return Diagnostic(
         "Internal error",
-        f"{type(failure).__name__} in {frame.name}, at {Path(frame.filename).name}:{frame.lineno}. This is a fault in "
-        "hclk8s. HCLK8S_TRACEBACK=1 prints the details, which may hold secrets.",
+        f"{type(failure).__name__}{place}. This is a fault in hclk8s. "
+        "HCLK8S_TRACEBACK=1 prints the details, which may hold secrets.",
     )

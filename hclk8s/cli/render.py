@@ -52,6 +52,7 @@ def render(
       hclk8s render -out=manifests
     """
     from hclk8s import PlanOptions
+    from hclk8s.cli.views.styles import counted
     from hclk8s.engine import rendering
 
     form = "json" if as_json else form
@@ -61,7 +62,7 @@ def render(
     invocation.report(warnings)
     if out:
         _write_files(invocation.path(out), objects, form, private=show_sensitive)
-        invocation.terminal.out(f"Wrote {len(objects)} file{'s' * (len(objects) != 1)} to {out}.")
+        invocation.terminal.out(f"Wrote {counted(len(objects), 'file')} to {out}.")
     elif form == "json":
         print_exactly(_text({"apiVersion": "v1", "kind": "List", "items": objects}, form))
     else:

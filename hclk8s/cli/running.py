@@ -8,8 +8,10 @@ from hclk8s import Mode, Plan, PlanOptions, Project
 from hclk8s.cli.common import Invocation
 from hclk8s.cli.prompts import confirm
 from hclk8s.cli.reports import Report, report_for
+from hclk8s.cli.views.styles import counted
 from hclk8s.hcl.diagnostics import error
 
+_PRECIOUS = (".tf", ".tf.json", ".tofu", ".tfvars", ".tfvars.json", ".tfstate")
 _QUESTIONS = {
     Mode.NORMAL: ("Do you want to perform these actions", "hclk8s will do what is described above."),
     Mode.DESTROY: ("Do you really want to destroy all these resources", "There is no undo."),
@@ -20,9 +22,14 @@ _QUESTIONS = {
 def run_plan(invocation: Invocation, options: PlanOptions, form: str, out: Path | None, generated: Path | None) -> bool:
     """Whether the plan is empty."""
     report = report_for(invocation, form)
-    if generated:
-        _generate(invocation, report, generated)
+    if out and out.name.endswith(_PRECIOUS):
+        raise click.UsageError(f"-out={out} has the name of a configuration or a state. Try -out=saved.plan.")
     with invocation.project(listener=report.listener) as project:
+        if generated:
+            from hclk8s.engine.moving.generating import generate_config
+
+            if addresses := generate_config(project, invocation.path(generated)):
+                invocation.terminal.err(f"Wrote {counted(len(addresses), 'block')} to {generated}. Review the file.")
         plan = project.plan(options)
         if out:
             project.save_plan(plan, invocation.path(out))
@@ -30,14 +37,6 @@ def run_plan(invocation: Invocation, options: PlanOptions, form: str, out: Path 
     if out:
         report.saved(out)
     return plan.is_empty
-
-
-def _generate(invocation: Invocation, report: Report, path: Path) -> None:
-    """With a project of its own, since the plan must load the configuration again."""
-    from hclk8s.engine.moving.generating import generate_config
-
-    with invocation.project(listener=report.listener) as project:
-        generate_config(project, invocation.path(path))
 
 
 def run_apply(invocation: Invocation, options: PlanOptions, *, approved: bool, wait: bool, as_json: bool) -> int:

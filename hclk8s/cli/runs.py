@@ -40,6 +40,7 @@ _applying_options = together(
 @pass_invocation
 def plan(
     invocation: Invocation,
+    /,
     out: Path | None,
     detailed_exitcode: bool,
     form: str | None,
@@ -72,7 +73,7 @@ def plan(
 @run_options
 @pass_invocation
 def apply(
-    invocation: Invocation, plan_file: Path | None, auto_approve: bool, wait: bool, as_json: bool, **planning: Any
+    invocation: Invocation, /, plan_file: Path | None, auto_approve: bool, wait: bool, as_json: bool, **planning: Any
 ) -> int:
     """Create, update and delete objects to match the configuration.
 
@@ -101,7 +102,7 @@ def apply(
 @_refresh_option
 @run_options
 @pass_invocation
-def destroy(invocation: Invocation, auto_approve: bool, wait: bool, as_json: bool, **planning: Any) -> int:
+def destroy(invocation: Invocation, /, auto_approve: bool, wait: bool, as_json: bool, **planning: Any) -> int:
     """Delete all that the state holds.
 
     It shows a plan and asks first.
@@ -122,7 +123,7 @@ def destroy(invocation: Invocation, auto_approve: bool, wait: bool, as_json: boo
 @selection_options
 @run_options
 @pass_invocation
-def refresh(invocation: Invocation, as_json: bool, **planning: Any) -> int:
+def refresh(invocation: Invocation, /, as_json: bool, **planning: Any) -> int:
     """Bring the state and the outputs up to date with the cluster.
 
     It is "apply -refresh-only -auto-approve", and changes no object.

@@ -89,7 +89,8 @@ def mv(invocation: Invocation, source: str, destination: str, dry_run: bool) -> 
 
     \b
     Example:
-      hclk8s state mv kubernetes_service_v1.web module.web.kubernetes_service_v1.this
+      hclk8s state mv kubernetes_service_v1.web kubernetes_service_v1.shop
+      hclk8s state mv module.web module.shop
     """
     from hclk8s.engine.state_edits import move
 

@@ -135,7 +135,7 @@ def _shape_at(shape: Shape, path: ApiPath) -> Shape:
 
 def _remarks(selected: Sequence[Declaration], altered: Sequence[Declaration], graph: Graph) -> Iterator[Diagnostic]:
     requests = [name for name, node in graph.resources.items() if role_of(node) is Role.REQUEST]
-    lists = {
+    lists: dict[tuple[str, str], Sequence[object]] = {
         ("Sensitive values are withheld", "Do not apply these over real ones; -show-sensitive prints the values"): [
             each.address for each in altered
         ],
