@@ -11,6 +11,8 @@ MASK = "***"
 #: How much of a very long line, such as minified JSON, is quoted at most.
 _LONGEST = 300
 _CUT = "..."
+#: Finding a file's secrets means scanning all of it, so a larger one is not quoted.
+_LARGEST_SOURCE = 1 << 20
 
 
 class Snippet(NamedTuple):
@@ -23,6 +25,8 @@ class Snippet(NamedTuple):
 
 def snippet_of(span: Span, room: int = _LONGEST) -> Snippet:
     text = span.source.text
+    if len(text) > _LARGEST_SOURCE:
+        return Snippet("", "", "")
     first = text.rfind("\n", 0, span.start) + 1
     last = text.find("\n", span.start)
     last = first + len(text[first : last if last >= 0 else None].rstrip("\r"))
