@@ -85,7 +85,7 @@ class Change:
     @property
     def is_visible(self) -> bool:
         """Whether a plan that holds this is not empty."""
-        return self.action is not Action.NONE or self.moved_from is not None or bool(self.import_id)
+        return self.action is not Action.NONE or self.moved_from is not None or bool(self.import_id or self.drift)
 
 
 class OutputChange(NamedTuple):

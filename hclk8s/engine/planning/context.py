@@ -8,11 +8,14 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Change
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.options import PlanOptions
+from hclk8s.engine.planning.presentation import found_attributes
 from hclk8s.engine.planning.preview import Doubt
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.run import Run
 from hclk8s.engine.sessions import Session
-from hclk8s.mapping.objects import Identity
+from hclk8s.hcl.values import Value
+from hclk8s.mapping.objects import ApiObject, Identity
+from hclk8s.state.model import Record
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +47,30 @@ class Planning:
     is_passive: bool
     objects: list[Planned] = field(default_factory=list)
     doubts: list[tuple[Planned, Doubt]] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Case:
+    """One instance that describes an object, while its change is being worked out."""
+
+    planning: Planning
+    session: Session
+    declaration: Declaration
+    change: Change
+    #: Why the instance must be replaced whatever its difference, if it must.
+    forced: str
+    import_id: str
+
+    @property
+    def planned(self) -> Planned:
+        return Planned(self.change, self.declaration, self.session)
+
+    def attributes_of(self, record: Record, live: ApiObject) -> Value:
+        declaration = self.declaration
+        secrets = (*record.sensitive, *declaration.wanted().sensitive)
+        return found_attributes(declaration.type, secrets, live, declaration.shape)
+
+    def set_attributes(self, live: ApiObject, *, changing: bool = False) -> None:
+        everything = self.planning.options.describe
+        self.change.attributes = self.declaration.attributes(live, changing=changing, everything=everything)
+        self.change.prior_attributes = self.change.attributes

@@ -9,8 +9,8 @@ from hclk8s.engine.issuing import leaves_no_trace, opened, unopened
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
-from hclk8s.engine.planning.context import Planning
-from hclk8s.engine.planning.objects import ObjectPlanner
+from hclk8s.engine.planning.context import Case, Planning
+from hclk8s.engine.planning.objects import plan_object
 from hclk8s.engine.planning.stored import plan_request, plan_trigger
 from hclk8s.engine.roles import Role, role_of
 from hclk8s.engine.run import blaming
@@ -129,7 +129,7 @@ class Planner:
         if role is Role.REQUEST:
             plan_request(change, declaration, self._stored_record(change, import_id), forced)
             return change
-        planned = await ObjectPlanner(self.planning, session, declaration, change, forced, import_id).plan()
+        planned = await plan_object(Case(self.planning, session, declaration, change, forced, import_id))
         self.planning.objects.append(planned)
         return change
 

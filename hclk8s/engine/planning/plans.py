@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
@@ -10,26 +10,24 @@ from hclk8s.engine.changes import Action, Change, Plan
 from hclk8s.engine.foreign import ForeignValues, unsupported
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.keyed_addresses import Import
-from hclk8s.engine.needs import needs_of
 from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.outputs import output_changes
 from hclk8s.engine.planning import hazards, overlaps
-from hclk8s.engine.planning.context import Binding, Planning
-from hclk8s.engine.planning.leftovers import destroyed, plan_leftover
+from hclk8s.engine.planning.context import Planning
+from hclk8s.engine.planning.leftovers import destroyed
 from hclk8s.engine.planning.planner import Planner
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.planning.provisioners import provisioners_on_deleting
+from hclk8s.engine.planning.settling import gather_changes
 from hclk8s.engine.planning.vetting import Vetting
+from hclk8s.engine.planning.work import prepare_work
 from hclk8s.engine.run import Run, Subject
 from hclk8s.engine.sessions import Connections, Sessions
 from hclk8s.engine.takeover import refuse_strange_cluster, with_order_of
-from hclk8s.engine.waits import must_wait, wait_for
 from hclk8s.engine.walk import all_of, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error, warning
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
-from hclk8s.mapping.objects import dig
-from hclk8s.mapping.trees import with_value
-from hclk8s.state.model import Record, State, Status
+from hclk8s.hcl.values import EPHEMERAL, marks_within
+from hclk8s.state.model import Record, State
 from hclk8s.state.terraform_format import TerraformState
 
 
@@ -51,7 +49,7 @@ def provider_graph(graph: Graph) -> Graph:
     return graph.only(graph.providers.values())
 
 
-async def make_plan(subject: Subject, options: PlanOptions, ground: Ground, binding: Binding | None = None) -> Plan:
+async def make_plan(subject: Subject, options: PlanOptions, ground: Ground) -> Plan:
     if options.replace and options.mode is not Mode.NORMAL:
         raise error("Incompatible options", f"-replace cannot be combined with -{options.mode}.")
     forced = {parse_instance_address(text): "-replace names it" for text in options.replace}
@@ -60,8 +58,8 @@ async def make_plan(subject: Subject, options: PlanOptions, ground: Ground, bind
             sessions = Sessions(ground.connections, workers, expected_clusters(subject, ground.state))
             run = Run(subject, subject.evaluation(), sessions)
             prior = Prior(ground.state, subject.configuration, run.warnings.append)
-            is_passive = binding is not None or options.mode is not Mode.NORMAL
-            draft = _Draft(Planning(run, options, prior, forced, binding, is_passive), ground)
+            is_passive = options.mode is not Mode.NORMAL
+            draft = _Draft(Planning(run, options, prior, forced, None, is_passive), ground)
             again = await draft.make()
             if not again.keys() - forced.keys():
                 return draft.plan()
@@ -102,7 +100,7 @@ class _Draft:
             problems += [
                 _unmatched(*each[:2]) for each in self.run.evaluation.unmatched_imports() if not planning.is_passive
             ]
-            await self._gather_changes()
+            self.changes, self.untouched = await gather_changes(planning, planner.changes.values())
         else:
             self.changes = list(planner.changes.values())
         again: dict[InstanceAddress, str] = {}
@@ -162,51 +160,9 @@ class _Draft:
             theirs = [each for each in records if each.provider in reached]
             await refuse_strange_cluster(theirs, self.ground.state, self.run.sessions)
 
-    async def _gather_changes(self) -> None:
-        mode, prior = self.options.mode, self.planning.prior
-        if mode is Mode.DESTROY:
-            leftovers, doomed = prior.records, destroyed(prior.records, self.options)
-        else:
-            self.changes = list(self.planner.changes.values())
-            for change in self.changes:
-                self._settle(change)
-            replaced = {
-                (change.address, change.work.record.identity)
-                for change in self.changes
-                if change.action is Action.REPLACE and change.work.record
-            }
-            leftovers = [each for each in prior.unclaimed() if (each.address, each.identity) not in replaced]
-            doomed = (
-                [] if self.planning.is_passive else [each for each in leftovers if self.graph.includes(each.address)]
-            )
-        going = {record.key for record in doomed}
-        held = {change.address for change in self.changes if change.work.record}
-        self.untouched = [_set_aside(record, held) for record in leftovers if record.key not in going]
-        taken = {change.address for change in self.changes}
-        self.changes += filter(
-            None, await all_of([plan_leftover(_set_aside(each, taken), self.planning) for each in doomed])
-        )
-
-    def _settle(self, change: Change) -> None:
-        """Now that every block has had its say about which object it describes."""
-        old = change.work.record
-        if change.work.supersedes and old and self.planning.prior.is_claimed(old):
-            change.action, change.work.record, change.work.live = Action.CREATE, None, None
-            change.before, change.prior_attributes, change.replace_paths, change.restarts_pods = None, None, (), False
-        if self.planning.is_passive and change.action is not Action.NONE:
-            # Nothing is proposed, and the record stays as it was, unless its object has gone.
-            is_gone = change.action is Action.CREATE and bool(change.reason)
-            is_dropped = is_gone and self.options.mode is Mode.REFRESH_ONLY
-            kept = self.planning.prior.at(change.address)
-            change.action = Action.FORGET if is_dropped else Action.NONE
-            change.work.record = kept
-            change.after = None
-            if kept:
-                self.planning.prior.claim(kept)
-
     def plan(self) -> Plan:
         subject, sessions, options = self.run.subject, self.run.sessions, self.options
-        self._prepare_work()
+        prepare_work(self.planning.objects, self.changes)
         warnings = [
             *subject.configuration.warnings,
             *self.run.warnings,
@@ -234,33 +190,6 @@ class _Draft:
             is_rehearsal=subject.settings.rehearsal_folder is not None,
         )
 
-    def _prepare_work(self) -> None:
-        for change, declaration, _ in self.planning.objects:
-            if change.action is not Action.NONE:
-                work = change.work
-                work.arguments = _without_ephemeral(declaration.arguments)
-                if work.arguments is not declaration.arguments:
-                    change.after = _without_new_secrets(change.before, change.after)
-                work.needs = needs_of(declaration.desired.object, declaration.kind)
-                if declaration.is_partial and change.identity:
-                    work.needs += (change.identity,)
-                work.waits = (
-                    must_wait(declaration) or wait_for(declaration, first=True) is not None or declaration.kind is None
-                )
-        for change in self.changes:
-            record = change.work.record
-            if change.action is Action.NONE:
-                change.work.live = change.work.arguments = None
-            if record and change.action in (Action.NONE, Action.UPDATE, Action.WAIT) and not self._is_unvisited(change):
-                if (record.provider, record.dependencies) != (change.provider, change.work.dependencies):
-                    change.work.record = replace(
-                        record, provider=change.provider, dependencies=change.work.dependencies
-                    )
-
-    def _is_unvisited(self, change: Change) -> bool:
-        """Its record is about another object than its block, which a passive walk leaves at that."""
-        return change.work.record is not None and change.work.record.identity != change.identity
-
     def _remarks(self) -> Iterable[Diagnostic]:
         unchecked = [str(change.address) for change in self.changes if change.unchecked]
         if unchecked:
@@ -271,7 +200,7 @@ class _Draft:
         replaced = {change.address for change in self.changes if change.action in (Action.REPLACE, Action.CREATE)}
         for address in self.planning.forced.keys() - replaced:
             yield warning("Nothing to replace", f"-replace names {address}, which is no instance in this plan.")
-        if (self.options.targets or self.options.excludes) and not self.planning.binding:
+        if self.options.targets or self.options.excludes:
             yield warning(
                 "This plan is partial",
                 "With -target or -exclude, it may leave out changes that the configuration asks for.",
@@ -281,25 +210,3 @@ class _Draft:
 def _unmatched(address: InstanceAddress, block: Import) -> Diagnostic:
     detail = f"No block declares {address}. Write one, or let plan write it with -generate-config-out=FILE."
     return Diagnostic("Import has no resource block", detail, block.span)
-
-
-def _set_aside(record: Record, taken: set[InstanceAddress]) -> Record:
-    """A record whose address has passed to another object only awaits deletion."""
-    return replace(record, status=Status.AWAITING_DELETION) if record.address in taken else record
-
-
-def _without_new_secrets(before: Value, after: Value) -> Value:
-    """In an object, an ephemeral value is marked as any other secret is."""
-    for path in marked_paths(after, SENSITIVE):
-        if dig(before, *path) != dig(after, *path):
-            after = with_value(after, path, sensitive(UNKNOWN))
-    return after
-
-
-def _without_ephemeral(arguments: Value) -> Value:
-    """An ephemeral value belongs in no plan. Apply evaluates it again, as it does whatever is unknown."""
-    if EPHEMERAL not in marks_within(arguments):
-        return arguments
-    for path in marked_paths(arguments, EPHEMERAL):
-        arguments = with_value(arguments, path[:1], UNKNOWN)
-    return arguments

@@ -9,7 +9,7 @@ from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.kinds import DEFINITION, NAMESPACE, SERVICE, kind_of
 from hclk8s.engine.needs import holders
 from hclk8s.engine.planning.context import Planned, Planning
-from hclk8s.engine.planning.objects import exists_already
+from hclk8s.engine.planning.matching import exists_already
 from hclk8s.engine.planning.preview import Doubt, preview_creation, preview_update
 from hclk8s.engine.sessions import cluster_key
 from hclk8s.engine.walk import all_of
