@@ -20,11 +20,13 @@ def converse(invocation: Invocation, console: Console) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  (importing it gives `input` editing and history)
 
-    for text in _expressions(input):
-        try:
-            invocation.terminal.out(_answer(console, text))
-        except DiagnosticError as failure:
-            invocation.report(failure.diagnostics)
+    with suppress(KeyboardInterrupt):
+        for text in _expressions(input):
+            try:
+                invocation.terminal.out(_answer(console, text))
+            except DiagnosticError as failure:
+                invocation.report(failure.diagnostics)
+    invocation.terminal.out()
 
 
 def answer_pipe(invocation: Invocation, console: Console) -> None:

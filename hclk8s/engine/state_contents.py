@@ -63,7 +63,9 @@ class Reader:
             return self.shown(record)
         shape, remembered = self._shape(record), remembered_object(record)
         declared = resource_type.display(marked(remembered, record.sensitive, shape))
-        return resource_type.attributes(declared, without(remembered, record.sensitive, shape))
+        # Marks travel in arguments. YAML is displayed decoded, which is no argument, and is sensitive as a whole.
+        arguments = {name: value for name, value in declared.items() if name != "yaml_body"}
+        return resource_type.attributes(arguments, without(remembered, record.sensitive, shape))
 
     def _shape(self, record: Record) -> Shape:
         assert record.identity
