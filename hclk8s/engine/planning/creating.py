@@ -63,7 +63,7 @@ async def _supersede(case: Case, old: Record) -> None:
     change, new = case.change, case.declaration.identity
     change.action, change.work.record, change.work.live = Action.REPLACE, ours, shown
     change.work.supersedes, change.restarts_pods = True, kind_of(old.identity) in RUNS_PODS
-    change.before = as_found(case.declaration.type, ours, shown, case.declaration.shape)
+    change.before = as_found(case.declaration.type, ours, shown, case.declaration.shape, case.declaration.wanted())
     change.prior_attributes = case.attributes_of(ours, shown)
     if new == old.identity:
         change.reason = "its provider now reaches another cluster"
@@ -104,7 +104,7 @@ async def plan_replacement(case: Case, record: Record, live: ApiObject, reason: 
     change, declaration = case.change, case.declaration
     change.action, change.reason = Action.REPLACE, reason
     change.work.record, change.work.live = record, live
-    change.before = as_found(declaration.type, record, live, declaration.shape)
+    change.before = as_found(declaration.type, record, live, declaration.shape, declaration.wanted())
     change.prior_attributes = case.attributes_of(record, live)
     change.restarts_pods = kind_of(record.identity) in RUNS_PODS
     if change.identity == record.identity:

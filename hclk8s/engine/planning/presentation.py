@@ -1,12 +1,12 @@
-"""An object's difference as a plan shows it: in the configuration's names, without defaults, and with secrets marked."""
+"""An object's difference as a plan shows it: in the configuration's names, with no defaults and secrets marked."""
 
 from collections.abc import Iterable
 
 from hclk8s.engine.changes import Change, Drift
 from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.diff.comparison import Comparison, Wanted
 from hclk8s.engine.diff.differences import changed_paths, drifted, essence
-from hclk8s.engine.diff.fields import MISSING, lookup, merge, project, put, to_api_path
+from hclk8s.engine.diff.fields import MISSING, lookup, merge, project, put, same, to_api_path, without
 from hclk8s.engine.diff.secrecy import marked
 from hclk8s.engine.kinds import ROLLS_PODS, kind_of
 from hclk8s.engine.records import is_partial
@@ -28,16 +28,27 @@ def as_declared(declaration: Declaration) -> Value:
     return declaration.type.display(without_paths(shown, desired.implied))
 
 
-def as_found(resource_type: ResourceType, record: Record, live: ApiObject, shape: Shape) -> Value:
-    """An object that is about to go, or that `state show` shows."""
+def as_found(
+    resource_type: ResourceType, record: Record, live: ApiObject, shape: Shape, successor: Wanted | None = None
+) -> Value:
+    """An object that is about to go. Beside its successor, it leaves out and withholds what that does."""
+    secrets = (*record.sensitive, *(successor.sensitive if successor else ()))
     found = project(live, record.sent, shape) if is_partial(record) else _without_noise(live, record.sent, shape)
-    return masked_as_before(resource_type.display(marked(essence(found), record.sensitive, shape)), record)
+    for path in successor.implied() if successor else ():
+        if successor and same(lookup(found, path, shape), lookup(successor.object, path, shape)):
+            found = put(found, path, MISSING, shape)
+    return masked_as_before(resource_type.display(marked(essence(found), secrets, shape)), record)
 
 
-def found_attributes(resource_type: ResourceType, secrets: Iterable[FieldPath], live: ApiObject, shape: Shape) -> Value:
+def found_attributes(
+    resource_type: ResourceType, secrets: Iterable[FieldPath], live: ApiObject, shape: Shape
+) -> dict[str, Value]:
     """Every attribute of an object as it is. Marks travel in arguments, so sensitive values are passed as those."""
     paths = tuple(secrets)
-    return resource_type.attributes(resource_type.display(marked(essence(live), paths, shape)) if paths else {}, live)
+    # A kubectl_manifest's argument is text, which what is displayed cannot stand in for.
+    has_marks = paths and resource_type.name != "kubectl_manifest"
+    arguments = resource_type.display(marked(essence(live), paths, shape)) if has_marks else {}
+    return resource_type.attributes(arguments, without(live, paths, shape))
 
 
 def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> ApiObject:
