@@ -77,6 +77,9 @@ def main() -> NoReturn:
     # A run builds many small objects and frees few, so the collector would mostly search in vain.
     gc.set_threshold(200_000, 50, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     streams = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in streams:
         stream.reconfigure(errors="backslashreplace")

@@ -36,13 +36,13 @@ def confirm(question: str, explanation: str, otherwise: str) -> bool:
 
 def _answer(*, hidden: bool, err: bool) -> str | None:
     """None at the end of input."""
-    if hidden and sys.stdin and sys.stdin.isatty():
+    if hidden and sys.stdin.isatty():
         try:
             line = getpass.getpass(_PROMPT) + "\n"
         except EOFError:
             line = ""
     else:
         click.echo(_PROMPT, nl=False, err=err)
-        line = sys.stdin.readline() if sys.stdin else ""
+        line = sys.stdin.readline()
     click.echo(err=err)
     return line.rstrip("\r\n") if line else None

@@ -61,11 +61,7 @@ class Reader:
         resource_type = known_type(self._catalog, record.address) if record.identity else None
         if resource_type is None:
             return self.shown(record)
-        shape, remembered = self._shape(record), remembered_object(record)
-        declared = resource_type.display(marked(remembered, record.sensitive, shape))
-        # Marks travel in arguments. YAML is displayed decoded, which is no argument, and is sensitive as a whole.
-        arguments = {name: value for name, value in declared.items() if name != "yaml_body"}
-        return resource_type.attributes(arguments, without(remembered, record.sensitive, shape))
+        return found_attributes(resource_type, record.sensitive, remembered_object(record), self._shape(record))
 
     def _shape(self, record: Record) -> Shape:
         assert record.identity
