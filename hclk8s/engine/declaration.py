@@ -18,6 +18,7 @@ from hclk8s.engine.patches import patch_wanted
 from hclk8s.engine.records import WRITE_ONLY, revisions
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
 from hclk8s.hcl.values import Unknown, Value, ValuePath
+from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.resource_type import ResourceType
@@ -120,7 +121,7 @@ class Declaration:
             shape,
             desired.manager or self._default_manager(record),
             sensitive=sensitive_fields(desired.sensitive, desired.object, shape),
-            implied=lambda: to_field_paths(desired.implied, desired.object, shape),
+            implied=lambda: to_field_paths((*desired.implied, *restated(desired.object)), desired.object, shape),
             ignored=self._ignored(record, live) if live and record else (),
             computed=to_field_paths(desired.computed, desired.object, shape) if live else (),
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hclk8s.config.decode import Arguments
@@ -12,6 +12,7 @@ from hclk8s.mapping.attributes import from_api, zero_of
 from hclk8s.mapping.blocks import AS_ATTRIBUTE, OWN_METADATA, Block, Field, Nesting
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.spellings import DIGITS, FREE, QUANTITY
+from hclk8s.mapping.trees import leaves
 
 #: What the server fills in where the provider would send something else. An object without it means this.
 _SERVER_DEFAULTS: Mapping[str, Value] = {
@@ -27,6 +28,22 @@ _MEANINGS: Mapping[str, Value] = {
     "EndpointConditions.serving": True,
 }
 _SCALE_DOWN_WINDOW = 300
+
+
+def restated(api_object: ApiObject) -> Iterator[ApiPath]:
+    """The fields that `explicit` writes out. Each says only what its absence would, so an object may lack it."""
+    kind = api_object.get("kind")
+    for path, value in leaves(api_object):
+        if path[-4:-3] in (("containers",), ("initContainers",)) and path[-2:] == ("securityContext", "runAsNonRoot"):
+            is_restated = value is True and dig(api_object, *path[:-4], *path[-2:]) is True
+        elif kind == "HorizontalPodAutoscaler":
+            is_restated = path[-2:] == ("scaleDown", "stabilizationWindowSeconds") and value == _SCALE_DOWN_WINDOW
+        elif kind == "EndpointSlice":
+            is_restated = path[-2:] in (("conditions", "ready"), ("conditions", "serving")) and value is True
+        else:
+            is_restated = kind == "StorageClass" and path == ("allowVolumeExpansion",) and value is False
+        if is_restated:
+            yield path
 
 
 class ArgumentFinder:

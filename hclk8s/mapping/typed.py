@@ -213,7 +213,7 @@ class TypedResource:
         """The fewest arguments that encode to this object, and the fields that none can say.
 
         The values that the provider always sends come on top. Where one of those would change what the object
-        means, `explicit` writes the meaning out. That is wrong for an import, whose object must stay as it is.
+        means, `explicit` writes the meaning out. An imported object can go without: see `restated`.
         """
         finder = ArgumentFinder(api_object, provider_only=provider_only, explicit=explicit)
         arguments = finder.block(self.root, api_object, ())

@@ -68,10 +68,10 @@ def test_the_blocks_make_the_objects_again(source, typed, created, kubectl):
         sent.append(without_paths(desired.object, [path for path in desired.implied if dig(original, *path) is None]))
     again = {label(each): essence(each) for each in as_created(kubectl, "default", sent)}
     expected = {name: essence(each) for name, each in originals.items()}
+    expected["StorageClass-varied"]["allowVolumeExpansion"] = False
     if source == "cluster":
         del expected["Secret-keys"]["data"], expected["Deployment-tuned"]["spec"]["replicas"]
     else:
-        expected["StorageClass-varied"]["allowVolumeExpansion"] = False
         variables = dig(expected["Deployment-web"], "spec", "template", "spec", "containers", 0, "env")
         variables[1]["valueFrom"]["resourceFieldRef"]["divisor"] = "1"  # The same as none.
     for name in expected:

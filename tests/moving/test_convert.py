@@ -59,3 +59,38 @@ def test_bad_input_prints_no_hcl(offline_cli, tmp_path, name, text, message):
     result = offline_cli(tmp_path, "convert", ".")
     assert (result.code, result.out) == (1, "")
     assert message in result.err
+
+
+HARDENED = """
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: NS}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      securityContext: {runAsNonRoot: true}
+      containers: [{name: web, image: "web:1", securityContext: {readOnlyRootFilesystem: true}}]
+"""
+
+
+@pytest.mark.parametrize("is_converted", [False, True])
+def test_a_value_that_is_spelt_out_restarts_nothing_until_it_matters(folder, run, by_hand, is_converted):
+    def container():
+        template = json.loads(by_hand("get", "deployment", "web", "-o=json"))["spec"]["template"]
+        return template["spec"]["containers"][0]["securityContext"]
+
+    manifest = HARDENED.replace("NS", folder.namespace)
+    by_hand("apply", "-f", "-", stdin=manifest)
+    if is_converted:
+        folder.write(run("convert", "-", stdin=manifest).checked().out)
+    run("import", "NS/web").checked()
+    assert folder.plan().is_empty
+
+    (file,) = folder.path.glob("*.tf")
+    before, pods, after = file.read_text().rpartition("run_as_non_root = true")
+    assert "run_as_non_root" in before
+    file.write_text(before + pods.replace("true", "false") + after)
+    folder.apply()
+    assert container() == {"readOnlyRootFilesystem": True, "runAsNonRoot": True}

@@ -8,6 +8,7 @@ import pytest
 
 from hclk8s.engine.moving.by_name import Request, import_objects
 from hclk8s.engine.moving.selection import Pattern, Selection
+from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import dig
@@ -31,13 +32,16 @@ POD_EXTRAS = {
     "imagePullSecrets": [{"name": "keys"}],
     "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}],
 }
-#: What the provider's types always send, with the meaning that leaving it out has.
+#: What the provider's types send where an argument is left out.
 ALWAYS_SENT = {
     *((name, True) for name in ("automountServiceAccountToken", "enableServiceLinks", "allowPrivilegeEscalation")),
     *((name, False) for name in ("shareProcessNamespace", "privileged", "runAsNonRoot", "optional", "immutable")),
     *(("mountPropagation", "None"), ("operator", "Equal"), ("value", ""), ("divisor", "1"), ("fsType", "")),
-    ("manualSelector", False),
+    *(("manualSelector", False), ("allowVolumeExpansion", False), ("namespace", "default")),
+    *(("parallelism", 1), ("completions", 1), ("backoffLimit", 6)),
 }
+#: A Secret's data, and the replicas under an autoscaler.
+NOT_KEPT = {"Secret-keys": [("data",)], "Deployment-tuned": [("spec", "replicas")]}
 
 
 def seeded_objects(seed, namespace):
@@ -47,7 +51,7 @@ def seeded_objects(seed, namespace):
     def text():
         return "".join(chance.choices(AWKWARD, k=chance.randint(0, 6)))
 
-    spelt = json.dumps(VARIED).replace("varied", namespace).replace("defaults.example", f"{namespace}.example")
+    spelt = json.dumps(VARIED).replace("varied", namespace).replace("defaults.example", f"kinds.{namespace}.example")
     for each in json.loads(spelt):
         if reason_to_leave_out(each, include_managed=False):
             continue
@@ -73,9 +77,16 @@ def read(kubectl, objects):
 
 
 def meaning(live):
+    """Each value by its path, apart from those that the round trip is not meant to keep."""
     bare = without_defaults(live, CATALOG.shape(live["apiVersion"], live["kind"]))
-    bare = without_paths(bare, [("data",)] if live["kind"] == "Secret" else [])
-    return {path: value for path, value in leaves(bare) if value in ({}, []) or (path[-1], value) not in ALWAYS_SENT}
+    bare = without_paths(bare, [("metadata", "annotations", LAST_APPLIED), *NOT_KEPT.get(label(live), ())])
+    found = {}
+    for path, value in leaves(bare):
+        if "supplementalGroups" in path:  # A set to the provider, which has its own order.
+            found[*path[:-1], value] = value
+        elif (path[-1], value) not in ALWAYS_SENT:
+            found[path] = value
+    return found
 
 
 @pytest.mark.parametrize(("seed", "typed", "verb"), [(1, False, "apply"), (2, True, "create")])

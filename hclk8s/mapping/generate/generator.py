@@ -194,7 +194,7 @@ class _Generator:
         if resource_type is not None and (live is not None or not check_object(draft.object, shape)):
             api_object = with_needed_defaults(draft.object, live, resource_type.root, shape)
             provider_only = not (self.own_types or wanted)
-            arguments, unsayable = resource_type.arguments_for(api_object, provider_only, explicit=self.converting)
+            arguments, unsayable = resource_type.arguments_for(api_object, provider_only, explicit=True)
             if not unsayable:
                 if self.catalog.needs_api_version(resource_type):
                     arguments["api_version"] = api_version
