@@ -157,9 +157,19 @@ class ProviderAddress(NamedTuple):
     module: tuple[str, ...]
     name: str
     alias: str = ""
+    #: Which instance it is, of a block with for_each.
+    key: str | None = None
 
     def __str__(self) -> str:
-        return f"{module_prefix(self.module)}{self.name}{'.' if self.alias else ''}{self.alias}"
+        return f"{module_prefix(self.module)}{self.name}{'.' if self.alias else ''}{self.keyed_alias}"
+
+    @property
+    def keyed_alias(self) -> str:
+        return self.alias + format_key(self.key)
+
+    @property
+    def block(self) -> ProviderAddress:
+        return self._replace(key=None)
 
 
 def target_from_steps(steps: Sequence[tuple[str, InstanceKey]]) -> Target | None:
@@ -214,7 +224,8 @@ def parse_instance_address(text: str) -> InstanceAddress:
 
 
 def parse_provider_address(text: str) -> ProviderAddress:
-    found = re.fullmatch(rf"((?:module\.{_NAME}\.)*)({_NAME})(?:\.({_NAME}))?", text)
+    key = rf'\["((?:[^"\\]|{_ESCAPE})*)"\]'
+    found = re.fullmatch(rf"((?:module\.{_NAME}\.)*)({_NAME})(?:\.({_NAME})(?:{key})?)?", text)
     if not found:
         raise _invalid(text, "a provider configuration, such as kubernetes or kubernetes.eu")
-    return ProviderAddress(tuple(found[1].split(".")[1::2]), found[2], found[3] or "")
+    return ProviderAddress(tuple(found[1].split(".")[1::2]), found[2], found[3] or "", found[4] and _unescape(found[4]))

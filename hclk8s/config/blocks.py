@@ -30,6 +30,7 @@ from hclk8s.config.static_forms import (
     keyed_names,
     list_items,
     map_items,
+    provider_key,
     provider_name,
     traversals,
     unquoted,
@@ -183,6 +184,7 @@ def read_resource(block: Block, problems: Problems, check: str = "") -> Resource
         body=_with_escaped(content, body),
         span=block.span,
         provider=provider,
+        provider_key=provider_key(chosen),
         count=content.expression("count"),
         for_each=content.expression("for_each"),
         depends_on=_depends_on(content),
@@ -234,7 +236,7 @@ def read_call(block: Block, problems: Problems) -> ModuleCall:
     lifecycle = content.at_most_one("lifecycle")
     enabled = content_of(lifecycle, ("enabled",), {}, problems).expression("enabled") if lifecycle else None
     _check_repetition(content, enabled, problems)
-    passed = map_items(content.attributes["providers"]) if "providers" in content.attributes else ()
+    passed = list(map_items(content.attributes["providers"])) if "providers" in content.attributes else []
     providers: dict[ProviderName, ProviderName] = {}
     for inner, outer in passed:
         if (name := provider_name(inner)) in providers:
@@ -251,6 +253,7 @@ def read_call(block: Block, problems: Problems) -> ModuleCall:
         enabled=enabled,
         depends_on=_depends_on(content),
         providers=providers,
+        provider_keys={provider_name(inner): key for inner, outer in passed if (key := provider_key(outer))},
     )
 
 
@@ -259,6 +262,8 @@ def read_provider(block: Block, problems: Problems) -> Provider:
     alias = _text(content, "alias")
     if "alias" in content.attributes and not _NAME.fullmatch(alias):
         raise error("Invalid provider alias", "An alias must be a valid name.", content.attributes["alias"].span)
+    if "for_each" in content.attributes and not alias:
+        raise error("Alias required", "A provider block with for_each needs an alias.", block.span)
     name = ProviderName(block.labels[0], alias)
     return Provider(name, block.span, _with_escaped(content, body), content.expression("for_each"))
 

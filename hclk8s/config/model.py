@@ -102,6 +102,7 @@ class Resource:
     lifecycle: Lifecycle = Lifecycle()
     # The check block that holds this data source. Failing to read such a one is only a warning.
     check: str = ""
+    provider_key: Expression | None = None
 
     @property
     def enabled(self) -> Expression | None:
@@ -121,6 +122,8 @@ class ModuleCall:
     depends_on: tuple[Traversal, ...]
     # The child's name for a provider configuration, and the caller's.
     providers: Mapping[ProviderName, ProviderName]
+    # By the child's name, the key that chooses an instance of the caller's.
+    provider_keys: Mapping[ProviderName, Expression]
 
 
 @dataclass(frozen=True, slots=True)

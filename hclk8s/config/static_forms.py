@@ -80,12 +80,16 @@ def written_element(expression: Expression, step: str | int) -> Expression | Non
 
 
 def provider_name(expression: Expression) -> ProviderName:
-    """`kubernetes` or `kubernetes.eu`. The key of a provider with for_each is not kept."""
+    """`kubernetes` or `kubernetes.eu`. `provider_key` gives the key that may follow."""
     steps = keyed_names(expression)
     if not steps or len(steps) > 2 or steps[0].key is not None:
         detail = "Write a provider's name, and after a dot its alias if it has one."
         raise error("Invalid provider reference", detail, expression.span)
     return ProviderName(*(step.name for step in steps))
+
+
+def provider_key(expression: Expression | None) -> Expression | None:
+    return keyed_names(expression)[-1].key if expression else None
 
 
 def keyed_names(expression: Expression) -> list[KeyedName]:

@@ -94,7 +94,7 @@ class _Surveyor:
             return UNKNOWN
 
     async def _kubernetes_value(self, node: ResourceNode, instance: Instance, role: Role) -> Value:
-        session = self._run.session(node)
+        session = self._run.session(node, instance.address)
         patience = Patience(self.walk.is_first_round, not self.walk.is_last_round)
         if role is Role.SOURCE:
             source = await evaluate_source(node, instance, session, patience)

@@ -145,7 +145,7 @@ class Project:
     def graph(self, records: Sequence[Record] | None = None, options: PlanOptions | None = None) -> Graph:
         """Given the records, it leaves out the providers that neither they nor any block use."""
         names = {record.provider for record in records or () if record.provider}
-        in_state = None if records is None else [parse_provider_address(name) for name in names]
+        in_state = None if records is None else [parse_provider_address(name).block for name in names]
         graph = build_graph(self.configuration, partial(replaces_connection, self.settings), in_state)
         self._refuse_unused_contexts()
         if options is None or not (options.targets or options.excludes):
@@ -160,13 +160,24 @@ class Project:
             if is_destroy or not targets or any(target.contains(each.address) for target in targets)
         ]
         return graph.select(
-            targets, excludes, {parse_provider_address(each.provider) for each in reached if each.provider}
+            targets, excludes, {parse_provider_address(each.provider).block for each in reached if each.provider}
         )
 
     def _refuse_unused_contexts(self) -> None:
         """A misspelt alias would leave its provider on the cluster that the flag was meant to avoid."""
         aliases = {name.alias for module in self.configuration.modules.values() for name in module.providers}
+        repeated = {
+            each.name.alias
+            for module in self.configuration.modules.values()
+            for each in module.providers.values()
+            if each.for_each
+        }
+        for alias in self.settings.contexts.keys() & repeated:
+            detail = f"That provider has for_each, so name each instance: --context '{alias}[\"KEY\"]=CONTEXT'."
+            raise error(f'--context needs a key for "{alias}"', detail)
         for alias in self.settings.contexts.keys() - aliases - {""}:
+            if alias.partition("[")[0] in repeated:
+                continue
             if not any(name.endswith("." + alias) for name in self.store.read().clusters):
                 raise error(
                     "Unknown provider alias", f'--context names "{alias}", which no provider block has as its alias.'

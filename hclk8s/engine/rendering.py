@@ -4,9 +4,10 @@ import asyncio
 import base64
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.fields import to_api_path
 from hclk8s.engine.diff.secrecy import sensitive_fields
@@ -45,13 +46,22 @@ def render(project: Project, options: PlanOptions, *, show_sensitive: bool = Fal
     found = asyncio.run(survey(project.subject(graph), validating=False))
     selected = [each for each in found.declarations if graph.includes(each.address)]
     whole = [each for each in selected if not each.is_partial]
+    providers = {each.address: found.evaluation.provider_of(each.node, each.address) for each in selected}
     errors = [each for each in found.diagnostics if each.severity is Severity.ERROR]
-    if errors := errors or [*(problem for each in whole for problem in _unknowns(each)), *_duplicates(whole)]:
+    if errors := errors or [
+        *(problem for each in whole for problem in _unknowns(each)),
+        *_duplicates(whole, providers),
+    ]:
         raise DiagnosticError(*errors)
     ordered = _in_apply_order(whole, graph)
     objects = [each.desired.object if show_sensitive else _withheld(each) for each in ordered]
     altered = [each for each, shown in zip(ordered, objects, strict=True) if shown != each.desired.object]
-    warnings = [*project.inputs.warnings, *found.diagnostics, *_remarks(selected, altered, graph)]
+    warnings = [
+        *project.inputs.warnings,
+        *found.diagnostics,
+        *_remarks(selected, altered, graph),
+        *_several_clusters(set(providers.values())),
+    ]
     return Rendered(objects, warnings)
 
 
@@ -64,10 +74,12 @@ def _unknowns(declaration: Declaration) -> Iterator[Diagnostic]:
             yield declaration.says("A value is known only after apply", detail, path)
 
 
-def _duplicates(declarations: Sequence[Declaration]) -> Iterator[Diagnostic]:
+def _duplicates(
+    declarations: Sequence[Declaration], providers: Mapping[InstanceAddress, ProviderAddress]
+) -> Iterator[Diagnostic]:
     first: dict[object, Declaration] = {}
     for each in declarations:
-        if each.identity and (other := first.setdefault((each.node.provider, each.identity), each)) is not each:
+        if each.identity and (other := first.setdefault((providers[each.address], each.identity), each)) is not each:
             yield each.says("Two blocks describe one object", f"{other.address} is {each.identity} too.")
 
 
@@ -150,7 +162,11 @@ def _remarks(selected: Sequence[Declaration], altered: Sequence[Declaration], gr
     for (summary, detail), addresses in lists.items():
         if addresses:
             yield warning(summary, f"{detail}: {', '.join(map(str, addresses))}.")
-    providers = sorted({str(each.node.provider) for each in selected})
-    if len({each.node.provider.alias for each in selected}) > 1:
-        detail = f"The objects are those of {', '.join(providers)}. Choose one cluster's with -target."
+
+
+def _several_clusters(providers: set[ProviderAddress]) -> Iterator[Diagnostic]:
+    if len({each.keyed_alias for each in providers}) > 1:
+        detail = (
+            f"The objects are those of {', '.join(sorted(map(str, providers)))}. Choose one cluster's with -target."
+        )
         yield warning("The objects may belong to several clusters", detail)

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
-from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.config.addresses import InstanceAddress, ProviderAddress, ResourceAddress
 from hclk8s.config.decode import decode
 from hclk8s.config.model import Configuration, Resource, ResourceName
 from hclk8s.engine.language.evaluation import Evaluation
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ProviderNode, ResourceNode
 from hclk8s.engine.options import Settings
-from hclk8s.engine.sessions import Session, Sessions, SharedError
+from hclk8s.engine.sessions import Session, Sessions, SharedError, replaces_connection
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
+from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.functions.table import standard_functions
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.values import Value, is_known
@@ -53,23 +54,31 @@ class Run:
     sessions: Sessions
     warnings: list[Diagnostic] = field(default_factory=list)
 
-    def session(self, node: ResourceNode) -> Session:
-        return self.sessions.by_provider[str(node.provider)]
+    def session(self, node: ResourceNode, address: InstanceAddress) -> Session:
+        return self.sessions.by_provider[str(self.evaluation.provider_of(node, address))]
 
-    def configure(self, node: ProviderNode) -> Session | None:
-        """None for a provider that is not ours."""
+    def configure(self, node: ProviderNode) -> list[Session]:
+        """One for each instance of the block, and none for a provider that is not ours."""
         if node.provider_type not in PROVIDER_SCHEMAS:
-            return None
-        return self.sessions.configure(node.address, node.provider_type, self._provider_arguments(node))
+            return []
+        return [
+            self.sessions.configure(address, node.provider_type, self._provider_arguments(node, address, scope))
+            for address, scope in self.evaluation.provider_instances(node).items()
+        ]
 
-    def _provider_arguments(self, node: ProviderNode) -> dict[str, Any] | DiagnosticError:
+    def _provider_arguments(
+        self, node: ProviderNode, address: ProviderAddress, scope: Scope
+    ) -> dict[str, Any] | DiagnosticError:
+        if node.replaced and node.for_each and not replaces_connection(self.subject.settings, address):
+            detail = f"With for_each, each instance needs its own: --context '{address.keyed_alias}=CONTEXT'."
+            return error(f"No context for {address}", detail, node.span)
         if node.body is None or node.replaced:
             return {}
-        arguments = decode(node.body, PROVIDER_SCHEMAS[node.provider_type], self.evaluation.provider_scope(node))
+        arguments = decode(node.body, PROVIDER_SCHEMAS[node.provider_type], scope)
         if unknown := [name for name, value in arguments.items() if not is_known(value)]:
             return error(
                 "The connection is not known yet",
-                f'"{unknown[0]}" of provider "{node.address}" depends on a value that only apply can tell. '
+                f'"{unknown[0]}" of provider "{address}" depends on a value that only apply can tell. '
                 "Apply what it depends on first, with -target, or choose the cluster with --context.",
                 node.body.span,
             )

@@ -45,11 +45,13 @@ def built_in_kind(api_version: str, kind_name: str) -> Kind | None:
 
 def replaces_connection(settings: Settings, provider: ProviderAddress) -> bool:
     """Whether flags choose this provider's cluster, so that its block is not evaluated."""
+    if provider.key is None and any(each.startswith(f"{provider.alias}[") for each in settings.contexts):
+        return True
     return bool(settings.kubeconfig or _context_for(settings, provider))
 
 
 def _context_for(settings: Settings, provider: ProviderAddress) -> str | None:
-    return None if settings.rehearsal_folder else settings.contexts.get(provider.alias)
+    return None if settings.rehearsal_folder else settings.contexts.get(provider.keyed_alias)
 
 
 class Connections:

@@ -23,7 +23,7 @@ from hclk8s.state.format import FORMAT
 #: `module.a.provider["host/namespace/type"].alias`, or Terraform 0.12's `provider.type.alias`. OpenTofu may add a key.
 _PROVIDER = re.compile(
     r'(?:(?P<module>module\..+)\.)?provider(?:\["(?:[^"]*/)?(?P<type>[^"/]+)"\]|\.(?P<old_type>[\w-]+))'
-    r"(?:\.(?P<alias>[\w-]+))?(?:\[.+\])?"
+    r"(?:\.(?P<alias>[\w-]+))?(?:\[(?P<key>\".*\")\])?"
 )
 
 
@@ -130,7 +130,9 @@ def _provider(value: Any) -> ProviderAddress:
     if not found:
         raise Damage("not a provider's address")
     module = module_names(_module(found["module"])) if found["module"] else ()
-    return ProviderAddress(module, found["type"] or found["old_type"], found["alias"] or "")
+    key = parse_target(f"module.any[{found['key']}]").module[0].key if found["key"] else None
+    name = found["type"] or found["old_type"]
+    return ProviderAddress(module, name, found["alias"] or "", None if key is None else str(key))
 
 
 def _path(value: Any) -> ValuePath:

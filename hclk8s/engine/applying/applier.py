@@ -68,7 +68,7 @@ class Applier:
     async def reach_provider(self, node: Node) -> None:
         """A visit on the way to the providers, before any write. What they depend on is as the plan left it."""
         if isinstance(node, ProviderNode):
-            if session := self.run.configure(node):
+            for session in self.run.configure(node):
                 for definition in self.plan.definitions.get(session.provider, ()):
                     session.define(definition)
             return
@@ -89,7 +89,7 @@ class Applier:
         for address, instance in instances.items():
             with blaming(node, address):
                 if address.mode == "ephemeral":
-                    session = self.run.session(node)
+                    session = self.run.session(node, instance.address)
                     self._values[address] = await opened(await declare(node, instance, session, Patience()), session)
                 elif address not in self._values:
                     raise error("The plan has no such instance", "Its count or for_each has changed. Plan again.")
@@ -148,7 +148,7 @@ class Applier:
             self._finish(index, change, operation)
 
     async def _write_object(self, index: int, change: Change, declaration: Declaration) -> None:
-        written = await self._steps.write(change, declaration, self.run.session(declaration.node))
+        written = await self._steps.write(change, declaration, self.run.session(declaration.node, change.address))
         self._written[index] = written
         self._values[change.address] = written.declaration.attributes(written.live)
 
@@ -156,7 +156,7 @@ class Applier:
         """The value of an instance that has no live object to keep."""
         if role is Role.TRIGGER:
             return self._make_trigger(node, instance, change)
-        session = self.run.session(node)
+        session = self.run.session(node, instance.address)
         if role is Role.SOURCE:
             source = await evaluate_source(node, instance, session, Patience())
             return await read_or_warn(source, session, self.run, fresh=True)
@@ -187,7 +187,7 @@ class Applier:
         planned = change.work.arguments
         assert planned is not None
         known: Arguments | None = planned if is_known(planned) else None
-        declaration = await declare(node, instance, self.run.session(node), Patience(), known)
+        declaration = await declare(node, instance, self.run.session(node, instance.address), Patience(), known)
         if known is None:
             for path in departures(planned, declaration.arguments):
                 detail = f"{'.'.join(map(str, path))} is not what the plan said. Plan again."

@@ -83,4 +83,4 @@ async def _check_new(change: Change, run: Run) -> None:
 async def _declared(change: Change, run: Run) -> Declaration:
     node = run.subject.graph.resources[change.address.resource]
     instance = Instance(change.address, run.evaluation.root_scope())
-    return await declare(node, instance, run.session(node), Patience(), change.work.arguments)
+    return await declare(node, instance, run.sessions.by_provider[change.provider], Patience(), change.work.arguments)

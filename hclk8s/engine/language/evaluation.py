@@ -34,6 +34,7 @@ from hclk8s.engine.language.nodes import (
     ValidationNode,
     VariableNode,
 )
+from hclk8s.engine.language.provider_instances import chosen_instance, provider_instances
 from hclk8s.engine.language.repetition import Repetition, repeat
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
@@ -82,8 +83,8 @@ class _Frame:
     names: dict[str, Value]
     scope: Scope
     outputs: dict[str, Value]
-    # Where the arguments of its call are evaluated. The root has none.
-    caller: Scope | None
+    # Where the arguments of each call on the way to it are evaluated, its own last.
+    callers: tuple[Scope, ...]
 
 
 class _Expansion(NamedTuple):
@@ -133,12 +134,14 @@ class Evaluation:
             path: fixed_names(module, workspace, applying=applying, cwd=cwd or Path.cwd())
             for path, module in self._modules.items()
         }
-        self._root = self._new_frame((), (), None)
+        self._root = self._new_frame((), (), ())
         self._frames: dict[tuple[str, ...], list[_Frame]] = {(): [self._root]}
         self._expansions: dict[ResourceNode, list[_Expansion]] = {}
         self._instance_counts: dict[type[Node], int] = {CallNode: 0, ResourceNode: 0}
         self._imports: dict[ResourceAddress, dict[InstanceAddress, Import]] = {}
         self._unmatched_imports: list[tuple[InstanceAddress, Import, ProviderAddress]] = []
+        self._provider_instances: dict[ProviderAddress, dict[ProviderAddress, Scope]] = {}
+        self._chosen_providers: dict[InstanceAddress, ProviderAddress] = {}
         self._settled = _Settled()
         self._visitors: Mapping[type[Node], Callable[[Any, _Frame], None]] = {
             VariableNode: self._visit_variable,
@@ -170,6 +173,7 @@ class Evaluation:
                 ]
                 if not self._validating:
                     self._moved_away.refuse(each.address for each in instances)
+                    self._choose_providers(node, frame, instances)
                 expansions.append(_Expansion(frame, repetition, instances))
             self._expansions[node] = expansions
         return [instance for expansion in self._expansions[node] for instance in expansion.instances]
@@ -187,9 +191,17 @@ class Evaluation:
                 found = [mark(each, (EPHEMERAL,)) for each in found]
             frame.names["resource" if mode == "managed" else mode][resource_type][name] = repetition.gather(found)
 
-    def provider_scope(self, node: ProviderNode) -> Scope:
-        """A module with a provider block has one instance, unless the block is empty and any scope will do."""
-        return (self._frames.get(node.module) or [self._root])[0].scope
+    def provider_instances(self, node: ProviderNode) -> dict[ProviderAddress, Scope]:
+        """The block's configurations, each with the scope of its arguments."""
+        if node.address not in self._provider_instances:
+            # A module with a provider block has one instance, unless the block is empty and any scope will do.
+            scope = (self._frames.get(node.module) or [self._root])[0].scope
+            self._provider_instances[node.address] = provider_instances(node, scope, validating=self._validating)
+        return self._provider_instances[node.address]
+
+    def provider_of(self, node: ResourceNode, address: InstanceAddress) -> ProviderAddress:
+        """The configuration that an instance of an expanded resource uses."""
+        return self._chosen_providers[address] if node.provider_key and not self._validating else node.provider
 
     def root_scope(self) -> Scope:
         return self._root.scope
@@ -229,10 +241,22 @@ class Evaluation:
         """The visited imports for which there is no resource block."""
         return list(self._unmatched_imports)
 
-    def _new_frame(self, names: tuple[str, ...], path: ModulePath, caller: Scope | None) -> _Frame:
+    def _choose_providers(self, node: ResourceNode, frame: _Frame, instances: list[Instance]) -> None:
+        if node.provider_key is None:
+            return
+        expression, depth = node.provider_key
+        choices = self.provider_instances(self._graph.providers[node.provider])
+        for address, own_scope in instances:
+            scope = own_scope if depth is None else frame.callers[depth - 1]
+            try:
+                self._chosen_providers[address] = chosen_instance(node.provider, choices, expression, scope)
+            except DiagnosticError as failure:
+                raise failure.at(None, str(address)) from None
+
+    def _new_frame(self, names: tuple[str, ...], path: ModulePath, callers: tuple[Scope, ...]) -> _Frame:
         module = self._modules[names]
         tables = _unknown_tables(module) | self._fixed_names[names]
-        return _Frame(path, tables, Scope(tables, self._functions), dict.fromkeys(module.outputs, UNKNOWN), caller)
+        return _Frame(path, tables, Scope(tables, self._functions), dict.fromkeys(module.outputs, UNKNOWN), callers)
 
     def _in_each_frame(self, node: Node, work: Callable[[Any, _Frame], None]) -> None:
         errors: list[Diagnostic] = []
@@ -269,7 +293,7 @@ class Evaluation:
         frames = []
         for parent, repetition in self._repetitions(node, call):
             children = [
-                self._new_frame(names, (*parent.path, ModuleStep(call.name, key)), scope)
+                self._new_frame(names, (*parent.path, ModuleStep(call.name, key)), (*parent.callers, scope))
                 for key, scope in zip(repetition.keys, repetition.scopes(call, parent.scope), strict=True)
             ]
             parent.names["module"][call.name] = repetition.gather([child.outputs for child in children])
@@ -279,12 +303,12 @@ class Evaluation:
     def _visit_variable(self, node: VariableNode, frame: _Frame) -> None:
         variable = node.variable
         unknown = with_marks(variable, Unknown(variable.type)) if self._validating else None
-        if frame.caller is None:
+        if not frame.callers:
             value = unknown or settle(variable, self._inputs)
         elif node.argument is None:
             value = settle(variable, {})
         else:
-            value = self._settle_argument(node, evaluate(node.argument.expression, frame.caller))
+            value = self._settle_argument(node, evaluate(node.argument.expression, frame.callers[-1]))
         frame.names["var"][variable.name] = value
         try:
             if node.validates:

@@ -22,6 +22,7 @@ from hclk8s.engine.language.nodes import (
     LocalNode,
     Node,
     OutputNode,
+    ProviderKey,
     ProviderNode,
     ResourceNode,
     ValidationNode,
@@ -101,10 +102,12 @@ class Linker:
             names.outputs[name] = self._add(OutputNode(path, f"output.{name}", output.span, output))
 
     def _declare_resource(self, path: tuple[str, ...], resource: Resource) -> ResourceNode:
-        provider = self._providers.resolve(path, resource.provider, resource.span)
+        own_key = ProviderKey(resource.provider_key) if resource.provider_key else None
+        provider, key = self._providers.choose(path, resource.provider, own_key, resource.span)
         address = ResourceAddress(path, resource.mode, resource.type, resource.name)
         name = f"{'' if resource.mode == 'managed' else resource.mode + '.'}{resource.type}.{resource.name}"
         node = ResourceNode(path, name, resource.span, address, resource, provider.address, provider.provider_type)
+        node.provider_key = key
         self._edge(node, provider)
         return self._add(node)
 
@@ -130,9 +133,10 @@ class Linker:
         call = node.call
         self._use(node, _all_references((call.count, call.for_each, call.enabled)))
         self._depend_on(node, call.depends_on)
-        for passed in call.providers.values():
+        for name in call.providers:
             with self.problems:
-                self._providers.resolve(node.module, passed, call.span)
+                if self._providers.passed((*node.module, call.name), name)[1]:
+                    self._use(node, _all_references((call.provider_keys.get(name),)), _repetition_names(call))
 
     def _link_variable(self, node: VariableNode, names: Names) -> None:
         if node.argument and names.call:
@@ -151,6 +155,8 @@ class Linker:
         # Another provider's body is never evaluated, so what it refers to is not needed.
         needed = node.provider_type in OWN_PROVIDERS
         self._use(node, body_references(resource.body), bound, needed=needed)
+        if node.provider_key:
+            self._use(node, _all_references((resource.provider_key,)), bound)
         if bound:
             self._use(node, _all_references((resource.count, resource.for_each)))
         self._depend_on(node, resource.depends_on)
@@ -194,13 +200,17 @@ class Linker:
         else:
             default = ProviderName(address.type.partition("_")[0])
             provider = chosen or self._providers.resolve(address.module, default, block.span)
+            if provider.for_each:
+                detail = f"Write a block for {address}: none can be generated through a provider with for_each."
+                raise error("Import has no resource block", detail, block.span)
             node.provider = provider.address
             self._edge(node, provider)
 
     def _link_provider(self, node: ProviderNode) -> None:
         found = body_references(node.body) if node.body else []
+        self._use(node, _all_references((node.for_each,)))
         if not node.replaced:
-            self._use(node, found)
+            self._use(node, found, ("each",) if node.for_each else ())
             return
         for reference in found:
             with suppress(DiagnosticError):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress, module_prefix
 from hclk8s.config.model import Check, ImportBlock, ModuleCall, OutputBlock, Resource, Variable
 from hclk8s.hcl.diagnostics import Span
-from hclk8s.hcl.syntax import Attribute, Body
+from hclk8s.hcl.syntax import Attribute, Body, Expression
 
 # The providers that talk to a cluster, and those whose resources live in state alone.
 CLUSTER_PROVIDERS = frozenset({"kubernetes", "kubectl"})
@@ -39,6 +40,14 @@ class ProviderNode(Node):
     provider_type: str
     body: Body | None
     replaced: bool
+    for_each: Expression | None = None
+
+
+class ProviderKey(NamedTuple):
+    """Chooses an instance of a provider. It is written in the call of the module at `depth`, or in the resource."""
+
+    expression: Expression
+    depth: int | None = None
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -50,6 +59,7 @@ class ResourceNode(Node):
     provider: ProviderAddress
     provider_type: str
     used_attributes: frozenset[str] | None = frozenset()
+    provider_key: ProviderKey | None = None
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.config.model import Configuration, Module, Provider, ProviderName
-from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS, ProviderNode
+from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS, ProviderKey, ProviderNode
 from hclk8s.hcl.diagnostics import Span, did_you_mean, error
+
+_Found = tuple[ProviderNode, ProviderKey | None]
 
 
 class Providers:
@@ -15,7 +17,7 @@ class Providers:
         self.nodes: dict[ProviderAddress, ProviderNode] = {}
         self._modules = configuration.modules
         self._replaced = replaced
-        self._resolved: dict[tuple[tuple[str, ...], ProviderName], ProviderNode] = {}
+        self._resolved: dict[tuple[tuple[str, ...], ProviderName], _Found] = {}
 
     def declare(self, path: tuple[str, ...], provider: Provider) -> None:
         """Add the node for a provider block, unless the block only stands for one that is passed in."""
@@ -24,9 +26,7 @@ class Providers:
         node = self._node(path, provider.name, self._modules[path].provider_type(provider.name.name))
         if node.provider_type not in CLUSTER_PROVIDERS:
             return
-        if provider.for_each:
-            detail = "hclk8s needs one provider block, with an alias of its own, for each cluster."
-            raise error("for_each on a provider is not supported", detail, provider.for_each.span)
+        node.for_each = provider.for_each
         for depth, name in enumerate(() if provider.is_empty else path):
             call = self._modules[path[:depth]].calls[name]
             if call.count or call.for_each or call.enabled or call.depends_on:
@@ -34,24 +34,42 @@ class Providers:
                 raise error("Module is incompatible with count, for_each, enabled and depends_on", detail, call.span)
 
     def resolve(self, path: tuple[str, ...], name: ProviderName, span: Span) -> ProviderNode:
-        node = self._resolved.get((path, name))
-        if node is None:
-            node = self._find(path, name, self._modules[path].provider_type(name.name), span)
-            self._resolved[path, name] = node
-        return node
+        return self._resolve(path, name, span)[0]
 
-    def _find(self, path: tuple[str, ...], name: ProviderName, provider_type: str, span: Span) -> ProviderNode:
+    def choose(self, path: tuple[str, ...], name: ProviderName, key: ProviderKey | None, span: Span) -> _Found:
+        """The block, and the key of its instance: the given one, or one that a call has chosen already."""
+        node, chosen = self._resolve(path, name, span)
+        if node.provider_type not in CLUSTER_PROVIDERS:
+            return node, None
+        if key and (chosen or not node.for_each):
+            raise error("Unexpected provider instance key", f"{name} is a single configuration.", key.expression.span)
+        if node.for_each and not (key or chosen):
+            raise error("Missing provider instance key", f"{name} has for_each. Choose one with {name}[KEY].", span)
+        return node, key or chosen
+
+    def passed(self, path: tuple[str, ...], name: ProviderName) -> _Found:
+        """What the call of the module at `path` passes under that name."""
+        call = self._modules[path[:-1]].calls[path[-1]]
+        key = ProviderKey(call.provider_keys[name], len(path)) if name in call.provider_keys else None
+        return self.choose(path[:-1], call.providers[name], key, call.span)
+
+    def _resolve(self, path: tuple[str, ...], name: ProviderName, span: Span) -> _Found:
+        if (path, name) not in self._resolved:
+            self._resolved[path, name] = self._find(path, name, self._modules[path].provider_type(name.name), span)
+        return self._resolved[path, name]
+
+    def _find(self, path: tuple[str, ...], name: ProviderName, provider_type: str, span: Span) -> _Found:
         module = self._modules[path]
         if path:
             call = self._modules[path[:-1]].calls[path[-1]]
             if name in call.providers:
-                passed = self.resolve(path[:-1], call.providers[name], call.span)
+                passed, key = self.passed(path, name)
                 if passed.provider_type != provider_type:
                     detail = f"{name} is a {provider_type} provider, but is given a {passed.provider_type} one."
                     raise error("Provider type mismatch", detail, call.span)
-                return passed
+                return passed, key
         if name in module.providers or not (path or name.alias):
-            return self._node(path, name, provider_type)
+            return self._node(path, name, provider_type), None
         if name.alias:
             advice = ' Pass it in with "providers".' if path else did_you_mean(str(name), map(str, module.providers))
             raise error("Provider configuration not present", f"There is no provider block for {name}.{advice}", span)

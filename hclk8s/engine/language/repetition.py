@@ -62,7 +62,7 @@ def repeat(block: Resource | ModuleCall, scope: Scope, *, validating: bool) -> R
     if expression := block.count:
         name, found = "count", _count(expression, scope)
     elif expression := block.for_each:
-        name, found = "for_each", _for_each(expression, scope)
+        name, found = "for_each", by_key(expression, scope)
     elif expression := block.enabled:
         enabled = _argument("enabled", expression, scope, BOOL)
         name, found = "enabled", None if isinstance(enabled, Unknown) else _ONE if enabled else _NONE
@@ -110,7 +110,8 @@ def _count(expression: Expression, scope: Scope) -> Repetition | None:
     return Repetition(Shape.LIST, range(count))
 
 
-def _for_each(expression: Expression, scope: Scope) -> Repetition | None:
+def by_key(expression: Expression, scope: Scope) -> Repetition | None:
+    """What a `for_each` gives, or None if that is unknown."""
     return _by_key(_argument("for_each", expression, scope), expression)
 
 

@@ -46,7 +46,7 @@ class Planner:
         if isinstance(node, ResourceNode):
             await self._visit_resource(node)
         elif isinstance(node, ProviderNode):
-            if session := self.run.configure(node):
+            for session in self.run.configure(node):
                 self._read_ahead(session)
         else:
             self.run.evaluation.visit(node)
@@ -111,7 +111,8 @@ class Planner:
 
     async def _plan_managed(self, node: ResourceNode, instance: Instance, role: Role, import_id: str) -> Change:
         address, prior = instance.address, self.planning.prior
-        change = Change(address, Action.NONE, "" if role is Role.TRIGGER else str(node.provider))
+        provider = "" if role is Role.TRIGGER else str(self.run.evaluation.provider_of(node, address))
+        change = Change(address, Action.NONE, provider)
         change.moved_from = prior.moved_from.get(address)
         change.create_before_destroy = node in self.graph.creating_first
         change.work.dependencies = tuple(sorted(map(str, self.graph.resource_dependencies(node))))
@@ -122,7 +123,7 @@ class Planner:
             if self.planning.is_passive and record:
                 change.attributes = change.prior_attributes
             return change
-        session = self.run.session(node)
+        session = self.run.session(node, instance.address)
         declaration = await declare(node, instance, session, self._patience)
         if declaration.type.warning:
             self.run.warnings.append(declaration.warning("Deprecated resource type", declaration.type.warning))
@@ -173,7 +174,7 @@ class Planner:
         return not self.planning.is_passive and not self._acting.isdisjoint(self.graph.resource_dependencies(node))
 
     async def _source_value(self, node: ResourceNode, instance: Instance) -> Value:
-        session = self.run.session(node)
+        session = self.run.session(node, instance.address)
         source = await evaluate_source(node, instance, session, self._patience)
         if not is_readable(source) or (
             self._follows_change(node) and (node.resource.depends_on or needs_cluster(source))
@@ -186,7 +187,7 @@ class Planner:
         return await read_or_warn(source, session, self.run, fresh=False)
 
     async def _ephemeral_value(self, node: ResourceNode, instance: Instance) -> Value:
-        session = self.run.session(node)
+        session = self.run.session(node, instance.address)
         declaration = await declare(node, instance, session, self._patience)
         can_open = leaves_no_trace(declaration) and is_known(declaration.arguments) and not self._follows_change(node)
         return await opened(declaration, session) if can_open else unopened(declaration)

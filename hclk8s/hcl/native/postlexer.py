@@ -29,6 +29,7 @@ _CLOSERS = {
 _CLOSING = frozenset(_CLOSERS.values())
 _ENDS_LABEL = frozenset({"NAME", "PLAIN_STRING", "CLOSE_QUOTE"})
 _ENDS_OPERAND = _ENDS_LABEL | _CLOSING | {"INT_LITERAL", "FLOAT_LITERAL", "ELLIPSIS"}
+_UNARY = frozenset({"NOT", "MINUS"})
 _KEYWORDS = frozenset({"for", "in", "if", "else", "endif", "endfor"})
 
 
@@ -36,7 +37,8 @@ def significant_tokens(tokens: Iterable[Token], outermost: Context) -> Iterator[
     """The tokens as the grammar wants them: no comments, and one `_NL` for each run of newlines that ends an item."""
     brackets = _Brackets(outermost)
     contexts, ends_items = brackets.contexts, (Context.BODY, Context.OBJECT)
-    previous = "_NL"
+    # `chained` counts operators that nest with no bracket, so that an endless chain is refused before it is parsed.
+    previous, chained = "_NL", 0
     for token in tokens:
         kind = token.type
         if kind == "NAME":
@@ -46,11 +48,18 @@ def significant_tokens(tokens: Iterable[Token], outermost: Context) -> Iterator[
             opens_object = previous == "LBRACE" and contexts[-1] is Context.OBJECT
             if previous == "_NL" or opens_object or contexts[-1] not in ends_items:
                 continue
-            token = tuple.__new__(Token, ("_NL", *token[1:]))
+            token, chained = tuple.__new__(Token, ("_NL", *token[1:])), 0
         elif kind in _CLOSERS:
             brackets.open(token, previous)
         elif kind in _CLOSING:
             brackets.close(token)
+            chained = 0
+        elif kind == "COMMA":
+            chained = 0
+        elif kind == "QMARK" or (kind in _UNARY and previous in _UNARY):
+            chained += 1
+            if chained > MAX_NESTING:
+                raise nested_too_deeply(token.span)
         elif kind == "COMMENT":
             continue
         yield token

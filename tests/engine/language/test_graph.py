@@ -52,7 +52,7 @@ def test_providers_are_passed_and_inherited(tmp_path):
     ("text", "message"),
     [
         ('resource "kubernetes_x" "a" { provider = kubernetes.eu }', "no provider block for kubernetes.eu"),
-        ('provider "kubernetes" { for_each = {} }', "for_each on a provider"),
+        ('provider "kubernetes" { for_each = {} }', "needs an alias"),
         (
             'module "m" {\n source = "./m"\n count = 1\n}\n-- m/a.tf --\nprovider "kubernetes" { host = "" }',
             "incompatible",
