@@ -15,7 +15,7 @@ from hclk8s.engine.diff.ownership import MANAGER
 from hclk8s.engine.diff.secrecy import sensitive_fields
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.patches import patch_wanted
-from hclk8s.engine.records import WRITE_ONLY, revisions
+from hclk8s.engine.records import revisions, sent_revisions
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
 from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.arguments import restated
@@ -138,7 +138,7 @@ class Declaration:
         desired, shape, lifecycle = self.desired, self.shape, self.node.resource.lifecycle
         if not (lifecycle.ignore_all or lifecycle.ignore_changes or desired.ignored or desired.write_only):
             return ()
-        sent_at = record.settings.get(WRITE_ONLY) or (revisions(desired) if not record.sent else {})
+        sent_at = sent_revisions(record, desired)
         due = zip(desired.write_only, revisions(desired).items(), strict=True)
         unrevised = [path for path, (name, revision) in due if sent_at.get(name) == revision]
         paths = list(to_field_paths((*desired.ignored, *unrevised), desired.object, shape))

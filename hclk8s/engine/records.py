@@ -12,6 +12,7 @@ from hclk8s.state.model import Record
 # Keys of `Record.settings`. They are part of the state format.
 DELETE_TIMEOUT = "delete_timeout"
 FORMER_KEYS = "former_keys"
+FORMER_REVISIONS = "former_revisions"
 IMPORTED = "imported"
 KEEP_ON_DESTROY = "keep_on_destroy"
 PARTIAL = "partial"
@@ -24,6 +25,14 @@ _NAMES = {("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namesp
 
 def revisions(desired: Desired) -> dict[str, int]:
     return {"/".join(map(str, path)): revision for path, revision in desired.write_only.items()}
+
+
+def sent_revisions(record: Record, desired: Desired) -> dict[str, int]:
+    """Someone else's object is taken to be up to date, unless Terraform's state says that it had other revisions."""
+    if record.sent:
+        return dict(record.settings.get(WRITE_ONLY, {}))
+    former = record.settings.get(FORMER_REVISIONS)
+    return {name: each for name, each in revisions(desired).items() if former is None or each in former}
 
 
 def settings_for(desired: Desired, *, partial: bool, imported: bool) -> dict[str, Any]:

@@ -12,7 +12,15 @@ from hclk8s.engine.foreign import terraform_value
 from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, keepsakes
 from hclk8s.engine.language.evaluation import Output
 from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS
-from hclk8s.engine.records import DELETE_TIMEOUT, FORMER_KEYS, IMPORTED, PARTIAL, SENSITIVE_ARGUMENTS, is_unadopted
+from hclk8s.engine.records import (
+    DELETE_TIMEOUT,
+    FORMER_KEYS,
+    FORMER_REVISIONS,
+    IMPORTED,
+    PARTIAL,
+    SENSITIVE_ARGUMENTS,
+    is_unadopted,
+)
 from hclk8s.engine.roles import SIGNING_TYPES, TOKEN_TYPES, TRIGGER_TYPES
 from hclk8s.engine.sessions import Session, Sessions, cluster_key
 from hclk8s.engine.triggers import TRIGGERS
@@ -65,6 +73,8 @@ def _record(instance: TerraformInstance, configuration: Configuration, catalog: 
         return replace(record, attributes={RESULT: {"name": name, "attributes": answer}})
     api_version, identity, uid = _object(address, instance.attributes, catalog)
     settings: dict[str, Any] = {IMPORTED: True, FORMER_KEYS: sorted(set(_former_keys(instance)))}
+    if former := [each or 0 for name, each in instance.attributes.items() if name.endswith("_wo_revision")]:
+        settings[FORMER_REVISIONS] = former
     if instance.sensitive_paths:
         settings[SENSITIVE_ARGUMENTS] = [list(path) for path in instance.sensitive_paths]
     settings |= {PARTIAL: True} if address.type in PATCH_TYPES else {DELETE_TIMEOUT: _DELETE_SECONDS}

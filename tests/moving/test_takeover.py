@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.blocks import config_map
+from tests.support.blocks import config_map, metadata
 from tests.support.clusters import eventually, unique_name
 from tests.support.folders import Folder
 
@@ -31,7 +31,9 @@ resource "kubernetes_service" "this" {
     port { port = 80 }
   }
 }
-output "address" { value = "${kubernetes_service.this.spec[0].cluster_ip}:${kubernetes_service.this.spec[0].port[0].node_port}" }
+output "address" {
+  value = "${kubernetes_service.this.spec[0].cluster_ip}:${kubernetes_service.this.spec[0].port[0].node_port}"
+}
 """
 WORKLOADS = "deployments,statefulsets,daemonsets,replicationcontrollers,jobs,cronjobs"
 
@@ -190,6 +192,18 @@ def test_changes_restart_no_pod_and_opentofu_can_take_the_objects_back(theirs, k
         "kubernetes_labels.patched",
         "terraform_data.note",
     }
+
+
+def test_write_only_data_is_sent_only_when_its_revision_differs_from_terraforms(folder, tofu, by_hand):
+    def write(value, revision, label):
+        names = metadata(extra=f'labels = {{ a = "{label}" }}')
+        data = f'data_wo = {{ a = "{value}" }}\n data_wo_revision = {revision}'
+        return folder.write(f'resource "kubernetes_secret_v1" "web" {{\n{names}\n{data}\n}}')
+
+    tofu(write("old", 1, "a").path, "apply", "-auto-approve")
+    assert write("new", 2, "a").actions() == {"kubernetes_secret_v1.web": "update"}
+    write("new", 1, "b").settle()
+    assert by_hand("get", "secret", "web", "-o=jsonpath={.data.a}") == "b2xk"
 
 
 FOREIGN = 'resource "random_password" "db" { length = 8 }\n'

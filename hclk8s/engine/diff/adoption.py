@@ -6,6 +6,7 @@ from dataclasses import replace
 from hclk8s.engine.diff.comparison import Comparison, Wanted
 from hclk8s.engine.diff.fields import MISSING, field_set, lookup, put, to_field_paths
 from hclk8s.engine.diff.ownership import Owner, leaves, owners_of
+from hclk8s.engine.records import WRITE_ONLY, sent_revisions
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.resource_type import ResourceType
@@ -42,7 +43,8 @@ def adopted(
         faults=to_field_paths(faults, wanted.object, shape),
         managers=tuple(sorted({owner.name for owner in predecessors})),
     )
-    record = replace(record, inherited=inherited, sent=wanted.object, returned={})
+    settings = record.settings | ({WRITE_ONLY: sent_revisions(record, desired)} if desired.write_only else {})
+    record = replace(record, inherited=inherited, sent=wanted.object, returned={}, settings=settings)
     comparison = Comparison(wanted, record, live)
     matches = comparison.matches_at(())
     record = comparison.recorded(live, record.status)

@@ -18,7 +18,8 @@ from hclk8s.mapping.untyped import MANIFEST_TYPES, PATCH_TYPES
 from hclk8s.state.model import Record, Status
 
 _NOT_IMPORTED = "Terraform cannot import these"
-_NOT_EXPRESSED = "Terraform cannot read these blocks as they are"
+_NOT_EXPRESSED = "These blocks need a change for Terraform"
+_WITHOUT_IMPORTER = frozenset({"kubernetes_endpoint_slice_v1"})
 _UNVERSIONED_AUTOSCALER = "kubernetes_horizontal_pod_autoscaler"
 
 
@@ -52,6 +53,8 @@ def _obstacle(record: Record, catalog: Catalog) -> str:
         return "the provider imports no patch; Terraform will apply it again, and needs force = true to change it"
     if type_name in MANIFEST_TYPES:
         return ""
+    if type_name in _WITHOUT_IMPORTER:
+        return "the provider cannot import this type; write it as a kubernetes_manifest and apply first"
     found = known_type(catalog, record.address)
     if not (isinstance(found, TypedResource) and found.in_provider):
         return "the provider has no such type; write it as a kubernetes_manifest and apply first"
@@ -72,6 +75,8 @@ def _unexpressed(configuration: Configuration, catalog: Catalog) -> Iterator[str
                 yield f"{address}: the provider has no such data source; kubernetes_resource reads any kind"
             elif found and found.in_provider and (ours := sorted(set(_own_arguments(resource.body, found.root)))):
                 yield f"{address}: the provider has no {', '.join(ours)}"
+            elif found and found.kind_name == "Secret" and {"immutable", "binary_data"} <= {*resource.body.attributes}:
+                yield f"{address}: the provider imports binary_data as data, so ignore changes to both, or it is replaced"
 
 
 def _typed(name: ResourceName, catalog: Catalog) -> TypedResource | None:
