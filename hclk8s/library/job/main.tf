@@ -7,14 +7,13 @@ locals {
 }
 
 resource "kubernetes_job_v1" "this" {
-  # BEGIN generated from _shared/metadata.hcl
   metadata {
-    name        = var.name
-    namespace   = var.namespace
-    labels      = var.labels
+    name      = var.name
+    namespace = var.namespace
+    # Kubernetes copies the pods' labels to a Job that has none, which the provider would see as a change.
+    labels      = merge(var.labels, local.selector)
     annotations = var.annotations
   }
-  # END generated
   wait_for_completion = var.wait
 
   spec {

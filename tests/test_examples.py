@@ -1,0 +1,34 @@
+"""Each example applies with no variables, then plans empty, and is destroyed."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+# For each example, kubectl's arguments for some object that it makes.
+MADE = {
+    "autoscaler": ["horizontalpodautoscaler/terraform-example"],
+    "custom-resources": ["placementbinding/audit", "clusterworkloadresourcemapping/cronjobs.batch"],
+    "library": ["--namespace=shop", "deployment/web", "statefulset/db", "ingress/web", "networkpolicy/db"],
+    "teams": ["--namespace=team-payments", "resourcequota/team", "rolebinding/editors", "namespace/team-search"],
+    "web-app": ["--namespace=web-app", "deployment/web", "secret/web", "horizontalpodautoscaler/web"],
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()))
+def test_example(name, cli, kubectl, tmp_path):
+    folder = shutil.copytree(EXAMPLES / name, tmp_path / name, ignore=shutil.ignore_patterns("state", ".*"))
+    try:
+        cli(folder, "apply", "-auto-approve").checked()
+        kubectl("get", *MADE[name])
+        cli(folder, "plan", "-detailed-exitcode").checked()
+    finally:
+        destroyed = cli(folder, "destroy", "-auto-approve")
+    destroyed.checked()
+    assert kubectl.run("get", *MADE[name], "--ignore-not-found", "--output=name").out == ""
+
+
+def test_the_shop_is_under_sixty_lines():
+    assert sum(len(path.read_text().splitlines()) for path in (EXAMPLES / "library").glob("*.tf")) < 60
