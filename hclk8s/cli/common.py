@@ -151,7 +151,7 @@ pass_invocation = click.make_pass_decorator(Invocation, ensure=True)
 
 def _aliased_context(text: str) -> tuple[str, str]:
     """Only a name can be an alias, so `arn:aws:eks:...` is a context even if it holds `=`."""
-    found = re.fullmatch(r'([^\W\d][\w-]*(?:\[.*?\])?|)=(.+)', text)
+    found = re.fullmatch(r"([^\W\d][\w-]*(?:\[.*?\])?|)=(.+)", text)
     alias, context = found.groups() if found else ("", text)
     if not context or context.endswith("="):
         raise click.UsageError("--context needs the name of a context.")

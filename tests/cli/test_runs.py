@@ -7,6 +7,8 @@ import threading
 import pytest
 import yaml
 
+from hclk8s.sandbox.images import Failure
+from tests.support.clusters import unique_name
 from tests.support.proxy import Before, Hang
 
 CONFIGURATION = """\
@@ -217,8 +219,8 @@ def test_a_saved_plan_stays_on_its_side_of_a_rehearsal(planning, applying, cli, 
     assert config_map() is None
 
 
-def test_another_cluster_needs_accept_cluster(cli, folder, second_sandbox):
-    (folder / "terraform.tfvars").rename(folder / "unused")
+def test_another_cluster_needs_accept_cluster(cli, tmp_path, second_sandbox):
+    folder = tmp_path
     (folder / "main.tf").write_text(
         'resource "kubernetes_config_map_v1" "a" {\n  metadata { generate_name = "moved-" }\n}\n'
     )
@@ -226,3 +228,17 @@ def test_another_cluster_needs_accept_cluster(cli, folder, second_sandbox):
     elsewhere = f"--kubeconfig={second_sandbox.kubeconfig}"
     assert "-accept-cluster" in cli(folder, "plan", elsewhere).err
     assert "1 to add" in cli(folder, "plan", elsewhere, "-accept-cluster").checked().out
+
+
+def test_wait_false_leaves_a_rollout_pending(cli, tmp_path, sandbox, namespace):
+    image = unique_name("image")
+    sandbox.fail_image(image, Failure.UNPULLABLE)
+    (tmp_path / "main.tf").write_text(f"""
+        module "web" {{
+          source    = "hclk8s/deployment"
+          name      = "web"
+          namespace = "{namespace}"
+          image     = "{image}"
+        }}""")
+    assert "Still rolling out" in cli(tmp_path, "apply", "-auto-approve", "-wait=false").checked().out
+    assert cli(tmp_path, "plan", "-detailed-exitcode").code == 2

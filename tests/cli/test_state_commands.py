@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -180,3 +181,22 @@ def test_init_moves_the_state_into_a_cluster(cli, applied, tmp_path, namespace):
     assert cli(tmp_path, "state", "list").out.split() == EVERYTHING
     assert "cancelled" in cli(tmp_path, "force-unlock", "x", stdin="no\n").out
     assert "lock" in cli(tmp_path, "force-unlock", "-force", "x").err
+
+
+def test_init_and_get_download_a_module(run, tmp_path):
+    def publish(value):
+        (tmp_path / "origin" / "main.tf").write_text(f'output "a" {{ value = {value} }}\n')
+        for step in ("init", "add .", "-c user.name=a -c user.email=a@example.test commit -m a"):
+            subprocess.run(["git", *step.split()], cwd=tmp_path / "origin", check=True, capture_output=True)
+
+    (tmp_path / "origin").mkdir()
+    publish(41)
+    source = f"git::{(tmp_path / 'origin').as_uri()}"
+    (tmp_path / "more.tf").write_text(f'module "g" {{ source = "{source}" }}\noutput "g" {{ value = module.g.a }}\n')
+    assert "init" in run("init", "-get=false", code=1)
+    assert "Downloading" in run("init")
+    publish(42)
+    assert run("get") == ""
+    assert "g = 41" in run("plan")
+    run("get", "-update")
+    assert "g = 42" in run("plan")
