@@ -38,6 +38,8 @@ from hclk8s.hcl.values import (
 
 # Towards the limit on a loop's result, a string counts as one element for each so many characters.
 _CHARACTERS_PER_ELEMENT = 256
+# Under this binding, which no identifier can spell, nested `for` directives count their rounds towards that limit.
+_ROUNDS = "%"
 
 
 class Scope:
@@ -199,8 +201,8 @@ def _object(node: syntax.ObjectExpression, scope: Scope) -> Value:
             known = known and type(name) is not Unknown
         value = item.value if type(item) is Literal else _TYPED_EVALUATORS[type(item)](item, scope)
         if type(value) is TypedNull:
-            value, null_types[name] = None, value.type
-        result[name] = _untyped(value) if type(value) is Marked else value
+            null_types[name] = value.type
+        result[name] = value if type(value) is str else _untyped(value)
     return mark((ObjectValue(result, null_types) if null_types else result) if known else UNKNOWN, marks)
 
 
@@ -345,9 +347,14 @@ def _stable_prefix(text: str) -> str:
 
 
 def _template_loop(node: syntax.TemplateLoop, scope: Scope) -> Value:
+    if _ROUNDS not in scope.bindings:
+        scope = scope.child({_ROUNDS: [0]})
     texts, marks = unmark(_for(node.loop, scope))
     if type(texts) is Unknown:
         return mark(Unknown(STRING, not_null=True), marks)
+    rounds = scope.bindings[_ROUNDS]
+    rounds[0] += len(texts)
+    check_elements(rounds[0], node.span)
     return mark(_template(syntax.Template(tuple(Literal(text, node.span) for text in texts), node.span), scope), marks)
 
 

@@ -30,6 +30,7 @@ _CLOSING = frozenset(_CLOSERS.values())
 _ENDS_LABEL = frozenset({"NAME", "PLAIN_STRING", "CLOSE_QUOTE"})
 _ENDS_OPERAND = _ENDS_LABEL | _CLOSING | {"INT_LITERAL", "FLOAT_LITERAL", "ELLIPSIS"}
 _UNARY = frozenset({"NOT", "MINUS"})
+_CHAINING = _UNARY | {"QMARK", "COMMA"}
 _KEYWORDS = frozenset({"for", "in", "if", "else", "endif", "endfor"})
 
 
@@ -54,18 +55,23 @@ def significant_tokens(tokens: Iterable[Token], outermost: Context) -> Iterator[
         elif kind in _CLOSING:
             brackets.close(token)
             chained = 0
-        elif kind == "COMMA":
-            chained = 0
-        elif kind == "QMARK" or (kind in _UNARY and previous in _UNARY):
-            chained += 1
-            if chained > MAX_NESTING:
-                raise nested_too_deeply(token.span)
+        elif kind in _CHAINING:
+            chained = _chain_length(chained, token, previous)
         elif kind == "COMMENT":
             continue
         yield token
         if kind != "STRIP_MARKER":
             previous = token.type
     brackets.finish()
+
+
+def _chain_length(length: int, token: Token, previous: str) -> int:
+    if token.type == "COMMA":
+        return 0
+    length += token.type == "QMARK" or previous in _UNARY
+    if length > MAX_NESTING:
+        raise nested_too_deeply(token.span)
+    return length
 
 
 def top_level_items(tokens: Iterable[Token]) -> Iterator[list[Token]]:
