@@ -12,7 +12,7 @@ from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.json_syntax import as_blocks
-from hclk8s.hcl.limits import check_elements
+from hclk8s.hcl.limits import MAX_DYNAMIC_BLOCKS, LimitError, too_many_blocks
 from hclk8s.hcl.syntax import Attribute, Block, Body
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import UNKNOWN, Marked, SetValue, Unknown, Value, ValuePath, mark, unmark
@@ -74,12 +74,16 @@ class _Decoder:
                     blocks = (*blocks, *self.json_blocks(attribute, body, schema))
                 elif (value := _argument(attribute, wanted, scope)) is not None:
                     arguments[name] = value
+            except LimitError:
+                raise
             except DiagnosticError as failure:
                 self.problems += failure.at(attribute.span).diagnostics
                 arguments[name] = UNKNOWN  # so that it is not reported as missing too
         for block in blocks:
             try:
                 self.block(block, schema, scope, arguments)
+            except LimitError:
+                raise
             except DiagnosticError as failure:
                 self.problems += failure.at(block.span).diagnostics
                 arguments[block_name(block)] = UNKNOWN
@@ -147,7 +151,8 @@ class _Decoder:
             detail = f"A dynamic block's for_each must be a list, set or map, but this is {found}."
             raise error("Invalid dynamic for_each value", detail, dynamic.for_each.span)
         self.generated += len(collection)
-        check_elements(self.generated)
+        if self.generated > MAX_DYNAMIC_BLOCKS:
+            raise too_many_blocks(dynamic.for_each.span)
         blocks = []
         for key, value in _entries(collection):
             element = {"key": mark(key, marks), "value": mark(value, marks)} if marks else {"key": key, "value": value}

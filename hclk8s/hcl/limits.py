@@ -6,6 +6,8 @@ MAX_FILE_BYTES = 16 * 1024 * 1024
 MAX_NESTING = 200
 MAX_MODULE_DEPTH = 50
 MAX_INSTANCES = 100_000
+# Far more than fit in an object that a cluster would store.
+MAX_DYNAMIC_BLOCKS = 100_000
 MAX_ELEMENTS = 1_000_000
 MAX_STRING_LENGTH = 4 * MAX_FILE_BYTES
 MAX_EXPONENT = 4_000
@@ -37,6 +39,10 @@ def modules_too_deep(span: Span | None = None) -> LimitError:
 
 def too_many_instances(span: Span | None = None) -> LimitError:
     return _refusal("Too many instances", f"The limit is {MAX_INSTANCES:,} resource instances.", span)
+
+
+def too_many_blocks(span: Span | None = None) -> LimitError:
+    return _refusal("Too many blocks", f"The limit is {MAX_DYNAMIC_BLOCKS:,} dynamic blocks in a resource.", span)
 
 
 def too_many_elements(span: Span | None = None) -> LimitError:

@@ -161,3 +161,24 @@ def test_nothing_is_deleted_without_its_provisioner(run, refusal, count, mode):
     run('resource "terraform_data" "a" { count = 1 }')
     assert "a provisioner of terraform_data.a" in refusal(text % (count, "destroy"), mode=mode)[0].detail
     assert [each.action for each in run(text % (count, "create"), mode=mode).changes] == ["delete"]
+
+
+@pytest.mark.parametrize(
+    ("value", "limit"),
+    [
+        ("!" * 300 + "true", "200 levels"),
+        ("true ? 1 : " * 300 + "1", "200 levels"),
+        ('"' + "%{for a in range(1000)}" * 3 + "x" + "%{endfor}" * 3 + '"', "1,000,000"),
+    ],
+    ids=["negations", "conditionals", "template loops"],
+)
+def test_an_expression_past_a_limit_is_refused(refusal, value, limit):
+    (problem,) = refusal(f'output "o" {{ value = {value} }}')
+    assert limit in problem.detail
+
+
+def test_too_many_dynamic_blocks_are_refused_once(tmp_path):
+    loop = 'dynamic "%s" {\n for_each = range(1000)\n content {\n name = "a"\n %s }\n}\n'
+    text = 'resource "kubernetes_pod_v1" "a" {\n metadata { name = "a" }\n spec {\n %s }\n}\n'
+    (problem,) = Project(write(tmp_path, text % (loop % ("container", loop % ("env", ""))))).validate()
+    assert "100,000 dynamic blocks" in problem.detail
