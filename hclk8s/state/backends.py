@@ -31,12 +31,12 @@ if TYPE_CHECKING:
 
 
 class LocalBackend:
-    def __init__(self, state_folder: Path) -> None:
+    def __init__(self, state_folder: Path, notify: Callable[[str], None] | None = None) -> None:
         self.description = f"the folder {state_folder}"
-        self._folder = state_folder
+        self._folder, self._notify = state_folder, notify
 
     def store(self, workspace: str) -> Store:
-        return LocalStore(self._folder / f"{check_workspace_name(workspace)}.json")
+        return LocalStore(self._folder / f"{check_workspace_name(workspace)}.json", self._notify)
 
     def workspaces(self) -> list[str]:
         """The folder may hold other JSON files, and a first run that was killed has left only a journal."""
@@ -101,13 +101,13 @@ def open_store(
             "-state is for local state",
             "This folder keeps its state in a cluster. To use a file instead, set HCLK8S_BACKEND=local.",
         )
-    return LocalStore(configuration.folder / state_path)
+    return LocalStore(configuration.folder / state_path, access.get("notify"))
 
 
 def open_backend(configuration: Configuration, access: Access) -> Backend:
     """Refuses a backend other than the one that holds the folder's state, which would look like an empty state."""
     if state_folder := access.get("state_folder"):
-        return LocalBackend(state_folder)
+        return LocalBackend(state_folder, access.get("notify"))
     folder, backend_type = configuration.folder, chosen_type(configuration, access["environ"])
     memory = recall_backend(folder)
     settings = remembered_settings(memory, backend_type)
@@ -129,13 +129,13 @@ def configure_backend(
     # A local block's arguments only locate Terraform's state, but a mistake in them is still reported.
     arguments = backend_arguments(configuration, backend_type, settings, access)
     if backend_type == LOCAL:
-        return default_backend(configuration.folder)
+        return default_backend(configuration.folder, access.get("notify"))
     check_kubernetes_arguments(configuration, arguments)
     return ClusterBackend(configuration.folder, arguments, access)
 
 
-def default_backend(folder: Path) -> LocalBackend:
-    return LocalBackend(folder / "state")
+def default_backend(folder: Path, notify: Callable[[str], None] | None = None) -> LocalBackend:
+    return LocalBackend(folder / "state", notify)
 
 
 def remembered_settings(memory: BackendMemory | None, backend_type: str) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ import os
 import platform
 import uuid
 from datetime import UTC, datetime
+from threading import Event
 from typing import NamedTuple
 
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -49,6 +50,12 @@ def locked(description: str, holder: Holder | None, advice: str) -> DiagnosticEr
         f"The state in {description} is locked by {holder or 'another run'}. "
         f"To wait for it, use -lock-timeout=5m. {advice}",
     )
+
+
+def pause(seconds: float, stop: Event | None) -> None:
+    """Between two attempts at a lock."""
+    if (stop or Event()).wait(seconds):
+        raise error("Interrupted", "Nothing was changed.")
 
 
 def not_locked(description: str) -> DiagnosticError:

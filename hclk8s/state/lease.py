@@ -11,7 +11,7 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.objects import ApiObject, Kind, dig
-from hclk8s.state.holder import Holder, load_holder, locked, not_locked
+from hclk8s.state.holder import Holder, load_holder, locked, not_locked, pause
 
 LEASE = Kind("coordination.k8s.io", "v1", "Lease", "leases", namespaced=True)
 TERM_SECONDS = 15
@@ -46,14 +46,16 @@ class LeaseLock:
         self._renewed = (0.0, 0.0)
 
     @contextmanager
-    def held(self, holder: Holder, timeout: float, notify: Callable[[str], None]) -> Iterator[None]:
-        self._acquire(holder, timeout, notify)
-        stop = threading.Event()
-        threading.Thread(target=self._keep_renewing, args=(stop,), name="lease", daemon=True).start()
+    def held(
+        self, holder: Holder, timeout: float, notify: Callable[[str], None], stop: threading.Event | None = None
+    ) -> Iterator[None]:
+        self._acquire(holder, timeout, notify, stop)
+        released = threading.Event()
+        threading.Thread(target=self._keep_renewing, args=(released,), name="lease", daemon=True).start()
         try:
             yield
         finally:
-            stop.set()
+            released.set()
             with suppress(DiagnosticError), self._renewing:  # a Lease that cannot be released lapses
                 self._rewrite(None)
             self._holder = None
@@ -93,7 +95,9 @@ class LeaseLock:
             self._cluster.delete(LEASE, self._metadata["namespace"], self._metadata["name"], uid=uid)
             self._holder = None
 
-    def _acquire(self, holder: Holder, timeout: float, notify: Callable[[str], None]) -> None:
+    def _acquire(
+        self, holder: Holder, timeout: float, notify: Callable[[str], None], stop: threading.Event | None
+    ) -> None:
         """A holder is refused only once it is seen to renew, so a dead one is outwaited whatever the timeout."""
         started = seen_at = time.monotonic()
         seen = None
@@ -114,7 +118,7 @@ class LeaseLock:
                     advice = f'That run is alive. To stop it from writing: "hclk8s force-unlock {renewal[0]}".'
                     raise locked(self._description, _holder(lease), advice)
                 seen, seen_at = renewal, time.monotonic()
-            time.sleep(_POLL_SECONDS)
+            pause(_POLL_SECONDS, stop)
 
     def _keep_renewing(self, stop: threading.Event) -> None:
         while not stop.wait(self._term / _RENEWALS_PER_TERM):

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 from hclk8s.files import replace_file
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -21,12 +23,13 @@ from hclk8s.state.format import (
     load_entries,
     load_state,
 )
-from hclk8s.state.holder import Holder, load_holder, locked, not_locked, this_run
+from hclk8s.state.holder import Holder, load_holder, locked, not_locked, pause, this_run
 from hclk8s.state.model import Entry, State
 from hclk8s.state.store import Version, moved, next_version
 
 #: Free space wanted for the journal and for growth, beyond a new version and a backup.
 _SPARE_BYTES = 256 * 1024
+_POLL_SECONDS = 0.05
 
 #: Inode, size and time of change, for the state file and the journal; None for one that is absent.
 _Stamps = tuple[tuple[int, int, int] | None, ...]
@@ -44,8 +47,9 @@ class _Writer:
 
 
 class LocalStore:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, notify: Callable[[str], None] | None = None) -> None:
         self.description = str(path)
+        self._notify = notify
         # Through a symbolic link, so that saving keeps the link and all names of a state share one lock.
         self._path = path = Path(os.path.realpath(path))
         self._backup = path.parent / f"{path.name}.backup"
@@ -63,10 +67,12 @@ class LocalStore:
         return self._load()[0]
 
     @contextmanager
-    def lock(self, operation: str, timeout: float = 0, *, exclusive: bool = True) -> Iterator[None]:
+    def lock(
+        self, operation: str, timeout: float = 0, *, exclusive: bool = True, stop: Event | None = None
+    ) -> Iterator[None]:
         with self._failing_to("write"):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-        guard: AbstractContextManager[None] = self._held(operation, timeout) if exclusive else nullcontext()
+        guard: AbstractContextManager[None] = self._held(operation, timeout, stop) if exclusive else nullcontext()
         with guard:
             self._writer = self._prepare()
             try:
@@ -152,17 +158,24 @@ class LocalStore:
         )
 
     @contextmanager
-    def _held(self, operation: str, timeout: float) -> Iterator[None]:
+    def _held(self, operation: str, timeout: float, stop: Event | None = None) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
         # A lock file that merely exists would outlive a killed run.
         lock = FileLock(self._lock, mode=0o600, thread_local=False, fallback_to_soft=False)
-        with self._failing_to("lock"):
-            try:
-                lock.acquire(timeout=max(timeout, 0))
-            except Timeout:
-                advice = "A local lock ends with its process, and cannot be forced."
-                raise locked(self.description, self._read_holder(), advice) from None
+        deadline, notify = time.monotonic() + timeout, self._notify
+        while not lock.is_locked:
+            with self._failing_to("lock"):
+                try:
+                    lock.acquire(timeout=0)
+                except Timeout:
+                    if time.monotonic() >= deadline:
+                        advice = "A local lock ends with its process, and cannot be forced."
+                        raise locked(self.description, self._read_holder(), advice) from None
+                    if notify:
+                        notify(f"The state is locked by {self._read_holder() or 'another run'}. Waiting for it.")
+                        notify = None
+                    pause(_POLL_SECONDS, stop)
         try:
             with self._failing_to("write"):
                 replace_file(self._holder, this_run(operation).dump(), durable=False)

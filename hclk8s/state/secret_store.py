@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from threading import Event
 from typing import TypeVar
 
 from hclk8s.cluster.client import Cluster
@@ -64,12 +65,14 @@ class SecretStore:
             return self._load()[0]
 
     @contextmanager
-    def lock(self, operation: str, timeout: float = 0, *, exclusive: bool = True) -> Iterator[None]:
+    def lock(
+        self, operation: str, timeout: float = 0, *, exclusive: bool = True, stop: Event | None = None
+    ) -> Iterator[None]:
         holder = this_run(operation)
         with ExitStack() as stack:
             with self._failing_to("lock"):
                 if exclusive:
-                    stack.enter_context(self._lease.held(holder, timeout, self._notify))
+                    stack.enter_context(self._lease.held(holder, timeout, self._notify, stop))
                 self._writer = self._prepare(holder.id, exclusive)
             stack.callback(self._finish)
             self._on_lock()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from threading import Event
 from typing import NamedTuple, Protocol
 
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -20,10 +21,12 @@ class Store(Protocol):
     def read(self) -> State:
         """The saved state with its journal replayed, or an empty one. Writes nothing."""
 
-    def lock(self, operation: str, timeout: float = 0, *, exclusive: bool = True) -> AbstractContextManager[None]:
+    def lock(
+        self, operation: str, timeout: float = 0, *, exclusive: bool = True, stop: Event | None = None
+    ) -> AbstractContextManager[None]:
         """Keep other runs out, waiting up to `timeout` seconds for one, and prove that writing is possible.
 
-        `exclusive=False` is `-lock=false`: it prepares for writing and keeps nobody out.
+        `exclusive=False` is `-lock=false`: it prepares for writing and keeps nobody out. Setting `stop` ends the wait.
         """
 
     def confirm_lock(self) -> None:

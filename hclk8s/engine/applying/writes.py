@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 
 from hclk8s.cluster.client import Cluster
@@ -82,7 +83,7 @@ class Writer:
     may_have_written: bool = False
 
     def create(self, declaration: Declaration, intent: Record) -> ApiObject:
-        body = declaration.desired.object
+        body, is_resumed = declaration.desired.object, self.may_have_written
         try:
             return self._persistently(lambda: send_creation(declaration, self.kind, body, self.cluster))
         except ApiError as refusal:
@@ -90,8 +91,11 @@ class Writer:
             # An attempt whose reply got lost may have made it, and so taken its name, its quota or its port.
             live = self.read(identity) if self.may_have_written else None
             if live and not declaration.claims_existing and recognised(intent, live):
-                return live
-            if classify(refusal) in (Refusal.STALE, Refusal.ALREADY_EXISTS):
+                # What an earlier run asked for need not be what this one does.
+                any_version = {"metadata": {"uid": live["metadata"]["uid"]}}
+                again = partial(send_update, self.kind, body, any_version, self.cluster, intent.manager, force=False)
+                return self._persistently(again) if is_resumed else live
+            if classify(refusal) in (Refusal.STALE, Refusal.ALREADY_EXISTS, Refusal.FIELD_CONFLICT):
                 raise MovedError(identity, "Someone else has created it.") from None
             raise
 
