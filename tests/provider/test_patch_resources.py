@@ -130,6 +130,21 @@ def test_a_patch_needs_no_depends_on_to_follow_its_object(folder, live):
     assert LABELS.entries(live("configmap")) == {"b": "2"}
 
 
+def test_a_patch_on_a_namespace_is_not_taken_for_its_creation(folder, kubectl, namespace):
+    labels = """
+resource "kubernetes_labels" "web" {
+  api_version = "v1"
+  kind        = "Namespace"
+  metadata { name = "NS" }
+  labels = { a = "1" }
+}
+"""
+    assert folder.write(labels + config_map()).warnings() == ""
+    own = 'resource "kubernetes_namespace_v1" "own" {\n metadata { name = "NS" }\n}\n'
+    folder.write((own + labels + config_map()).replace("NS", "NS-own")).settle()
+    assert kubectl.get("namespace", f"{namespace}-own")["metadata"]["labels"]["a"] == "1"
+
+
 def test_force_false_refuses_to_take_an_entry(folder, live, by_hand):
     by_hand("create", "configmap", "web", "--from-literal=a=theirs")
     assert "kubectl-create" in folder.write(DATA.block({"a": "ours"}, extra="force = false")).refusal()

@@ -240,3 +240,33 @@ resource "kubernetes_ingress" "web" {{
     assert "kubernetes_ingress_v1" in folder.warnings()
     folder.settle()
     assert live("ingress")["spec"]["defaultBackend"] == {"service": {"name": "web", "port": {"number": 80}}}
+
+
+def test_a_definition_may_be_typed_too(folder, custom):
+    definition = f"""
+resource "kubernetes_custom_resource_definition_v1" "one" {{
+  metadata {{ name = "{custom.plural}.one.example.test" }}
+  spec {{
+    group = "one.example.test"
+    scope = "Namespaced"
+    names {{
+      kind   = "{custom.kind}"
+      plural = "{custom.plural}"
+    }}
+    versions {{
+      name    = "v1"
+      served  = true
+      storage = true
+      schema {{
+        open_api_v3_schema {{
+          type       = "object"
+          properties = {{ maxSize = {{ type = "integer", maximum = 3 }} }}
+        }}
+      }}
+    }}
+  }}
+}}
+"""
+    assert "at most 3" in folder.write(definition + custom.block("max_size = 4")).refusal()
+    folder.edit("max_size = 4", "max_size = 3").settle()
+    assert custom.live()["maxSize"] == 3

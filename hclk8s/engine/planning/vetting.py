@@ -15,6 +15,7 @@ from hclk8s.engine.sessions import cluster_key
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic, warning
 from hclk8s.mapping.objects import Identity
+from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.state.model import Record
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
@@ -47,7 +48,8 @@ class Vetting:
         self._planning = planning
         self._acting: dict[tuple[str, Identity], Change] = {}
         self._by_kind: dict[tuple[str, str], list[Change]] = defaultdict(list)
-        for change in changes:
+        # An object's own change comes last, and so wins over a patch on it.
+        for change in sorted(changes, key=lambda each: each.address.type not in PATCH_TYPES):
             if change.action is not Action.NONE and change.identity:
                 self._acting[self._cluster(change), change.identity] = change
                 self._by_kind[self._cluster(change), change.identity.kind].append(change)
@@ -69,7 +71,9 @@ class Vetting:
         _, declaration, session = planned
         identity, kind = declaration.identity, declaration.kind
         made = [
-            each.identity for each in self._holder_changes(planned) if each.action is Action.CREATE and each.identity
+            each.identity
+            for each in self._holder_changes(planned)
+            if each.action is Action.CREATE and each.identity and each.address.type not in PATCH_TYPES
         ]
         if made:
             # A holder that turns out to exist is an error of its own.
