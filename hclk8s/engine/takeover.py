@@ -174,6 +174,8 @@ def masked_as_before(shown: Value, record: Record) -> Value:
     """Marks what Terraform's state calls sensitive, which a block that has gone or changed no longer says."""
     for path in record.settings.get(SENSITIVE_ARGUMENTS, ()):
         shown = _masked(shown, path)
+        if path[:1] == ["manifest"]:
+            shown = _masked(shown, ["object", *path[1:]])
     return shown
 
 
@@ -189,19 +191,31 @@ def _masked(value: Value, path: Sequence[str | int]) -> Value:
     return sensitive(value)
 
 
-def with_order_of(outputs: Mapping[str, Output], state: State) -> Mapping[str, StoredOutput]:
-    """The stored outputs. The provider orders some lists in its own way, which is no change at a takeover."""
+def respelt_outputs(outputs: Mapping[str, Output], state: State) -> Mapping[str, StoredOutput]:
+    """The stored outputs. At a takeover, one that the provider only spelt otherwise than we do has not changed."""
     if not (state.terraform and any(map(is_unadopted, state.records.values()))):
         return state.outputs
     stored = dict(state.outputs)
     for name in stored.keys() & outputs.keys():
         value = unmark_deep(outputs[name].value)[0]
-        if is_known(value) and _unordered(to_plain(value)) == _unordered(to_plain(load_value(stored[name].value))):
+        if is_known(value) and _agrees(to_plain(load_value(stored[name].value)), to_plain(value)):
             stored[name] = stored[name]._replace(value=dump_value(value))
     return stored
 
 
-def _unordered(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _unordered(value[name]) for name in sorted(value)}
-    return sorted(map(_unordered, value), key=repr) if isinstance(value, list) else value
+def _agrees(theirs: Any, ours: Any, *, in_resource: bool = False) -> bool:
+    """The provider has its own order for sets and its own ways to say nothing, and we have attributes that it lacks."""
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        in_resource = in_resource or "metadata" in theirs or "resource_version" in theirs
+        names = theirs.keys() if in_resource else theirs.keys() | ours.keys()
+        return all(_agrees(theirs.get(name), ours.get(name), in_resource=in_resource) for name in names)
+    if isinstance(theirs, list) and isinstance(ours, list):
+        unmatched = list(ours)
+        for item in theirs:
+            places = (place for place, each in enumerate(unmatched) if _agrees(item, each, in_resource=in_resource))
+            if (place := next(places, None)) is None:
+                return False
+            del unmatched[place]
+        return not unmatched
+    is_nothing = (theirs is None or ours is None) and not theirs and not ours
+    return is_nothing or (theirs == ours and isinstance(theirs, bool) == isinstance(ours, bool))

@@ -392,6 +392,10 @@ output "addresses" {
   value = { for key, app in module.app : key => app.address }
 }
 
+output "whole" {
+  value = [kubernetes_role_v1.reader, kubernetes_namespace.main.metadata]
+}
+
 output "note" {
   value = terraform_data.note.output
 }

@@ -123,6 +123,8 @@ def test_a_namespace_without_what_others_manage_and_a_second_run_adds_nothing(fo
     assert files(folder) == written
     assert addresses(take(folder, include_managed=True)) == ["kubernetes_config_map_v1.chart"]
 
+    assert "kubernetes_deployment_v1.web" in run("state", "export-terraform").err.partition("restarts")[2]
+
     by_hand("delete", "secret", "keys")
     assert "no data" in folder.refusal()
 
@@ -142,6 +144,25 @@ def test_a_cluster_scoped_object_is_named_alone_and_an_alias_is_written(folder, 
     run("import", "NS", "--provider", "eu").checked()
     assert "provider = kubernetes.eu" in files(folder)[f"imported-{folder.namespace}.tf"]
     assert folder.plan().is_empty
+
+
+def test_one_instance_of_a_provider_block_is_chosen_by_its_key(folder, run):
+    folder.write('provider "kubernetes" {\n alias = "by"\n for_each = toset(["a"])\n}')
+    assert 'has: kubernetes.by["a"]' in run("import", "NS/web", "--provider", 'by["b"]').err
+    run("import", "NS/web", "--provider", 'by["a"]').checked()
+    assert folder.plan().is_empty
+
+
+def test_what_another_configuration_may_manage_gets_a_warning(folder, by_hand):
+    by_hand("create", "configmap", "theirs", "--from-literal=a=1", "--field-manager=HashiCorp")
+    (warned,) = take(folder).warnings
+    assert warned.detail.endswith(f": ConfigMap {folder.namespace}/theirs.")
+
+
+def test_a_terraform_data_is_imported_by_address(folder, run):
+    folder.write('resource "terraform_data" "a" {}')
+    run("import", "terraform_data.a", "some-id").checked()
+    assert "some-id" in folder.state_text
 
 
 def test_kinds_that_cannot_be_listed_are_named(folder, account, proxy):

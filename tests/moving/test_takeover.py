@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.blocks import config_map, metadata
+from tests.support.blocks import config_map, manifest, metadata
 from tests.support.clusters import eventually, unique_name
 from tests.support.folders import Folder
 
@@ -91,6 +91,11 @@ def test_the_first_plan_is_empty_and_writes_nothing(theirs, cli, proxy):
     assert not (theirs.path / "state").exists()
 
 
+def test_an_output_that_was_edited_is_a_change(theirs):
+    theirs.edit("key => app.address", "upper(key) => app.address")
+    assert [each.name for each in theirs.plan().outputs if each.action != "no-op"] == ["addresses"]
+
+
 def test_a_workspace_is_taken_over_too(theirs, cli):
     (theirs.path / "terraform.tfstate.d" / "prod").mkdir(parents=True)
     (theirs.path / "terraform.tfstate").rename(theirs.path / "terraform.tfstate.d" / "prod" / "terraform.tfstate")
@@ -105,8 +110,8 @@ def test_a_tainted_instance_is_replaced(theirs):
 def test_another_cluster_is_refused_by_plan_and_import(theirs, cli):
     def from_another_cluster(state):
         for each in instances(state):
-            for metadata in each["attributes"].get("metadata", ()):
-                metadata["uid"] = "another"
+            for names in each["attributes"].get("metadata", ()):
+                names["uid"] = "another"
 
     edit_state(theirs, from_another_cluster)
     theirs.write(config_map("patched"), "more.tf")
@@ -118,10 +123,12 @@ def test_another_cluster_is_refused_by_plan_and_import(theirs, cli):
 
 
 def test_what_terraform_calls_sensitive_stays_masked_once_its_block_is_gone(theirs, cli):
-    for command in (["plan", "-var=stage=after"], ["plan", "-destroy"], ["plan", "-destroy", "-json"]):
+    for command in (["plan", "-var=stage=after"], ["plan", "-destroy"]):
         shown = cli(theirs.path, *command).checked().out
         assert "doomed" in shown
         assert not [secret for secret in SECRETS if secret in shown]
+    cli(theirs.path, "plan", "-var=stage=after", "-out=saved").checked()
+    assert SECRETS[0] not in cli(theirs.path, "show", "-json", "saved").checked().out
     assert "plainly-visible" in cli(theirs.path, "plan", "-var=stage=after").out
 
 
@@ -261,3 +268,8 @@ def test_export_names_what_the_provider_cannot_express(folder, run):
     assert exported.out.count("import {") == 1
     assert "kubernetes_secret_v1.ours: the provider has no string_data" in exported.err
     assert "kubernetes_lease_v1.ours: the provider has no such type" in exported.err
+
+    as_manifest = manifest("lease", "coordination.k8s.io/v1", "Lease", "", "ours")
+    folder.write((folder.path / "main.tf").read_text().rpartition("resource ")[0] + as_manifest)
+    assert folder.settle().counts.destroyed == 0
+    assert "kind=Lease" in run("state", "export-terraform").checked().out

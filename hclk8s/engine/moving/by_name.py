@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 
-from hclk8s.config.addresses import InstanceAddress, ProviderAddress, ResourceAddress
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress, parse_provider_address
 from hclk8s.engine.declaring import known_type
 from hclk8s.engine.moving.drafting import drafted, project_with, write_new_file
-from hclk8s.engine.moving.outcome import Outcome
+from hclk8s.engine.moving.outcome import Outcome, listed
 from hclk8s.engine.moving.selection import Found, Pattern, Selection, chosen_kinds, find
 from hclk8s.engine.moving.walking import Walked, completed, in_order, walked
 from hclk8s.engine.planning.context import Binding, Planned
@@ -18,7 +18,8 @@ from hclk8s.engine.project import Project
 from hclk8s.engine.roles import Role, role_of
 from hclk8s.engine.sessions import Session
 from hclk8s.engine.walk import Stopped
-from hclk8s.hcl.diagnostics import DiagnosticError, Severity, did_you_mean, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, did_you_mean, error, warning
+from hclk8s.mapping.assigned import managers_of
 from hclk8s.mapping.generate.generator import Generated
 from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import ApiObject, Identity, dig
@@ -27,6 +28,8 @@ from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.state.model import State
 
 _LONGEST_STEM = 100
+#: The field managers of tools that would delete an object along with its block.
+_KEEP_STATE = frozenset({"HashiCorp", "Terraform", "hclk8s"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +88,7 @@ class _Importer:
             new = await self._undescribed(walk, session, found, described)
             generated = await drafted(walk, session, list(new.values()), typed=self.request.typed) if new else None
             outcome.unsearched = found.unsearched
+            outcome.warnings += _claimed_elsewhere(new)
             outcome.warnings += [replace(each, severity=Severity.WARNING) for each in walk.problems]
             if not (bound or new or outcome.managed):
                 raise DiagnosticError(*walk.problems, *self._nothing_found().diagnostics)
@@ -97,12 +101,12 @@ class _Importer:
 
     async def _session(self, walk: Walked) -> Session:
         """That of the cluster to search."""
-        alias, providers = self.request.alias, self.project.configuration.root.providers
+        default = parse_provider_address(f"kubernetes.{self.request.alias}".removesuffix("."))
+        alias, providers = default.alias, self.project.configuration.root.providers
         aliases = sorted(name.alias for name in providers if name.name == "kubernetes")
         if alias and alias not in aliases:
             detail = f'No kubernetes provider block has the alias "{alias}".{did_you_mean(alias, aliases)}'
             raise error("Unknown provider alias", detail)
-        default = ProviderAddress((), "kubernetes", alias)
         using = {each.session.provider: each.session for each in walk.objects if self._is_selected(each)}
         if alias or str(default) in using:
             return walk.session(default)
@@ -161,6 +165,8 @@ class _Importer:
                 continue
             reason = reason_to_leave_out(live, self.request.include_managed)
             reason = reason or next((each.reason for each in suspects if each.may_describe(identity)), None)
+            if not reason and parse_provider_address(session.provider).module:
+                reason = f"only a block in its module could use {session.provider}"
             patterns = (each for each in self.selection.patterns if each.matches(identity))
             if not reason and identity.id in names and not self.selection.kinds and all(p.is_exact for p in patterns):
                 reason = "no block describes it, and --kind would write one"
@@ -234,6 +240,14 @@ def _suspects(walk: Walked, session: Session) -> Iterator[_Suspect]:
         ):
             found = known_type(session.catalog, InstanceAddress((), *node.address[1:]))
             yield _Suspect(str(node.address), found.kind_name if isinstance(found, TypedResource) else "")
+
+
+def _claimed_elsewhere(new: dict[Identity, ApiObject]) -> list[Diagnostic]:
+    claimed = [identity for identity, live in new.items() if managers_of(live) & _KEEP_STATE]
+    if not claimed:
+        return []
+    detail = "Terraform or hclk8s has written these. If another state still holds them, remove them from it: "
+    return [warning("Another configuration may manage these objects", f"{detail}{listed(claimed)}.")]
 
 
 def _free_name(folder: Path, selection: Selection) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
 
-from hclk8s.config.addresses import InstanceAddress, Target
+from hclk8s.config.addresses import InstanceAddress, Target, parse_provider_address
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration
 from hclk8s.engine.moving.walking import Walked
@@ -47,7 +47,7 @@ async def drafted(
         taken=_taken(walk),
         addresses={identity: (address.type, address.name) for identity, address in known.items()},
         keys={identity: address.key for identity, address in known.items() if address.key is not None},
-        provider_alias=session.provider.partition(".")[2],
+        provider_alias=parse_provider_address(session.provider).keyed_alias,
         autoscalers=await session.listed(autoscaler, filter(None, scalable)),
     )
 

@@ -29,12 +29,12 @@ class Outcome:
 
     def omissions(self) -> list[str]:
         """A line for each reason that something was left out, or not searched."""
-        lines = [f"Left out, {reason}: {_listed(objects)}" for reason, objects in sorted(self.left_out.items())]
+        lines = [f"Left out, {reason}: {listed(objects)}" for reason, objects in sorted(self.left_out.items())]
         unsearched = sorted(self.unsearched.items())
         return lines + [f"Not searched, as {reason}: {', '.join(sorted(kinds))}" for reason, kinds in unsearched]
 
 
-def _listed(objects: list[Identity]) -> str:
+def listed(objects: list[Identity]) -> str:
     if len(objects) <= _MOST_NAMED and all(each.kind != "Event" for each in objects):
         return ", ".join(map(str, objects))
     return ", ".join(f"{kind} ({number})" for kind, number in Counter(each.kind for each in objects).items())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hclk8s.config.loader import LIBRARY
 from hclk8s.config.model import Configuration, ResourceName
 from hclk8s.engine.declaring import known_type
+from hclk8s.engine.kinds import RUNS_PODS, kind_of
 from hclk8s.engine.moving.from_terraform import Printout
 from hclk8s.engine.planning.matching import import_id
 from hclk8s.engine.project import Project
@@ -19,6 +20,7 @@ from hclk8s.state.model import Record, Status
 
 _NOT_IMPORTED = "Terraform cannot import these"
 _NOT_EXPRESSED = "These blocks need a change for Terraform"
+_RESTARTED = "Terraform will add its defaults to these, which restarts or replaces their pods"
 _WITHOUT_IMPORTER = frozenset({"kubernetes_endpoint_slice_v1"})
 _UNVERSIONED_AUTOSCALER = "kubernetes_horizontal_pod_autoscaler"
 
@@ -29,6 +31,7 @@ def import_blocks(project: Project) -> Printout:
     blocks = []
     remarks: dict[str, list[str]] = {
         _NOT_IMPORTED: [],
+        _RESTARTED: [],
         _NOT_EXPRESSED: list(_unexpressed(project.configuration, catalog)),
     }
     for record in sorted(state.records.values(), key=lambda each: each.address.sort_key()):
@@ -36,6 +39,8 @@ def import_blocks(project: Project) -> Printout:
             remarks[_NOT_IMPORTED].append(f"{record.address}: {obstacle}")
             continue
         assert record.identity
+        if kind_of(record.identity) in RUNS_PODS and record.inherited.unsent:
+            remarks[_RESTARTED].append(str(record.address))
         named = import_id(record.address.type, record.api_version, record.identity)
         blocks.append(NewBlock("import", (), [NewAttribute("to", Raw(str(record.address))), NewAttribute("id", named)]))
     unsure = sorted(state.intents.keys() - state.records.keys())
@@ -76,7 +81,7 @@ def _unexpressed(configuration: Configuration, catalog: Catalog) -> Iterator[str
             elif found and found.in_provider and (ours := sorted(set(_own_arguments(resource.body, found.root)))):
                 yield f"{address}: the provider has no {', '.join(ours)}"
             elif found and found.kind_name == "Secret" and {"immutable", "binary_data"} <= {*resource.body.attributes}:
-                yield f"{address}: the provider imports binary_data as data, so ignore changes to both, or it is replaced"
+                yield f"{address}: the provider imports binary_data as data; ignore both, or it is replaced"
 
 
 def _typed(name: ResourceName, catalog: Catalog) -> TypedResource | None:

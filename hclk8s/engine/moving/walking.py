@@ -51,8 +51,9 @@ class Walked:
         sessions = self.run.sessions
         if session := sessions.by_provider.get(str(provider)):
             return session
-        if provider in self.run.subject.graph.providers:
-            raise DiagnosticError(*self.problems)
+        if provider.block in self.run.subject.graph.providers:
+            detail = f"There is no {provider}. The configuration has: {', '.join(sessions.by_provider) or 'none'}."
+            raise DiagnosticError(*self.problems or [Diagnostic("No such provider configuration", detail)])
         return sessions.configure(provider, "kubernetes", {})
 
     async def holder_of(self, identity: Identity, uid: str, session: Session) -> str:

@@ -23,7 +23,7 @@ from hclk8s.engine.planning.vetting import Vetting
 from hclk8s.engine.planning.work import prepare_work
 from hclk8s.engine.run import Run, Subject
 from hclk8s.engine.sessions import Connections, Sessions
-from hclk8s.engine.takeover import refuse_strange_cluster, with_order_of
+from hclk8s.engine.takeover import masked_as_before, refuse_strange_cluster, respelt_outputs
 from hclk8s.engine.walk import all_of, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error, warning
 from hclk8s.hcl.values import EPHEMERAL, marks_within
@@ -163,6 +163,9 @@ class _Draft:
     def plan(self) -> Plan:
         subject, sessions, options = self.run.subject, self.run.sessions, self.options
         prepare_work(self.planning.objects, self.changes)
+        for change in self.changes:
+            if change.work.record:
+                change.prior_attributes = masked_as_before(change.prior_attributes, change.work.record)
         warnings = [
             *subject.configuration.warnings,
             *self.run.warnings,
@@ -177,7 +180,7 @@ class _Draft:
             subject.workspace,
             subject.time,
             sorted(self.changes, key=lambda change: change.address.sort_key()),
-            output_changes(with_order_of(outputs, self.ground.state), outputs, is_whole=is_whole),
+            output_changes(respelt_outputs(outputs, self.ground.state), outputs, is_whole=is_whole),
             list(dict.fromkeys(warnings)),
             sorted(self.planner.left_to_terraform, key=InstanceAddress.sort_key),
             inputs={name: value for name, value in subject.inputs.items() if EPHEMERAL not in marks_within(value)},
