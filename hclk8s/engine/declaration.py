@@ -12,7 +12,7 @@ from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.diff.comparison import Wanted
 from hclk8s.engine.diff.fields import children, shape_at, to_field_paths
 from hclk8s.engine.diff.ownership import MANAGER
-from hclk8s.engine.diff.secrecy import sensitive_fields
+from hclk8s.engine.diff.secrecy import marked_manifest, sensitive_fields, without_copy
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.patches import patch_wanted
 from hclk8s.engine.records import revisions, sent_revisions
@@ -186,7 +186,10 @@ class Declaration:
             by_name = (path for path in lifecycle.ignore_changes if isinstance(path[-1], str) or len(path) == 2)
             paths = (path if isinstance(path[-1], str) else path[:1] for path in by_name)
             arguments = {} if lifecycle.ignore_all else without_paths(arguments, paths)
-        return self.type.attributes(arguments, live, changing=changing, only=only)
+        if live and self.desired.sensitive:
+            live = without_copy(live)
+        values = self.type.attributes(arguments, live, changing=changing, only=only)
+        return values | {"manifest": marked_manifest(values["manifest"])} if "manifest" in values else values
 
     def schema_problems(self) -> list[Problem]:
         self._ignored_api_paths(self.desired.object)

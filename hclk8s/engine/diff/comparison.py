@@ -22,16 +22,15 @@ from hclk8s.engine.diff.fields import (
     shape_below,
     without,
 )
+from hclk8s.engine.diff.omissions import echoes, left_to_cluster
 from hclk8s.engine.diff.ownership import SHARED_STEPS, Owner, applier, owners_of, reassigned, rooted, union
 from hclk8s.engine.diff.removals import Search
-from hclk8s.engine.diff.secrecy import withheld
-from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.engine.diff.secrecy import displaced, withheld
+from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.quantity import same_quantity
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.shape import Shape
 from hclk8s.state.model import FieldPath, Inherited, Record, Status
-
-REPLICAS: FieldPath = ("f:spec", "f:replicas")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +77,7 @@ class Comparison:
         self.shape = wanted.shape
         self.owners = owners_of(live)
         self.inherited = self._still_inherited()
-        self.ignored = wanted.ignored
-        if dig(live, "spec", "replicas") is not None and dig(wanted.object, "spec", "replicas") is None:
-            self.ignored += (REPLICAS,)
+        self.ignored = (*wanted.ignored, *left_to_cluster(wanted.object, live, self.shape))
         #: Declared fields whose live value stays.
         self.pinned = self.inherited.faults + tuple(filter(self._is_as_sent, wanted.computed))
         #: What the configuration has a say in.
@@ -134,6 +131,9 @@ class Comparison:
     def _storable(self, tree: ApiObject) -> ApiObject:
         return withheld(tree, self.wanted.sensitive, self.shape)
 
+    def _storable_live(self, part: ApiObject) -> ApiObject:
+        return withheld(part, displaced(self.wanted.sensitive, part, self.wanted.object, self.shape), self.shape)
+
     @cached_property
     def is_edited(self) -> bool:
         """Whether the configuration has changed since the last apply, sensitive values aside."""
@@ -142,7 +142,7 @@ class Comparison:
     @cached_property
     def has_drifted(self) -> bool:
         returned = without(self.record.returned, self.ignored + self.pinned, self.shape)
-        return not same(self._storable(self.seen), returned)
+        return not same(self._storable_live(self.seen), returned)
 
     @cached_property
     def secrets_match(self) -> bool:
@@ -258,7 +258,11 @@ class Comparison:
 
     @cached_property
     def removals(self) -> tuple[FieldPath, ...]:
-        return tuple(dict.fromkeys((*self.dropped, *self.strays, *self._disguised, *self.clashes)))
+        paths = (*self.dropped, *self.strays, *self._disguised, *self.clashes)
+        if not self.wanted.partial and (paths or self.is_edited or self.has_drifted):
+            also = echoes(paths, self.body, self.live, self.shape)
+            paths += tuple(path for path in also if not any(is_under(path, kept) for kept in self._kept))
+        return tuple(dict.fromkeys(paths))
 
     @property
     def removes_only_ours(self) -> bool:
@@ -320,7 +324,7 @@ class Comparison:
             uid=result["metadata"].get("uid", ""),
             manager=self.wanted.manager,
             sent=self._storable(self.declared),
-            returned=self._storable(self._declared_part(result)),
+            returned=self._storable_live(self._declared_part(result)),
             sensitive=self.wanted.sensitive,
             inherited=self.inherited,
             status=status,

@@ -57,7 +57,7 @@ class Owner(NamedTuple):
 
     def touches(self, path: FieldPath) -> bool:
         """Whether it owns the path, something below it, or something above it as a whole."""
-        return self.at(path) is not None or any(self.at(path[:end]) == {} for end in range(2, len(path)))
+        return self.at(path) is not None or any(self.at(path[:end]) == {} for end in range(1, len(path)))
 
 
 def respelt(fields: FieldSet) -> FieldSet:

@@ -32,7 +32,7 @@ class Search:
         for step, below in respelt(fields).items():
             here = (*path, step)
             is_declared = step in declared
-            if step == "." or (is_declared and not below) or self._stays(here):
+            if step == "." or (is_declared and not below) or self._stays(here, shape):
                 continue
             below_shape = shape_below(shape, step)
 
@@ -48,8 +48,10 @@ class Search:
                 else:
                     yield from self.undeclared(below, MISSING, child, below_shape, here)
 
-    def _stays(self, path: FieldPath) -> bool:
-        return path == ("f:status",) or path in self.kept or (path[-1] in SHARED_STEPS and not self.with_shared)
+    def _stays(self, path: FieldPath, holder: Shape) -> bool:
+        # In a map, such as a ConfigMap's data, "labels" is a key like any other.
+        is_shared = path[-1] in SHARED_STEPS and holder.type != "map"
+        return path == ("f:status",) or path in self.kept or (is_shared and not self.with_shared)
 
     def _goes_whole(self, path: FieldPath, fields: FieldSet, value: Any, shape: Shape) -> bool:
         """A probe goes with the defaults that the server gave it; of a map, only the manager's own keys go."""

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from hclk8s.engine.diff.fields import MISSING, lookup, overwrite, shape_at, to_field_paths
+from hclk8s.engine.diff.fields import MISSING, children, lookup, overwrite, shape_at, shape_below, to_field_paths
 from hclk8s.hcl.values import sensitive
+from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.mapping.shape import Shape
+from hclk8s.mapping.trees import without_paths
 from hclk8s.state.model import FieldPath
 
 WITHHELD = "(sensitive value)"
@@ -52,6 +54,25 @@ def _values_under(path: FieldPath, api_object: ApiObject, shape: Shape) -> Itera
         yield path
 
 
+def displaced(paths: Iterable[FieldPath], live: ApiObject, declared: ApiObject, shape: Shape) -> tuple[FieldPath, ...]:
+    """The paths, and wherever else their values may be now: an item put before one in `args` changes its index."""
+    found = dict.fromkeys(paths)
+    for path in [each for each in found if any(step[0] == "i" for step in each)]:
+        plain = [value for place, value in _at_any_index(path, declared, shape) if place not in found]
+        found |= {place: None for place, value in _at_any_index(path, live, shape) if value not in plain}
+    return tuple(found)
+
+
+def _at_any_index(path: FieldPath, tree: Any, shape: Shape) -> Iterator[tuple[FieldPath, Any]]:
+    if not path:
+        yield (), tree
+        return
+    for step, child in children(tree, shape).items():
+        if step == path[0] or step[0] == path[0][0] == "i":
+            for rest, value in _at_any_index(path[1:], child, shape_below(shape, step)):
+                yield (step, *rest), value
+
+
 def withheld(api_object: ApiObject, paths: Iterable[FieldPath], shape: Shape) -> ApiObject:
     """The object as state may hold it."""
     concealed: ApiObject = overwrite(api_object, paths, WITHHELD, shape)
@@ -66,6 +87,23 @@ def marked(api_object: ApiObject, paths: Iterable[FieldPath], shape: Shape) -> A
         if value is not MISSING:
             api_object = overwrite(api_object, [path], sensitive(value), shape)
     return api_object
+
+
+def without_copy(live: ApiObject) -> ApiObject:
+    """kubectl keeps a copy of what it applied in an annotation, sensitive values and all."""
+    stripped: ApiObject = without_paths(live, [("metadata", "annotations", LAST_APPLIED)])
+    return stripped
+
+
+def marked_manifest(manifest: Any) -> Any:
+    """A manifest as it was written. If it is a Secret's, its values are marked, wherever they came from."""
+    if not isinstance(manifest, dict):
+        return manifest
+    parts = {name: manifest[name] for (step,) in _secret_data(manifest) if manifest.get(name := step[2:]) is not None}
+    return manifest | {
+        name: {key: sensitive(value) for key, value in part.items()} if isinstance(part, dict) else sensitive(part)
+        for name, part in parts.items()
+    }
 
 
 def scrubbed(message: str, paths: Iterable[FieldPath], shape: Shape, *api_objects: ApiObject) -> str:

@@ -8,7 +8,7 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Change
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.options import PlanOptions
-from hclk8s.engine.planning.presentation import found_attributes
+from hclk8s.engine.planning.presentation import found_attributes, live_secrets
 from hclk8s.engine.planning.preview import Doubt
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.run import Run
@@ -67,7 +67,7 @@ class Case:
 
     def attributes_of(self, record: Record, live: ApiObject) -> Value:
         declaration = self.declaration
-        secrets = (*record.sensitive, *declaration.wanted().sensitive)
+        secrets = (*live_secrets(record, live, declaration.shape), *declaration.wanted().sensitive)
         return found_attributes(declaration.type, secrets, live, declaration.shape)
 
     def set_attributes(self, live: ApiObject, *, changing: bool = False) -> None:

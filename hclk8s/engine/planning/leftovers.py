@@ -10,7 +10,7 @@ from hclk8s.engine.declaring import find_type
 from hclk8s.engine.keepsakes import ARGUMENTS, recalled
 from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.planning.context import Planning
-from hclk8s.engine.planning.presentation import as_found, found_attributes
+from hclk8s.engine.planning.presentation import as_found, found_attributes, live_secrets
 from hclk8s.engine.records import KEEP_ON_DESTROY, is_partial, is_tentative, is_unadopted, recognised, remembered_object
 from hclk8s.engine.roles import TRIGGER_TYPES
 from hclk8s.engine.sessions import Session
@@ -72,7 +72,7 @@ async def _with_live_object(change: Change, record: Record, planning: Planning) 
     shape = session.catalog.shape(found["apiVersion"], found["kind"])
     change.before = as_found(resource_type, ours, found, shape)
     if planning.options.describe:
-        change.prior_attributes = found_attributes(resource_type, ours.sensitive, found, shape)
+        change.prior_attributes = found_attributes(resource_type, live_secrets(ours, found, shape), found, shape)
     return change
 
 

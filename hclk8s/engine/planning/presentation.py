@@ -7,7 +7,7 @@ from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.comparison import Comparison, Wanted
 from hclk8s.engine.diff.differences import changed_paths, drifted, essence
 from hclk8s.engine.diff.fields import MISSING, lookup, merge, project, put, same, to_api_path, without
-from hclk8s.engine.diff.secrecy import marked
+from hclk8s.engine.diff.secrecy import displaced, marked, without_copy
 from hclk8s.engine.kinds import ROLLS_PODS, kind_of
 from hclk8s.engine.records import is_partial
 from hclk8s.engine.takeover import masked_as_before
@@ -28,11 +28,15 @@ def as_declared(declaration: Declaration) -> Value:
     return declaration.type.display(without_paths(shown, desired.implied))
 
 
+def live_secrets(record: Record, live: ApiObject, shape: Shape) -> tuple[FieldPath, ...]:
+    return displaced(record.sensitive, live, record.sent, shape)
+
+
 def as_found(
     resource_type: ResourceType, record: Record, live: ApiObject, shape: Shape, successor: Wanted | None = None
 ) -> Value:
     """An object that is about to go. Beside its successor, it leaves out and withholds what that does."""
-    secrets = (*record.sensitive, *(successor.sensitive if successor else ()))
+    secrets = (*live_secrets(record, live, shape), *(successor.sensitive if successor else ()))
     found = project(live, record.sent, shape) if is_partial(record) else _without_noise(live, record.sent, shape)
     for path in successor.implied() if successor else ():
         if successor and same(lookup(found, path, shape), lookup(successor.object, path, shape)):
@@ -48,7 +52,7 @@ def found_attributes(
     # A kubectl_manifest's argument is text, which what is displayed cannot stand in for.
     has_marks = paths and resource_type.name != "kubectl_manifest"
     arguments = resource_type.display(marked(essence(live), paths, shape)) if has_marks else {}
-    return resource_type.attributes(arguments, without(live, paths, shape))
+    return resource_type.attributes(arguments, without(without_copy(live) if paths else live, paths, shape))
 
 
 def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> ApiObject:
@@ -60,7 +64,7 @@ def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> 
 def show_update(change: Change, declaration: Declaration, comparison: Comparison, after: ApiObject) -> None:
     live, shape = comparison.live, comparison.shape
     paths = changed_paths(essence(live), essence(after), shape)
-    secrets = (*comparison.wanted.sensitive, *comparison.record.sensitive)
+    secrets = (*comparison.wanted.sensitive, *live_secrets(comparison.record, live, shape))
     spoken_of = merge(comparison.record.sent, comparison.declared, shape)
 
     def shown(api_object: ApiObject, also: Iterable[FieldPath] = ()) -> Value:

@@ -1,5 +1,6 @@
 """Asking the server what a write would do, with dry runs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,12 +14,13 @@ from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import essence, without_respellings
 from hclk8s.engine.diff.fields import MISSING, lookup, same, to_field_path
 from hclk8s.engine.issuing import generated_name
+from hclk8s.engine.kinds import RUNS_ONCE, SERVICE, kind_of
 from hclk8s.engine.refusals import explained
 from hclk8s.engine.requests import forces, send_creation, send_update
 from hclk8s.engine.sessions import Session
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import Unknown, is_known
-from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig
+from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig, identity_of
 from hclk8s.mapping.shape import Shape
 from hclk8s.mapping.trees import leaves
 from hclk8s.state.model import FieldPath
@@ -28,6 +30,12 @@ _STAND_INS = {"string": "unknown", "bytes": "eA==", "quantity": "1", "integer": 
 #: The object that is to be replaced holds these, and will have let go of them.
 _HELD_BY_OLD = "is already allocated"
 _MOST_CLASHES = 4
+#: How the server says that a Pod or a Job is past changing.
+_FIXED_AT_START = re.compile(
+    "pod updates may not|existing toleration can not be modified|less than or equal to previous value$"
+    "|from a positive integer to nil value$|field is immutable$"
+)
+_CLUSTER_IP: FieldPath = ("f:spec", "f:clusterIP")
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,11 +114,13 @@ def guessed(comparison: Comparison, doubt: Doubt | None) -> Preview:
 async def preview_update(declaration: Declaration, comparison: Comparison, session: Session) -> Preview:
     kind = declaration.kind
     assert kind
+    if _stops_being_headless(comparison):
+        return replace(guessed(comparison, None), immutable=("spec.clusterIP",))
     for _ in range(_MOST_CLASHES):
         try:
             after = await session.request(partial(_dry_run, declaration, kind, comparison))
         except ApiError as refusal:
-            if immutable := immutable_fields(refusal):
+            if immutable := immutable_fields(refusal) or _fixed_at_start(refusal, comparison):
                 return replace(guessed(comparison, None), immutable=immutable)
             clashes = tuple(_clashes(refusal, comparison))
             doubt = _doubt(refusal, declaration, comparison)
@@ -120,6 +130,21 @@ async def preview_update(declaration: Declaration, comparison: Comparison, sessi
         else:
             return Preview(comparison, after) if is_known(comparison.body) else guessed(comparison, None)
     return guessed(comparison, doubt)
+
+
+def _stops_being_headless(comparison: Comparison) -> bool:
+    """The server takes such an update without a word, and keeps the Service as it is."""
+    live = comparison.live
+    is_headless = kind_of(identity_of(live)) == SERVICE and dig(live, "spec", "clusterIP") == "None"
+    return is_headless and _CLUSTER_IP in comparison.dropped and dig(comparison.body, "spec", "type") != "ExternalName"
+
+
+def _fixed_at_start(refusal: ApiError, comparison: Comparison) -> tuple[str, ...]:
+    """Its other complaints may be about what it once filled in itself, so the new object's own dry run decides."""
+    if kind_of(identity_of(comparison.live)) not in RUNS_ONCE or classify(refusal) is not Refusal.INVALID:
+        return ()
+    causes = (cause for cause in refusal.causes if cause.field.startswith("spec"))
+    return tuple(dict.fromkeys(cause.field for cause in causes if _FIXED_AT_START.search(cause.message)))
 
 
 def _dry_run(declaration: Declaration, kind: Kind, comparison: Comparison, cluster: Cluster) -> ApiObject:
@@ -156,6 +181,9 @@ def _clashes(refusal: ApiError, comparison: Comparison) -> Iterator[FieldPath]:
     for cause in refusal.causes:
         rules_out = cause.reason == "FieldValueForbidden" or "only allowed for" in cause.message
         where = field_path(cause.field)
+        if "more than 1 volume type" in cause.message:
+            # A volume that named no source was given this one.
+            where = (*where[:-1], "emptyDir")
         path = to_field_path(where, predicted, shape) if rules_out and dig(predicted, *where) is not None else None
         if not path or path in comparison.clashes or path in comparison.ignored:
             continue
