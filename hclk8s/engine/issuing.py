@@ -20,6 +20,8 @@ from hclk8s.mapping.objects import ApiObject, Kind
 _SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _SUFFIX_LENGTH = 5
 _LONGEST_NAME = 63
+#: What the server adds to a signing request.
+_REQUESTER = ("username", "uid", "groups", "extra")
 
 
 def generated_name(prefix: str) -> str:
@@ -59,7 +61,7 @@ async def _certificate(declaration: Declaration, session: Session) -> ApiObject:
     kind, desired = declaration.kind, declaration.desired
     assert kind
     cluster = await session.cluster()
-    created = await session.request(partial(Cluster.create, kind=kind, body=desired.object, namespace=""))
+    created = await session.request(partial(_submit, kind, desired.object))
     waiter = Waiter(cluster)
     try:
         if desired.auto_approve:
@@ -69,6 +71,18 @@ async def _certificate(declaration: Declaration, session: Session) -> ApiObject:
     finally:
         waiter.close()
         cluster.delete(kind, "", created["metadata"]["name"], uid=created["metadata"]["uid"])
+
+
+def _submit(kind: Kind, request: ApiObject, cluster: Cluster) -> ApiObject:
+    """A lost reply, or a run that was killed, may have left this very request in the cluster."""
+    try:
+        return cluster.create(kind, request, namespace="")
+    except ApiError as refusal:
+        name = request["metadata"].get("name") if refusal.reason == "AlreadyExists" else None
+        found = cluster.get(kind, "", name) if name else None
+        if found and request["spec"] == {key: each for key, each in found["spec"].items() if key not in _REQUESTER}:
+            return found
+        raise
 
 
 def _approve(kind: Kind, request: ApiObject, cluster: Cluster) -> None:

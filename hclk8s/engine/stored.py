@@ -18,7 +18,7 @@ def request_arguments(declaration: Declaration) -> dict[str, Value]:
 
 
 def kept_request(declaration: Declaration, answered: ApiObject) -> dict[str, Any]:
-    request = {"spec": {}} | declaration.desired.object
+    request: ApiObject = {"spec": {}} | declaration.desired.object
     attributes = declaration.type.attributes(declaration.arguments, answered)
     answer = {name: to_plain(attributes[name]) for name in _ANSWERS if name in attributes}
     result = {"name": answered["metadata"]["name"], "attributes": answer}

@@ -18,7 +18,8 @@ def untangled(
     tangled = _after_cycles(kept)
     if not tangled:
         return kept, []
-    tangled &= _after_cycles(reversed_edges(kept))
+    after = reversed_edges(kept)
+    tangled &= _after_cycles(after)
     contested = [
         (earlier, later)
         for later in before

@@ -92,10 +92,21 @@ def drifted(comparison: Comparison, paths: list[FieldPath]) -> Iterator[tuple[Fi
                 yield path, owner
 
 
+def _is_hollow(tree: Any) -> bool:
+    return tree is MISSING or (isinstance(tree, dict) and all(map(_is_hollow, tree.values())))
+
+
+def _is_only_holder(path: FieldPath, planned: Comparison, fresh: Comparison) -> bool:
+    declared, *seen = (lookup(tree, path, fresh.shape) for tree in (fresh.declared, planned.seen, fresh.seen))
+    return not _is_hollow(declared) and all(map(_is_hollow, seen))
+
+
 def moved_paths(planned: Comparison, fresh: Comparison) -> list[FieldPath]:
     """Where an object has changed since the plan so that the plan's difference would be another."""
     shape = fresh.shape
     paths = [] if same(planned.seen, fresh.seen) else changed_paths(planned.seen, fresh.seen, shape) or [()]
+    # Someone else's first annotation brings the map that ours would be in, and changes nothing for us.
+    paths = [path for path in paths if not _is_only_holder(path, planned, fresh)]
     return paths + [
         path
         for path in dict.fromkeys((*planned.removals, *fresh.removals))

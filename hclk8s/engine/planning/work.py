@@ -24,8 +24,10 @@ def prepare_work(objects: Iterable[Planned], changes: Iterable[Change]) -> None:
         # A passive walk leaves a record as it is, even if its block now describes another object.
         goes_on = change.action in (Action.NONE, Action.UPDATE, Action.WAIT)
         record = work.record if goes_on and work.record and work.record.identity == change.identity else None
-        if record and (record.provider, record.dependencies) != (change.provider, work.dependencies):
-            work.record = replace(record, provider=change.provider, dependencies=work.dependencies)
+        # Until an update is made, the object still uses what it did, which must not be deleted before then.
+        dependencies = record.dependencies if record and change.action is Action.UPDATE else work.dependencies
+        if record and (record.provider, record.dependencies) != (change.provider, dependencies):
+            work.record = replace(record, provider=change.provider, dependencies=dependencies)
 
 
 def _prepare_write(change: Change, declaration: Declaration) -> None:
