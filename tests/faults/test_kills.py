@@ -12,6 +12,7 @@ from hclk8s.engine.options import Mode
 from tests.faults.forks import Forks
 from tests.faults.samples import IN_CLUSTER, block, claim, generated, is_write, recorded
 from tests.support.blocks import config_map
+from tests.support.certificates import CLIENT_SIGNER, certificate_request
 from tests.support.clusters import eventually
 from tests.support.proxy import Before, Reset
 
@@ -171,6 +172,23 @@ def test_a_triggered_replacement_outlives_a_kill(forks, folder, proxy, objects):
     assert killed(forks, folder.edit("old", "new"), proxy, write=0)
     folder.settle()
     assert objects("ConfigMap")["web"]["metadata"]["uid"] != before
+
+
+@pytest.mark.parametrize("write", [0, 1], ids=["submitted", "approved"])
+def test_a_signing_request_is_carried_on(forks, folder, proxy, kubectl, namespace, write):
+    folder.write(f"""
+    resource "kubernetes_certificate_signing_request_v1" "web" {{
+      metadata {{ name = "NS" }}
+      spec {{
+        request     = file("request.pem")
+        signer_name = "{CLIENT_SIGNER}"
+        usages      = ["client auth"]
+      }}
+    }}""")
+    (folder.path / "request.pem").write_text(certificate_request("web"))
+    assert killed(forks, folder, proxy, write=write)
+    assert folder.settle().counts.added == 1
+    assert kubectl.get("csr", namespace) is None
 
 
 def test_a_rollout_is_still_waited_for_after_a_kill(forks, folder, proxy):

@@ -135,10 +135,10 @@ def test_an_expired_page_loses_no_object(folder, proxy, kubectl, namespace):
     """Ours come last, after more objects of others than a first page holds."""
     theirs = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": f"a-{number}"}} for number in range(80)]
     kubectl("create", "-n", namespace, "-f-", stdin="\n".join(map(json.dumps, theirs)))
-    folder.write(config_map(name="web-${count.index}", extra="count = 30")).apply()
+    folder.write(config_map(name="web-${count.index}", extra="count = 40")).apply()
     expired = proxy.inject(Respond(410, reason="Expired"), path="continue=")
     assert folder.plan().is_empty
-    assert expired.hits == 1, [(each.path, each.query) for each in proxy.requests[-35:]]
+    assert expired.hits == 1
 
 
 def test_a_restart_of_the_api_server_is_waited_out(tmp_path, second_sandbox):

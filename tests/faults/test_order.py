@@ -33,6 +33,14 @@ def test_what_an_object_used_outlives_a_failure_to_delete_it(folder, proxy, obje
     assert list(objects.data()) == ["used", "web"]
 
 
+def test_a_dropped_object_goes_only_after_its_user_has_been_updated(folder, proxy, objects):
+    folder.write(config_map("used") + config_map(data="{ a = kubernetes_config_map_v1.used.id }")).apply()
+    proxy.inject(Respond(403), when=is_write, path="/web")
+    assert folder.write(config_map()).attempt().errors
+    assert list(objects.data()) == ["used", "web"]
+    assert folder.settle().counts.destroyed == 1
+
+
 def test_a_quota_can_be_raised_and_used_in_one_apply(folder, objects):
     folder.write(quota('{ secrets = "0" }')).apply()
     folder.write(quota('{ secrets = "1" }') + block("secret", "first")).settle()
