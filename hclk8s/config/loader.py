@@ -176,6 +176,10 @@ class _Loader:
         return self.fetch(Wanted(key, source, constraint))
 
 
+def is_built_in(module: Module) -> bool:
+    return Path(module.folder).is_relative_to(LIBRARY)
+
+
 def _library_folder(name: str) -> str:
     if not (LIBRARY / name).is_dir():
         names = sorted(each.parent.name for each in LIBRARY.glob("*/main.tf"))

@@ -182,3 +182,41 @@ def test_too_many_dynamic_blocks_are_refused_once(tmp_path):
     text = 'resource "kubernetes_pod_v1" "a" {\n metadata { name = "a" }\n spec {\n %s }\n}\n'
     (problem,) = Project(write(tmp_path, text % (loop % ("container", loop % ("env", ""))))).validate()
     assert "100,000 dynamic blocks" in problem.detail
+
+
+@pytest.mark.parametrize(
+    ("argument", "warnings"),
+    [
+        ('[{ nmaes = ["a"] }]', ['Did you mean "names"?']),
+        ("[{ other = 1 }]", ['no "other"']),
+        ("[local.misspelt]", ['Did you mean "names"?']),
+        ("[local.larger]", []),
+        ("[sensitive(local.misspelt)]", []),
+    ],
+)
+def test_an_attribute_that_a_type_drops_is_pointed_out(run, argument, warnings):
+    plan = run(f"""\
+        locals {{
+          misspelt = {{ name = ["a"] }}
+          larger   = {{ names = ["a"], name = "a", id = 1 }}
+        }}
+        module "m" {{
+          source = "./m"
+          rules  = {argument}
+        }}
+        -- m/main.tf --
+        variable "rules" {{ type = list(object({{ names = optional(list(string)) }})) }}
+        """)
+    for expected, found in zip(warnings, plan.warnings, strict=True):
+        assert expected in found.detail
+
+
+def test_a_built_in_module_refuses_a_misspelt_attribute(refusal):
+    (problem,) = refusal("""\
+        module "m" {
+          source = "hclk8s/cluster-role"
+          name   = "reader"
+          rules  = [{ access = "read", resources = ["secrets"], name = ["one"] }]
+        }
+        """)
+    assert (problem.span.text, problem.detail[-21:]) == ("name", 'Did you mean "names"?')

@@ -130,7 +130,7 @@ def document(provider='provider["registry.terraform.io/hashicorp/kubernetes"]', 
             'module.a.module.provider.provider["registry.terraform.io/alekc/kubectl"]',
             "module.a.module.provider.kubectl",
         ),
-        ('provider["registry.opentofu.org/hashicorp/kubernetes"].each["eu"]', "kubernetes.each"),
+        ('provider["registry.opentofu.org/hashicorp/kubernetes"].each["eu"]', 'kubernetes.each["eu"]'),
     ],
 )
 def test_provider_addresses(written, expected):

@@ -16,10 +16,12 @@ from hclk8s.config.addresses import (
     module_prefix,
 )
 from hclk8s.config.early_values import fixed_names
+from hclk8s.config.loader import is_built_in
 from hclk8s.config.model import Condition, Configuration, Module, ModuleCall, Resource
 from hclk8s.config.moves import MovedAway
 from hclk8s.config.variables import is_secret, settle, with_marks
 from hclk8s.engine.language.conditions import failures
+from hclk8s.engine.language.dropped import dropped_attributes
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.keyed_addresses import Import, Trigger, resolve_import, resolve_trigger
 from hclk8s.engine.language.nodes import (
@@ -130,6 +132,7 @@ class Evaluation:
         self._inputs = inputs
         self._functions = functions
         self._validating = validating
+        self._applying = applying
         self._fixed_names = {
             path: fixed_names(module, workspace, applying=applying, cwd=cwd or Path.cwd())
             for path, module in self._modules.items()
@@ -323,8 +326,17 @@ class Evaluation:
             if not variable.ephemeral and EPHEMERAL in marks_within(argument):
                 detail = f"To take an ephemeral value, var.{variable.name} needs ephemeral = true."
                 raise error("Ephemeral value not allowed", detail, None if variable.sensitive else span)
+            self._report_dropped(node, argument)
             self._settled = _Settled(argument, settle(variable, {variable.name: argument}, span))
         return self._settled.value
+
+    def _report_dropped(self, node: VariableNode, argument: Value) -> None:
+        """Others' modules must run as they do under Terraform. Ours can refuse, though not during an apply."""
+        assert node.argument
+        dropped = list(dropped_attributes(node.variable, node.argument, argument))
+        if dropped and is_built_in(self._modules[node.module]) and not self._applying:
+            raise DiagnosticError(*dropped)
+        self.warnings += (replace(each, severity=Severity.WARNING) for each in dropped)
 
     def _visit_validation(self, node: ValidationNode, frame: _Frame) -> None:
         _validate(node.subject, frame)

@@ -1,6 +1,6 @@
 import pytest
 
-from hclk8s.config.addresses import parse_instance_address, parse_target
+from hclk8s.config.addresses import ProviderAddress, parse_instance_address, parse_target
 from hclk8s.engine.language.graph import build_graph
 from hclk8s.hcl.diagnostics import DiagnosticError
 from tests.config.folders import load
@@ -104,7 +104,7 @@ def test_what_only_feeds_a_replaced_provider_is_left_out(tmp_path):
 def test_a_provider_that_nothing_uses_is_kept_only_for_state(tmp_path):
     configuration = load(tmp_path, 'data "aws_c" "c" {}\nprovider "kubernetes" { host = data.aws_c.c.host }\n')
     assert build_graph(configuration, None, ()).nodes == []
-    assert "data.aws_c.c" in by_name(build_graph(configuration, None, [((), "kubernetes", "")]))
+    assert "data.aws_c.c" in by_name(build_graph(configuration, None, [ProviderAddress((), "kubernetes")]))
 
 
 def test_used_attributes(tmp_path):
