@@ -19,6 +19,7 @@ from hclk8s.cli.common import (
     without_effect,
 )
 from hclk8s.cli.flags import option, switch
+from hclk8s.wording import counted
 
 if TYPE_CHECKING:
     from hclk8s.engine.moving.outcome import Outcome
@@ -97,16 +98,12 @@ def _show_outcome(invocation: Invocation, outcome: Outcome, *, dry_run: bool) ->
     invocation.report(outcome.warnings)
     say(f"{verb} {identity or 'the ID'} as {address}" for address, identity in outcome.imported)
     say(outcome.omissions())
-    summary = f"{verb} {_counted(len(outcome.imported), 'object')}." if outcome.imported else "Nothing to import."
+    summary = f"{verb} {counted(len(outcome.imported), 'object')}." if outcome.imported else "Nothing to import."
     if outcome.managed:
-        summary += f" Already managed: {_counted(len(outcome.managed), 'object')}."
+        summary += f" Already managed: {counted(len(outcome.managed), 'object')}."
     if outcome.file and not dry_run:
         summary += f" The new blocks are in {outcome.file.name}."
     say(summary + (' Check with "hclk8s plan".' if outcome.imported and not dry_run else ""))
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @click.command()
@@ -167,7 +164,7 @@ def import_terraform(invocation: Invocation, file: str) -> None:
     if taken.instances is None:
         invocation.terminal.out("This state was taken over before. Only other providers' values were renewed.")
     else:
-        invocation.terminal.out(f'Took over {_counted(taken.instances, "instance")}. Check with "hclk8s plan".')
+        invocation.terminal.out(f'Took over {counted(taken.instances, "instance")}. Check with "hclk8s plan".')
 
 
 @click.command("release-terraform")

@@ -19,6 +19,7 @@ from hclk8s.cli.common import (
     variable_options,
 )
 from hclk8s.cli.flags import option, switch
+from hclk8s.wording import counted
 
 if TYPE_CHECKING:
     from hclk8s.mapping.objects import ApiObject
@@ -52,7 +53,6 @@ def render(
       hclk8s render -out=manifests
     """
     from hclk8s import PlanOptions
-    from hclk8s.cli.views.styles import counted
     from hclk8s.engine import rendering
 
     form = "json" if as_json else form

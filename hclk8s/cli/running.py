@@ -8,8 +8,8 @@ from hclk8s import Mode, Plan, PlanOptions, Project
 from hclk8s.cli.common import Invocation
 from hclk8s.cli.prompts import confirm
 from hclk8s.cli.reports import Report, report_for
-from hclk8s.cli.views.styles import counted
 from hclk8s.hcl.diagnostics import error
+from hclk8s.wording import counted
 
 _PRECIOUS = (".tf", ".tf.json", ".tofu", ".tfvars", ".tfvars.json", ".tfstate")
 _QUESTIONS = {

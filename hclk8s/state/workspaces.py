@@ -13,6 +13,7 @@ from hclk8s.state.settings import Access
 from hclk8s.state.store import check_workspace_name
 from hclk8s.state.terraform import terraform_workspaces
 from hclk8s.state.terraform_init import selected_workspace
+from hclk8s.wording import counted
 
 DEFAULT = "default"
 
@@ -73,7 +74,7 @@ def delete_workspace(
             if (count := len(state.records | state.intents)) and not force:
                 raise error(
                     f'Workspace "{name}" is not empty',
-                    f"It tracks {count} resource instance{'s' if count > 1 else ''}. Destroy first, or use -force to "
+                    f"It tracks {counted(count, 'resource instance')}. Destroy first, or use -force to "
                     "forget what it tracks and leave that in the cluster.",
                 )
             store.delete()

@@ -18,9 +18,10 @@ from hclk8s.cli.views.listing import (
     scalar_text,
 )
 from hclk8s.cli.views.matching import IDENTIFIERS, Pair, identifier, pairs
-from hclk8s.cli.views.styles import DIM, RED, YELLOW, counted, styled
+from hclk8s.cli.views.styles import DIM, RED, YELLOW, styled
 from hclk8s.hcl.values import Marked, Unknown, Value, ValuePath, equal, mark, unmark
 from hclk8s.hcl.writer import quote
+from hclk8s.wording import counted
 
 _ARROW = f" {styled(YELLOW, '->')} "
 _FORCES = " " + styled(RED, "# forces replacement")

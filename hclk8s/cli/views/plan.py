@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from hclk8s.cli.views.changes import change_lines, drift_text, existing_identity
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
-from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, counted, one_line, styled
+from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.engine.changes import Action, Change, Plan
 from hclk8s.engine.options import Mode
+from hclk8s.wording import counted
 
 _ORDER = (
     *(Action.READ, Action.NONE, Action.CREATE, Action.WAIT, Action.UPDATE),

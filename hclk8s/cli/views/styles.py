@@ -33,7 +33,3 @@ def rendered(text: str, *, colour: bool) -> str:
     for mark, code in _ANSI_CODES.items():
         text = text.replace(mark, f"\x1b[{code}m" if colour else "")
     return text
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

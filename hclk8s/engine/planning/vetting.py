@@ -17,6 +17,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, warning
 from hclk8s.mapping.objects import Identity
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.state.model import Record
+from hclk8s.wording import counted
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
 _GRANTS = {
@@ -218,7 +219,7 @@ def is_new(change: Change) -> bool:
 def _not_checked(excuse: str, addresses: list[str]) -> Diagnostic:
     more = len(addresses) - _NAMED_AT_MOST
     names = ", ".join(sorted(addresses)[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")
-    count = "1 object" if len(addresses) == 1 else f"{len(addresses)} objects"
+    count = counted(len(addresses), "object")
     return warning(
         f"The server has not checked {count}", f"They are planned from the schema, because {excuse}: {names}."
     )
