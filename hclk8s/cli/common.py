@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hclk8s.cli.flags import Decorated, option, switch, together
+from hclk8s.times import SECOND, nanoseconds_in
 
 if TYPE_CHECKING:
     from hclk8s.cli.views.terminal import Terminal
@@ -27,9 +28,6 @@ if TYPE_CHECKING:
     from hclk8s.engine.options import Settings
     from hclk8s.engine.project import Project
     from hclk8s.hcl.diagnostics import Diagnostic
-
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_DURATION_PART = r"(\d+(?:\.\d+)?)(ms|s|m|h)"
 
 
 @dataclass
@@ -159,9 +157,9 @@ def _aliased_context(text: str) -> tuple[str, str]:
 
 
 def _seconds(text: str) -> float:
-    if text != "0" and not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+    if (nanoseconds := nanoseconds_in(text)) is None:
         raise click.BadParameter(f"{text!r} is not a duration such as 30s or 5m.")
-    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
+    return nanoseconds / SECOND
 
 
 def _keep(context: click.Context, parameter: click.Parameter, value: object) -> None:

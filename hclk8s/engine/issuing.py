@@ -1,7 +1,6 @@
 """Token and signing requests: asked of the cluster once, after which only the answer matters."""
 
 import secrets
-from datetime import UTC, datetime
 from functools import partial
 
 from hclk8s.cluster.client import Cluster
@@ -15,6 +14,7 @@ from hclk8s.engine.sessions import Session
 from hclk8s.hcl.values import EPHEMERAL, Value, mark
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, Kind
+from hclk8s.times import current_time
 
 #: As the API server makes them: no vowels, and no digits that pass for letters.
 _SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
@@ -86,6 +86,5 @@ def _submit(kind: Kind, request: ApiObject, cluster: Cluster) -> ApiObject:
 
 
 def _approve(kind: Kind, request: ApiObject, cluster: Cluster) -> None:
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    approval = {"type": "Approved", "status": "True", "reason": "AutoApprove", "lastUpdateTime": now}
+    approval = {"type": "Approved", "status": "True", "reason": "AutoApprove", "lastUpdateTime": current_time()}
     cluster.replace(kind, request | {"status": {"conditions": [approval]}}, "approval")

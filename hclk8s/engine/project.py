@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -32,6 +31,7 @@ from hclk8s.state.store import Store
 from hclk8s.state.terraform import find_terraform_state
 from hclk8s.state.terraform_format import TerraformState
 from hclk8s.state.workspaces import current_workspace
+from hclk8s.times import current_time
 
 
 class Project:
@@ -184,7 +184,7 @@ class Project:
                 )
 
     def subject(self, graph: Graph, inputs: dict[str, Value] | None = None, time: str = "") -> Subject:
-        time = time or datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        time = time or current_time()
         values = self.inputs.values if inputs is None else inputs
         return Subject(self.configuration, graph, values, self.workspace, self.settings, time)
 

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from fractions import Fraction
+from datetime import datetime, timedelta
 
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.functions.family import Family, Run
 from hclk8s.hcl.types import NUMBER, STRING
 from hclk8s.hcl.values import Unknown, Value
+from hclk8s.times import SECOND, current_time, format_time, nanoseconds_in
 
 FAMILY = Family()
 
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)
-_SECOND = 10**9
-_NANOSECONDS = {"ns": 1, "us": 10**3, "\xb5s": 10**3, "\u03bcs": 10**3, "ms": 10**6, "s": _SECOND}
-_NANOSECONDS |= {"m": 60 * _SECOND, "h": 3600 * _SECOND}
-_DURATION_PART = re.compile(rf"(\d{{1,99}}(?:\.\d{{0,99}})?|\.\d{{1,99}})({'|'.join(_NANOSECONDS)})", re.ASCII)
 _DATE_TOKEN = re.compile(r"''|'((?:[^']|'')*+)'|([A-Za-z])\2*|'")
 
 # Spelled out, because strftime's names follow the locale.
@@ -68,15 +64,10 @@ def _parse(text: str, argument: int) -> tuple[datetime, int]:
     raise CallError('not a valid RFC 3339 timestamp such as "2030-01-31T23:59:00Z"', argument, quoting=f'"{text}"')
 
 
-def _write(time: datetime) -> str:
-    return time.isoformat(timespec="seconds").replace("+00:00", "Z")
-
-
 def _nanoseconds(duration: str) -> int:
     unsigned = duration[1:] if duration.startswith(("+", "-")) else duration
-    if unsigned != "0" and (not unsigned or _DURATION_PART.sub("", unsigned)):
+    if (total := nanoseconds_in(unsigned)) is None:
         raise CallError('not a valid duration such as "1h30m"; the longest unit is h', 1, quoting=f'"{duration}"')
-    total = sum(int(Fraction(amount) * _NANOSECONDS[unit]) for amount, unit in _DURATION_PART.findall(unsigned))
     if total >= 2**63:
         raise CallError("a duration cannot exceed 292 years", 1)
     return -total if duration.startswith("-") else total
@@ -84,7 +75,7 @@ def _nanoseconds(duration: str) -> int:
 
 @FAMILY.define(returns=STRING)
 def timestamp(run: Run) -> Value:
-    return _write(datetime.now(UTC)) if run.applying else Unknown(STRING)
+    return current_time() if run.applying else Unknown(STRING)
 
 
 @FAMILY.define(returns=STRING)
@@ -96,7 +87,7 @@ def plantimestamp(run: Run) -> Value:
 def timeadd(timestamp: str, duration: str) -> str:
     time, nanoseconds = _parse(timestamp, 0)
     try:
-        return _write(time + timedelta(seconds=(nanoseconds + _nanoseconds(duration)) // _SECOND))
+        return format_time(time + timedelta(seconds=(nanoseconds + _nanoseconds(duration)) // SECOND))
     except OverflowError:
         raise CallError("the result is outside the years 1 to 9999") from None
 

@@ -9,6 +9,7 @@ from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.sandbox.images import Failure
 from hclk8s.sandbox.node.addresses import PODS, address_in
 from hclk8s.sandbox.ports import LOOPBACK
+from hclk8s.times import format_time
 
 FINISHED = ("Succeeded", "Failed")
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
@@ -20,10 +21,6 @@ class Obstacles:
     images: Mapping[str, Failure]
     unmounted: bool  # a volume's ConfigMap or Secret is missing
     environment: Mapping[str, str]  # by container: why its variables cannot be set
-
-
-def timestamp(moment: datetime) -> str:
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def containers_of(pod: ApiObject) -> list[ApiObject]:
@@ -48,7 +45,7 @@ def with_conditions(status: ApiObject, now: datetime, *conditions: ApiObject) ->
     merged = {condition["type"]: condition for condition in status.get("conditions", ())}
     for condition in conditions:
         before = merged.get(condition["type"], {})
-        since = before.get("lastTransitionTime") if before.get("status") == condition["status"] else timestamp(now)
+        since = before.get("lastTransitionTime") if before.get("status") == condition["status"] else format_time(now)
         merged[condition["type"]] = {"lastProbeTime": None, "lastTransitionTime": since, **condition}
     return {**status, "conditions": list(merged.values())}
 
@@ -131,7 +128,7 @@ class _Start:
     def __init__(self, pod: ApiObject, obstacles: Obstacles, now: datetime) -> None:
         self._pod = pod
         self._obstacles = obstacles
-        self.time: str = pod["status"].get("startTime") or timestamp(now)
+        self.time: str = pod["status"].get("startTime") or format_time(now)
         self._age = max(0, int((now - datetime.fromisoformat(self.time)).total_seconds()))
         self.is_job = any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ()))
 

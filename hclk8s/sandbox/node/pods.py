@@ -12,6 +12,7 @@ from hclk8s.sandbox.node import pod_status, storage
 from hclk8s.sandbox.node.kinds import CLAIM, CONFIG_MAP, SECRET
 from hclk8s.sandbox.node.needs import Need, claims_of, needs_of_container, needs_of_volume
 from hclk8s.sandbox.node.writes import MANAGER, NODE_NAME, create_if_absent, delete_now, reference_to, set_status
+from hclk8s.times import current_time
 
 #: The event that a kubelet records for each reason that a container waits with.
 _EVENT_REASONS = {"ErrImagePull": "Failed", "CreateContainerConfigError": "Failed", "CrashLoopBackOff": "BackOff"}
@@ -101,7 +102,7 @@ class Pods:
         if status == pod["status"]:
             return
         set_status(self._cluster, POD, pod, status)
-        now = pod_status.timestamp(datetime.now(UTC))
+        now = current_time()
         for reason, message in warnings.items():
             metadata = {"namespace": pod["metadata"]["namespace"], "name": f"{pod['metadata']['uid']}.{reason.lower()}"}
             event = {

@@ -1,16 +1,14 @@
 """The objects that a new sandbox starts with."""
 
-from datetime import UTC, datetime
-
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.kinds import STORAGE_CLASS
 from hclk8s.mapping.objects import ApiObject, Kind
 from hclk8s.sandbox.node.kinds import NODE, POLICY, POLICY_BINDING
-from hclk8s.sandbox.node.pod_status import timestamp
 from hclk8s.sandbox.node.storage import DRIVER
 from hclk8s.sandbox.node.writes import MANAGER, NODE_NAME, create_if_absent
 from hclk8s.sandbox.ports import LOOPBACK
 from hclk8s.sandbox.programs import KUBERNETES_VERSION
+from hclk8s.times import current_time
 
 _DEFAULT_CLASS = {
     "metadata": {"name": "standard", "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
@@ -68,7 +66,7 @@ def register(cluster: Cluster) -> None:
 
 
 def _node_status() -> ApiObject:
-    now = timestamp(datetime.now(UTC))
+    now = current_time()
     capacity = {"cpu": "1000", "memory": "4000Gi", "pods": "100000"}
     ready = {"type": "Ready", "status": "True", "reason": "Simulated", "message": "no container runs on this node"}
     return {
