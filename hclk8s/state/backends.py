@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from hclk8s.cluster.kinds import SECRET
 from hclk8s.config.model import Configuration
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.objects import dig
@@ -15,7 +16,7 @@ from hclk8s.state.format import FORMAT
 from hclk8s.state.local import LocalStore
 from hclk8s.state.memory import BackendMemory, read_optional, recall_backend, remember_backend
 from hclk8s.state.model import State
-from hclk8s.state.secret_layout import SECRET, WORKSPACE_ANNOTATION, Layout, heads_selector
+from hclk8s.state.secret_layout import WORKSPACE_ANNOTATION, Layout, heads_selector
 from hclk8s.state.settings import (
     KUBERNETES,
     LOCAL,

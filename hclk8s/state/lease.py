@@ -9,11 +9,11 @@ from typing import Any
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.kinds import LEASE
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.mapping.objects import ApiObject, Kind, dig
+from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.state.holder import Holder, load_holder, locked, not_locked, pause
 
-LEASE = Kind("coordination.k8s.io", "v1", "Lease", "leases", namespaced=True)
 TERM_SECONDS = 15
 
 _RENEWALS_PER_TERM = 10

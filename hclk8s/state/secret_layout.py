@@ -15,13 +15,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hclk8s.mapping.objects import ApiObject, Kind, dig
+from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.state.documents import Damage, expect_fields, read_json, write_json
 from hclk8s.state.format import damaged, header_from_json, header_to_json, load_entries, load_state
 from hclk8s.state.model import State
 from hclk8s.state.store import Version
 
-SECRET = Kind("", "v1", "Secret", "secrets", namespaced=True)
 WORKSPACE_ANNOTATION = "hclk8s-workspace"
 
 #: A Secret holds 1 MiB.

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.kinds import SECRET
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.state.batches import Batcher
@@ -17,7 +18,7 @@ from hclk8s.state.format import dump_entries, dump_state
 from hclk8s.state.holder import this_run
 from hclk8s.state.lease import TERM_SECONDS, LeaseLock
 from hclk8s.state.model import Entry, State
-from hclk8s.state.secret_layout import SECRET, Layout, Manifest, garbage_selector, random_name, secret_bytes, split
+from hclk8s.state.secret_layout import Layout, Manifest, garbage_selector, random_name, secret_bytes, split
 from hclk8s.state.store import Version, moved, next_version
 
 T = TypeVar("T")

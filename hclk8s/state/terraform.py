@@ -6,12 +6,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Unpack
 
+from hclk8s.cluster.kinds import SECRET
 from hclk8s.config.model import Configuration
 from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.state.backends import connect_backend, remembered_settings
 from hclk8s.state.memory import read_optional, recall_backend
-from hclk8s.state.secret_layout import SECRET, secret_bytes
+from hclk8s.state.secret_layout import secret_bytes
 from hclk8s.state.settings import (
     KUBERNETES,
     LOCAL,

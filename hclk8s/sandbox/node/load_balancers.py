@@ -1,9 +1,9 @@
 """Standing in for a cloud's load balancers and for an ingress controller. Nothing listens at their addresses."""
 
 from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.kinds import INGRESS, SERVICE
 from hclk8s.mapping.objects import ApiObject, Kind, dig
 from hclk8s.sandbox.node.addresses import LOAD_BALANCERS, address_in
-from hclk8s.sandbox.node.kinds import INGRESS, SERVICE
 from hclk8s.sandbox.node.writes import patch
 
 

@@ -1,9 +1,8 @@
 """The objects that a new sandbox starts with."""
 
 from hclk8s.cluster.client import Cluster
-from hclk8s.cluster.kinds import STORAGE_CLASS
+from hclk8s.cluster.kinds import NODE, POLICY, POLICY_BINDING, STORAGE_CLASS
 from hclk8s.mapping.objects import ApiObject, Kind
-from hclk8s.sandbox.node.kinds import NODE, POLICY, POLICY_BINDING
 from hclk8s.sandbox.node.storage import DRIVER
 from hclk8s.sandbox.node.writes import MANAGER, NODE_NAME, create_if_absent
 from hclk8s.sandbox.ports import LOOPBACK

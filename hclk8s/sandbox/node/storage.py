@@ -1,10 +1,9 @@
 """Standing in for every storage provisioner. No volume holds any data."""
 
 from hclk8s.cluster.client import Cluster
-from hclk8s.cluster.kinds import STORAGE_CLASS
+from hclk8s.cluster.kinds import CLAIM, STORAGE_CLASS, VOLUME
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.mapping.quantity import parse_quantity
-from hclk8s.sandbox.node.kinds import CLAIM, VOLUME
 from hclk8s.sandbox.node.writes import NODE_NAME, create_if_absent, delete_now, patch, reference_to, set_status
 
 DRIVER = "sandbox.hclk8s"
