@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -36,6 +37,14 @@ _NAMES: tuple[FieldPath, ...] = (
     ("f:metadata", "f:name"),
     ("f:metadata", "f:namespace"),
 )
+
+
+def _is_base64(text: str) -> bool:
+    try:
+        base64.b64decode(text.replace("\r", "").replace("\n", ""), validate=True)
+    except ValueError:
+        return False
+    return True
 
 
 @dataclass
@@ -195,7 +204,15 @@ class Declaration:
         self._ignored_api_paths(self.desired.object)
         huge = (path for path, value in leaves(self.desired.object) if type(value) is int and abs(value) >= 2**63)
         problems = [Problem(path, "This number is too large for the API, which has 64 bits.") for path in huge]
+        problems += [Problem(path, "This must be base64, as base64encode() gives.") for path in self._not_base64()]
         return problems or ([] if self.is_partial else check_object(self.desired.object, self.shape))
+
+    def _not_base64(self) -> Iterator[ApiPath]:
+        """The server answers these with a 500, as if the fault were its own."""
+        for name in ("data", "binaryData"):
+            if self.shape.child(name).items.type == "bytes":
+                values = leaves(self.desired.object.get(name), (name,))
+                yield from (path for path, value in values if isinstance(value, str) and not _is_base64(value))
 
     def refused_by_schema(self, problems: Iterable[Problem]) -> DiagnosticError:
         summaries = {True: "Unknown field", False: "Invalid object"}

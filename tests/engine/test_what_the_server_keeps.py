@@ -114,3 +114,30 @@ def test_drift_in_a_roles_rules_names_its_manager(folder, by_hand):
     by_hand("patch", "role", "web", "--type=json", "-p", json.dumps([operation]))
     [change] = folder.plan().changes
     assert [each.manager for each in change.drift] == ["kubectl-patch"]
+
+
+def test_a_claim_whose_size_is_unknown_is_updated_and_never_replaced(folder):
+    size = 'resource "terraform_data" "size" {\n input = "1Gi"\n triggers_replace = "first"\n}\n'
+    folder.write(claim('storageClassName = "standard"').replace('"1Gi"', "terraform_data.size.output") + size).apply()
+    assert folder.edit("first", "second").actions()["kubernetes_manifest.web"] == "update"
+    folder.settle()
+
+
+def test_a_blank_ca_bundle_keeps_what_a_controller_injects(folder, kubectl, namespace):
+    client = 'clientConfig = { url = "https://127.0.0.1:1/", caBundle = "" }'
+    hook = f'name = "a.example.test", admissionReviewVersions = ["v1"], sideEffects = "None", {client}'
+    kind = "ValidatingWebhookConfiguration"
+    folder.write(manifest("web", "admissionregistration.k8s.io/v1", kind, f"webhooks = [{{ {hook} }}]", name="NS"))
+    folder.edit(f', namespace = "{namespace}"', "").apply()
+    patch = {"webhooks": [{"name": "a.example.test", "clientConfig": {"caBundle": "YQ=="}}]}
+    kubectl("patch", kind, namespace, "--field-manager=injector", "-p", json.dumps(patch))
+    assert folder.actions() == {}
+    folder.edit("127.0.0.1:1", "127.0.0.1:2").settle()
+    assert kubectl.get(kind, namespace)["webhooks"][0]["clientConfig"]["caBundle"] == "YQ=="
+    folder.destroy()
+
+
+def test_data_that_is_not_base64_is_named_and_not_quoted(folder):
+    refusal = folder.write(manifest("web", "v1", "Secret", 'data = { a = "plain text" }')).refusal()
+    assert "must be base64" in refusal
+    assert "plain text" not in refusal

@@ -22,9 +22,9 @@ from hclk8s.engine.diff.fields import (
     shape_below,
     without,
 )
-from hclk8s.engine.diff.omissions import echoes, left_to_cluster
+from hclk8s.engine.diff.omissions import echoes, injected, left_to_cluster
 from hclk8s.engine.diff.ownership import SHARED_STEPS, Owner, applier, owners_of, reassigned, rooted, union
-from hclk8s.engine.diff.removals import Search
+from hclk8s.engine.diff.removals import Search, with_emptied
 from hclk8s.engine.diff.secrecy import displaced, withheld
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.quantity import same_quantity
@@ -78,6 +78,8 @@ class Comparison:
         self.owners = owners_of(live)
         self.inherited = self._still_inherited()
         self.ignored = (*wanted.ignored, *left_to_cluster(wanted.object, live, self.shape))
+        if controllers := [owner for owner in self.owners if owner is not self._ours and not self._gives_way(owner)]:
+            self.ignored += tuple(injected(wanted.object, controllers, self.shape))
         #: Declared fields whose live value stays.
         self.pinned = self.inherited.faults + tuple(filter(self._is_as_sent, wanted.computed))
         #: What the configuration has a say in.
@@ -262,6 +264,7 @@ class Comparison:
         if not self.wanted.partial and (paths or self.is_edited or self.has_drifted):
             also = echoes(paths, self.body, self.live, self.shape)
             paths += tuple(path for path in also if not any(is_under(path, kept) for kept in self._kept))
+            paths = with_emptied(paths, self.body, self.live, self.shape)
         return tuple(dict.fromkeys(paths))
 
     @property

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from hclk8s.engine.diff.fields import MISSING, lookup, shape_at
+from hclk8s.engine.diff.fields import MISSING, children, lookup, shape_at
+from hclk8s.engine.diff.ownership import Owner
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.shape import Shape
 from hclk8s.state.model import FieldPath
@@ -15,6 +16,9 @@ _LEFT_TO_CLUSTER: Mapping[str, Mapping[FieldPath, tuple[Any, ...]]] = {
 }
 _ALWAYS: Mapping[FieldPath, tuple[Any, ...]] = {("f:spec", "f:replicas"): ()}
 _AGGREGATED: Mapping[FieldPath, tuple[Any, ...]] = {("f:rules",): ([],)}
+
+_CA: FieldPath = ("f:clientConfig", "f:caBundle")
+_CA_PLACES: tuple[FieldPath, ...] = (("f:spec", "f:caBundle"), ("f:spec", "f:conversion", "f:webhook", *_CA))
 
 #: A pod's account has two names. The server fills in either from the other, and prefers the second.
 _ACCOUNT = ("f:serviceAccount", "f:serviceAccountName")
@@ -33,6 +37,13 @@ def left_to_cluster(wanted: ApiObject, live: ApiObject, shape: Shape) -> Iterato
     for path, blanks in table.items():
         if lookup(live, path, shape) not in (MISSING, None) and lookup(wanted, path, shape) in (MISSING, None, *blanks):
             yield path
+
+
+def injected(wanted: ApiObject, others: Iterable[Owner], shape: Shape) -> Iterator[FieldPath]:
+    """CA bundles that were left blank for a controller to fill in, and that one has."""
+    hooks = (("f:webhooks", step, *_CA) for step in children(wanted.get("webhooks"), shape.child("webhooks")))
+    blank = [path for path in (*_CA_PLACES, *hooks) if lookup(wanted, path, shape) == ""]
+    return (path for owner in others for path in blank if owner.at(path) is not None)
 
 
 def echoes(removals: Iterable[FieldPath], body: ApiObject, live: ApiObject, shape: Shape) -> Iterator[FieldPath]:

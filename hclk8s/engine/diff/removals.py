@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hclk8s.engine.diff.fields import MISSING, FieldSet, children, is_granular, is_under, shape_below
+from hclk8s.engine.diff.fields import MISSING, FieldSet, children, is_granular, is_under, lookup, shape_at, shape_below
 from hclk8s.engine.diff.ownership import SHARED_STEPS, respelt
 from hclk8s.mapping.shape import Shape
 from hclk8s.state.model import FieldPath
@@ -64,6 +64,25 @@ class Search:
         if shape.type == "any" and set(children(value, shape)) - set(fields):
             return False
         return not _holds_shared(value) and not any(is_under(kept, path) for kept in self.kept)
+
+
+def with_emptied(removals: Collection[FieldPath], body: Any, live: Any, shape: Shape) -> tuple[FieldPath, ...]:
+    """The removals, and the undeclared maps and lists that they leave empty in a custom resource.
+
+    The server would make those null, and then refuse that.
+    """
+    found = dict.fromkeys(removals)
+    holders = dict.fromkeys(path[:end] for path in removals for end in range(1, len(path)))
+    for holder in sorted(holders, key=len, reverse=True):
+        if lookup(body, holder, shape) is MISSING and is_emptied(holder, found, live, shape):
+            found[holder] = None
+    return tuple(found)
+
+
+def is_emptied(holder: FieldPath, removals: Collection[FieldPath], live: Any, shape: Shape) -> bool:
+    holder_shape = shape_at(shape, holder)
+    steps = children(lookup(live, holder, shape), holder_shape)
+    return not holder_shape.built_in and all((*holder, step) in removals for step in steps)
 
 
 def _holds_shared(value: Any) -> bool:

@@ -14,7 +14,7 @@ from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import essence, without_respellings
 from hclk8s.engine.diff.fields import MISSING, lookup, same, to_field_path
 from hclk8s.engine.issuing import generated_name
-from hclk8s.engine.kinds import RUNS_ONCE, SERVICE, kind_of
+from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, SERVICE, kind_of
 from hclk8s.engine.refusals import explained
 from hclk8s.engine.requests import forces, send_creation, send_update
 from hclk8s.engine.sessions import Session
@@ -121,6 +121,9 @@ async def preview_update(declaration: Declaration, comparison: Comparison, sessi
             after = await session.request(partial(_dry_run, declaration, kind, comparison))
         except ApiError as refusal:
             if immutable := immutable_fields(refusal) or _fixed_at_start(refusal, comparison):
+                if kind_of(identity_of(comparison.live)) in HOLDS_DATA and not is_known(comparison.body):
+                    # A stand-in may be all that it objects to, which is no ground for advising a loss of data.
+                    return guessed(comparison, Doubt(None))
                 return replace(guessed(comparison, None), immutable=immutable)
             clashes = tuple(_clashes(refusal, comparison))
             doubt = _doubt(refusal, declaration, comparison)
