@@ -8,6 +8,7 @@ from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig, group_of
 from hclk8s.mapping.quantity import parse_quantity
+from hclk8s.patterns import compile_pattern
 
 
 class State(Enum):
@@ -106,19 +107,16 @@ def _has_condition(live: ApiObject, name: str, status: str) -> Progress:
 
 def _field_matches(live: ApiObject, path: ApiPath, pattern: str) -> Progress:
     """The reason never quotes the value, which may be a Secret's."""
-    import re2
-
     value, name = dig(live, *path), "its " + ".".join(map(str, path))
     if value is None or pattern == "*":
         return _when(value is not None, f"{name} is not set yet")
     if isinstance(value, dict | list):
         return Progress(FAILED, f'{name} is not a string, number or bool, so it can only match "*"')
-    options = re2.Options()
-    options.log_errors = False
     try:
-        found = re2.search(pattern, str(value).lower() if isinstance(value, bool) else str(value), options)
-    except re2.error:
+        compiled = compile_pattern(pattern)
+    except ValueError:
         raise error(f"Invalid regular expression in the wait for {name}") from None
+    found = compiled.search(str(value).lower() if isinstance(value, bool) else str(value))
     return _when(found, f"{name} does not match yet")
 
 

@@ -15,6 +15,7 @@ from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.manifest_readback import as_value
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.untyped_arguments import check_argument_name, known_entries
+from hclk8s.patterns import compile_pattern
 
 _DEFAULT_TIMEOUT = 600.0
 _IDENTITY_FIELDS = ("apiVersion", "kind", "metadata", "name", "namespace", "generateName")
@@ -98,13 +99,9 @@ def read_field_path(text: str, place: ValuePath) -> ApiPath:
 
 def read_pattern(pattern: str, place: ValuePath) -> str:
     """The regular expression, checked now so that a wait does not fail after the write."""
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
     try:
-        re2.compile(pattern, options)
-    except re2.error:
+        compile_pattern(pattern)
+    except ValueError:
         raise ArgumentError((place, "Invalid regular expression", "The syntax is RE2's, as in Terraform.")) from None
     return pattern
 

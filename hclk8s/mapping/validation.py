@@ -12,6 +12,7 @@ from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.mapping.quantity import parse_quantity
 from hclk8s.mapping.shape import Shape
+from hclk8s.patterns import compile_pattern
 
 
 class Problem(NamedTuple):
@@ -124,13 +125,9 @@ def _unmet_demands(value: Any, shape: Shape) -> Iterator[str]:
 
 @cache
 def _matcher(pattern: str) -> Callable[[str], object]:
-    import re2  # The server's own dialect, and linear in time.
-
-    options = re2.Options()
-    options.log_errors = False
     try:
-        search: Callable[[str], object] = re2.compile(pattern, options).search
-    except re2.error:
+        search: Callable[[str], object] = compile_pattern(pattern).search
+    except ValueError:
         return lambda _: True  # The server refuses the definition itself, which says more.
     return search
 

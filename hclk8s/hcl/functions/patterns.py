@@ -12,6 +12,7 @@ from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import check_elements, check_string_length
 from hclk8s.hcl.types import ANY, STRING, ListType, ObjectType, TupleType, Type
 from hclk8s.hcl.values import ListValue, Value
+from hclk8s.patterns import compile_pattern
 
 FAMILY = Family()
 
@@ -57,17 +58,10 @@ def _group(match: Any, number: int) -> str | None:
 
 @lru_cache(maxsize=256)
 def _compile(pattern: str, argument: int) -> _Pattern:
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = 64 << 20  # The default is too small for `\pL{1,1000}`, which Terraform accepts.
     try:
-        return _Pattern(re2.compile(pattern.encode(), options))
-    except re2.error as failure:
-        reason = failure.args[0]
-        shown = reason.decode(errors="replace") if isinstance(reason, bytes) else reason
-        raise CallError("invalid regular expression", argument, quoting=shown) from None
+        return _Pattern(compile_pattern(pattern.encode()))
+    except ValueError as failure:
+        raise CallError("invalid regular expression", argument, quoting=str(failure)) from None
 
 
 @FAMILY.define(STRING, STRING)
