@@ -96,10 +96,11 @@ def _value(value: Value, depth: int, *, heredoc: bool) -> str:
         line = ", ".join(items)
         fits = "\n" not in line and len(line) <= _SHORT_LIST_WIDTH
         return f"[{line}]" if fits else "[\n" + "".join(f"{each},\n" for each in items) + "]"
-    return _scalar(value)
+    return write_scalar(value)
 
 
-def _scalar(value: Value) -> str:
+def write_scalar(value: Value) -> str:
+    """Anything but a string or a collection. What is secret or unknown is only described."""
     if isinstance(value, Raw):
         return value.text
     if isinstance(value, Marked):

@@ -9,6 +9,9 @@ import yaml
 
 from hclk8s.hcl.limits import MAX_NESTING, check_elements, check_string_length, nested_too_deeply
 
+#: What `!!` stands for in a tag.
+STANDARD_TAG = "tag:yaml.org,2002:"
+
 
 @dataclass(slots=True)
 class _Extent:

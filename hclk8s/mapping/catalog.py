@@ -45,7 +45,7 @@ class _Entry(NamedTuple):
     has_schema: bool = True
 
 
-_UNVERSIONED_AUTOSCALER = "kubernetes_horizontal_pod_autoscaler"
+UNVERSIONED_AUTOSCALER = "kubernetes_horizontal_pod_autoscaler"
 _TOKEN_REQUEST = Kind("authentication.k8s.io", "v1", "TokenRequest", "tokenrequests", namespaced=True)
 _CLASSES: Mapping[tuple[_Mode, str], type[TypedResource]] = {
     (_Mode.MANAGED, "Secret"): Secret,
@@ -175,7 +175,7 @@ class Catalog:
     def _find(self, mode: _Mode, name: str, api_version: str | None) -> TypedResource | None:
         row = PROVIDER_TYPES.get(name) if _provider_has(mode, name) else None
         if row is not None and (api_version in (None, row.api_version) or not name.endswith("_v1")):
-            if mode is _Mode.MANAGED and name == _UNVERSIONED_AUTOSCALER:
+            if mode is _Mode.MANAGED and name == UNVERSIONED_AUTOSCALER:
                 v1, v2 = (self._provider_type(mode, name, PROVIDER_TYPES[f"{name}_{each}"]) for each in ("v1", "v2"))
                 assert isinstance(v1, Autoscaler) and isinstance(v2, Autoscaler)
                 return UnversionedAutoscaler(v1, v2)

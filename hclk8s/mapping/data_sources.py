@@ -13,6 +13,7 @@ from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, ObjectType, Type
 from hclk8s.hcl.values import ListValue, MapValue, Unknown, Value
 from hclk8s.mapping import file_sources
+from hclk8s.mapping.attributes import zero_of
 from hclk8s.mapping.manifest_readback import read_back
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.mapping.shape import Shape
@@ -107,7 +108,6 @@ _NODES = _blocks(
         ),
     ),
 )
-_ZEROS: Mapping[Type, Value] = {STRING: "", NUMBER: 0, BOOL: False}
 
 
 def _flattened(data: Any, wanted: Type) -> Value:
@@ -120,7 +120,7 @@ def _flattened(data: Any, wanted: Type) -> Value:
         return {name: _flattened(fields.get(name.replace("_", "")), each) for name, each in wanted.attributes.items()}
     if isinstance(wanted, MapType):
         return MapValue(data or {}, wanted.element)
-    return _ZEROS[wanted] if data is None else convert(data, wanted)
+    return zero_of(wanted) if data is None else convert(data, wanted)
 
 
 def _nodes(arguments: Arguments, reader: Reader, folder: Path) -> dict[str, Value]:

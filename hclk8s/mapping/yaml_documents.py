@@ -17,11 +17,10 @@ import yaml
 
 from hclk8s.hcl import limits
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
-from hclk8s.hcl.yaml_limits import limited_events
+from hclk8s.hcl.yaml_limits import STANDARD_TAG, limited_events
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.yaml_scalars import key_text, resolve
 
-_STANDARD_TAG = "tag:yaml.org,2002:"
 _TAG_TYPES: dict[str, tuple[type, ...]] = {"bool": (bool,), "int": (int,), "float": (int, float), "null": (type(None),)}
 _MERGE = object()
 _NO_KEY = object()
@@ -215,7 +214,7 @@ class _Builder:
             mapping.update(source)
 
     def _scalar(self, event: yaml.ScalarEvent) -> Any:
-        tag = event.tag.removeprefix(_STANDARD_TAG) if event.tag else None
+        tag = event.tag.removeprefix(STANDARD_TAG) if event.tag else None
         if tag == "binary":
             try:
                 return base64.b64decode(event.value).decode(errors="replace")
@@ -238,13 +237,13 @@ def _node(data: Any) -> yaml.Node:
     """Every scalar is tagged as a string, which makes the emitter write it bare unless it has a style."""
     if isinstance(data, dict):
         pairs = [(_node(key), _node(data[key])) for key in sorted(data, key=_natural_order)]
-        return yaml.MappingNode(f"{_STANDARD_TAG}map", pairs, flow_style=False)
+        return yaml.MappingNode(f"{STANDARD_TAG}map", pairs, flow_style=False)
     if isinstance(data, list):
-        return yaml.SequenceNode(f"{_STANDARD_TAG}seq", [_node(each) for each in data], flow_style=False)
+        return yaml.SequenceNode(f"{STANDARD_TAG}seq", [_node(each) for each in data], flow_style=False)
     if not isinstance(data, str):
-        return yaml.ScalarNode(f"{_STANDARD_TAG}str", json.dumps(data))
+        return yaml.ScalarNode(f"{STANDARD_TAG}str", json.dumps(data))
     quoted = resolve(data) != data or _AMBIGUOUS.fullmatch(data)
-    return yaml.ScalarNode(f"{_STANDARD_TAG}str", data, style="|" if "\n" in data else '"' if quoted else None)
+    return yaml.ScalarNode(f"{STANDARD_TAG}str", data, style="|" if "\n" in data else '"' if quoted else None)
 
 
 def _natural_order(key: str) -> list[tuple[int, int, str]]:

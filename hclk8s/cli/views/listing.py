@@ -6,10 +6,9 @@ from functools import lru_cache
 
 from hclk8s.cli.views.styles import GREEN, RED, YELLOW, styled
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.hcl.numbers import format_number, normalise
 from hclk8s.hcl.plain import from_plain
-from hclk8s.hcl.values import SENSITIVE, Marked, Unknown, Value, check_size
-from hclk8s.hcl.writer import quote
+from hclk8s.hcl.values import Value, check_size
+from hclk8s.hcl.writer import quote, write_scalar
 
 # Signs are all two columns wide.
 ADDED, REMOVED, CHANGED, SAME = f"{styled(GREEN, '+')} ", f"{styled(RED, '-')} ", f"{styled(YELLOW, '~')} ", "  "
@@ -30,20 +29,13 @@ def key_text(key: str) -> str:
 
 def scalar_text(value: Value) -> str | None:
     """None for a value that takes several lines."""
-    kind = type(value)
-    if kind is str:
+    if type(value) is str:
         if value.isalnum():
             return f'"{value}"'
         return None if is_multiline(value) or decoded_json(value) else quote(value)
-    if kind is bool:
-        return "true" if value else "false"
-    if kind is Marked:
-        return "(sensitive value)" if SENSITIVE in value.marks else "(ephemeral value)"
-    if kind is Unknown:
-        return "(known after apply)"
     if isinstance(value, dict | list):
         return None if value else "{}" if isinstance(value, dict) else "[]"
-    return "null" if value is None else format_number(normalise(value))
+    return write_scalar(value)
 
 
 def is_multiline(text: str) -> bool:

@@ -13,7 +13,7 @@ from hclk8s.hcl.diagnostics import warning
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.writer import NewAttribute, NewBlock, Raw, write_blocks
 from hclk8s.mapping.blocks import Block
-from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.catalog import UNVERSIONED_AUTOSCALER, Catalog
 from hclk8s.mapping.typed import TypedResource
 from hclk8s.mapping.untyped import MANIFEST_TYPES, PATCH_TYPES
 from hclk8s.state.model import Record, Status
@@ -22,7 +22,6 @@ _NOT_IMPORTED = "Terraform cannot import these"
 _NOT_EXPRESSED = "These blocks need a change for Terraform"
 _RESTARTED = "Terraform will add its defaults to these, which restarts or replaces their pods"
 _WITHOUT_IMPORTER = frozenset({"kubernetes_endpoint_slice_v1"})
-_UNVERSIONED_AUTOSCALER = "kubernetes_horizontal_pod_autoscaler"
 
 
 def import_blocks(project: Project) -> Printout:
@@ -63,7 +62,7 @@ def _obstacle(record: Record, catalog: Catalog) -> str:
     found = known_type(catalog, record.address)
     if not (isinstance(found, TypedResource) and found.in_provider):
         return "the provider has no such type; write it as a kubernetes_manifest and apply first"
-    if found.warning or (type_name == _UNVERSIONED_AUTOSCALER and record.api_version != found.api_version):
+    if found.warning or (type_name == UNVERSIONED_AUTOSCALER and record.api_version != found.api_version):
         return f"the provider uses a removed API for this type; change to the {record.api_version} type and apply first"
     return ""
 

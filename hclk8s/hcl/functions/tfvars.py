@@ -13,11 +13,11 @@ from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import LimitError, check_string_length
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import Value, kind_of
+from hclk8s.hcl.writer import quote
 
 FAMILY = Family()
 
 _NAME = re.compile(r"[^\W\d][\w\u0300-\u036f-]*")
-_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
 
 
 @FAMILY.define(STRING, name="provider::terraform::decode_tfvars")
@@ -54,7 +54,7 @@ def encode_expr(value: Value) -> str:
 def _expression(value: Value, indent: str) -> str:
     """As Terraform lays a value out, which is not as a person would: lists stay on one line, and no heredocs."""
     if isinstance(value, str):
-        text = '"' + "".join(map(_escaped, value)).replace("${", "$${").replace("%{", "%%{") + '"'
+        text = quote(value)
     elif isinstance(value, dict):
         text = f"{{\n{_entries(value, indent + '  ')}{indent}}}" if value else "{}"
     elif isinstance(value, list):
@@ -64,12 +64,6 @@ def _expression(value: Value, indent: str) -> str:
         text = "null" if value is None else convert(value, STRING)
     check_string_length(len(text))
     return text
-
-
-def _escaped(character: str) -> str:
-    if character in _ESCAPES or character.isprintable():
-        return _ESCAPES.get(character, character)
-    return f"\\u{ord(character):04x}" if ord(character) < 0x10000 else f"\\U{ord(character):08x}"
 
 
 def _entries(values: dict[str, Value], indent: str) -> str:

@@ -19,11 +19,10 @@ from hclk8s.hcl.limits import check_string_length
 from hclk8s.hcl.numbers import parse_number
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import Value, nfc
-from hclk8s.hcl.yaml_limits import limited_events
+from hclk8s.hcl.yaml_limits import STANDARD_TAG, limited_events
 
 FAMILY = Family()
 
-_TAG = "tag:yaml.org,2002:"
 _WORDS: dict[str, bool | None] = {
     spelling: meaning
     for meaning, words in ((True, "y yes true on"), (False, "n no false off"), (None, "~ null"))
@@ -74,7 +73,7 @@ class _Reader:
             return self._anchors[event.anchor]
         if isinstance(event, yaml.ScalarEvent):
             value = _scalar(event)
-        elif event.tag not in (None, _TAG + ("seq" if isinstance(event, yaml.SequenceStartEvent) else "map")):
+        elif event.tag not in (None, STANDARD_TAG + ("seq" if isinstance(event, yaml.SequenceStartEvent) else "map")):
             raise _invalid(event.start_mark, "unsupported tag", event.tag)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._node(each) for each in self._members()]
@@ -108,7 +107,7 @@ def _scalar(event: yaml.ScalarEvent) -> Value:
         if event.style in ("|", ">"):
             return _block(text)
         return text if event.style else _plain(text)
-    tag = event.tag.removeprefix(_TAG)
+    tag = event.tag.removeprefix(STANDARD_TAG)
     if tag not in _TAGGED:
         raise _invalid(event.start_mark, "unsupported tag", event.tag)
     if event.style in ("'", '"') and tag != "binary":

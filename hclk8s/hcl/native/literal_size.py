@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.limits import MAX_ELEMENTS, too_many_elements
+from hclk8s.hcl.native.postlexer import ENDS_LABEL
 from hclk8s.hcl.native.scanner import Token, scan
 
 _OPENERS = frozenset({"LSQB", "LBRACE", "LPAR", "INTERP_START", "DIRECTIVE_START"})
 _CLOSERS = frozenset({"RSQB", "RBRACE", "RPAR"})
-_ENDS_LABEL = frozenset({"NAME", "PLAIN_STRING", "CLOSE_QUOTE"})
 _BEFORE_ITEM = frozenset({"LSQB", "LBRACE", "COMMA", "NEWLINE"})
 
 
@@ -29,7 +29,7 @@ def check_literal_sizes(source: Source, *, template: bool = False) -> None:
             size += 1
             if size > MAX_ELEMENTS:
                 raise too_many_elements(brackets[0].span)
-        if kind in _OPENERS and (brackets or kind == "LSQB" or (kind == "LBRACE" and previous not in _ENDS_LABEL)):
+        if kind in _OPENERS and (brackets or kind == "LSQB" or (kind == "LBRACE" and previous not in ENDS_LABEL)):
             brackets.append(token)
             inside = kind
         previous = kind

@@ -27,8 +27,8 @@ _CLOSERS = {
     "HEREDOC_START": "HEREDOC_END",
 }
 _CLOSING = frozenset(_CLOSERS.values())
-_ENDS_LABEL = frozenset({"NAME", "PLAIN_STRING", "CLOSE_QUOTE"})
-_ENDS_OPERAND = _ENDS_LABEL | _CLOSING | {"INT_LITERAL", "FLOAT_LITERAL", "ELLIPSIS"}
+ENDS_LABEL = frozenset({"NAME", "PLAIN_STRING", "CLOSE_QUOTE"})
+_ENDS_OPERAND = ENDS_LABEL | _CLOSING | {"INT_LITERAL", "FLOAT_LITERAL", "ELLIPSIS"}
 _UNARY = frozenset({"NOT", "MINUS"})
 _CHAINING = _UNARY | {"QMARK", "COMMA"}
 _KEYWORDS = frozenset({"for", "in", "if", "else", "endif", "endfor"})
@@ -97,7 +97,7 @@ class _Brackets:
             raise nested_too_deeply(token.span)
         context = Context.BRACKETS
         if token.type == "LBRACE":
-            is_block = self.contexts[-1] is Context.BODY and previous in _ENDS_LABEL
+            is_block = self.contexts[-1] is Context.BODY and previous in ENDS_LABEL
             context = Context.BODY if is_block else Context.OBJECT
         self.contexts.append(context)
         self._openers.append(token)
