@@ -99,26 +99,8 @@ class InstanceAddress(NamedTuple):
         module = [{"name": step.name, "key": step.key} for step in self.module]
         return {"module": module, "mode": self.mode, "type": self.type, "name": self.name, "key": self.key}
 
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> InstanceAddress:
-        """The reverse of `to_json`. Raises `KeyError` or `TypeError` on anything else."""
-        module = tuple([ModuleStep(_text(step["name"]), _key(step["key"])) for step in data["module"]])
-        return cls(module, _MODES[data["mode"]], _text(data["type"]), _text(data["name"]), _key(data["key"]))
-
     def __str__(self) -> str:
         return f"{module_prefix(self.module)}{_PREFIXES[self.mode]}{self.type}.{self.name}{format_key(self.key)}"
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError("a name in an address must be a string")
-    return value
-
-
-def _key(value: object) -> InstanceKey:
-    if isinstance(value, bool) or not isinstance(value, int | str | None):
-        raise TypeError("an instance key must be a whole number or a string")
-    return value
 
 
 class Target(NamedTuple):

@@ -23,12 +23,6 @@ class _Extent:
     anchor: str | None = None
 
 
-def check_yaml(text: str) -> None:
-    """Call this before loading the text. Raises `LimitError`, or `yaml.YAMLError` if it is malformed."""
-    for _ in limited_events(text):
-        pass
-
-
 def _events(text: str) -> Iterator[yaml.Event]:
     try:
         yield from yaml.parse(text, yaml.CSafeLoader)
@@ -40,7 +34,7 @@ def _events(text: str) -> Iterator[yaml.Event]:
 
 
 def limited_events(text: str) -> Iterator[yaml.Event]:
-    """The parser's events, until the documents together pass a limit."""
+    """The parser's events, until the documents together pass a limit. Raises `LimitError` or `yaml.YAMLError`."""
     stack = [_Extent(elements=0)]
     anchors: dict[str | None, _Extent] = {}
     elements = characters = 0

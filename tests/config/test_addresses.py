@@ -11,6 +11,8 @@ from hclk8s.config.addresses import (
     parse_target,
 )
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.state.format import record_from_json, record_to_json
+from hclk8s.state.model import Record
 
 keys = st.none() | st.integers(0, 10**6) | st.text() | st.text('$%{"\\].')
 
@@ -21,7 +23,8 @@ keys = st.none() | st.integers(0, 10**6) | st.text() | st.text('$%{"\\].')
 def test_an_address_survives_printing_and_json(module_key, key, mode):
     address = InstanceAddress((ModuleStep("m", module_key),), mode, "a_b", "c-d", key)
     assert parse_instance_address(str(address)) == address
-    assert InstanceAddress.from_json(address.to_json()) == address
+    stored = record_to_json(Record(address))
+    assert record_from_json(stored).address == address
     assert str(address).isprintable()
 
 

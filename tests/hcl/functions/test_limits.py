@@ -4,7 +4,7 @@ import gzip
 import pytest
 
 from hclk8s.hcl.limits import MAX_FILE_BYTES, MAX_NESTING, MAX_STRING_LENGTH, LimitError
-from hclk8s.hcl.yaml_limits import check_yaml
+from hclk8s.hcl.yaml_limits import limited_events
 
 
 def alias_bomb(leaf, levels):
@@ -55,7 +55,7 @@ def test_a_result_past_a_limit_is_refused(value_of, expression, limit):
 )
 def test_yaml_aliases_count_as_what_they_stand_for(value_of, text, limit):
     with pytest.raises(LimitError, match=limit):
-        check_yaml(text)
+        list(limited_events(text))
     with pytest.raises(LimitError, match=limit):
         value_of("yamldecode(text)", text=text)
 
