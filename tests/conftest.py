@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from hclk8s.sandbox.control import Sandbox
+from hclk8s.sandbox.images import Failure
 from tests.support.clusters import create_account, unique_name
 from tests.support.commands import Cli, Kubectl, Tofu
+from tests.support.folders import Folder
 from tests.support.isolation import isolate
 from tests.support.proxy import FaultProxy
 
@@ -110,6 +112,35 @@ def namespace(kubectl):
     name = unique_name()
     kubectl("create", "namespace", name)
     return name
+
+
+@pytest.fixture
+def folder(tmp_path, kubeconfig, namespace):
+    return Folder(tmp_path, kubeconfig, namespace)
+
+
+@pytest.fixture
+def live(kubectl, namespace):
+    """`live(kind, name)` is that object in the test's namespace, or None."""
+    return lambda kind, name="web": kubectl.get(kind, name, "-n", namespace)
+
+
+@pytest.fixture
+def by_hand(kubectl, namespace):
+    """kubectl in the test's namespace."""
+    return lambda *args, **keywords: kubectl(*args, "-n", namespace, **keywords)
+
+
+@pytest.fixture
+def failing_image(sandbox):
+    """`failing_image(how)` names a new image that the sandbox's node fails in that way."""
+
+    def make(how=Failure.UNPULLABLE):
+        image = f"example.test/{unique_name()}:1"
+        sandbox.fail_image(image, how)
+        return image
+
+    return make
 
 
 @pytest.fixture

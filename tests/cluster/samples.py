@@ -9,15 +9,11 @@ from hclk8s.mapping.objects import Identity, Kind
 from tests.support.clusters import eventually, unique_name
 
 API_SERVICE = Kind("apiregistration.k8s.io", "v1", "APIService", "apiservices", False)
-CLAIM = Kind("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
-CONFIG_MAP = Kind("", "v1", "ConfigMap", "configmaps", True)
 DAEMON_SET = Kind("apps", "v1", "DaemonSet", "daemonsets", True)
 DEPLOYMENT = Kind("apps", "v1", "Deployment", "deployments", True)
 JOB = Kind("batch", "v1", "Job", "jobs", True)
 QUOTA = Kind("", "v1", "ResourceQuota", "resourcequotas", True)
 ROLE_BINDING = Kind("rbac.authorization.k8s.io", "v1", "RoleBinding", "rolebindings", True)
-SECRET = Kind("", "v1", "Secret", "secrets", True)
-SERVICE = Kind("", "v1", "Service", "services", True)
 STATEFUL_SET = Kind("apps", "v1", "StatefulSet", "statefulsets", True)
 
 

@@ -6,12 +6,12 @@ import pytest
 
 from hclk8s.cluster.client import PAGE_SIZE
 from hclk8s.cluster.errors import ApiError, Unreachable
-from hclk8s.cluster.kinds import NAMESPACE
+from hclk8s.cluster.kinds import CONFIG_MAP, NAMESPACE, SECRET
 from hclk8s.cluster.request import object_path
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.objects import Kind
 from hclk8s.sandbox.components import Component
-from tests.cluster.samples import CONFIG_MAP, DEPLOYMENT, SECRET, body, put, put_all, workload
+from tests.cluster.samples import DEPLOYMENT, body, put, put_all, workload
 from tests.support.proxy import Hang, LoseReply, Reset, Respond
 
 IMPATIENT = {"HCLK8S_REQUEST_TIMEOUT": "1.5"}

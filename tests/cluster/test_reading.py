@@ -2,10 +2,10 @@ import pytest
 
 from hclk8s.cluster.discovery import Discovery
 from hclk8s.cluster.errors import ApiError
-from hclk8s.cluster.kinds import DEFINITION
+from hclk8s.cluster.kinds import DEFINITION, SECRET
 from hclk8s.cluster.reading import Unreadable, read_objects
 from hclk8s.hcl.diagnostics import DiagnosticError
-from tests.cluster.samples import SECRET, define, definition, identity, new_custom_kind, new_namespace, put, put_all
+from tests.cluster.samples import define, definition, identity, new_custom_kind, new_namespace, put, put_all
 from tests.support.clusters import eventually
 from tests.support.proxy import Respond
 

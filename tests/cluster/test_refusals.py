@@ -3,18 +3,14 @@
 import pytest
 
 from hclk8s.cluster.errors import ApiError
-from hclk8s.cluster.kinds import DEFINITION, POD, STORAGE_CLASS
+from hclk8s.cluster.kinds import CLAIM, CONFIG_MAP, DEFINITION, POD, SECRET, SERVICE, STORAGE_CLASS
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
 from hclk8s.mapping.objects import Kind, dig
 from tests.cluster.samples import (
-    CLAIM,
-    CONFIG_MAP,
     DEPLOYMENT,
     JOB,
     QUOTA,
     ROLE_BINDING,
-    SECRET,
-    SERVICE,
     STATEFUL_SET,
     body,
     claim,

@@ -2,21 +2,26 @@
 
 import pytest
 
-from hclk8s.cluster.kinds import DEFINITION, NAMESPACE, SERVICE_ACCOUNT, STORAGE_CLASS
+from hclk8s.cluster.kinds import (
+    CLAIM,
+    CONFIG_MAP,
+    DEFINITION,
+    NAMESPACE,
+    SECRET,
+    SERVICE,
+    SERVICE_ACCOUNT,
+    STORAGE_CLASS,
+)
 from hclk8s.cluster.waiting import Waiter
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import dig, identity_of
 from hclk8s.sandbox.images import Failure
 from tests.cluster.samples import (
-    CLAIM,
-    CONFIG_MAP,
     DAEMON_SET,
     DEPLOYMENT,
     JOB,
     QUOTA,
-    SECRET,
-    SERVICE,
     STATEFUL_SET,
     claim,
     definition,
@@ -66,12 +71,6 @@ def failure(future):
     return str(problem)
 
 
-def failing_image(sandbox, how=Failure.UNPULLABLE):
-    image = f"example.test/{unique_name()}:1"
-    sandbox.fail_image(image, how)
-    return image
-
-
 def test_each_kind_becomes_ready(cluster, waits, namespace):
     custom, fresh = new_custom_kind(), unique_name()
     put(cluster, SERVICE_ACCOUNT, namespace, "robot")
@@ -96,8 +95,8 @@ def test_each_kind_becomes_ready(cluster, waits, namespace):
     assert cluster.get(SERVICE_ACCOUNT, fresh, "default")
 
 
-def test_certain_failures_end_the_wait_and_a_fix_is_judged_on_its_own_pods(sandbox, cluster, waits, namespace):
-    unpullable, crashing = failing_image(sandbox), failing_image(sandbox, Failure.CRASHING)
+def test_certain_failures_end_the_wait_and_a_fix_is_judged_on_its_own_pods(failing_image, cluster, waits, namespace):
+    unpullable, crashing = failing_image(), failing_image(Failure.CRASHING)
     limited = new_namespace(cluster)
     waits.start(QUOTA, put(cluster, QUOTA, limited, "q", spec={"hard": {"pods": "0"}})).result(PATIENCE)
     cases = [

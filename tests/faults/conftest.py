@@ -36,11 +36,6 @@ def folder(tmp_path, proxy, namespace):
 
 
 @pytest.fixture
-def by_hand(kubectl, namespace):
-    return lambda *args, **keywords: kubectl(*args, "-n", namespace, **keywords)
-
-
-@pytest.fixture
 def run(cli, folder):
     """The command line in the folder, with the folder's kubeconfig."""
     return lambda *args, env=None: cli(folder.path, *args, env={**folder.settings.environ, **(env or {})})

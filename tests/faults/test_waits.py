@@ -1,29 +1,16 @@
 """Waits say why, end when failure is certain, and never hold up the step that they depend on."""
 
-import pytest
-
 from hclk8s.engine.events import Finished, Operation, Started, Waiting
 from hclk8s.engine.options import Mode
 from hclk8s.sandbox.images import Failure
 from tests.faults.samples import block, claim, errors, job, quota, recorded
 from tests.support.blocks import config_map, deployment, manifest
-from tests.support.clusters import unique_name
 
 WEB = "kubernetes_deployment_v1.web"
 AFTER_WEB = config_map("after", extra=f"depends_on = [{WEB}]")
 #: Reached only if the wait is for something that cannot happen.
 BOUNDED = 'timeouts {\n create = "40s"\n}'
 CLAIM_NAME = "kubernetes_persistent_volume_claim_v1.data.metadata[0].name"
-
-
-@pytest.fixture
-def failing_image(sandbox):
-    def make(how=Failure.UNPULLABLE):
-        image = f"example.test/{unique_name()}:1"
-        sandbox.fail_image(image, how)
-        return image
-
-    return make
 
 
 def mounting(source):

@@ -1,17 +1,5 @@
 import pytest
 
-from tests.support.folders import Folder
-
-
-@pytest.fixture
-def folder(tmp_path, kubeconfig, namespace):
-    return Folder(tmp_path, kubeconfig, namespace)
-
-
-@pytest.fixture
-def by_hand(kubectl, namespace):
-    return lambda *args, **keywords: kubectl(*args, "-n", namespace, **keywords)
-
 
 @pytest.fixture
 def run(cli, folder):

@@ -19,14 +19,3 @@ def folder(tmp_path, kubeconfig, namespace):
 def quiet_folder(tmp_path, second_sandbox):
     """On a cluster with no controllers, for what would disturb other tests."""
     return OutputFolder(tmp_path, second_sandbox.kubeconfig, "default")
-
-
-@pytest.fixture
-def live(kubectl, namespace):
-    """`live(kind, name)` is that object in the test's namespace, or None."""
-    return lambda kind, name="web": kubectl.get(kind, name, "-n", namespace)
-
-
-@pytest.fixture
-def by_hand(kubectl, namespace):
-    return lambda *args, **keywords: kubectl(*args, "-n", namespace, **keywords)
