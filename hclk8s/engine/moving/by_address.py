@@ -57,8 +57,8 @@ def _bound(walk: Walked, address: InstanceAddress, import_id: str) -> Change:
     change, own = walk.planner.changes.get(address), walk.planner.planning.prior.at(address)
     if change and change.import_id:
         # A block whose object was made anew by someone else is bound to that one, whatever the ID says.
-        named = (each.declaration.type.parse_id(import_id)[1] for each in walk.objects if each.change is change)
-        if own is None or change.identity in named:
+        types = [each.declaration.type for each in walk.objects if each.change is change]
+        if own is None or any(each.parse_id(import_id)[1] == change.identity for each in types):
             return change
     if own:
         command = shlex.join(["hclk8s", "state", "rm", str(address)])
