@@ -60,12 +60,13 @@ PUNCTUATION = {
 }
 IDENTIFIER = r"[^\W\d][\w\u0300-\u036f-]*"
 
+# A comment stops at a lone carriage return, which is then refused. Else it would hide a whole file saved that way.
 _CODE = re.compile(
     rf"""[ \t]*+(?:
       (?P<NAME>{IDENTIFIER})
     | (?P<NEWLINE>\r?\n)
     | (?P<PLAIN_STRING>"[^"\\$%\r\n]*+")
-    | (?P<COMMENT>(?:\#|//)[^\n]*|/\*(?s:.*?)\*/)
+    | (?P<COMMENT>(?:\#|//)[^\r\n]*+(?:\r++(?=\n|\Z))?|/\*(?s:.*?)\*/)
     | (?P<HEREDOC_START><<-?{IDENTIFIER}\r?\n)
     | (?P<punctuation>(?!/\*|<<)(?:{"|".join(map(re.escape, PUNCTUATION))}))
     | (?P<FLOAT_LITERAL>[0-9]++(?:\.[0-9]+(?:[eE][+-]?[0-9]+)?|\.?[eE][+-]?[0-9]+))
