@@ -15,12 +15,11 @@ from hclk8s.cluster.kinds import NAMESPACE
 from hclk8s.cluster.request import JSON, Request, collection_path, encode, object_path, with_query
 from hclk8s.cluster.watch import Watch
 from hclk8s.hcl.diagnostics import error
-from hclk8s.mapping.objects import ApiObject, Kind, dig
+from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, Kind, dig
 
 if TYPE_CHECKING:
     from hclk8s.cluster.transport import Transport
 
-MANAGER = "hclk8s"
 PAGE_SIZE = 500
 
 _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
@@ -148,7 +147,7 @@ class Cluster:
         name: str = "",
         subresource: str = "",
         dry_run: bool = False,
-        manager: str = MANAGER,
+        manager: str = FIELD_MANAGER,
     ) -> ApiObject:
         """`name` is that of the object whose subresource is meant."""
         path = object_path(kind, namespace, name, subresource) if subresource else collection_path(kind, namespace)
@@ -156,7 +155,7 @@ class Cluster:
         repeatable = dry_run or bool(dig(body, "metadata", "name")) or not dig(body, "metadata", "generateName")
         return self.fetch(Request("POST", _write_path(path, manager, dry_run), encode(body), repeatable=repeatable))
 
-    def replace(self, kind: Kind, body: ApiObject, subresource: str = "", *, manager: str = MANAGER) -> ApiObject:
+    def replace(self, kind: Kind, body: ApiObject, subresource: str = "", *, manager: str = FIELD_MANAGER) -> ApiObject:
         path = _write_path(_path_of(kind, body, subresource), manager, dry_run=False)
         return self.fetch(Request("PUT", path, encode(body)))
 
@@ -183,7 +182,7 @@ class Cluster:
         name: str,
         patch: Mapping[str, Any],
         *,
-        manager: str = MANAGER,
+        manager: str = FIELD_MANAGER,
         dry_run: bool = False,
         subresource: str = "",
     ) -> ApiObject:

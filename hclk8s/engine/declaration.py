@@ -12,7 +12,6 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.diff.comparison import Wanted
 from hclk8s.engine.diff.fields import children, shape_at, to_field_paths
-from hclk8s.engine.diff.ownership import MANAGER
 from hclk8s.engine.diff.secrecy import marked_manifest, sensitive_fields, without_copy
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.patches import patch_wanted
@@ -21,7 +20,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
 from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
-from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, Kind, dig, group_of
+from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.shape import Shape
 from hclk8s.mapping.trees import leaves, without_paths
@@ -138,10 +137,10 @@ class Declaration:
 
     def _default_manager(self, record: Record | None) -> str:
         if not self.is_partial:
-            return MANAGER
-        if record and record.manager.startswith(MANAGER + "-"):
+            return FIELD_MANAGER
+        if record and record.manager.startswith(FIELD_MANAGER + "-"):
             return record.manager
-        return f"{MANAGER}-{hashlib.sha256(str(self.address).encode()).hexdigest()[:10]}"
+        return f"{FIELD_MANAGER}-{hashlib.sha256(str(self.address).encode()).hexdigest()[:10]}"
 
     def _ignored(self, record: Record, live: ApiObject) -> tuple[FieldPath, ...]:
         desired, shape, lifecycle = self.desired, self.shape, self.node.resource.lifecycle

@@ -2,8 +2,7 @@
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.diff.ownership import MANAGER
-from hclk8s.mapping.objects import ApiObject, Kind
+from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, Kind
 
 #: The server creates an absent object whatever version is named, and no existing object has this one.
 _NO_OBJECTS_VERSION = "1"
@@ -19,7 +18,7 @@ def send_creation(
     """Fails if the object exists, where a plain apply would adopt it."""
     if not declaration.claims_existing:
         body = body | {"metadata": body["metadata"] | {"resourceVersion": _NO_OBJECTS_VERSION}}
-    manager = declaration.desired.manager or MANAGER
+    manager = declaration.desired.manager or FIELD_MANAGER
     return cluster.apply(kind, body, manager=manager, force=declaration.claims_existing, dry_run=dry_run)
 
 

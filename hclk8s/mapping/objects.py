@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
+#: The name under which the server records the fields that hclk8s applies.
+FIELD_MANAGER = "hclk8s"
+
 ApiObject: TypeAlias = dict[str, Any]
 
 #: The way to a field of an API object: field names and list indexes.

@@ -9,8 +9,6 @@ from hclk8s.engine.diff.fields import FieldSet, canonical
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.state.model import FieldPath
 
-MANAGER = "hclk8s"
-
 #: Anyone may add entries under these, at any depth; only those that we declared are ours to remove.
 SHARED_STEPS = frozenset({"f:labels", "f:annotations", "f:finalizers", "f:ownerReferences"})
 
