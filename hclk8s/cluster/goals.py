@@ -67,13 +67,13 @@ class Goal(ABC):
 class Exists(Goal):
     aim = "exist"
 
-    def __init__(self, kind: Kind, identity: Identity, timeout: float, result: ApiObject | None = None) -> None:
+    def __init__(self, kind: Kind, identity: Identity, timeout: float, result: ApiObject) -> None:
         super().__init__(kind, identity, timeout, None)
         self._result = result
 
     def see(self, live: ApiObject | None) -> None:
         if live is not None:
-            self.succeed(self._result or live)
+            self.succeed(self._result)
 
     def see_event(self, live: ApiObject, deleted: bool) -> None:
         self.see(None if deleted else live)

@@ -57,9 +57,6 @@ class Waiter:
     ) -> Future[None]:
         return self._add(Gone(kind, identity, uid or "", timeout, report))
 
-    def until_exists(self, kind: Kind, identity: Identity, timeout: float) -> Future[ApiObject]:
-        return self._add(Exists(kind, identity, timeout))
-
     def close(self) -> None:
         """Waits that are still open fail."""
         self._closed.set()

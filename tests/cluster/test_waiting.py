@@ -25,7 +25,6 @@ from tests.cluster.samples import (
     STATEFUL_SET,
     claim,
     definition,
-    identity,
     job,
     new_custom_kind,
     new_namespace,
@@ -179,17 +178,19 @@ def test_200_waits_share_a_few_watches(cluster, proxied, proxy, waits_on):
 
 
 def test_a_broken_watch_loses_nothing(cluster, proxied, proxy, waits_on, namespace):
-    future = waits_on(proxied).waiter.until_exists(SECRET, identity(SECRET, namespace, "a"), 3600)
+    written = put(cluster, CONFIG_MAP, namespace, "a")
+    future = waits_on(proxied).waiter.until_ready(CONFIG_MAP, written, HAS_DATA, 3600, lambda _: None)
     eventually(lambda: any(each.is_watch and each.status for each in proxy.requests))
     proxy.drop_connections()
-    put(cluster, SECRET, namespace, "a")
+    put(cluster, CONFIG_MAP, namespace, "a", data={"done": "yes"})
     assert future.result(PATIENCE)["metadata"]["name"] == "a"
 
 
-def test_a_hang_holds_up_no_deadline(proxied, proxy, waits_on):
+def test_a_hang_holds_up_no_deadline(cluster, proxied, proxy, waits_on, namespace):
+    written = put(cluster, CONFIG_MAP, namespace, "a")
     proxied.version()
     proxy.inject(Hang(), times=None)
-    future = waits_on(proxied).waiter.until_exists(SECRET, identity(SECRET, "default", "absent"), 0.5)
+    future = waits_on(proxied).waiter.until_ready(CONFIG_MAP, written, HAS_DATA, 0.5, lambda _: None)
     assert "Timed out" in failure(future)
 
 
