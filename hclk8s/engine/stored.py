@@ -18,13 +18,13 @@ def request_arguments(declaration: Declaration) -> dict[str, Value]:
 
 
 def kept_request(declaration: Declaration, answered: ApiObject) -> dict[str, Any]:
-    request: ApiObject = {"spec": {}} | declaration.desired.object
     attributes = declaration.type.attributes(declaration.arguments, answered)
     answer = {name: to_plain(attributes[name]) for name in _ANSWERS if name in attributes}
     result = {"name": answered["metadata"]["name"], "attributes": answer}
     if "token" in answer:
         # The server fills in a token's lifetime and audiences.
-        result["spec"] = {name: value for name, value in answered["spec"].items() if name not in request["spec"]}
+        asked = declaration.desired.object.get("spec", {})
+        result["spec"] = {name: value for name, value in answered["spec"].items() if name not in asked}
     return {ARGUMENTS: keepsakes(request_arguments(declaration), {}), RESULT: result}
 
 

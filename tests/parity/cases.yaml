@@ -156,7 +156,7 @@ deployment:
             se_linux_options: [*se_linux]
             seccomp_profile: [{(type): RuntimeDefault}]
             sysctl: [{name: a.b, value: '1'}]
-            windows_options: [{run_as_username: u, gmsa_credential_spec_name: n, gmsa_credential_spec: s}]
+            windows_options: [{run_as_username: u, gmsa_credential_spec_name: a, gmsa_credential_spec: s}]
           toleration: [{key: k, (operator): Exists, (effect): NoExecute, (toleration_seconds): '0'}]
           topology_spread_constraint:
           - topology_key: z
@@ -1180,3 +1180,59 @@ csi-volume:
           (read_only): true
           node_stage_secret_ref: [{name: s, namespace: n}]
       storage_class_name: NAME
+rarer-pod-fields:
+  types: [deployment_v1]
+  body:
+    wait_for_rollout: false
+    spec:
+    - selector: [*selector]
+      template:
+      - metadata: [{labels: {app: a}}]
+        spec:
+        - host_pid: true
+          node_name: absent
+          container:
+          - name: a
+            image: i:1
+            liveness_probe: [{success_threshold: 1, exec: [{command: [a]}]}]
+            startup_probe: [{success_threshold: 1, exec: [{command: [a]}]}]
+            volume_mount: [{name: a, mount_path: /a, sub_path_expr: $(A)}]
+          init_container:
+          - {name: i, image: i, args: [a], command: [b], image_pull_policy: Never, stdin: true, stdin_once: true, tty: true,
+            termination_message_path: /t, termination_message_policy: FallbackToLogsOnError, working_dir: /w}
+          security_context:
+          - windows_options: [{host_process: false, run_as_username: u, gmsa_credential_spec_name: a, gmsa_credential_spec: s}]
+          toleration: [{key: k, value: v}]
+          topology_spread_constraint: [{topology_key: z, when_unsatisfiable: ScheduleAnyway}]
+          volume: [{name: a, flocker: [{dataset_uuid: u}]}]
+pinned-service:
+  types: [service_v1]
+  body:
+    wait_for_load_balancer: false
+    spec: [{type: LoadBalancer, external_traffic_policy: Local, health_check_node_port: 30002, port: [{port: 80, node_port: 30001}]}]
+container-limits:
+  types: [limit_range_v1]
+  body:
+    spec: [{limit: [{type: Container, default: {cpu: '1'}, default_request: {cpu: '0.5'}, max_limit_request_ratio: {cpu: '4'}}]}]
+unavailable-budget:
+  types: [pod_disruption_budget_v1]
+  body:
+    spec: [{max_unavailable: '1', selector: [*selector]}]
+service-webhook:
+  types: [validating_webhook_configuration_v1]
+  body:
+    webhook:
+    - name: a.b.example
+      admission_review_versions: [v1]
+      side_effects: None
+      client_config: [{service: [{name: absent, namespace: default, path: /check}]}]
+      rule: [{api_groups: [never.example], api_versions: [v1], operations: [CREATE], resources: [x]}]
+terminating-slice:
+  types: [endpoint_slice_v1]
+  body:
+    address_type: IPv4
+    endpoint:
+    - addresses: [192.0.2.1]
+      condition: [{terminating: true}]
+      target_ref: [{name: p, namespace: other, field_path: spec, resource_version: '1'}]
+    port: [{port: '80', app_protocol: h}]
