@@ -25,6 +25,11 @@ def test_a_dropped_service_account_goes(folder, live):
     assert not {"serviceAccount", "serviceAccountName"} & {*pod_spec(live("deployment"))}
 
 
+def test_dropping_the_default_service_account_restarts_nothing(folder):
+    folder.write(deployment(spec="replicas = 0", pod='service_account_name = "default"')).apply()
+    assert folder.edit('service_account_name = "default"', "").actions() == {}
+
+
 def test_a_service_account_set_by_hand_goes(folder, live, by_hand):
     folder.write(deployment(spec="replicas = 0")).apply()
     by_hand("set", "serviceaccount", "deployment", "web", "admin")

@@ -59,5 +59,6 @@ def echoes(removals: Iterable[FieldPath], body: ApiObject, live: ApiObject, shap
         if by_old_name is not MISSING:
             if by_old_name != account:
                 yield new
-        elif {old, new} & {*removals} or lookup(body, new, shape) == "":
+        elif account != "default" and ({old, new} & {*removals} or lookup(body, new, shape) == ""):
+            # Naming no account means the default one, which is no reason to restart pods.
             yield from (path for path in (old, new) if lookup(body, path, shape) is MISSING)
