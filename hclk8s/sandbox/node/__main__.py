@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from hclk8s.cluster.connection import connect
-from hclk8s.cluster.kinds import NAMESPACE, POD
+from hclk8s.cluster.kinds import CLAIM, INGRESS, NAMESPACE, POD, SERVICE, VOLUME
 from hclk8s.sandbox.layout import Layout
-from hclk8s.sandbox.node import kinds, load_balancers, storage
+from hclk8s.sandbox.node import load_balancers, storage
 from hclk8s.sandbox.node.loop import Loop
 from hclk8s.sandbox.node.pods import Pods
 from hclk8s.sandbox.node.registration import register
@@ -23,10 +23,10 @@ def main(layout: Layout) -> None:
     loops = [
         Loop(cluster, POD, pods.tend),
         Loop(cluster, NAMESPACE, pods.tend_namespace),
-        Loop(cluster, kinds.CLAIM, partial(storage.tend_claim, cluster)),
-        Loop(cluster, kinds.VOLUME, partial(storage.tend_volume, cluster)),
-        Loop(cluster, kinds.SERVICE, partial(load_balancers.tend_service, cluster)),
-        Loop(cluster, kinds.INGRESS, partial(load_balancers.tend_ingress, cluster)),
+        Loop(cluster, CLAIM, partial(storage.tend_claim, cluster)),
+        Loop(cluster, VOLUME, partial(storage.tend_volume, cluster)),
+        Loop(cluster, SERVICE, partial(load_balancers.tend_service, cluster)),
+        Loop(cluster, INGRESS, partial(load_balancers.tend_ingress, cluster)),
     ]
     jobs = [job for loop in loops for job in (loop.follow, loop.work)]
     threads = [threading.Thread(target=job, daemon=True) for job in jobs]
