@@ -6,6 +6,7 @@ from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, Kind
 
 #: The server creates an absent object whatever version is named, and no existing object has this one.
 _NO_OBJECTS_VERSION = "1"
+_NAMING = {"name", "namespace", "resourceVersion"}
 
 
 def forces(declaration: Declaration) -> bool:
@@ -18,6 +19,9 @@ def send_creation(
     """Fails if the object exists, where a plain apply would adopt it."""
     if not declaration.claims_existing:
         body = body | {"metadata": body["metadata"] | {"resourceVersion": _NO_OBJECTS_VERSION}}
+    if body.keys() <= {"apiVersion", "kind", "metadata"} and body["metadata"].keys() <= _NAMING:
+        # The server records who edits an object only once some manager owns a part of it.
+        body = body | {"metadata": body["metadata"] | {"annotations": {}}}
     manager = declaration.desired.manager or FIELD_MANAGER
     return cluster.apply(kind, body, manager=manager, force=declaration.claims_existing, dry_run=dry_run)
 

@@ -35,3 +35,9 @@ def test_a_controllers_entry_keeps_the_map_that_we_drop(folder, live, by_hand, w
     by_hand("patch", widgets, "web", "--type=merge", "--field-manager=operator", "-p", patch)
     folder.edit(f", {FILLED}", "").settle()
     assert live(widgets)["spec"] == {"size": 1, "notes": {"theirs": "1"}}
+
+
+def test_collections_can_be_declared_empty(folder, live, widgets):
+    folder.write(DEFINITION + widget(FILLED)).apply()
+    folder.edit(FILLED, "tags = [], notes = {}, free = { a = {} }").settle()
+    assert live(widgets)["spec"] == {"tags": [], "notes": {}, "free": {"a": {}}}

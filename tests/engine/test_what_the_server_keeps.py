@@ -146,3 +146,12 @@ def test_data_that_is_not_base64_is_named_and_not_quoted(folder):
     refusal = folder.write(manifest("web", "v1", "Secret", 'data = { a = "plain text" }')).refusal()
     assert "must be base64" in refusal
     assert "plain text" not in refusal
+
+
+def test_an_edit_by_hand_is_seen_on_an_object_that_has_only_a_name(folder, live, by_hand):
+    folder.write(manifest("web", "v1", "ServiceAccount", "")).settle()
+    patch = {"metadata": {"annotations": {"theirs": "1"}}, "imagePullSecrets": [{"name": "registry"}]}
+    by_hand("patch", "serviceaccount", "web", "-p", json.dumps(patch))
+    folder.settle()
+    assert "imagePullSecrets" not in live("serviceaccount")
+    assert live("serviceaccount")["metadata"]["annotations"] == {"theirs": "1"}

@@ -119,6 +119,7 @@ class Writer:
         if not is_blind and (entries := comparison.hand_over()):
             metadata = live["metadata"]
             operations = [
+                *comparison.emptyings,
                 {"op": "add", "path": "/metadata/managedFields", "value": entries},
                 {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
             ]
