@@ -5,8 +5,8 @@ import sys
 
 import click
 
-from hclk8s.cli.common import print_json
 from hclk8s.cli.flags import switch
+from hclk8s.cli.printing import print_json
 from hclk8s.version import VERSION
 
 _GO_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}

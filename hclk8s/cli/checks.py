@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
-from hclk8s.cli.common import Invocation, pass_invocation, print_json, variable_options, without_effect
 from hclk8s.cli.flags import switch
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.options import variable_options, without_effect
+from hclk8s.cli.printing import print_json
 
 
 @click.command()

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from hclk8s.cli.common import Invocation
+from hclk8s.cli.invocation import Invocation
 from hclk8s.cli.views.values import show_value
 from hclk8s.engine.console import Console
 from hclk8s.hcl.diagnostics import DiagnosticError, Source

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from hclk8s.cli.common import Invocation
+from hclk8s.cli.invocation import Invocation
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 
 

@@ -7,7 +7,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hclk8s.cli.common import Invocation, print_exactly
+from hclk8s.cli.invocation import Invocation
+from hclk8s.cli.printing import print_exactly
 from hclk8s.files import replace_file
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, error
 from hclk8s.hcl.formatter import format_source

@@ -4,15 +4,10 @@ import sys
 
 import click
 
-from hclk8s.cli.common import (
-    Invocation,
-    pass_invocation,
-    print_exactly,
-    state_option,
-    variable_options,
-    without_effect,
-)
 from hclk8s.cli.flags import option, switch
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.options import state_option, variable_options, without_effect
+from hclk8s.cli.printing import print_exactly
 
 
 @click.command()

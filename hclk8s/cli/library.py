@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hclk8s.cli.common import Invocation, pass_invocation, print_exactly
 from hclk8s.cli.flags import switch
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.printing import print_exactly
 
 if TYPE_CHECKING:
     from hclk8s.config.model import Variable

@@ -11,9 +11,10 @@ from typing import NoReturn
 
 import click
 
-from hclk8s.cli.common import Invocation, global_options
 from hclk8s.cli.flags import canonical
+from hclk8s.cli.invocation import Invocation
 from hclk8s.cli.lazy import LazyGroup
+from hclk8s.cli.options import global_options
 from hclk8s.version import VERSION
 
 #: Under each heading of the help: a command's name, its place in this package, and what it is for.

@@ -7,18 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hclk8s.cli.common import (
-    Invocation,
-    input_option,
-    lock_options,
-    pass_invocation,
-    print_exactly,
-    run_options,
-    state_option,
-    variable_options,
-    without_effect,
-)
 from hclk8s.cli.flags import option, switch
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.options import input_option, lock_options, run_options, state_option, variable_options, without_effect
+from hclk8s.cli.printing import print_exactly
 from hclk8s.wording import counted
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from hclk8s import Applied, Plan
-from hclk8s.cli.common import Invocation
+from hclk8s.cli.invocation import Invocation
 from hclk8s.cli.views.plan import show_plan
 from hclk8s.cli.views.progress import progress
 from hclk8s.cli.views.summary import show_applied

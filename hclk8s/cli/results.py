@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
-from hclk8s.cli.common import Invocation, pass_invocation, print_exactly, print_json, state_option, variable_options
 from hclk8s.cli.flags import option, switch
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.options import state_option, variable_options
+from hclk8s.cli.printing import print_exactly, print_json
 
 
 @click.command()

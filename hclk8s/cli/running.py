@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hclk8s import Mode, Plan, PlanOptions, Project
-from hclk8s.cli.common import Invocation
+from hclk8s.cli.invocation import Invocation
 from hclk8s.cli.prompts import confirm
 from hclk8s.cli.reports import Report, report_for
 from hclk8s.hcl.diagnostics import error

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hclk8s.cli.common import FILE, Invocation, pass_invocation, run_options, selection_options
 from hclk8s.cli.flags import option, switch, together
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.options import FILE, run_options, selection_options
 
 if TYPE_CHECKING:
     from hclk8s import PlanOptions

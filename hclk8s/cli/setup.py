@@ -4,8 +4,9 @@ import os
 
 import click
 
-from hclk8s.cli.common import Invocation, input_option, lock_options, pass_invocation, variable_options, without_effect
 from hclk8s.cli.flags import option, switch
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.options import input_option, lock_options, variable_options, without_effect
 
 
 @click.command()

@@ -5,16 +5,11 @@ from pathlib import Path
 
 import click
 
-from hclk8s.cli.common import (
-    Invocation,
-    lock_options,
-    pass_invocation,
-    print_exactly,
-    state_option,
-    variable_options,
-)
 from hclk8s.cli.flags import option, switch, together
+from hclk8s.cli.invocation import Invocation, pass_invocation
 from hclk8s.cli.lazy import LazyGroup
+from hclk8s.cli.options import lock_options, state_option, variable_options
+from hclk8s.cli.printing import print_exactly
 
 _reading_options = together(state_option, variable_options)
 _editing_options = together(switch("-dry-run", help="Only say what would be done."), _reading_options, lock_options)

@@ -4,8 +4,9 @@ import os
 
 import click
 
-from hclk8s.cli.common import Invocation, lock_options, pass_invocation, variable_options
 from hclk8s.cli.flags import switch
+from hclk8s.cli.invocation import Invocation, pass_invocation
+from hclk8s.cli.options import lock_options, variable_options
 
 
 @click.group()

@@ -1,12 +1,13 @@
 """`-json` on plan and apply: Terraform's machine-readable UI, one message a line."""
 
+import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from hclk8s.cli.json_views.diagnostics import diagnostic_json
 from hclk8s.cli.json_views.plan import action_reason, has_drifted, is_gone
 from hclk8s.cli.json_views.resources import module_address, output_json
-from hclk8s.cli.json_views.values import Json, json_text, without_empty
+from hclk8s.cli.json_views.values import Json, without_empty
 from hclk8s.cli.views.activity import Activity, remark_text, step_text
 from hclk8s.cli.views.plan import totals
 from hclk8s.cli.views.summary import outcome
@@ -98,7 +99,7 @@ class JsonStream:
     def _write(self, kind: str, message: str, content: Json, level: str = "info") -> None:
         time = datetime.now().astimezone().isoformat(timespec="microseconds")
         head = {"@level": level, "@message": message, "@module": "terraform.ui", "@timestamp": time}
-        self._terminal.out(json_text(head | content | {"type": kind}))
+        self._terminal.out(json.dumps(head | content | {"type": kind}, separators=(",", ":")))
 
 
 def _resource(address: InstanceAddress) -> Json:

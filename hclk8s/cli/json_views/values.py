@@ -1,6 +1,5 @@
 """A value as JSON, and the trees beside it that say which parts are unknown or sensitive."""
 
-import json
 from typing import Any, TypeAlias
 
 from hclk8s.engine.diff.secrecy import WITHHELD
@@ -8,10 +7,6 @@ from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.values import Marked, Unknown, Value, unmark
 
 Json: TypeAlias = dict[str, Any]
-
-
-def json_text(document: Any, indent: int | None = None) -> str:
-    return json.dumps(document, indent=indent, separators=None if indent else (",", ":"))
 
 
 def masked(value: Value, *, keep_keys: bool = False, _is_secret: bool = False) -> Any:
