@@ -10,6 +10,9 @@ from typing import NamedTuple, Protocol
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.values import Value
 
+#: The pattern of a name.
+IDENTIFIER = r"[^\W\d][\w\u0300-\u036f-]*"
+
 # The name under which a splat's `each` finds the current element. No identifier can spell it.
 SPLAT_ELEMENT = "*"
 

@@ -15,14 +15,14 @@ from hclk8s.hcl.functions.filesystem import file
 from hclk8s.hcl.limits import LimitError
 from hclk8s.hcl.parser import parse_template, parse_template_file
 from hclk8s.hcl.references import Traversal, references
-from hclk8s.hcl.syntax import Expression
+from hclk8s.hcl.syntax import IDENTIFIER, Expression
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import Unknown, Value, mark, marks_within, unmark
 
 FAMILY = Family()
 
 _MAX_TEMPLATE_DEPTH = 50
-_NAME = re.compile(r"[^\W\d][\w\u0300-\u036f-]*")
+_NAME = re.compile(IDENTIFIER)
 _TEXT = Parameter(type=STRING, needs=Needs.NOTHING, lifts=Marks.NONE)
 # The variables keep their marks, so that an error inside the template does not quote a sensitive one.
 _VARIABLES = Parameter(needs=Needs.NOTHING, lifts=Marks.NONE)

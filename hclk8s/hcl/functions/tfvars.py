@@ -11,13 +11,14 @@ from hclk8s.hcl.diagnostics import DiagnosticError, Source
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import LimitError, check_string_length
+from hclk8s.hcl.syntax import IDENTIFIER
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import Value, kind_of
 from hclk8s.hcl.writer import quote
 
 FAMILY = Family()
 
-_NAME = re.compile(r"[^\W\d][\w\u0300-\u036f-]*")
+_NAME = re.compile(IDENTIFIER)
 
 
 @FAMILY.define(STRING, name="provider::terraform::decode_tfvars")

@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
+from hclk8s.hcl.syntax import IDENTIFIER
 
 
 class Token(NamedTuple):
@@ -58,7 +59,6 @@ PUNCTUATION = {
     "{": "LBRACE",
     "}": "RBRACE",
 }
-IDENTIFIER = r"[^\W\d][\w\u0300-\u036f-]*"
 
 # A comment stops at a lone carriage return, which is then refused. Else it would hide a whole file saved that way.
 _CODE = re.compile(
