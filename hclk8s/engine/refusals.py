@@ -11,6 +11,8 @@ from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.state.model import FieldPath
 
 _PLACES: dict[Refusal, ApiPath] = {Refusal.MISSING_NAMESPACE: ("metadata", "namespace")}
+#: The server writes the second where it remarks on the object as a whole, that other rules went unchecked.
+_NOWHERE = ("", "<nil>")
 
 
 def explained(
@@ -30,7 +32,7 @@ def explained(
     if category is Refusal.FIELD_CONFLICT:
         advice = "\nThe block does not allow conflicts to be forced. Allow that, or stop declaring these fields."
         return declaration.error(f"Another manager owns fields of {what}", safe(refusal.message) + advice)
-    located = [cause for cause in (refusal.causes if causes is None else causes) if cause.field]
+    located = [cause for cause in (refusal.causes if causes is None else causes) if cause.field not in _NOWHERE]
     if category is Refusal.INVALID and located:
         summary = f"The server rejects {what}"
         return DiagnosticError(

@@ -5,12 +5,19 @@ from dataclasses import replace
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.kinds import DEFINITION
 from hclk8s.mapping.desired import Wait
+from hclk8s.mapping.objects import ApiObject, dig
 
 
 def must_wait(declaration: Declaration) -> bool:
     """A definition's objects cannot be written until it is established, so that wait is never skipped."""
     kind = declaration.kind
     return bool(kind and (kind.group, kind.name) == DEFINITION and not declaration.is_partial)
+
+
+def becomes_load_balancer(declaration: Declaration, live: ApiObject) -> bool:
+    """Such a Service needs an address just as a new one does."""
+    before, after = (dig(each, "spec", "type") == "LoadBalancer" for each in (live, declaration.desired.object))
+    return live["kind"] == "Service" and after and not before
 
 
 def wait_for(declaration: Declaration, *, first: bool) -> Wait | None:

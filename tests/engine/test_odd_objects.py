@@ -11,7 +11,7 @@ FREE = 'free = { type = "object", "x-kubernetes-preserve-unknown-fields" = true 
 
 
 def service(spec):
-    return f'resource "kubernetes_service_v1" "web" {{\n wait_for_load_balancer = false\n {metadata()}\n spec {{\n {spec}\n }}\n}}\n'
+    return f'resource "kubernetes_service_v1" "web" {{\n {metadata()}\n spec {{\n {spec}\n }}\n}}\n'
 
 
 def pod_of(workload):
@@ -42,7 +42,8 @@ def test_reordering_env_is_an_update(folder, live):
 
 
 def test_a_sensitive_name_withholds_its_whole_list_and_items_still_go(folder, live):
-    env = 'dynamic "env" {\n for_each = sensitive({ HUNTER = "hunter2", OTHER = "x" })\n content {\n name = env.key\n value = env.value\n }\n }'
+    content = "content {\n name = env.key\n value = env.value\n }"
+    env = f'dynamic "env" {{\n for_each = sensitive({{ HUNTER = "hunter2", OTHER = "x" }})\n {content}\n }}'
     folder.write(deployment(container=env)).settle()
     assert "hunter" not in folder.state_text.lower()
     assert "hunter" not in repr(folder.edit(', OTHER = "x"', "").plan().changes).lower()
@@ -95,6 +96,13 @@ def test_a_service_changes_type_in_place_and_references_get_the_real_port(folder
     assert (live("service")["spec"]["clusterIP"], live("configmap", "user")["data"]["port"]) == (address, "0")
 
 
+def test_a_service_that_becomes_a_load_balancer_is_waited_for(folder, live):
+    folder.write(service('type = "ClusterIP"\n port { port = 80 }')).apply()
+    address = "kubernetes_service_v1.web.status[0].load_balancer[0].ingress[0].ip"
+    applied = folder.edit("ClusterIP", "LoadBalancer").write(f'output "ip" {{ value = {address} }}', "out.tf").settle()
+    assert applied.outputs == {"ip": live("service")["status"]["loadBalancer"]["ingress"][0]["ip"]}
+
+
 def test_an_autoscaler_changes_its_api_version_in_place(folder, live):
     spec = 'max_replicas = 3\n scale_target_ref {\n kind = "Deployment"\n name = "web"\n api_version = "apps/v1"\n }\n'
     cpu = "target_cpu_utilization_percentage = 50"
@@ -112,7 +120,8 @@ def test_an_autoscaler_changes_its_api_version_in_place(folder, live):
 
 
 def test_a_metric_added_by_hand_through_another_version_goes(folder, live, by_hand):
-    spec = 'spec = { maxReplicas = 3, targetCPUUtilizationPercentage = 50, scaleTargetRef = { apiVersion = "apps/v1", kind = "Deployment", name = "web" } }'
+    target = '{ apiVersion = "apps/v1", kind = "Deployment", name = "web" }'
+    spec = f"spec = {{ maxReplicas = 3, targetCPUUtilizationPercentage = 50, scaleTargetRef = {target} }}"
     folder.write(manifest("web", "autoscaling/v1", "HorizontalPodAutoscaler", spec)).settle()
     memory = {
         "type": "Resource",

@@ -20,7 +20,7 @@ from hclk8s.engine.records import IMPORTED, settings_for
 from hclk8s.engine.refusals import explained
 from hclk8s.engine.requests import forces
 from hclk8s.engine.sessions import Session
-from hclk8s.engine.waits import wait_for
+from hclk8s.engine.waits import becomes_load_balancer, wait_for
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.desired import Wait
@@ -61,7 +61,8 @@ class ObjectSteps:
             assert old
             assert old.identity
             assert live
-            declaration, is_first = declaration.named(old.identity), old.status is Status.PENDING
+            declaration = declaration.named(old.identity)
+            is_first = old.status is Status.PENDING or becomes_load_balancer(declaration, live)
         else:
             tentative = old if change.action is Action.CREATE else None
             # The request of the run that was cut short may have arrived since the plan.

@@ -12,6 +12,7 @@ from hclk8s.engine.diff.fields import (
     field_set,
     is_granular,
     is_under,
+    json_pointer,
     lookup,
     merge,
     project,
@@ -27,7 +28,7 @@ from hclk8s.engine.diff.omissions import echoes, injected, left_to_cluster
 from hclk8s.engine.diff.ownership import SHARED_STEPS, Owner, applier, owners_of, reassigned, rooted, union
 from hclk8s.engine.diff.removals import Search, is_emptied, with_emptied
 from hclk8s.engine.diff.secrecy import displaced, withheld
-from hclk8s.mapping.objects import ApiObject, ApiPath
+from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.quantity import same_quantity
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.shape import Shape
@@ -273,7 +274,7 @@ class Comparison:
         """A JSON patch for the collections that are declared empty and are not, which applying would make null."""
         holders = () if self.wanted.partial else dict.fromkeys(path[:-1] for path in self.removals)
         return [
-            {"op": "replace", "path": _pointer(to_api_path(holder, self.live, self.shape)), "value": empty}
+            {"op": "replace", "path": json_pointer(to_api_path(holder, self.live, self.shape)), "value": empty}
             for holder in holders
             if (empty := lookup(self.body, holder, self.shape)) in ({}, [])
             and is_emptied(holder, self.removals, self.live, self.shape)
@@ -346,10 +347,6 @@ class Comparison:
             inherited=self.inherited,
             status=status,
         )
-
-
-def _pointer(path: ApiPath) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
 def _without_names(fields: dict[str, Any]) -> dict[str, Any]:

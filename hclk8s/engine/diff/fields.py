@@ -158,6 +158,10 @@ def to_api_path(path: FieldPath, tree: Any, shape: Shape) -> ApiPath:
     return tuple(positions)
 
 
+def json_pointer(path: ApiPath) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
 def describe(path: FieldPath) -> str:
     """`spec.containers[name=app].image`, for messages."""
 

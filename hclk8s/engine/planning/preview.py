@@ -12,7 +12,7 @@ from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fie
 from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import essence, without_respellings
-from hclk8s.engine.diff.fields import MISSING, lookup, same, to_field_path
+from hclk8s.engine.diff.fields import MISSING, json_pointer, lookup, same, to_field_path
 from hclk8s.engine.issuing import generated_name
 from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, SERVICE, kind_of
 from hclk8s.engine.refusals import explained
@@ -169,7 +169,7 @@ def _dry_run(declaration: Declaration, kind: Kind, comparison: Comparison, clust
 
 def _replacements(before: ApiObject, after: ApiObject, pointer: str) -> Iterator[dict[str, Any]]:
     for name in {**before, **after}:
-        path = f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
+        path = pointer + json_pointer((name,))
         if name not in after:
             yield {"op": "remove", "path": path}
         elif path != "/metadata" and not same(before.get(name), after[name]):
