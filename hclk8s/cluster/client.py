@@ -183,10 +183,9 @@ class Cluster:
         patch: Mapping[str, Any],
         *,
         manager: str = FIELD_MANAGER,
-        dry_run: bool = False,
         subresource: str = "",
     ) -> ApiObject:
-        path = _write_path(object_path(kind, namespace, name, subresource), manager, dry_run)
+        path = _write_path(object_path(kind, namespace, name, subresource), manager, dry_run=False)
         return self.fetch(Request("PATCH", path, encode(patch), "application/merge-patch+json"))
 
     def delete(

@@ -24,8 +24,8 @@ class Problems:
             self.errors += failure.diagnostics
         return isinstance(failure, DiagnosticError)
 
-    def add(self, summary: str, detail: str = "", span: Span | None = None, address: str = "") -> None:
-        self.errors.append(Diagnostic(summary, detail, span, address))
+    def add(self, summary: str, detail: str = "", span: Span | None = None) -> None:
+        self.errors.append(Diagnostic(summary, detail, span))
 
     def warn(self, summary: str, detail: str = "", span: Span | None = None) -> None:
         self.warnings.append(warning(summary, detail, span))

@@ -20,12 +20,12 @@ class LimitError(DiagnosticError):
         return LimitError(*super().at(span, address).diagnostics)
 
 
-def _refusal(summary: str, detail: str, span: Span | None) -> LimitError:
+def _refusal(summary: str, detail: str, span: Span | None = None) -> LimitError:
     return LimitError(*error(summary, detail, span).diagnostics)
 
 
-def file_too_large(name: str, span: Span | None = None) -> LimitError:
-    return _refusal("File too large", f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MiB a file.", span)
+def file_too_large(name: str) -> LimitError:
+    return _refusal("File too large", f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MiB a file.")
 
 
 def nested_too_deeply(span: Span | None = None) -> LimitError:
@@ -53,8 +53,8 @@ def string_too_long(span: Span | None = None) -> LimitError:
     return _refusal("String too long", f"The limit is {MAX_STRING_LENGTH:,} characters in a string.", span)
 
 
-def number_out_of_range(span: Span | None = None) -> LimitError:
-    return _refusal("Number out of range", f"The limit is {MAX_EXPONENT:,} digits either side of the point.", span)
+def number_out_of_range() -> LimitError:
+    return _refusal("Number out of range", f"The limit is {MAX_EXPONENT:,} digits either side of the point.")
 
 
 def check_elements(count: int, span: Span | None = None) -> None:
