@@ -10,7 +10,8 @@ from hclk8s.engine.language.nodes import ProviderNode, ResourceNode, VariableNod
 from hclk8s.engine.offline import survey
 from hclk8s.engine.project import Project
 from hclk8s.engine.run import Run
-from hclk8s.engine.sessions import Session, Sessions
+from hclk8s.engine.session import Session
+from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.walk import hired
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import is_known

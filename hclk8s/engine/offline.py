@@ -4,16 +4,16 @@ import threading
 from dataclasses import dataclass, replace
 
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.declaring import Patience, UnknownTypeError, check, declare
-from hclk8s.engine.issuing import unopened
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.declaring import Patience, UnknownTypeError, check, declare
+from hclk8s.engine.instances.issuing import unopened
+from hclk8s.engine.instances.roles import Role, role_of
+from hclk8s.engine.instances.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
+from hclk8s.engine.instances.triggers import trigger_arguments, trigger_attributes
 from hclk8s.engine.language.evaluation import Evaluation, Instance
 from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
-from hclk8s.engine.roles import Role, role_of
 from hclk8s.engine.run import Run, Subject, blaming
 from hclk8s.engine.sessions import Sessions
-from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
-from hclk8s.engine.triggers import trigger_arguments, trigger_attributes
 from hclk8s.engine.walk import Postponed, Walk, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
 from hclk8s.hcl.values import UNKNOWN, Value

@@ -12,8 +12,8 @@ import orjson
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan, Work
+from hclk8s.engine.instances.write_only import without_write_only
 from hclk8s.engine.options import Mode, PlanOptions
-from hclk8s.engine.write_only import without_write_only
 from hclk8s.files import replace_file
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Source, Span, error
 from hclk8s.hcl.plain import dump_value, load_value

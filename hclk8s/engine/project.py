@@ -16,12 +16,12 @@ from hclk8s.config.inputs import Inputs, collect_inputs
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, Variable
 from hclk8s.engine.changes import Applied, Plan
+from hclk8s.engine.connections import Connections, replaces_connection
 from hclk8s.engine.events import Listener, Notice
 from hclk8s.engine.language.graph import Graph, build_graph
 from hclk8s.engine.options import Mode, PlanOptions, Settings
 from hclk8s.engine.planning.plans import Ground, make_plan
 from hclk8s.engine.run import Subject
-from hclk8s.engine.sessions import Connections, replaces_connection
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
 from hclk8s.hcl.values import Value
 from hclk8s.state.backends import open_store

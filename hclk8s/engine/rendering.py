@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
-from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.fields import to_api_path
 from hclk8s.engine.diff.secrecy import sensitive_fields
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.needs import is_holder, needs_of
+from hclk8s.engine.instances.roles import Role, role_of
 from hclk8s.engine.kinds import SECRET
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import Node
-from hclk8s.engine.needs import is_holder, needs_of
 from hclk8s.engine.offline import survey
 from hclk8s.engine.options import PlanOptions
 from hclk8s.engine.project import Project
-from hclk8s.engine.roles import Role, role_of
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error, warning
 from hclk8s.hcl.values import Unknown
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig

@@ -9,11 +9,13 @@ from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress, ResourceAddress
 from hclk8s.config.decode import decode
 from hclk8s.config.model import Configuration, Resource, ResourceName
+from hclk8s.engine.connections import replaces_connection
 from hclk8s.engine.language.evaluation import Evaluation
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ProviderNode, ResourceNode
 from hclk8s.engine.options import Settings
-from hclk8s.engine.sessions import Session, Sessions, SharedError, replaces_connection
+from hclk8s.engine.session import Session, SharedError
+from hclk8s.engine.sessions import Sessions
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.functions.table import standard_functions

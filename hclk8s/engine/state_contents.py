@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from hclk8s.config.addresses import parse_instance_address, parse_target
-from hclk8s.engine.declaring import known_type
 from hclk8s.engine.diff.secrecy import marked
-from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, recalled
+from hclk8s.engine.instances.declaring import known_type
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, recalled
+from hclk8s.engine.instances.triggers import TRIGGERS, trigger_attributes
 from hclk8s.engine.planning.presentation import found_attributes
 from hclk8s.engine.records import remembered_object
-from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
 from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.hcl.values import Value, sensitive
 from hclk8s.mapping.catalog import Catalog

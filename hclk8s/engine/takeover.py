@@ -7,9 +7,11 @@ from typing import Any
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration
-from hclk8s.engine.declaring import known_type
-from hclk8s.engine.foreign import terraform_value
-from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, keepsakes
+from hclk8s.engine.instances.declaring import known_type
+from hclk8s.engine.instances.foreign import terraform_value
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, keepsakes
+from hclk8s.engine.instances.roles import SIGNING_TYPES, TOKEN_TYPES, TRIGGER_TYPES
+from hclk8s.engine.instances.triggers import TRIGGERS
 from hclk8s.engine.language.evaluation import Output
 from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS
 from hclk8s.engine.records import (
@@ -21,9 +23,8 @@ from hclk8s.engine.records import (
     SENSITIVE_ARGUMENTS,
     is_unadopted,
 )
-from hclk8s.engine.roles import SIGNING_TYPES, TOKEN_TYPES, TRIGGER_TYPES
-from hclk8s.engine.sessions import Session, Sessions, cluster_key
-from hclk8s.engine.triggers import TRIGGERS
+from hclk8s.engine.session import Session, cluster_key
+from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.plain import dump_value, load_value, to_plain

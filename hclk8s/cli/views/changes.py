@@ -7,7 +7,7 @@ from hclk8s.cli.views.listing import ADDED, CHANGED, REMOVED, SAME, STEP, Listin
 from hclk8s.cli.views.styles import BOLD, CYAN, DIM, GREEN, RED, RESET, YELLOW, one_line, styled
 from hclk8s.config.addresses import InstanceAddress, format_key
 from hclk8s.engine.changes import Action, Change, Drift
-from hclk8s.engine.roles import TRIGGER_TYPES
+from hclk8s.engine.instances.roles import TRIGGER_TYPES
 from hclk8s.hcl.values import ValuePath
 from hclk8s.mapping.objects import Identity
 

@@ -12,19 +12,19 @@ from hclk8s.engine.applying.deletions import Lingering, delete
 from hclk8s.engine.applying.objects import ObjectSteps, Written
 from hclk8s.engine.applying.order import Stage, Step, keeps_identity
 from hclk8s.engine.changes import Action, Change, Plan
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.declaring import Patience, declare
 from hclk8s.engine.events import Failed, Finished, Operation, Started
-from hclk8s.engine.issuing import issue, opened
-from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, renewed
+from hclk8s.engine.instances.answers import kept_request, request_attributes
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.declaring import Patience, declare
+from hclk8s.engine.instances.issuing import issue, opened
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, renewed
+from hclk8s.engine.instances.roles import Role, role_of
+from hclk8s.engine.instances.sources import evaluate_source, read_or_warn
+from hclk8s.engine.instances.triggers import TRIGGERS, trigger_attributes
+from hclk8s.engine.instances.waits import must_wait
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
-from hclk8s.engine.roles import Role, role_of
 from hclk8s.engine.run import Run, blaming
-from hclk8s.engine.sources import evaluate_source, read_or_warn
-from hclk8s.engine.stored import kept_request, request_attributes
-from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
-from hclk8s.engine.waits import must_wait
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.values import Value, is_known

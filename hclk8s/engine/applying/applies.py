@@ -11,13 +11,14 @@ from hclk8s.engine.applying.order import Step, ordered
 from hclk8s.engine.applying.precheck import refuse_moved
 from hclk8s.engine.applying.writes import Permit
 from hclk8s.engine.changes import Action, Applied, Counts, Plan
+from hclk8s.engine.connections import Connections
 from hclk8s.engine.events import Listener
 from hclk8s.engine.options import Mode
 from hclk8s.engine.outputs import output_values, stored_outputs
 from hclk8s.engine.planning.plans import provider_graph
 from hclk8s.engine.records import is_tentative
 from hclk8s.engine.run import Run, Subject
-from hclk8s.engine.sessions import Connections, Sessions
+from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.walk import Stopped, Walk, all_of, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
 from hclk8s.state.model import State, Status

@@ -5,9 +5,9 @@ from functools import partial
 
 from hclk8s.engine.applying.writes import Permit, Writer
 from hclk8s.engine.diff.comparison import Comparison
-from hclk8s.engine.patches import withdrawal
+from hclk8s.engine.instances.patches import withdrawal
 from hclk8s.engine.records import DELETE_TIMEOUT, PROPAGATION, is_partial, is_tentative
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.session import Session
 from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.objects import Kind
 from hclk8s.state.model import Record

@@ -11,16 +11,16 @@ from hclk8s.engine.applying.deletions import Lingering
 from hclk8s.engine.applying.journal import Journal
 from hclk8s.engine.applying.writes import Permit, Writer
 from hclk8s.engine.changes import Action, Change
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.declaring import encoded_again
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.events import Listener, Operation, Waiting
-from hclk8s.engine.issuing import generated_name
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.declaring import encoded_again
+from hclk8s.engine.instances.issuing import generated_name
+from hclk8s.engine.instances.refusals import explained
+from hclk8s.engine.instances.sending import forces
+from hclk8s.engine.instances.waits import becomes_load_balancer, wait_for
 from hclk8s.engine.records import IMPORTED, settings_for
-from hclk8s.engine.refusals import explained
-from hclk8s.engine.requests import forces
-from hclk8s.engine.sessions import Session
-from hclk8s.engine.waits import becomes_load_balancer, wait_for
+from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.desired import Wait

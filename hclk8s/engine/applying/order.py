@@ -12,11 +12,11 @@ from typing import NamedTuple
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.applying.cycles import reached, reversed_edges, untangled
 from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.instances.needs import is_holder, needs_of
 from hclk8s.engine.kinds import CLAIM, kind_of
 from hclk8s.engine.language.nodes import Node, ResourceNode
-from hclk8s.engine.needs import is_holder, needs_of
 from hclk8s.engine.records import is_partial
-from hclk8s.engine.sessions import cluster_key
+from hclk8s.engine.session import cluster_key
 from hclk8s.mapping.objects import Identity, Kind
 
 

@@ -2,14 +2,14 @@
 
 from hclk8s.engine.applying.writes import MovedError, refuse_if_moved
 from hclk8s.engine.changes import Action, Change, Plan
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.declaring import Patience, declare
 from hclk8s.engine.diff.comparison import Comparison, Wanted
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.declaring import Patience, declare
+from hclk8s.engine.instances.write_only import lacks_its_data
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.records import is_partial
 from hclk8s.engine.run import Run
 from hclk8s.engine.walk import all_of
-from hclk8s.engine.write_only import lacks_its_data
 from hclk8s.mapping.objects import Kind
 
 

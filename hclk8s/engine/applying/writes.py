@@ -11,13 +11,13 @@ from hclk8s.cluster.errors import ApiError, Unreachable
 from hclk8s.cluster.refusals import Refusal, classify
 from hclk8s.cluster.retries import is_passing
 from hclk8s.engine.applying.journal import Journal
-from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import moved_paths
 from hclk8s.engine.diff.fields import MISSING, describe, lookup
 from hclk8s.engine.diff.ownership import applier
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.sending import send_creation, send_update
 from hclk8s.engine.records import recognised
-from hclk8s.engine.requests import send_creation, send_update
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of

@@ -5,13 +5,13 @@ from contextlib import nullcontext
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Change
+from hclk8s.engine.instances.roles import Role, role_of
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.moving.outcome import Outcome
 from hclk8s.engine.moving.walking import Walked, completed, walked
 from hclk8s.engine.planning.context import Binding
 from hclk8s.engine.project import Project
-from hclk8s.engine.roles import Role, role_of
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.state.model import State
 

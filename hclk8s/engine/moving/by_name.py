@@ -8,15 +8,15 @@ from itertools import chain, count
 from pathlib import Path
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, parse_provider_address
-from hclk8s.engine.declaring import known_type
+from hclk8s.engine.instances.declaring import known_type
+from hclk8s.engine.instances.roles import Role, role_of
 from hclk8s.engine.moving.drafting import drafted, project_with, write_new_file
 from hclk8s.engine.moving.outcome import Outcome, listed
 from hclk8s.engine.moving.selection import Found, Pattern, Selection, chosen_kinds, find
 from hclk8s.engine.moving.walking import Walked, completed, in_order, walked
 from hclk8s.engine.planning.context import Binding, Planned
 from hclk8s.engine.project import Project
-from hclk8s.engine.roles import Role, role_of
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, did_you_mean, error, warning
 from hclk8s.mapping.assigned import managers_of

@@ -9,7 +9,7 @@ from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration
 from hclk8s.engine.moving.walking import Walked
 from hclk8s.engine.project import Project
-from hclk8s.engine.sessions import Session, built_in_kind
+from hclk8s.engine.session import Session, built_in_kind
 from hclk8s.engine.walk import all_of
 from hclk8s.files import replace_file
 from hclk8s.hcl.diagnostics import DiagnosticError, error

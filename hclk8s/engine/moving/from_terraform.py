@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.config.model import Configuration, ResourceName
-from hclk8s.engine.foreign import STATE_ADVICE, values_to_keep
+from hclk8s.engine.instances.foreign import STATE_ADVICE, values_to_keep
 from hclk8s.engine.project import Project
 from hclk8s.engine.takeover import is_ours, taken_over
 from hclk8s.hcl.diagnostics import Diagnostic, error, warning

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
-from hclk8s.engine.declaring import find_type
+from hclk8s.engine.instances.declaring import find_type
+from hclk8s.engine.instances.roles import SIGNING_TYPES, TOKEN_TYPES
 from hclk8s.engine.language.keyed_addresses import Import
 from hclk8s.engine.language.nodes import CLUSTER_PROVIDERS
 from hclk8s.engine.moving.drafting import configuration_with, drafted, exists_already, write_new_file
 from hclk8s.engine.moving.walking import Walked, completed, walked
 from hclk8s.engine.planning.context import Binding
 from hclk8s.engine.project import Project
-from hclk8s.engine.roles import SIGNING_TYPES, TOKEN_TYPES
-from hclk8s.engine.sessions import Session, built_in_kind
+from hclk8s.engine.session import Session, built_in_kind
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.objects import ApiObject, Identity, identity_of

@@ -10,7 +10,7 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.discovery import Served
 from hclk8s.cluster.errors import ApiError
 from hclk8s.engine.kinds import NAMESPACE
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.session import Session
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hclk8s.config.loader import LIBRARY
 from hclk8s.config.model import Configuration, ResourceName
-from hclk8s.engine.declaring import known_type
+from hclk8s.engine.instances.declaring import known_type
 from hclk8s.engine.kinds import RUNS_PODS, kind_of
 from hclk8s.engine.moving.from_terraform import Printout
 from hclk8s.engine.planning.matching import import_id

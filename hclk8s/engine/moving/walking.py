@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.engine.changes import Change
-from hclk8s.engine.foreign import ForeignValues
+from hclk8s.engine.instances.foreign import ForeignValues
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.options import PlanOptions
 from hclk8s.engine.planning.context import Binding, Planned, Planning
@@ -17,7 +17,8 @@ from hclk8s.engine.planning.plans import expected_clusters
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.project import Project
 from hclk8s.engine.run import Run
-from hclk8s.engine.sessions import Session, Sessions
+from hclk8s.engine.session import Session
+from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.takeover import refuse_strange_cluster
 from hclk8s.engine.walk import Stopped, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Change
-from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.options import PlanOptions
 from hclk8s.engine.planning.presentation import found_attributes, live_secrets
 from hclk8s.engine.planning.preview import Doubt
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.run import Run
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.session import Session
 from hclk8s.hcl.values import Value
 from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.state.model import Record

@@ -7,7 +7,8 @@ from hclk8s.cluster.readiness import FAILED, progress
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.cluster.refusals import field_path
 from hclk8s.engine.changes import Action
-from hclk8s.engine.declaring import check
+from hclk8s.engine.instances.declaring import check
+from hclk8s.engine.instances.waits import wait_for
 from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, RUNS_PODS, SECRET, STATEFUL_SET, kind_of
 from hclk8s.engine.planning.context import Case
 from hclk8s.engine.planning.presentation import as_declared, as_found, show_update
@@ -18,7 +19,6 @@ from hclk8s.engine.records import (
     recognised,
     remembered_object,
 )
-from hclk8s.engine.waits import wait_for
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig
 from hclk8s.state.model import Record, Status
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Action, Change
+from hclk8s.engine.instances.needs import holders, is_holder
 from hclk8s.engine.kinds import AUTOSCALER, DEFINITION, NAMESPACE, STATEFUL_SET, kind_of
-from hclk8s.engine.needs import holders, is_holder
 from hclk8s.engine.planning.context import Planned, Planning
 from hclk8s.engine.records import is_partial
-from hclk8s.engine.sessions import Session, built_in_kind, cluster_key
+from hclk8s.engine.session import Session, built_in_kind, cluster_key
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic, warning
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig, identity_of

@@ -6,14 +6,14 @@ from hclk8s.cluster.reading import Unreadable
 from hclk8s.config.addresses import parse_target
 from hclk8s.config.moves import is_forgotten
 from hclk8s.engine.changes import Action, Change
-from hclk8s.engine.declaring import find_type
-from hclk8s.engine.keepsakes import ARGUMENTS, recalled
+from hclk8s.engine.instances.declaring import find_type
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, recalled
+from hclk8s.engine.instances.roles import TRIGGER_TYPES
 from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.planning.context import Planning
 from hclk8s.engine.planning.presentation import as_found, found_attributes, live_secrets
 from hclk8s.engine.records import KEEP_ON_DESTROY, is_partial, is_tentative, is_unadopted, recognised, remembered_object
-from hclk8s.engine.roles import TRIGGER_TYPES
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.session import Session
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.resource_type import ResourceType

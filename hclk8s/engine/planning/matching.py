@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 from hclk8s.cluster.reading import Unreadable
-from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.planning.context import Case
 from hclk8s.engine.records import (
     IMPORTED,

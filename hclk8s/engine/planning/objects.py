@@ -6,11 +6,12 @@ from hclk8s.cluster.readiness import DONE, progress
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.cluster.refusals import Refusal
 from hclk8s.engine.changes import Action
-from hclk8s.engine.declaring import check
 from hclk8s.engine.diff.adoption import adopted
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import essence
 from hclk8s.engine.diff.fields import same
+from hclk8s.engine.instances.declaring import check
+from hclk8s.engine.instances.waits import wait_for
 from hclk8s.engine.kinds import SERVICE, kind_of
 from hclk8s.engine.planning.context import Case, Planned
 from hclk8s.engine.planning.creating import (
@@ -32,7 +33,6 @@ from hclk8s.engine.records import (
     remembered_object,
     settings_for,
 )
-from hclk8s.engine.waits import wait_for
 from hclk8s.hcl.values import UNKNOWN, is_known
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.trees import leaves, with_value

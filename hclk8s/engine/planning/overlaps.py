@@ -6,11 +6,11 @@ from itertools import combinations
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Action
-from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.comparison import is_present
 from hclk8s.engine.diff.fields import project
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.planning.context import Planned
-from hclk8s.engine.sessions import cluster_key
+from hclk8s.engine.session import cluster_key
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import Identity

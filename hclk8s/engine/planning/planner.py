@@ -2,21 +2,21 @@
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.changes import Action, Change, Work
-from hclk8s.engine.declaring import Patience, declare
 from hclk8s.engine.diff.fields import same
-from hclk8s.engine.foreign import ForeignValues
-from hclk8s.engine.issuing import leaves_no_trace, opened, unopened
+from hclk8s.engine.instances.declaring import Patience, declare
+from hclk8s.engine.instances.foreign import ForeignValues
+from hclk8s.engine.instances.issuing import leaves_no_trace, opened, unopened
+from hclk8s.engine.instances.roles import Role, role_of
+from hclk8s.engine.instances.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
+from hclk8s.engine.instances.triggers import imported_trigger, trigger_arguments
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.planning.context import Case, Planning
 from hclk8s.engine.planning.objects import plan_object
 from hclk8s.engine.planning.stored import plan_request, plan_trigger
-from hclk8s.engine.roles import Role, role_of
 from hclk8s.engine.run import blaming
-from hclk8s.engine.sessions import Session
-from hclk8s.engine.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
-from hclk8s.engine.triggers import imported_trigger, trigger_arguments
+from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Walk, all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
 from hclk8s.hcl.plain import to_plain

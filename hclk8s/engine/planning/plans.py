@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
 from hclk8s.engine.changes import Action, Change, Plan
-from hclk8s.engine.foreign import ForeignValues, unsupported
+from hclk8s.engine.connections import Connections
+from hclk8s.engine.instances.foreign import ForeignValues, unsupported
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.keyed_addresses import Import
 from hclk8s.engine.options import Mode, PlanOptions
@@ -22,7 +23,7 @@ from hclk8s.engine.planning.settling import gather_changes
 from hclk8s.engine.planning.vetting import Vetting
 from hclk8s.engine.planning.work import prepare_work
 from hclk8s.engine.run import Run, Subject
-from hclk8s.engine.sessions import Connections, Sessions
+from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.takeover import masked_as_before, refuse_strange_cluster, respelt_outputs
 from hclk8s.engine.walk import all_of, hired
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error, warning

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from hclk8s.engine.changes import Change, Drift
-from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.comparison import Comparison, Wanted
 from hclk8s.engine.diff.differences import changed_paths, drifted, essence
 from hclk8s.engine.diff.fields import MISSING, lookup, merge, project, put, same, to_api_path, without
 from hclk8s.engine.diff.secrecy import displaced, marked, without_copy
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.kinds import ROLLS_PODS, kind_of
 from hclk8s.engine.records import is_partial
 from hclk8s.engine.takeover import masked_as_before

@@ -9,15 +9,15 @@ from typing import Any
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
-from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import essence, without_respellings
 from hclk8s.engine.diff.fields import MISSING, json_pointer, lookup, same, to_field_path
-from hclk8s.engine.issuing import generated_name
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.issuing import generated_name
+from hclk8s.engine.instances.refusals import explained
+from hclk8s.engine.instances.sending import forces, send_creation, send_update
 from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, SERVICE, kind_of
-from hclk8s.engine.refusals import explained
-from hclk8s.engine.requests import forces, send_creation, send_update
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.session import Session
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig, identity_of

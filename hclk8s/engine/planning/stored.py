@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.changes import Action, Change
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, is_of, keepsakes, recalled
+from hclk8s.engine.instances.answers import request_arguments, request_attributes
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, is_of, keepsakes, recalled
+from hclk8s.engine.instances.triggers import TRIGGERS, trigger_attributes
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.planning.presentation import as_declared
-from hclk8s.engine.stored import request_arguments, request_attributes
-from hclk8s.engine.triggers import TRIGGERS, trigger_attributes
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import UNKNOWN, Value, marks_within
 from hclk8s.mapping.objects import dig

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from hclk8s.cluster.refusals import Refusal
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.instances.needs import holders
 from hclk8s.engine.kinds import DEFINITION, NAMESPACE, SERVICE, kind_of
-from hclk8s.engine.needs import holders
 from hclk8s.engine.planning.context import Planned, Planning
 from hclk8s.engine.planning.matching import exists_already
 from hclk8s.engine.planning.preview import Doubt, preview_creation, preview_update
-from hclk8s.engine.sessions import cluster_key
+from hclk8s.engine.session import cluster_key
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic, warning
 from hclk8s.mapping.objects import Identity

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hclk8s.engine.changes import Action, Change
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.needs import needs_of
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.needs import needs_of
+from hclk8s.engine.instances.waits import must_wait, wait_for
 from hclk8s.engine.planning.context import Planned
-from hclk8s.engine.waits import must_wait, wait_for
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.trees import with_value

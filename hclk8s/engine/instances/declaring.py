@@ -7,11 +7,11 @@ from difflib import get_close_matches
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, UnknownArgumentError, decode
-from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.kinds import DEFINITION, kind_of
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.nodes import ResourceNode
-from hclk8s.engine.sessions import Session, built_in_kind
+from hclk8s.engine.session import Session, built_in_kind
 from hclk8s.engine.walk import Postponed
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.hcl.evaluator import evaluate

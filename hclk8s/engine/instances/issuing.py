@@ -7,10 +7,10 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import SERVICE_ACCOUNT
 from hclk8s.cluster.waiting import Waiter
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.refusals import explained
-from hclk8s.engine.roles import TOKEN_TYPES
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.refusals import explained
+from hclk8s.engine.instances.roles import TOKEN_TYPES
+from hclk8s.engine.session import Session
 from hclk8s.hcl.values import EPHEMERAL, Value, mark
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, Kind

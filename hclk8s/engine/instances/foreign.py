@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.instances.roles import Role, role_of
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ResourceNode
-from hclk8s.engine.roles import Role, role_of
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
 from hclk8s.hcl.plain import from_plain

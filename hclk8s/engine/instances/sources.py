@@ -9,12 +9,12 @@ from hclk8s.cluster.discovery import Discovery
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, decode
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.declaring import Patience, declare
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.declaring import Patience, declare
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.run import Run
-from hclk8s.engine.sessions import Session
+from hclk8s.engine.session import Session
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.mapping.data_sources import QUERY_SOURCES, QuerySource

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hclk8s.engine.declaration import Declaration
-from hclk8s.engine.keepsakes import ARGUMENTS, RESULT, keepsakes
+from hclk8s.engine.instances.declaration import Declaration
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, keepsakes
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.values import Value, marks_within, sensitive
 from hclk8s.mapping.objects import ApiObject

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path
-from hclk8s.engine.declaration import Declaration
 from hclk8s.engine.diff.secrecy import scrubbed, sensitive_fields
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.state.model import FieldPath

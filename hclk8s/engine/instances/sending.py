@@ -1,7 +1,7 @@
 """The two server-side applies, each with the guard that makes it mean one thing. Plan and apply share them."""
 
 from hclk8s.cluster.client import Cluster
-from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, Kind
 
 #: The server creates an absent object whatever version is named, and no existing object has this one.

@@ -9,7 +9,7 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments, decode, locate
 from hclk8s.config.model import Resource
 from hclk8s.config.schema import AttributeSchema, BlockSchema
-from hclk8s.engine.keepsakes import ARGUMENTS, RESULT
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT
 from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.types import ANY, STRING, MapType

@@ -13,8 +13,8 @@ from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.diff.comparison import Wanted
 from hclk8s.engine.diff.fields import children, shape_at, to_field_paths
 from hclk8s.engine.diff.secrecy import marked_manifest, sensitive_fields, without_copy
+from hclk8s.engine.instances.patches import patch_wanted
 from hclk8s.engine.language.nodes import ResourceNode
-from hclk8s.engine.patches import patch_wanted
 from hclk8s.engine.records import revisions, sent_revisions
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
 from hclk8s.hcl.values import Unknown, Value, ValuePath

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hclk8s.engine.declaration import Declaration
+from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.kinds import DEFINITION
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, dig
