@@ -45,20 +45,126 @@ def save(store, *records):
         return store.save(state)
 
 
-def varied_state():
-    """What state/samples/version-1.json holds: every field of the format."""
-    imported = record(
-        "settings",
-        address=parse_instance_address('module.shop["café"].module.web[0].kubernetes_config_map_v1.settings["a.b"]'),
+def _of_kind(address, api_version, kind, name, fields, **changes):
+    body = {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "shop"}} | fields
+    usual = {
+        "address": parse_instance_address(address),
+        "identity": Identity(api_version.rpartition("/")[0], kind, "shop", name),
+        "api_version": api_version,
+        "sent": body,
+        "returned": body,
+    }
+    return record(name, **usual | changes)
+
+
+def _objects():
+    claim = _of_kind(
+        'module.shop["café"].module.web[0].kubernetes_persistent_volume_claim_v1.data["a.b"]',
+        "v1",
+        "PersistentVolumeClaim",
+        "data",
+        {"spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "standard", "volumeName": "disk-1"}},
         provider="kubernetes.eu",
         dependencies=("kubernetes_namespace_v1.shop",),
-        sensitive=(("data", "password"),),
-        inherited=Inherited((("immutable",),), (("binaryData",),), (("data", "mode"),), ("HashiCorp",)),
-        status=Status.PENDING,
-        settings={"delete_timeout": 300},
+        inherited=Inherited(
+            values=(("f:spec", "f:volumeName"),), faults=(("f:spec", "f:storageClassName"),), managers=("HashiCorp",)
+        ),
+        settings={"imported": True},
     )
-    trigger = Record(parse_instance_address("terraform_data.release[2]"), attributes={"id": "7"}, status=Status.TAINTED)
-    records = (imported, trigger, record("old"), record("old", uid="uid-older", status=Status.AWAITING_DELETION))
+    pod = {"containers": [{"name": "web", "image": "web:1", "args": ["--token", "(sensitive value)"]}]}
+    pod_path = ("f:spec", "f:template", "f:spec")
+    deployment = _of_kind(
+        "module.store.kubernetes_deployment_v1.web",
+        "apps/v1",
+        "Deployment",
+        "web",
+        {"spec": {"template": {"spec": pod}}},
+        sensitive=((*pod_path, "f:containers", 'k:{"name":"web"}', "f:args", "i:1"),),
+        inherited=Inherited(unsent=((*pod_path, "f:enableServiceLinks"),), managers=("kubectl-create",)),
+        status=Status.PENDING,
+        settings={"delete_timeout": 600, "imported": True},
+    )
+    secret = _of_kind(
+        "module.store.kubernetes_secret_v1.database",
+        "v1",
+        "Secret",
+        "database",
+        {"data": {"password": "(sensitive value)"}},
+        sensitive=(("f:data", "f:password"),),
+        settings={"write_only": {"data/password": 2}},
+    )
+    just_taken_over = _of_kind(
+        "module.store.kubernetes_secret_v1.mail",
+        "v1",
+        "Secret",
+        "mail",
+        {},
+        manager="",
+        sent={},
+        returned={},
+        settings={
+            "imported": True,
+            "former_keys": ["team"],
+            "former_revisions": [0, 3],
+            "sensitive_arguments": [["data"], ["metadata", 0, "annotations", "owner"]],
+            "delete_timeout": 600,
+        },
+    )
+    patch = _of_kind(
+        "module.store.kubernetes_config_map_v1_data.flags",
+        "v1",
+        "ConfigMap",
+        "flags",
+        {"data": {"checkout": "on"}},
+        manager="hclk8s-a5c8b95ab7",
+        settings={"partial": True},
+    )
+    manifest = _of_kind(
+        "module.store.kubectl_manifest.account",
+        "v1",
+        "ServiceAccount",
+        "web",
+        {},
+        provider="kubectl",
+        uid="uid-account",
+        settings={"keep_on_destroy": True, "propagation": "Foreground"},
+    )
+    return claim, deployment, secret, just_taken_over, patch, manifest
+
+
+def _without_objects():
+    hashed = {
+        "salt": "68991891a5da2d1ec2709a3e3e44c011",
+        "scrypt": "e018b168a86530c336c4c3270689a1a94b52a29f6e6eea7a0625267c38e9339f",
+    }
+    trigger = Record(
+        parse_instance_address("terraform_data.release[2]"),
+        attributes={
+            "arguments": {"input": {"value": "1.4.0"}, "triggers_replace": hashed},
+            "result": {"id": "87bc64b5-5f8d-433a-8a93-9a25847d5d9b"},
+        },
+        status=Status.TAINTED,
+    )
+    request = {
+        "apiVersion": "authentication.k8s.io/v1",
+        "kind": "TokenRequest",
+        "metadata": {"object": {"name": "web", "namespace": "shop"}},
+    }
+    token = Record(
+        parse_instance_address("module.store.kubernetes_token_request_v1.web"),
+        provider="kubernetes",
+        attributes={
+            "arguments": {"request": {"value": {"object": request}}},
+            "result": {"name": "web", "attributes": {"token": "example"}, "spec": {"expirationSeconds": 3600}},
+        },
+    )
+    return trigger, token
+
+
+def varied_state():
+    """What state/samples/version-1.json holds: every field of the format."""
+    replaced = record("old", uid="uid-older", status=Status.AWAITING_DELETION)
+    records = (record("old"), replaced, *_objects(), *_without_objects())
     intent = record("next", uid="", returned={})
     return State(
         "6f1c2a52-0d0b-4c5e-9f7a-3b8e5d41c9a0",
@@ -67,8 +173,9 @@ def varied_state():
         {intent.key: intent},
         {"ports": StoredOutput({"list": [80, 443], "of": "number"}), "token": StoredOutput("example", sensitive=True)},
         {
+            "kubectl": Fingerprint("https://127.0.0.1:6443", "ab" * 32, "uid-kube-system"),
             "kubernetes": Fingerprint("https://127.0.0.1:6443", "ab" * 32, "uid-kube-system"),
             "kubernetes.eu": Fingerprint("https://127.0.0.1:7443", "", None),
         },
-        TerraformOrigin("a37f9029-d846-bc35-5520-5f090af1c7fc", 12),
+        TerraformOrigin("a37f9029-d846-bc35-5520-5f090af1c7fc", 12, {"helm_release.cache": {"namespace": "shop"}}),
     )

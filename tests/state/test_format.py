@@ -3,12 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from hclk8s.engine import records
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.format import dump_entries, dump_state, load_entries, load_state
 from hclk8s.state.model import Intend, Put, Remove, State
 from tests.state.samples import record, varied_state
 
-SAMPLE = (Path(__file__).parents[2] / "state" / "samples" / "version-1.json").read_bytes()
+REFERENCE = Path(__file__).parents[2] / "state"
+SAMPLE = (REFERENCE / "samples" / "version-1.json").read_bytes()
 
 
 def test_the_frozen_version_1_sample_opens_whole():
@@ -17,6 +19,12 @@ def test_the_frozen_version_1_sample_opens_whole():
 
 def test_a_state_is_written_as_the_sample_of_its_version():
     assert dump_state(varied_state()) == SAMPLE
+
+
+def test_every_setting_is_in_the_sample_and_the_reference():
+    keys = {key for name, key in vars(records).items() if name.isupper() and isinstance(key, str)}
+    assert keys == {key for each in varied_state().records.values() for key in each.settings}
+    assert [key for key in keys if f"| `{key}` |" not in (REFERENCE / "README.md").read_text()] == []
 
 
 @pytest.mark.parametrize(
@@ -82,7 +90,7 @@ def typed_paths(node, path=()):
     for step, child in node.items() if isinstance(node, dict) else enumerate(node):
         if step not in ("attributes", "value"):
             yield (*path, step)
-            if isinstance(child, dict | list) and step not in ("sent", "returned", "settings"):
+            if isinstance(child, dict | list) and step not in ("sent", "returned", "settings", "helm_release.cache"):
                 yield from typed_paths(child, (*path, step))
 
 
