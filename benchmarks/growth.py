@@ -78,10 +78,10 @@ def distant(rig: Rig) -> Iterator[Case]:
 
 
 def in_cluster(rig: Rig) -> Iterator[Case]:
-    folder = written(rig, "case", APPS)
+    folder = written(rig, "case", 10 * APPS)
     (folder / "backend.tf").write_text('terraform {\n  backend "kubernetes" {\n    secret_suffix = "bench"\n  }\n}\n')
     yield Case(
-        "The workload, with its state in the cluster",
+        "The same, with its state in the cluster",
         rig.hclk8s(folder, *APPLY),
         rig.median(lambda _: rig.hclk8s(folder, *PLAN)),
     )
@@ -141,5 +141,5 @@ def rollouts(rig: Rig) -> Iterator[Case]:
 
 
 CASES: Mapping[str, Callable[[Rig], Iterator[Case]]] = {
-    each.__name__: each for each in (large, distant, in_cluster, for_each_and_busy, spread, custom, chain, rollouts)
+    each.__name__: each for each in (large, in_cluster, distant, for_each_and_busy, spread, custom, chain, rollouts)
 }

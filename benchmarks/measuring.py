@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _REQUESTS = re.compile(r'^apiserver_request_total\{.*\bresource="([^"]*)".*\} (\S+)$', re.MULTILINE)
-#: What the API server asks of itself while it idles.
-_HOUSEKEEPING = {"leases", "endpoints", "endpointslices"}
+#: What the API server asks of itself.
+_HOUSEKEEPING = {"leases", "endpoints", "endpointslices", "ipaddresses"}
 
 
 class Measure(NamedTuple):

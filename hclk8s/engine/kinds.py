@@ -5,6 +5,7 @@ from hclk8s.mapping.objects import Identity
 GroupKind = tuple[str, str]
 
 CLAIM: GroupKind = ("", "PersistentVolumeClaim")
+CLUSTER_ROLE: GroupKind = ("rbac.authorization.k8s.io", "ClusterRole")
 DEFINITION: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition")
 NAMESPACE: GroupKind = ("", "Namespace")
 SECRET: GroupKind = ("", "Secret")

@@ -1,8 +1,11 @@
 """When an object is replaced, in which order things go, and what is never deleted."""
 
-from hclk8s.engine.events import Finished, Operation
+import json
+
+from hclk8s.engine.events import Finished, Operation, Started
 from hclk8s.engine.options import Mode
 from tests.support.blocks import config_map, deployment, manifest, metadata, widget, widget_definition
+from tests.support.clusters import eventually
 
 CLAIM = f"""
 resource "kubernetes_persistent_volume_claim_v1" "web" {{
@@ -152,6 +155,28 @@ def test_deleting_a_namespace_warns_of_what_is_not_ours(folder, kubectl):
         kubectl("create", "configmap", name, "-n", f"{folder.namespace}-own")
     assert "It holds 2 ConfigMap" in folder.warnings(mode=Mode.DESTROY)
     assert "would be deleted with its Namespace" in folder.write(IN_OWN).refusal()
+
+
+def test_deleting_a_definition_warns_of_objects_that_are_not_ours(folder, by_hand):
+    folder.write(widget() + widget_definition()).apply()
+    theirs = {"apiVersion": f"{folder.namespace}.example.test/v1", "kind": "Widget", "metadata": {"name": "theirs"}}
+    eventually(lambda: by_hand("api-resources", f"--api-group={folder.namespace}.example.test", "--no-headers"))
+    by_hand("create", "--validate=false", "--filename=-", stdin=json.dumps(theirs))
+    assert "It holds 1 Widget" in folder.warnings(mode=Mode.DESTROY)
+
+
+def test_an_aggregated_role_goes_before_its_parts(folder):
+    def role(label, body, labels="{}"):
+        named = f'metadata {{\n name = "NS-{label}"\n labels = {labels}\n }}'
+        return f'resource "kubernetes_cluster_role_v1" "{label}" {{\n {named}\n {body}\n}}\n'
+
+    rule = 'rule {\n api_groups = [""]\n resources = ["pods"]\n verbs = ["get"]\n }'
+    gather = 'aggregation_rule {\n cluster_role_selectors { match_labels = { of = "NS" } }\n }'
+    folder.write(role("part", rule, '{ of = "NS" }') + role("whole", gather)).apply()
+    folder.events.clear()
+    folder.destroy()
+    steps = [each.address.name for each in folder.events if isinstance(each, Started | Finished)]
+    assert steps == ["whole", "whole", "part", "part"]
 
 
 def test_replacing_a_namespace_makes_its_contents_again(folder):

@@ -43,6 +43,11 @@ class Installation:
         named = {f"{o['kind']}/{o['metadata']['name']}": o for o in ours}
         return {name: o for name, o in named.items() if name not in MADE_BY_CONTROLLERS}
 
+    def wait_for_reserved_volume(self):
+        """The controller may take 15 s to come round to it."""
+        bound = "--for=jsonpath={.status.phase}=Bound"
+        self.kubectl("wait", "pvc/uploads", f"--namespace={self.namespace}", bound, "--timeout=90s")
+
     def may(self, user, *request):
         answer = self.kubectl.run("auth", "can-i", *request, f"--as={user}", f"--namespace={self.namespace}")
         return {"yes": True, "no": False}[answer.out.strip()]
@@ -192,8 +197,7 @@ def test_apply_change_and_destroy(cli, kubectl, tmp_path):
     rolled = [name for name in workloads if after[name]["spec"]["template"] != objects[name]["spec"]["template"]]
     assert rolled == ["Deployment/api"]
     assert after["ConfigMap/frozen"]["data"] == {"greeting": "changed"}
-    # Last, since the controller may take 15 s to come round to a reserved volume.
-    kubectl("wait", "pvc/uploads", f"--namespace={shop.namespace}", "--for=jsonpath={.status.phase}=Bound")
+    shop.wait_for_reserved_volume()
 
     cli(shop.folder, "destroy", "-auto-approve", env=shop.env).checked()
     assert shop.objects().keys() == set()
@@ -207,6 +211,7 @@ def test_opentofu_makes_the_same_objects(cli, tofu, kubectl, tmp_path):
     tofu(theirs.folder, "apply", "-auto-approve", "-parallelism=50", env=theirs.env)
 
     def settled(installation):
+        installation.wait_for_reserved_volume()
         objects = installation.objects()
         assert len(objects) == 47
         del objects["Deployment/web"]["spec"]["replicas"]  # The autoscaler's, once it has looked.

@@ -119,5 +119,5 @@ resource "kubernetes_api_service_v1" "down" {
     gadget = 'resource "kubernetes_manifest" "web" {\n manifest = %s\n}'
     gadget %= '{ apiVersion = "down.example.test/v1", kind = "Gadget", metadata = { name = "web" } }'
     assert "down.example.test" in quiet_folder.write(gadget).refusal()
-    assert "down.example.test" in quiet_folder.write(source("kubernetes_gadget_v1")).refusal()
+    assert "down.example.test" in quiet_folder.write(source("kubernetes_absentee_v1")).refusal()
     quiet_folder.write("").destroy()

@@ -13,7 +13,7 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.applying.cycles import reached, reversed_edges, untangled
 from hclk8s.engine.changes import Action, Change, Plan
 from hclk8s.engine.instances.needs import is_holder, needs_of
-from hclk8s.engine.kinds import CLAIM, kind_of
+from hclk8s.engine.kinds import CLAIM, CLUSTER_ROLE, kind_of
 from hclk8s.engine.language.nodes import Node, ResourceNode
 from hclk8s.engine.records import is_partial
 from hclk8s.engine.session import cluster_key
@@ -191,6 +191,11 @@ class _Edges:
                 self.add(lets_go, Step(Stage.DELETE, other), Strength.HOLDING if is_holder(identity) else strength)
                 if kind_of(identity) in _KEPT_IN_USE:
                     self.add(asks, Step(Stage.GONE, other), Strength.LIVENESS)
+        if not is_update and record.identity and kind_of(record.identity) == CLUSTER_ROLE:
+            # The controller applies an aggregated role when a part of it goes, which would bring a deleted one back.
+            gathering = Step(Stage.RELEASE, "aggregated roles")
+            is_aggregated = "aggregationRule" in (change.work.live or {})
+            self.add(*((lets_go, gathering) if is_aggregated else (gathering, asks)), Strength.TIDINESS)
         if not is_update:
             self.add(Step(Stage.RELEASE, str(change.address.resource)), asks, Strength.REFERENCE)
             # One that only awaits deletion outlives the creation of its successor.
