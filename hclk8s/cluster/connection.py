@@ -7,6 +7,7 @@ from typing import Any
 
 from hclk8s.cluster.arguments import with_variables
 from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.light_import import defer_client_packages
 from hclk8s.cluster.retries import Patience
 from hclk8s.hcl.diagnostics import error
 
@@ -22,6 +23,7 @@ def connect(
     provider_type: str = "kubernetes",
 ) -> Cluster:
     """Makes no request and runs no plugin. `kubeconfig` and `context` replace the arguments and `KUBE_*` variables."""
+    defer_client_packages()
     from hclk8s.cluster.credentials import Credentials, impersonation_headers
     from hclk8s.cluster.route import Route
     from hclk8s.cluster.target import choose_target

@@ -11,7 +11,6 @@ from urllib.parse import quote
 
 from kubernetes.client.configuration import Configuration
 from kubernetes.config.config_exception import ConfigException
-from kubernetes.config.kube_config import KubeConfigLoader
 
 from hclk8s.cluster.exec_plugin import run_plugin
 from hclk8s.cluster.kubeconfig import Entry
@@ -82,6 +81,10 @@ def _load_authorization(user: Entry) -> str:
     entry = {key: user[key] for key in _LOADER_KEYS if key in user}
     if "tokenFile" in entry:
         entry.pop("token", None)  # kubectl prefers the file, which may have been rotated.
+    if entry.keys() == {"token"}:
+        return "Bearer " + str(entry["token"]).replace("\ufeff", "").strip()
+    from kubernetes.config.kube_config import KubeConfigLoader
+
     provider = entry.get("auth-provider", {})
     loaded = Configuration()
     try:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import kubernetes.config.incluster_config as incluster_config
 from kubernetes.client.configuration import Configuration
-from kubernetes.config import incluster_config
 from kubernetes.config.config_exception import ConfigException
 
 from hclk8s.cluster.kubeconfig import Entry, Kubeconfig, load_kubeconfig

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
-from hclk8s.config.addresses import parse_provider_address, parse_target
+from hclk8s.config.addresses import ProviderAddress, parse_provider_address, parse_target
 from hclk8s.config.inputs import Inputs, collect_inputs
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, Variable
@@ -54,6 +54,8 @@ class Project:
         self.stop = threading.Event()
         self.connections = Connections(folder, self.settings, listener)
         self._is_locked = False
+        #: The last graph and what it was built from, as an apply needs the same one as its plan.
+        self._graph: tuple[Configuration, frozenset[ProviderAddress] | None, Graph] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -145,8 +147,11 @@ class Project:
     def graph(self, records: Sequence[Record] | None = None, options: PlanOptions | None = None) -> Graph:
         """Given the records, it leaves out the providers that neither they nor any block use."""
         names = {record.provider for record in records or () if record.provider}
-        in_state = None if records is None else [parse_provider_address(name).block for name in names]
-        graph = build_graph(self.configuration, partial(replaces_connection, self.settings), in_state)
+        in_state = None if records is None else frozenset(parse_provider_address(name).block for name in names)
+        if self._graph is None or self._graph[0] is not self.configuration or self._graph[1] != in_state:
+            graph = build_graph(self.configuration, partial(replaces_connection, self.settings), in_state)
+            self._graph = self.configuration, in_state, graph
+        graph = self._graph[2]
         self._refuse_unused_contexts()
         if options is None or not (options.targets or options.excludes):
             return graph

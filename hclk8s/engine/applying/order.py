@@ -6,7 +6,7 @@ cycle, the weakest in it gives way. Asking is a step apart from waiting, so that
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress
@@ -20,7 +20,7 @@ from hclk8s.engine.session import cluster_key
 from hclk8s.mapping.objects import Identity, Kind
 
 
-class Stage(Enum):
+class Stage(IntEnum):  # hashed in C, unlike a plain Enum, and every step is a key many times over
     EVALUATE = auto()  # a node; for a resource, its instances are found
     PUBLISH = auto()  # a resource's values become known to what refers to it
     WRITE = auto()
