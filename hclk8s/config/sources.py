@@ -13,6 +13,8 @@ DEFAULT_REGISTRY = "registry.opentofu.org"
 _DEFAULT_REGISTRIES = (DEFAULT_REGISTRY, "registry.terraform.io")
 _FORGES = ("github.com", "bitbucket.org")
 _REGISTRY_MODULE = r"(?:([\w.-]+(?::\d+)?)/)?(\w[\w-]*/\w[\w-]*/[0-9a-z]+)"
+# Such a password would pass for a port and a path, and be printed as one.
+_UNESCAPED_PASSWORD = r"[\w+.-]+://[^/?#@:\[]*:(?!\d*[/?#])[^/?#@]*[/?#].*@"
 
 
 class LocalSource(NamedTuple):
@@ -58,6 +60,8 @@ def parse_source(text: str) -> ModuleSource:
     if found := re.fullmatch(r"hclk8s/([\w-]+)", text):
         return LibrarySource(found[1])
     getter, rest = forced.groups() if (forced := re.fullmatch(r"([A-Za-z0-9]+)::(.+)", text)) else ("", text)
+    if re.match(_UNESCAPED_PASSWORD, rest):
+        raise error("Invalid module source", 'In a password, write "/" as %2F, "?" as %3F and "#" as %23.')
     rest, _, query = rest.partition("?")
     url, subfolder = _split_subfolder(rest)
     registry = None if getter or query else re.fullmatch(_REGISTRY_MODULE, url)

@@ -2,6 +2,7 @@ import pytest
 
 from hclk8s.config.sources import parse_source, same_source
 from hclk8s.config.versions import newest_allowed
+from hclk8s.hcl.diagnostics import DiagnosticError
 
 
 @pytest.mark.parametrize(
@@ -34,3 +35,15 @@ def test_a_source_is_known_in_the_form_that_terraform_records(written, recorded)
 )
 def test_the_newest_allowed_version_is_chosen(constraint, chosen):
     assert newest_allowed(["1.2.0", "1.10.0", "1.2.5", "2.0.0", "3.0.0-rc.1", "junk"], constraint) == chosen
+
+
+@pytest.mark.parametrize("password", ["hun/ter2", "hun?ter2", "hun#ter2"])
+def test_a_password_that_would_pass_for_a_path_is_refused_unquoted(password):
+    with pytest.raises(DiagnosticError, match="%2F") as raised:
+        parse_source(f"git::https://me:{password}@example.test/m.git")
+    assert "hun" not in str(raised.value)
+
+
+@pytest.mark.parametrize("host", ["me:a%2Fb@example.test", "example.test:8443", "[::1]:8443", "git@example.test:22"])
+def test_an_at_sign_may_follow_a_port_or_a_login(host):
+    assert parse_source(f"git::https://{host}/m.git?ref=app@1").query == "ref=app@1"

@@ -33,7 +33,15 @@ _SOUNDS_SECRET = re.compile(
     r"|^(stringData|sensitive\(\))$",
     re.IGNORECASE,
 )
-_ADDRESS_WITH_SECRET = re.compile(r"://[^/\s@]*:[^/\s@]*@|[?&](sshkey|token)=")
+#: A password, even with a slash in it; a token in place of the user; or a parameter that grants access.
+_ADDRESS_WITH_SECRET = re.compile(
+    r"://[^/\s@]*:[^/\s@]*@|://[^/\s@:]*:(?!\d*/)[^\s@]{1,200}@|https?://[^/\s@]+@"
+    r"|[?&][\w-]*(sshkey|(api|access)_?key|token|secret|password|signature|\bsig)=",
+    re.IGNORECASE,
+)
+#: The source of the built-in module for Secrets, or of one named like it, and the arguments that hold none.
+_SECRET_MODULE = re.compile(r"/secrets?/?$")
+_PUBLIC_IN_CALL = re.compile(r"source|version|name|namespace|labels .*|type|immutable|count|depends_on")
 #: What stays of a masked text: its layout, and each interpolation that has no literal in it. Only in a template is a
 #: lone name likelier to be a variable than a piece of a password.
 _KEPT = re.compile(r'^[ \t]+|\r?\n|(?<![$%])[$%]\{(?=[^}\n]*\.)[^"{}\n]*\}', re.MULTILINE)
@@ -67,16 +75,26 @@ def _secret_literals(source: Source) -> Iterator[Range]:
         yield from (each[:2] for each in scan(text) if isinstance(each, Literal))
         return
     for block in _json_blocks(text) if is_json else _native_blocks(text):
-        is_guarded = bool(_GUARDED.search(block.text))
+        public = _public_paths(block, text)
         for start, end, path in block.literals:
-            if _is_secret(path, is_guarded) or _ADDRESS_WITH_SECRET.search(text, start, end):
+            if _is_secret(path, public) or _ADDRESS_WITH_SECRET.search(text, start, end):
                 yield start, end
 
 
-def _is_secret(path: tuple[str, ...], is_guarded: bool) -> bool:
+def _public_paths(block: _Block, text: str) -> re.Pattern[str] | None:
+    """In a block that holds secrets, the paths that do not. None for any other block."""
+    if _GUARDED.search(block.text):
+        return _PUBLIC
+    is_call = any(
+        path == ("source",) and _SECRET_MODULE.search(text, start, end) for start, end, path in block.literals
+    )
+    return _PUBLIC_IN_CALL if is_call else None
+
+
+def _is_secret(path: tuple[str, ...], public: re.Pattern[str] | None) -> bool:
     if any(map(_SOUNDS_SECRET.search, path)):
         return True
-    return is_guarded and not _PUBLIC.fullmatch(" ".join(path))
+    return public is not None and not public.fullmatch(" ".join(path))
 
 
 def _is_json(text: str) -> bool:

@@ -47,6 +47,13 @@ FILES = [
     ("main.tf", 'output "o" {\n  value = "hunter2"\n  sensitive = true\n}'),
     ("main.tf", 'locals {\n  a = sensitive("hunter2")\n  db_password = "hunter2"\n}'),
     ("main.tf", 'module "m" {\n  source = "git::https://me:hunter2@127.0.0.1/m.git"\n}'),
+    ("main.tf", 'module "m" {\n  source = "git::https://me:a/hunter2@127.0.0.1/m.git"\n}'),
+    ("main.tf", 'module "m" {\n  source = "git::https://hunter2@127.0.0.1/m.git"\n}'),
+    ("main.tf", 'module "m" {\n  source = "https://127.0.0.1/m.zip?private_token=hunter2"\n}'),
+    ("main.tf", 'module "m" {\n  source = "https://127.0.0.1/m.zip?a=b&X-Amz-Signature=hunter2"\n}'),
+    ("main.tf", 'module "m" {\n  data = { name = "hunter2" }\n  source = "hclk8s/secret"\n}'),
+    ("main.tf", 'module "m" {\n  source = "./modules/secret"\n  ssh_key = "hunter2"\n}'),
+    ("main.tf.json", '{"module": {"m": {"source": "hclk8s/secret", "tls": {"key": "hunter2"}}}}'),
     ("main.tf", CONFIG_MAP + 'provider "kubernetes" {\n token = "hunter2"\n exec {\n args = ["hunter2"]\n }\n}'),
     ("main.tf", 'terraform {\n  backend "kubernetes" {\n    client_certificate = "hunter2"\n  }\n}'),
     (
@@ -88,6 +95,8 @@ def test_no_place_in_the_file_quotes_the_secret(name, text, newline):
     [
         (SECRET % 'data = { a = "x" }' + CONFIG_MAP, '  data = { mode = "visible" }'),
         (SECRET % "", '    name = "db"'),
+        ('module "m" {\n  source = "hclk8s/secret"\n}', '  source = "hclk8s/secret"'),
+        ('module "m" {\n  source = "git::ssh://git@h:22/m?ref=a@1"\n}', '  source = "git::ssh://git@h:22/m?ref=a@1"'),
         (SECRET % 'data = { a = var.typo, b = "x${local.y}z" }', '  data = { a = var.typo, b = "***${local.y}***" }'),
         (SECRET % 'dta = { a = file("a-long-name") }', '  dta = { a = file("***") }'),
         ('variable "v" {\n  sensitive = false\n  default = "visible"\n}', '  default = "visible"'),
