@@ -1,7 +1,7 @@
 """Parsed files on disk, keyed by their content and by the code that parsed them.
 
 An entry that is missing, damaged or impossible to write costs only time. Entries are pickles, which is safe because
-the folder is private to the user.
+they are private to the user, and one that another user owns is never read.
 """
 
 from __future__ import annotations
@@ -90,7 +90,10 @@ def _checksum(key: str, content: bytes) -> bytes:
 def read(key: str) -> bytes | None:
     try:
         path = cache_folder("syntax") / key
-        entry = path.read_bytes()
+        with path.open("rb") as stream:
+            if hasattr(os, "geteuid") and os.fstat(stream.fileno()).st_uid != os.geteuid():
+                return None
+            entry = stream.read()
     except _UNAVAILABLE:
         return None
     with suppress(OSError):

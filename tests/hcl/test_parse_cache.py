@@ -76,3 +76,10 @@ def test_only_a_change_to_the_parser_makes_a_later_run_parse_again(tmp_path):
     with (copy / "hcl" / "native" / "builder.py").open("a") as builder:
         builder.write("# changed\n")
     assert parses()
+
+
+def test_an_entry_of_another_user_is_not_read(monkeypatch):
+    parse_cache.write("key", b"content")
+    assert parse_cache.read("key") == b"content"
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    assert parse_cache.read("key") is None
