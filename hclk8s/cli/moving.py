@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,8 @@ def import_command(
     if words and _is_address(words):
         address = parse_instance_address(words[0])
         if len(words) != 2:
-            raise click.UsageError(f"Give one ID after the address, as in: hclk8s import {address} NAMESPACE/NAME")
+            example = shlex.join(["hclk8s", "import", str(address), "NAMESPACE/NAME"])
+            raise click.UsageError(f"Give one ID after the address, as in: {example}")
         if kinds or labels or provider or include_managed or typed:
             raise click.UsageError("The flags that select objects or shape new blocks do not go with an address.")
         with invocation.project() as project:

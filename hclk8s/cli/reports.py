@@ -25,8 +25,11 @@ class Report:
         self._invocation.report(plan.warnings)
 
     def saved(self, path: Path) -> None:
-        chdir = [f"-chdir={self._invocation.chdir}"] if self._invocation.chdir else []
-        command = shlex.join(["hclk8s", *chdir, *["--sandbox"] * self._invocation.sandbox, "apply", str(path)])
+        invocation = self._invocation
+        chdir = [f"-chdir={invocation.chdir}"] if invocation.chdir else []
+        state = [f"-state={invocation.state}"] if invocation.state else []
+        operands = ["--", str(path)] if str(path).startswith("-") else [str(path)]
+        command = shlex.join(["hclk8s", *chdir, *["--sandbox"] * invocation.sandbox, "apply", *state, *operands])
         self._terminal.out(["", f"Saved the plan to {path}. To perform exactly these actions:", f"  {command}"])
 
     def progress(self, plan: Plan) -> AbstractContextManager[Listener]:

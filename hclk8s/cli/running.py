@@ -8,10 +8,11 @@ from hclk8s import Mode, Plan, PlanOptions, Project
 from hclk8s.cli.invocation import Invocation
 from hclk8s.cli.prompts import confirm
 from hclk8s.cli.reports import Report, report_for
+from hclk8s.config.model import INPUT_SUFFIXES
 from hclk8s.hcl.diagnostics import error
 from hclk8s.wording import counted
 
-_PRECIOUS = (".tf", ".tf.json", ".tofu", ".tfvars", ".tfvars.json", ".tfstate")
+_PRECIOUS = (*INPUT_SUFFIXES, ".tfstate")
 _QUESTIONS = {
     Mode.NORMAL: ("Do you want to perform these actions", "hclk8s will do what is described above."),
     Mode.DESTROY: ("Do you really want to destroy all these resources", "There is no undo."),

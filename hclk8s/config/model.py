@@ -13,6 +13,9 @@ from hclk8s.hcl.syntax import Attribute, Body, Expression, Traversal
 from hclk8s.hcl.types import Type
 from hclk8s.hcl.values import Value, ValuePath
 
+#: How the names of configuration and variables files end. No plan or state is written under one.
+INPUT_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json", ".tfvars", ".tfvars.json")
+
 # JSON data that holds every source file of a configuration.
 Snapshot = dict[str, Any]
 

@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from pathlib import Path
@@ -22,6 +23,8 @@ from hclk8s.state.model import Inherited, Record, Status, TerraformOrigin
 from hclk8s.version import VERSION
 
 _FORMAT = "hclk8s-plan"
+#: How a file that may be saved over begins: with nothing, as our plans do (gzip), or as Terraform's do (zip).
+_REPLACEABLE = (b"", b"\x1f\x8b", b"PK")
 #: Nothing else is ever built from a file, unlike with pickle.
 _CLASSES: dict[str, Any] = {
     each.__name__: each
@@ -43,9 +46,17 @@ def save_plan(plan: Plan, path: Path) -> None:
         if path.exists() and not path.is_file():
             path.write_bytes(content)  # a pipe or a device is written to, never replaced
         else:
+            _check_replaceable(path)
             replace_file(path, content)
     except OSError as failure:
         raise error("Cannot save the plan", f"{path}: {failure.strerror}.") from None
+
+
+def _check_replaceable(path: Path) -> None:
+    """A state, its backup or a manifest can have any name, so the content decides."""
+    with suppress(FileNotFoundError), path.open("rb") as stream:
+        if stream.read(2) not in _REPLACEABLE:
+            raise error("Cannot save the plan", f"{path} exists and is not a plan. Remove it, or choose another name.")
 
 
 def load_plan(path: Path) -> Plan:

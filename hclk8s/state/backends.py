@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from hclk8s.cluster.kinds import SECRET
-from hclk8s.config.model import Configuration
+from hclk8s.config.model import INPUT_SUFFIXES, Configuration
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.objects import dig
 from hclk8s.state.format import FORMAT
@@ -102,6 +102,8 @@ def open_store(
             "-state is for local state",
             "This folder keeps its state in a cluster. To use a file instead, set HCLK8S_BACKEND=local.",
         )
+    if state_path.name.endswith(INPUT_SUFFIXES):
+        raise error("That is no name for a state", f"{state_path} is named as a configuration or variables file is.")
     return LocalStore(configuration.folder / state_path, access.get("notify"))
 
 

@@ -1,5 +1,6 @@
 """Workspaces: several states for one folder. Terraform's workspaces, and its selection, count as ours too."""
 
+import shlex
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -38,7 +39,7 @@ def select_workspace(
     elif or_create:
         new_workspace(configuration, name, **access)
     else:
-        raise _missing(name, names, f' To create it: "hclk8s workspace new {name}".')
+        raise _missing(name, names, f' To create it: "hclk8s workspace new {shlex.quote(name)}".')
 
 
 def new_workspace(
@@ -47,7 +48,7 @@ def new_workspace(
     """Create it, with an empty state, and select it."""
     _check_selectable(name, access["environ"])
     if name in list_workspaces(configuration, **access):
-        raise error(f'Workspace "{name}" already exists', f'To use it: "hclk8s workspace select {name}".')
+        raise error(f'Workspace "{name}" already exists', f'To use it: "hclk8s workspace select {shlex.quote(name)}".')
     with closing(open_backend(configuration, access).store(name)) as store, store.lock("workspace new", lock_timeout):
         store.save(store.read())
     remember_workspace(configuration.folder, name)

@@ -1,6 +1,7 @@
 """How a command line is read, and how any command fails."""
 
 import json
+import shlex
 import subprocess
 import sys
 
@@ -63,6 +64,10 @@ def test_flags_from_the_environment_come_before_those_typed():
         ("plan -detailed-exit-code", 'Did you mean "-detailed-exitcode"?'),
         ("plan -out", "-out needs a value"),
         ("plan -out=main.tf", "name of a configuration"),
+        ("plan -out=main.tofu.json", "name of a configuration"),
+        ("state list -state=prod.tfvars", "no name for a state"),
+        ("""import a_b.c["d"]""", """hclk8s import 'a_b.c["d"]' NAMESPACE"""),
+        ("workspace select a&b", "workspace new 'a&b'"),
         ("plan -lock=maybe", "true or false"),
         ("plan -lock-timeout=30", "such as 30s"),
         ("plan -parallelism=0", "range"),
@@ -175,3 +180,21 @@ def test_a_closed_pipe_is_quiet(command, offline_cli, tmp_path):
     with offline_cli.start(tmp_path, command) as process:
         process.stdout.close()
         assert process.stderr.read() == ""
+
+
+def test_a_plan_is_saved_over_a_plan_but_not_over_the_state(offline_cli, tmp_path):
+    (tmp_path / "main.tf").write_text('output "a" { value = 1 }\n')
+    offline_cli(tmp_path, "apply", "-auto-approve").checked()
+    state = (tmp_path / "state" / "default.json").read_bytes()
+    assert "is not a plan" in offline_cli(tmp_path, "plan", "-out=state/default.json").err
+    assert (tmp_path / "state" / "default.json").read_bytes() == state
+    (tmp_path / "p").touch()
+    for _ in range(2):
+        offline_cli(tmp_path, "plan", "-out=p").checked()
+
+
+def test_the_printed_command_applies_the_saved_plan(offline_cli, tmp_path):
+    (tmp_path / "main.tf").write_text('output "a" { value = 1 }\n')
+    command = offline_cli(tmp_path, "plan", "-out=-a b", "-state=own.json").checked().out.splitlines()[-1]
+    offline_cli(tmp_path, *shlex.split(command)[1:]).checked()
+    assert offline_cli(tmp_path, "output", "-state=own.json", "-raw", "a").checked().out == "1"

@@ -84,7 +84,8 @@ def reason_to_replace(case: Case, record: Record, live: ApiObject) -> str:
     if case.planning.is_passive or case.declaration.is_partial:
         return ""
     if record.status is Status.TAINTED and _takes_data_along(record.identity, live):
-        detail = f"Replacing it would delete what it holds, so that takes -replace={record.address}."
+        flag = shlex.quote(f"-replace={record.address}")
+        detail = f"Replacing it would delete what it holds, so that takes {flag}."
         case.planning.run.warnings.append(case.declaration.warning(f"{record.identity} is tainted", detail))
     elif record.status is Status.TAINTED:
         return "it is tainted"
