@@ -1,5 +1,6 @@
 """The examples and the benchmark's workload, applied by OpenTofu and then taken over."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -8,10 +9,13 @@ import pytest
 
 from benchmarks import workload
 from hclk8s.config.loader import LIBRARY
+from tests.support.clusters import eventually
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 #: The provider has no typed custom resources.
 BEYOND_THE_PROVIDER = {"custom-resources"}
+#: For those with Deployments, how many revisions show that the controllers have caught up.
+LEAST_REVISIONS = {"library": 2, "web-app": 1, "workload": 20}
 NAMES = sorted({each.name for each in EXAMPLES.iterdir() if each.is_dir()} - BEYOND_THE_PROVIDER)
 
 
@@ -29,22 +33,31 @@ def copied(name, folder):
 @pytest.mark.parametrize("name", [*NAMES, "workload"])
 def test_the_first_plan_is_empty_and_a_change_outside_the_pods_restarts_nothing(name, cli, tofu, kubectl, tmp_path):
     def revisions():
-        found = kubectl.get("replicasets,controllerrevisions", "--all-namespaces")["items"]
-        return {each["metadata"]["uid"] for each in found}
+        """Other tests share the cluster, so only those in the namespaces that OpenTofu made count."""
+        resources = json.loads((folder / "terraform.tfstate").read_text())["resources"]
+        made = (each for resource in resources if "namespace" in resource["type"] for each in resource["instances"])
+        namespaces = {each["attributes"]["id"] for each in made}
+        listings = (
+            kubectl("get", "replicasets,controllerrevisions", "--output=name", "-n", each) for each in namespaces
+        )
+        return sorted(line for listing in listings for line in listing.split())
 
     folder = tmp_path / name
     copied(name, folder)
     tofu(folder, "apply", "-auto-approve")
     try:
         cli(folder, "plan", "-detailed-exitcode").checked()
-        before = revisions()
+        has_deployments = name in LEAST_REVISIONS
+        before = (
+            eventually(lambda: len(found := revisions()) >= LEAST_REVISIONS[name] and found) if has_deployments else []
+        )
         # Two spaces in is the Deployment's own spec, and not its pods'.
         workloads = r'(resource "kubernetes_deployment_v1".*?\n  spec \{\n)'
         for file in folder.rglob("*.tf"):
             text = re.sub(r"\n +min_ready_seconds .*", "", file.read_text())
             file.write_text(re.sub(workloads, r"\1    min_ready_seconds = 1\n", text, flags=re.DOTALL))
         applied = cli(folder, "apply", "-auto-approve").checked()
-        assert (" 0 changed" in applied.out) == (name in ("autoscaler", "teams")), applied.out
+        assert (" 0 changed" in applied.out) == (not has_deployments), applied.out
         assert revisions() == before
         cli(folder, "plan", "-detailed-exitcode").checked()
     finally:
