@@ -9,13 +9,18 @@ from pathlib import Path
 from benchmarks.growth import Case
 from benchmarks.measuring import Measure
 from benchmarks.side_by_side import Row
+from hclk8s.wording import counted
 
 _COLOURS = {"hclk8s": "#1a7f5a", "OpenTofu": "#b7791f", "kubectl": "#5470a8"}
 _WIDTH, _LABELS, _BAR, _LONGEST_BAR = 760, 250, 18, 390
 
 
 def _cell(measure: Measure | None) -> str:
-    return f"{measure.seconds:.2f} s, {measure.megabytes:.0f} MB, {measure.requests:,} requests" if measure else ""
+    return (
+        f"{measure.seconds:.2f} s, {measure.megabytes:.0f} MB, {counted(measure.requests, 'request')}"
+        if measure
+        else ""
+    )
 
 
 def _table(*lines: Sequence[str]) -> str:
