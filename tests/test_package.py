@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 from tests.support.commands import environment, run
@@ -31,8 +30,7 @@ def test_a_wheel_built_from_the_sdist_has_every_file_and_runs_elsewhere(tmp_path
     shutil.copytree(ROOT / "hclk8s", checkout / "hclk8s", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("setup.cfg", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, checkout)
-    with tarfile.open(build("build_sdist", checkout, tmp_path / "sdist")) as archive:
-        archive.extractall(tmp_path / "unpacked", filter="data")
+    shutil.unpack_archive(build("build_sdist", checkout, tmp_path / "sdist"), tmp_path / "unpacked")
     [unpacked] = (tmp_path / "unpacked").iterdir()
     wheel = build("build_wheel", unpacked, tmp_path / "wheel")
     subprocess.run(

@@ -22,11 +22,12 @@ Item = TypeVar("Item")
 
 _TOKEN = re.compile(
     r"""[ \t\r\n]*+(
-        "(?:[^"\\\n]++|\\.)*+" | -?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)? | true | false | null | (?s:.) |
+        "(?>(?:[^"\\\n]++|\\.)*)" | -?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?
+      | true | false | null | (?s:.) |
     )""",
     re.VERBOSE,
 )
-_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')
+_STRING = re.compile(r'"(?>(?:[^"\\\n]++|\\.)*)"?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _HINTS = {

@@ -24,7 +24,7 @@ class Header(NamedTuple):
 
 
 _NAME = r"[^\W\d][\w-]*+"
-_QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
+_QUOTED = r'"(?>(?:[^"\\\n]|\\.)*)"'
 _TOKEN = re.compile(
     rf"""
       (?P<header>^[ \t]*+(?:
@@ -35,9 +35,9 @@ _TOKEN = re.compile(
     | (?:\#|//)(?P<comment>[^\r\n]*) | /\*(?P<long_comment>(?s:.*?))(?:\*/|\Z)
     | (?P<newline>\n)
     | (?P<open>[{{\[]) | (?P<close>[}}\])]) | (?P<comma>,)
-    | (?P<call>(?:{_NAME}::)*+{_NAME})?\((?P<parenthesis>)
-    | "(?P<string>(?:[^"\\\n$%]|\\.|[$%]\{{(?:[^"{{}}\n]|{_QUOTED})*+\}}|[$%])*+)"?
-    | (?P<code>(?:(?:var|local|each|count|data|module|path|self|terraform|ephemeral|kube\w++)(?:\.[\w*-]++)++
+    | (?P<call>(?>(?:{_NAME}::)*){_NAME})?\((?P<parenthesis>)
+    | "(?P<string>(?>(?:[^"\\\n$%]|\\.|[$%]\{{(?>(?:[^"{{}}\n]|{_QUOTED})*)\}}|[$%])*))"?
+    | (?P<code>(?:(?:var|local|each|count|data|module|path|self|terraform|ephemeral|kube\w++)(?>(?:\.[\w*-]++)+)
         | true|false|null|for|in|if | [=?:!<>&|+*/.-]{{1,3}}(?=\s))(?![^\s,()\[\]{{}}]))
     | (?P<other>[^\s"(){{}}\[\],]++)
     """,
@@ -47,7 +47,7 @@ _TOKEN = re.compile(
 _KEY = re.compile(
     rf"""[ \t]*+(?:
       (?P<quoted>{_QUOTED})\s*+[=:]
-    | (?P<bare>{_NAME})(?:[ \t]*+=(?!=|\r?$) | [ \t]*+:(?=\s) | (?:[ \t]++{_QUOTED})*+[ \t]*+(?=\{{))
+    | (?P<bare>{_NAME})(?:[ \t]*+=(?!=|\r?$) | [ \t]*+:(?=\s) | (?>(?:[ \t]++{_QUOTED})*)[ \t]*+(?=\{{))
     )""",
     re.VERBOSE | re.MULTILINE,
 )

@@ -20,7 +20,7 @@ FAMILY = Family()
 
 _URL_SAFE = f"{string.ascii_letters}{string.digits}-_.~ ".encode()
 _BROKEN_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
-_CSV_FIELD = re.compile(r'(?:"((?:[^"]++|"")*+)"|([^",\n]*+))(,|\n|\Z)')
+_CSV_FIELD = re.compile(r'(?:"((?>(?:[^"]++|"")*))"|([^",\n]*+))(,|\n|\Z)')
 # IANA names that Python spells otherwise. It knows the rest as they are.
 _CODECS = {"windows-874": "cp874", "ibm00858": "cp858", "ibm01140": "cp1140", "windows-31j": "cp932"}
 

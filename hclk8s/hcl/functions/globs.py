@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.limits import check_elements
 
-_TOKEN = re.compile(r"\\.|\[[!^]?+(?:\\.|[^\]\\])++\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[[!^]?+(?>(?:\\.|[^\]\\])+)\]|.", re.DOTALL)
 _MOST_ALTERNATIVES = 10_000
 
 

@@ -17,7 +17,7 @@ from hclk8s.hcl.values import Value, nfc
 FAMILY = Family()
 
 _UNSAFE_IN_HTML = {each: f"\\u{ord(each):04x}" for each in "<>&\u2028\u2029"}
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_STRING = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?')
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -15,7 +15,7 @@ from hclk8s.times import SECOND, current_time, format_time, nanoseconds_in
 FAMILY = Family()
 
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)
-_DATE_TOKEN = re.compile(r"''|'((?:[^']|'')*+)'|([A-Za-z])\2*|'")
+_DATE_TOKEN = re.compile(r"''|'((?>(?:[^']|'')*))'|([A-Za-z])\2*|'")
 
 # Spelled out, because strftime's names follow the locale.
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905

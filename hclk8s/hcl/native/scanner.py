@@ -79,9 +79,10 @@ _CODE = re.compile(
     re.VERBOSE,
 )
 _ESCAPED_TAG_OR_SIGN = r"\$\$\{|%%\{|[$%](?!\{)"
-_QUOTED_TEXT = re.compile(rf'(?:[^"\\$%\r\n]++|\\[^\r\n]|{_ESCAPED_TAG_OR_SIGN})*+')
+# Atomic groups: before Python 3.11.5, a possessive quantifier on a group keeps part of a failed repetition.
+_QUOTED_TEXT = re.compile(rf'(?>(?:[^"\\$%\r\n]++|\\[^\r\n]|{_ESCAPED_TAG_OR_SIGN})*)')
 # A strip marker reaches no further than the token beside it, so each line must be one.
-_LINE_OF_TEXT = re.compile(rf"(?:[^$%\n]++|{_ESCAPED_TAG_OR_SIGN})*+\n?")
+_LINE_OF_TEXT = re.compile(rf"(?>(?:[^$%\n]++|{_ESCAPED_TAG_OR_SIGN})*)\n?")
 _TAGS = {"${": "INTERP_START", "%{": "DIRECTIVE_START"}
 
 # What the scanner is inside of. Any other mode is the end marker of a heredoc.

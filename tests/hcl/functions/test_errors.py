@@ -56,7 +56,7 @@ def test_an_error_in_a_template_names_its_file_line_and_column(value_of, tmp_pat
 
 def test_an_error_in_a_document_names_its_line(value_of):
     assert "line 2, column 5" in str(failure_of(value_of, r'yamldecode("a: 1\nb: c: d")'))
-    assert "line 2, column 1" in str(failure_of(value_of, r'jsondecode("[1,\n]")'))
+    assert "line 2, column 1" in str(failure_of(value_of, r'jsondecode("[1,\n?]")'))
 
 
 def test_no_argument_makes_a_function_raise_anything_but_a_diagnostic(tmp_path):
