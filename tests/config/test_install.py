@@ -131,6 +131,7 @@ def zipped(files):
     return content.getvalue()
 
 
+@pytest.mark.skipif(not hasattr(tarfile, "data_filter"), reason="tar archives need Python 3.11.4")
 def test_a_registry_gives_the_newest_allowed_version_until_an_upgrade(tmp_path, server):
     settings = tmp_path / "settings.tfrc"
     settings.write_text(
@@ -172,6 +173,7 @@ def test_a_registry_gives_the_newest_allowed_version_until_an_upgrade(tmp_path, 
     ],
     ids=["tar path", "zip path", "link", "damaged zip", "damaged tar", "checksum"],
 )
+@pytest.mark.skipif(not hasattr(tarfile, "data_filter"), reason="tar archives need Python 3.11.4")
 def test_a_bad_archive_leaves_nothing(tmp_path, server, name, content, message):
     server.pages[f"/{name.partition('?')[0]}"] = content
     with pytest.raises(DiagnosticError, match=message):
