@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from hclk8s.engine.events import Failed
 from tests.faults.samples import IN_CLUSTER, errors, generated, is_write, recorded
 from tests.support.blocks import config_map
 from tests.support.clusters import eventually
@@ -71,9 +72,13 @@ def test_a_run_whose_lock_is_forced_open_stops_writing(folder, proxy, start, run
 
 def test_nothing_is_deleted_once_the_journal_cannot_be_written(folder, proxy, objects):
     folder.write(IN_CLUSTER + config_map("old") + config_map(data="{ a = kubernetes_config_map_v1.old.id }")).apply()
-    intent = proxy.inject(Respond(403), method="POST", path="/secrets", when=is_write, skip=1, times=None)
+    proxy.inject(Respond(403), method="POST", path="/secrets", when=is_write, skip=1, times=None)
+
+    def until_the_run_knows(_):
+        eventually(lambda: any(isinstance(event, Failed) for event in folder.events))
+
     # The update is made; the journal then refuses the next intent, and "old" has only to be deleted.
-    proxy.inject(Before(lambda _: eventually(lambda: intent.hits)), when=is_write, path="/configmaps/web")
+    proxy.inject(Before(until_the_run_knows), when=is_write, path="/configmaps/web")
     folder.write(IN_CLUSTER + config_map() + CHAIN)
     assert "Cannot write the state" in errors(folder.attempt())
     assert list(objects.data()) == ["first", "old", "web"]
