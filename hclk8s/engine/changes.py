@@ -71,6 +71,8 @@ class Change:
     reason: str = ""
     replace_paths: tuple[ValuePath, ...] = ()
     drift: tuple[Drift, ...] = ()
+    #: Fields that the configuration does not declare, which a manager that we do not know has set. They stay.
+    undeclared: tuple[Drift, ...] = ()
     moved_from: InstanceAddress | None = None
     import_id: str = ""
     create_before_destroy: bool = False
