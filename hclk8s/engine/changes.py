@@ -9,6 +9,7 @@ from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.options import PlanOptions
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.values import Value, ValuePath
 from hclk8s.mapping.objects import ApiObject, Identity
@@ -24,6 +25,10 @@ class Action(StrEnum):
     READ = "read"  # a data source that is read at apply
     FORGET = "forget"  # leaves state, stays in the cluster
     WAIT = "wait"  # unchanged, but an earlier rollout has not finished
+
+
+#: The actions that delete what is there now.
+DELETING = (Action.DELETE, Action.REPLACE)
 
 
 class Drift(NamedTuple):
@@ -67,8 +72,8 @@ class Change:
     #: In the configuration's own names, with `Marked` and `Unknown` inside. Both are None where nothing changes.
     before: Value = None
     after: Value = None
-    #: Why, where the difference does not show it: "it was deleted from the cluster".
-    reason: str = ""
+    #: Every deletion and replacement has one. Other changes have one where the difference does not show it.
+    cause: Reason | None = None
     replace_paths: tuple[ValuePath, ...] = ()
     drift: tuple[Drift, ...] = ()
     #: Fields that the configuration does not declare, which a manager that we do not know has set. They stay.
@@ -83,6 +88,15 @@ class Change:
     prior_attributes: Value = field(default=None, repr=False)
     attributes: Value = field(default=None, repr=False)
     work: Work = field(default_factory=Work, repr=False)
+
+    @property
+    def reason(self) -> str:
+        """The cause in words, for people to read: "it was deleted from the cluster"."""
+        return str(self.cause or "")
+
+    @property
+    def why(self) -> Why | None:
+        return self.cause.why if self.cause else None
 
     @property
     def is_visible(self) -> bool:

@@ -15,6 +15,7 @@ from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan, Work
 from hclk8s.engine.instances.write_only import without_write_only
 from hclk8s.engine.options import Mode, PlanOptions
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.files import replace_file
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Source, Span, error
 from hclk8s.hcl.plain import dump_value, load_value
@@ -31,6 +32,7 @@ _CLASSES: dict[str, Any] = {
     for each in (
         *(Action, Change, Diagnostic, Drift, Fingerprint, Identity, Inherited, InstanceAddress, Mode, ModuleStep),
         *(OutputChange, Plan, PlanOptions, Record, Severity, Span, Status, TerraformOrigin, Work),
+        *(Reason, Why),
     )
 }
 

@@ -10,13 +10,21 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, ResourceName
 from hclk8s.engine.changes import Action, Change, OutputChange, Plan
 from hclk8s.engine.options import Mode
+from hclk8s.engine.reasons import Why
 from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
-from hclk8s.state.model import Status
 from hclk8s.version import VERSION
 
 _FORMAT_VERSION = "1.2"
 _WITHOUT_RESULT = (Action.DELETE, Action.FORGET)
 _LOST_KEYS = {int: "delete_because_count_index", str: "delete_because_each_key"}
+_ACTION_REASONS: dict[Why | None, str] = {
+    Why.TAINTED: "replace_because_tainted",
+    Why.REQUESTED: "replace_by_request",
+    Why.TRIGGERED: "replace_by_triggers",
+    **dict.fromkeys((Why.IMMUTABLE, Why.RENAMED, Why.NEW_TRIGGER_VALUE), "replace_because_cannot_update"),
+    Why.DEPENDENCY_PENDING: "read_because_dependency_pending",
+    Why.ARGUMENTS_UNKNOWN: "read_because_config_unknown",
+}
 
 
 def plan_json(plan: Plan, configuration: Configuration) -> Json:
@@ -29,7 +37,7 @@ def plan_json(plan: Plan, configuration: Configuration) -> Json:
         "variables": {name: {"value": masked(value)} for name, value in sorted(plan.inputs.items())},
         "planned_values": values_json(planned, outputs),
         "resource_drift": [_drift(each) for each in plan.changes if has_drifted(each)],
-        "resource_changes": [_change(plan, each, configuration) for each in proposed],
+        "resource_changes": [_change(each, configuration) for each in proposed],
         "output_changes": {each.name: _output_change(each) for each in plan.outputs},
         "prior_state": "values" in prior and prior,
         "configuration": configuration_json(configuration),
@@ -43,25 +51,16 @@ def has_drifted(change: Change) -> bool:
 
 
 def is_gone(change: Change) -> bool:
-    return change.reason == "it was deleted from the cluster"
+    return change.why in (Why.GONE, Why.EXPIRED)
 
 
-def action_reason(plan: Plan, change: Change) -> str:
+def action_reason(change: Change) -> str:
     """Terraform's code for why, where it has one."""
-    record = change.work.record
-    if change.action is Action.REPLACE:
-        if record and record.status is Status.TAINTED:
-            return "replace_because_tainted"
-        if change.replace_paths:
-            return "replace_because_cannot_update"
-        return "replace_by_request" if str(change.address) in plan.options.replace else ""
-    if change.action is Action.READ:
-        return "read_because_dependency_pending" if is_known(change.after) else "read_because_config_unknown"
-    return ""
+    return _ACTION_REASONS.get(change.why, "")
 
 
 def _reason_to_delete(change: Change, configuration: Configuration) -> str:
-    if change.action is not Action.DELETE or not change.reason or deposed_key(change.work.record):
+    if change.action is not Action.DELETE or change.why is not Why.NO_BLOCK or deposed_key(change.work.record):
         return ""
     address = change.address
     module = configuration.modules.get(address.resource.module)
@@ -108,14 +107,14 @@ def _difference(actions: list[str], before: Value, after: Value) -> Json:
     }
 
 
-def _change(plan: Plan, change: Change, configuration: Configuration) -> Json:
+def _change(change: Change, configuration: Configuration) -> Json:
     after = None if change.action in _WITHOUT_RESULT else change.attributes
     details = {
         "replace_paths": [list(path) for path in change.replace_paths],
         "importing": change.import_id and {"id": change.import_id},
     }
     remarks = {
-        "action_reason": action_reason(plan, change) or _reason_to_delete(change, configuration),
+        "action_reason": action_reason(change) or _reason_to_delete(change, configuration),
         "restarts_pods": change.restarts_pods,
         "unchecked": change.unchecked,
     }

@@ -32,6 +32,7 @@ _REASONS = {
     "replace_because_tainted": "tainted",
     "replace_by_request": "requested",
     "replace_because_cannot_update": "cannot_update",
+    "replace_by_triggers": "replace_triggered_by",
 }
 
 
@@ -64,7 +65,7 @@ class JsonStream:
             self._write("resource_drift", f"{change.address}: Drift detected ({action})", {"change": drift})
         for change in plan.changes:
             if change.is_visible:
-                planned = _planned(plan, change)
+                planned = _planned(change)
                 self._write("planned_change", f"{change.address}: Plan to {planned['action']}", {"change": planned})
         self._summary(f"Plan: {totals(plan)}", plan.counts, "plan")
         outputs = {
@@ -114,11 +115,11 @@ def _resource(address: InstanceAddress) -> Json:
     }
 
 
-def _planned(plan: Plan, change: Change) -> Json:
+def _planned(change: Change) -> Json:
     action = _ACTIONS.get(change.action, change.action.value)
     if action == "noop" and (change.moved_from or change.import_id):
         action = "move" if change.moved_from else "import"
-    reason = action_reason(plan, change)
+    reason = action_reason(change)
     return without_empty(
         {
             "resource": _resource(change.address),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.applying.cycles import reached, reversed_edges, untangled
-from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.instances.needs import is_holder, needs_of
 from hclk8s.engine.kinds import CLAIM, CLUSTER_ROLE, kind_of
 from hclk8s.engine.language.nodes import Node, ResourceNode
@@ -47,7 +47,6 @@ class Strength(IntEnum):
 
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.READ, Action.WAIT)
-_DELETES = (Action.DELETE, Action.REPLACE)
 #: The cluster keeps one of these for as long as something uses it.
 _KEPT_IN_USE = (CLAIM, ("", "PersistentVolume"))
 
@@ -71,7 +70,7 @@ def ordered(plan: Plan, nodes: Sequence[Node], kinds: Mapping[int, Kind | None])
     for index, change in enumerate(plan.changes):
         if change.action in _WRITES:
             edges.add_needs(index, change)
-        if change.action in _DELETES:
+        if change.action in DELETING:
             edges.add(Step(Stage.DELETE, index), Step(Stage.GONE, index), Strength.REFERENCE)
         edges.add_release(index, change, kinds.get(index))
     before, dropped = untangled(edges.before, Strength.REFERENCE)
@@ -100,9 +99,9 @@ class _Edges:
             old = change.work.record
             if change.action in _WRITES and change.identity and change.identity not in change.work.needs:
                 self.writes[self._place(change.provider, change.identity)] = index
-            if change.action in _DELETES and old and old.identity and not is_partial(old):
+            if change.action in DELETING and old and old.identity and not is_partial(old):
                 self.deletes[self._place(old.provider, old.identity)] = index
-            if change.action in _WRITES or change.action in _DELETES:
+            if change.action in _WRITES or change.action in DELETING:
                 self.by_address[change.address].append(index)
 
     def _place(self, provider: str, identity: Identity) -> tuple[str, Identity]:
@@ -169,7 +168,7 @@ class _Edges:
                     Strength.LIVENESS if change.work.waits else Strength.TIDINESS,
                 )
         for other in (each for address in change.work.follows for each in self.by_address[address]):
-            if self.plan.changes[other].action in _DELETES:
+            if self.plan.changes[other].action in DELETING:
                 self.add(Step(Stage.GONE, other), write, Strength.PATIENCE)
             if self.plan.changes[other].action in _WRITES and other != index:
                 self.add(Step(Stage.WRITE, other), write, Strength.PATIENCE)
@@ -177,7 +176,7 @@ class _Edges:
     def add_release(self, index: int, change: Change, kind: Kind | None) -> None:
         """What an instance used before is deleted only after the instance has gone, or has been updated."""
         record = change.work.record
-        if record is None or change.action not in (*_DELETES, Action.UPDATE):
+        if record is None or change.action not in (*DELETING, Action.UPDATE):
             return
         is_update = change.action is Action.UPDATE
         asks = Step(Stage.WRITE if is_update else Stage.DELETE, index)

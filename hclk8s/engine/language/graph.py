@@ -55,7 +55,10 @@ class Graph:
         nodes: list[Node],
         warnings: tuple[Diagnostic, ...] = (),
         includes: Callable[[InstanceAddress], bool] = lambda address: True,
+        whole: Graph | None = None,
     ) -> None:
+        # The graph of the whole configuration, of which this may be a part.
+        self.whole = whole or self
         self.nodes = nodes
         self.warnings = warnings
         # Whether the run is about that instance. It answers for addresses that only the state has, too.
@@ -93,7 +96,7 @@ class Graph:
     def only(self, nodes: Iterable[Node]) -> Graph:
         """Those nodes and what they need."""
         kept = with_ancestors(nodes)
-        return Graph([node for node in self.nodes if node in kept], self.warnings, self.includes)
+        return Graph([node for node in self.nodes if node in kept], self.warnings, self.includes, self.whole)
 
     def select(
         self, targets: Sequence[Target], excludes: Sequence[Target], providers: Collection[ProviderAddress] = ()
@@ -122,7 +125,7 @@ class Graph:
                 address.resource in needed or any(target.contains(address) for target in targets)
             )
 
-        return Graph(self.only([*kept, *filter(follows, self.nodes)]).nodes, self.warnings, includes)
+        return Graph(self.only([*kept, *filter(follows, self.nodes)]).nodes, self.warnings, includes, self.whole)
 
     def _excluding(self, excludes: Sequence[Target]) -> Graph:
         whole = [each for each in excludes if each.key is None and all(step.key is None for step in each.module)]
@@ -149,7 +152,7 @@ class Graph:
                 return False
             return self.includes(address) and not any(each.contains(address) for each in partial)
 
-        return Graph([node for node in self.nodes if node not in dropped], self.warnings, includes)
+        return Graph([node for node in self.nodes if node not in dropped], self.warnings, includes, self.whole)
 
 
 def _touches(target: Target, node: Node) -> bool:

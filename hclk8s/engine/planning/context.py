@@ -11,6 +11,7 @@ from hclk8s.engine.options import PlanOptions
 from hclk8s.engine.planning.presentation import found_attributes, live_secrets
 from hclk8s.engine.planning.preview import Doubt
 from hclk8s.engine.planning.prior import Prior
+from hclk8s.engine.reasons import Reason
 from hclk8s.engine.run import Run
 from hclk8s.engine.session import Session
 from hclk8s.hcl.values import Value
@@ -41,7 +42,7 @@ class Planning:
     options: PlanOptions
     prior: Prior
     #: Instances to replace whatever their difference, each with the reason.
-    forced: Mapping[InstanceAddress, str]
+    forced: Mapping[InstanceAddress, Reason]
     binding: Binding | None
     #: Whether the walk only looks up values, and proposes nothing.
     is_passive: bool
@@ -58,7 +59,7 @@ class Case:
     declaration: Declaration
     change: Change
     #: Why the instance must be replaced whatever its difference, if it must.
-    forced: str
+    forced: Reason | None
     import_id: str
 
     @property

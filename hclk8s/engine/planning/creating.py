@@ -13,6 +13,7 @@ from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, RUNS_PODS, SECRET, STATEF
 from hclk8s.engine.planning.context import Case
 from hclk8s.engine.planning.presentation import as_declared, as_found, show_update
 from hclk8s.engine.planning.preview import Preview, preview_creation
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.records import (
     IMPORTED,
     is_tentative,
@@ -43,7 +44,7 @@ async def plan_recreation(case: Case, record: Record) -> None:
         # The request may yet arrive, so a generated name stays the same.
         case.change.work.record = record
     else:
-        case.change.reason = "it was deleted from the cluster"
+        case.change.cause = Reason(Why.GONE)
         _refuse_empty_secret(case, record)
         _forget_generated_name(case)
     await plan_creation(case, replacing=None)
@@ -66,8 +67,9 @@ async def _supersede(case: Case, old: Record) -> None:
     change.before = as_found(case.declaration.type, ours, shown, case.declaration.shape, case.declaration.wanted())
     change.prior_attributes = case.attributes_of(ours, shown)
     if new == old.identity:
-        change.reason = "its provider now reaches another cluster"
+        change.cause = Reason(Why.OTHER_CLUSTER)
         return
+    change.cause = Reason(Why.RENAMED)
     places = {"kind": ("kind",), "namespace": ("metadata", "namespace"), "name": ("metadata", "name")}
     api_object = case.declaration.desired.object
     if case.declaration.name_prefix is not None:
@@ -79,31 +81,31 @@ async def _supersede(case: Case, old: Record) -> None:
     )
 
 
-def reason_to_replace(case: Case, record: Record, live: ApiObject) -> str:
+def reason_to_replace(case: Case, record: Record, live: ApiObject) -> Reason | None:
     assert record.identity
-    if case.planning.is_passive or case.declaration.is_partial:
-        return ""
+    if case.forced or case.planning.is_passive or case.declaration.is_partial:
+        return case.forced
     if record.status is Status.TAINTED and _takes_data_along(record.identity, live):
         flag = shlex.quote(f"-replace={record.address}")
         detail = f"Replacing it would delete what it holds, so that takes {flag}."
         case.planning.run.warnings.append(case.declaration.warning(f"{record.identity} is tainted", detail))
     elif record.status is Status.TAINTED:
-        return "it is tainted"
+        return Reason(Why.TAINTED)
     if live["metadata"].get("deletionTimestamp"):
-        return "it is being deleted"
+        return Reason(Why.TERMINATING)
     if record.status is Status.PENDING and kind_of(record.identity) in RUNS_ONCE:
         wait = wait_for(case.declaration, first=True)
-        return "it failed" if wait and progress(live, wait).state is FAILED else ""
-    return ""
+        return Reason(Why.FAILED) if wait and progress(live, wait).state is FAILED else None
+    return None
 
 
-async def plan_replacement(case: Case, record: Record, live: ApiObject, reason: str) -> None:
+async def plan_replacement(case: Case, record: Record, live: ApiObject, reason: Reason) -> None:
     assert record.identity
     _refuse_empty_secret(case, record)
     _forget_generated_name(case)
     await plan_creation(case, replacing=None)
     change, declaration = case.change, case.declaration
-    change.action, change.reason = Action.REPLACE, reason
+    change.action, change.cause = Action.REPLACE, reason
     change.work.record, change.work.live = record, live
     change.before = as_found(declaration.type, record, live, declaration.shape, declaration.wanted())
     change.prior_attributes = case.attributes_of(record, live)
@@ -133,7 +135,7 @@ async def plan_replacement_for(case: Case, preview: Preview) -> None:
     why = f"The server will not change {fields}" if fields else "force_new is set"
     _refuse_losing_data(case, identity, why, comparison.live, paths[0] if paths else ())
     await plan_replacement(
-        case, comparison.record, comparison.live, f"{fields} cannot change" if fields else "force_new is set"
+        case, comparison.record, comparison.live, Reason(Why.IMMUTABLE, fields) if fields else Reason(Why.FORCE_NEW)
     )
     show_update(case.change, declaration, comparison, preview.after)
     case.change.restarts_pods = kind_of(identity) in RUNS_PODS

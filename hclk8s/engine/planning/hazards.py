@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.changes import Action, Change
+from hclk8s.engine.changes import DELETING, Action, Change
 from hclk8s.engine.instances.needs import holders, is_holder
 from hclk8s.engine.kinds import AUTOSCALER, DEFINITION, NAMESPACE, STATEFUL_SET, kind_of
 from hclk8s.engine.planning.context import Planned, Planning
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.records import is_partial
 from hclk8s.engine.session import Session, built_in_kind, cluster_key
 from hclk8s.engine.walk import all_of
@@ -16,7 +17,6 @@ from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig, identity_of
 
 Place = tuple[str, Identity]
 
-_GOING = (Action.DELETE, Action.REPLACE)
 #: What the cluster puts in every namespace, or makes as it works.
 _FURNITURE = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
 _BYPRODUCTS = {"Event", "Endpoints", "EndpointSlice", "PodMetrics"}
@@ -40,7 +40,7 @@ def duplicates(objects: Sequence[Planned]) -> Iterator[Diagnostic]:
 
 def protected(changes: Sequence[Change], planning: Planning) -> Iterator[Diagnostic]:
     for change in changes:
-        if change.action in _GOING:
+        if change.action in DELETING:
             resource = planning.run.subject.block(change.address.resource)
             if resource and resource.lifecycle.prevent_destroy:
                 detail = "It has lifecycle.prevent_destroy set, and this plan would destroy it."
@@ -53,7 +53,7 @@ def _doomed_holders(changes: Sequence[Change], planning: Planning) -> dict[Place
     for change in changes:
         record = change.work.record
         if (
-            change.action in _GOING
+            change.action in DELETING
             and record
             and record.identity
             and is_holder(record.identity)
@@ -63,7 +63,9 @@ def _doomed_holders(changes: Sequence[Change], planning: Planning) -> dict[Place
     return doomed
 
 
-def swept_along(changes: Sequence[Change], planning: Planning) -> tuple[dict[InstanceAddress, str], list[Diagnostic]]:
+def swept_along(
+    changes: Sequence[Change], planning: Planning
+) -> tuple[dict[InstanceAddress, Reason], list[Diagnostic]]:
     """Objects whose namespace or definition goes: those to make again, and errors for those that cannot be."""
     doomed = _doomed_holders(changes, planning)
     again, errors = {}, []
@@ -77,14 +79,14 @@ def swept_along(changes: Sequence[Change], planning: Planning) -> tuple[dict[Ins
                 )
                 errors.append(declaration.says(f"{change.identity} would be deleted with its {holder.kind}", detail))
             elif going and change.action not in (Action.CREATE, Action.REPLACE):
-                again[change.address] = f"{holder} is replaced"
+                again[change.address] = Reason(Why.CONTAINER_REPLACED, str(holder))
     return again, errors
 
 
 async def collateral(changes: Sequence[Change], planning: Planning) -> list[Diagnostic]:
     """Warnings for objects that this plan does not delete, but that go with a namespace or a definition."""
     doomed = _doomed_holders(changes, planning)
-    ours = {change.work.record.identity for change in changes if change.work.record and change.action in _GOING}
+    ours = {change.work.record.identity for change in changes if change.work.record and change.action in DELETING}
     by_provider: dict[str, dict[Identity, Change]] = defaultdict(dict)
     for (_, identity), change in doomed.items():
         by_provider[change.provider][identity] = change

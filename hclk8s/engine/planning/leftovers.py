@@ -12,6 +12,7 @@ from hclk8s.engine.instances.roles import TRIGGER_TYPES
 from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.planning.context import Planning
 from hclk8s.engine.planning.presentation import as_found, found_attributes, live_secrets
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.records import KEEP_ON_DESTROY, is_partial, is_tentative, is_unadopted, recognised, remembered_object
 from hclk8s.engine.session import Session
 from hclk8s.hcl.diagnostics import warning
@@ -34,12 +35,12 @@ async def plan_leftover(record: Record, planning: Planning) -> Change | None:
     run = planning.run
     change = Change(record.address, Action.DELETE, record.provider, record.identity)
     change.work.record = record
-    change.reason = "" if planning.options.mode is Mode.DESTROY else "the configuration no longer has it"
+    change.cause = Reason(Why.DESTROY if planning.options.mode is Mode.DESTROY else Why.NO_BLOCK)
     change.moved_from = planning.prior.moved_from.get(record.address)
     if is_forgotten(run.subject.configuration, record.address) or record.settings.get(KEEP_ON_DESTROY):
-        change.action, change.reason = Action.FORGET, ""
+        change.action, change.cause = Action.FORGET, None
     elif is_partial(record) and is_unadopted(record):
-        change.action, change.reason = Action.FORGET, "nothing says which fields Terraform patched in"
+        change.action, change.cause = Action.FORGET, Reason(Why.UNKNOWN_PATCH)
     elif record.identity is None:
         kept = record.attributes.get(ARGUMENTS, {}) if record.address.type in TRIGGER_TYPES else {}
         change.before = change.prior_attributes = recalled(kept)

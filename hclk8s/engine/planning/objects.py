@@ -24,6 +24,7 @@ from hclk8s.engine.planning.creating import (
 from hclk8s.engine.planning.matching import rebound, record_for
 from hclk8s.engine.planning.presentation import as_found, show_update
 from hclk8s.engine.planning.preview import Doubt, Preview, guessed, preview_update
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.records import (
     FORMER_KEYS,
     IMPORTED,
@@ -76,15 +77,29 @@ async def _unseen(case: Case, record: Record, unreadable: Unreadable | None) -> 
     comparison = Comparison(case.declaration.wanted(record, remembered), record, remembered)
     case.change.unchecked = unreadable is not None
     case.change.work.record = record
-    if case.forced:
-        await plan_replacement(case, record, remembered, case.forced)
+    if reason := reason_to_replace(case, record, remembered):
+        await plan_replacement(case, record, remembered, reason)
     elif record.sent and comparison.is_edited and not case.planning.is_passive:
         case.declaration = await check(case.declaration, case.session)
         case.change.work.live = remembered
         _update(case, guessed(comparison, Doubt(Refusal.NO_RIGHTS)))
         case.change.drift = ()
+    elif unreadable and await _can_resend_secrets(case, comparison):
+        case.change.work.live, case.change.cause = remembered, Reason(Why.UNREADABLE_SECRETS)
+        _update(case, guessed(comparison, None))
+        case.change.drift = ()
     else:
         case.set_attributes(remembered)
+
+
+async def _can_resend_secrets(case: Case, comparison: Comparison) -> bool:
+    """State holds no sensitive value, so an account that may write and not read can only send them every time."""
+    if case.planning.is_passive or not (
+        comparison.wanted.sensitive and comparison.record.sent and case.declaration.kind
+    ):
+        return False
+    doubt = (await preview_update(case.declaration, comparison, case.session)).doubt
+    return doubt is None or doubt.refusal is not Refusal.NO_RIGHTS
 
 
 async def _compare(case: Case, record: Record, live: ApiObject) -> None:
@@ -103,7 +118,7 @@ async def _compare(case: Case, record: Record, live: ApiObject) -> None:
     comparison = Comparison(wanted, record, live)
     if case.planning.binding:
         _keep(case, comparison, refreshed=False)
-    elif reason := case.forced or reason_to_replace(case, record, live):
+    elif reason := reason_to_replace(case, record, live):
         await plan_replacement(case, record, live, reason)
     elif comparison.is_unchanged:
         _keep(case, comparison, refreshed=True)
@@ -123,7 +138,7 @@ def _keep(case: Case, comparison: Comparison, *, refreshed: bool) -> None:
     if record.status is Status.PENDING and not case.planning.is_passive:
         wait = wait_for(declaration, first=True)
         if wait and (state := progress(live, wait)).state is not DONE:
-            case.change.action, case.change.reason = Action.WAIT, state.reason
+            case.change.action, case.change.cause = Action.WAIT, Reason(Why.NOT_READY, state.reason)
         else:
             record = replace(record, status=Status.READY)
     if refreshed or (case.change.import_id and record.sent):

@@ -10,6 +10,7 @@ from hclk8s.engine.diff.comparison import is_present
 from hclk8s.engine.diff.fields import project
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.planning.context import Planned
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.session import cluster_key
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.values import is_known
@@ -28,10 +29,10 @@ def _pairs(objects: Sequence[Planned]) -> Iterator[tuple[Planned, Planned]]:
         yield from (pair for pair in combinations(blocks, 2) if pair[0].declaration.is_partial)
 
 
-def undone_patches(objects: Sequence[Planned]) -> dict[InstanceAddress, str]:
+def undone_patches(objects: Sequence[Planned]) -> dict[InstanceAddress, Reason]:
     """Those that must be made again, because the object that holds them is replaced."""
     return {
-        patch.change.address: f"{other.change.identity} is replaced"
+        patch.change.address: Reason(Why.CONTAINER_REPLACED, str(other.change.identity))
         for patch, other in _pairs(objects)
         if other.change.action is Action.REPLACE and not other.declaration.is_partial
         if patch.change.action not in (Action.CREATE, Action.REPLACE)

@@ -15,6 +15,7 @@ from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.planning.context import Case, Planning
 from hclk8s.engine.planning.objects import plan_object
 from hclk8s.engine.planning.stored import plan_request, plan_trigger
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.run import blaming
 from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Walk, all_of
@@ -147,9 +148,9 @@ class Planner:
             self.planning.prior.claim(record)
         return record
 
-    def _trigger(self, node: ResourceNode, instance: Instance, work: Work) -> str:
+    def _trigger(self, node: ResourceNode, instance: Instance, work: Work) -> Reason | None:
         if not node.resource.lifecycle.replace_triggered_by or self.planning.is_passive:
-            return ""
+            return None
         for target, path in self.run.evaluation.triggers(node, instance):
             for change in self._by_resource.get(target.resource, ()):
                 is_meant = change.address == target or (target.key is None and change.address[:4] == target[:4])
@@ -157,8 +158,8 @@ class Planner:
                     before, after = _within(change.prior_attributes, path), _within(change.attributes, path)
                     if not path or not is_known(after) or not same(to_plain(before), to_plain(after)):
                         work.triggered_by = change.address
-                        return f"replace_triggered_by names {change.address}"
-        return ""
+                        return Reason(Why.TRIGGERED, str(change.address))
+        return None
 
     def _foreign_value(self, node: ResourceNode, address: InstanceAddress) -> Value:
         held = self._foreign.of(node, address)
@@ -180,7 +181,7 @@ class Planner:
             self._follows_change(node) and (node.resource.depends_on or needs_cluster(source))
         ):
             change = Change(instance.address, Action.READ, session.provider, after=source.arguments)
-            change.reason = "it depends on a change" if is_readable(source) else "its arguments are not known yet"
+            change.cause = Reason(Why.DEPENDENCY_PENDING if is_readable(source) else Why.ARGUMENTS_UNKNOWN)
             change.attributes = unread(source)
             self._note(node, change)
             return change.attributes

@@ -22,6 +22,7 @@ from hclk8s.engine.planning.provisioners import provisioners_on_deleting
 from hclk8s.engine.planning.settling import gather_changes
 from hclk8s.engine.planning.vetting import Vetting
 from hclk8s.engine.planning.work import prepare_work
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.run import Run, Subject
 from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.takeover import masked_as_before, refuse_strange_cluster, respelt_outputs
@@ -53,7 +54,7 @@ def provider_graph(graph: Graph) -> Graph:
 async def make_plan(subject: Subject, options: PlanOptions, ground: Ground) -> Plan:
     if options.replace and options.mode is not Mode.NORMAL:
         raise error("Incompatible options", f"-replace cannot be combined with -{options.mode}.")
-    forced = {parse_instance_address(text): "-replace names it" for text in options.replace}
+    forced = {parse_instance_address(text): Reason(Why.REQUESTED) for text in options.replace}
     async with hired(subject.settings.parallelism, ground.stop) as workers:
         while True:
             sessions = Sessions(ground.connections, workers, expected_clusters(subject, ground.state))
@@ -87,7 +88,7 @@ class _Draft:
         #: The records that the plan has nothing to do with.
         self.untouched: list[Record] = []
 
-    async def make(self) -> dict[InstanceAddress, str]:
+    async def make(self) -> dict[InstanceAddress, Reason]:
         """Raises every problem found. The result is what must be replaced as well, which takes another walk."""
         planner, planning = self.planner, self.planning
         await planner.walk.run()
@@ -104,7 +105,7 @@ class _Draft:
             self.changes, self.untouched = await gather_changes(planning, planner.changes.values())
         else:
             self.changes = list(planner.changes.values())
-        again: dict[InstanceAddress, str] = {}
+        again: dict[InstanceAddress, Reason] = {}
         if not planning.is_passive:
             again = await self._vet(problems)
         problems += hazards.protected(self.changes, planning)
@@ -122,7 +123,7 @@ class _Draft:
             going = [record for record in going if self.graph.includes(record.address)]
         return provisioners_on_deleting(self.run.subject.configuration, (record.address for record in going))
 
-    async def _vet(self, problems: list[Diagnostic]) -> dict[InstanceAddress, str]:
+    async def _vet(self, problems: list[Diagnostic]) -> dict[InstanceAddress, Reason]:
         planning, is_whole = self.planning, not problems
         try:
             # Two providers may reach one cluster, and only the cluster can say so.

@@ -8,6 +8,7 @@ from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.options import Mode
 from hclk8s.engine.planning.context import Planning
 from hclk8s.engine.planning.leftovers import destroyed, plan_leftover
+from hclk8s.engine.reasons import Why
 from hclk8s.engine.walk import all_of
 from hclk8s.state.model import Record, Status
 
@@ -46,10 +47,11 @@ def _settle(change: Change, planning: Planning) -> None:
     old = change.work.record
     if change.work.supersedes and old and planning.prior.is_claimed(old):
         change.action, change.work.record, change.work.live = Action.CREATE, None, None
+        change.cause = None
         change.before, change.prior_attributes, change.replace_paths, change.restarts_pods = None, None, (), False
     if planning.is_passive and change.action is not Action.NONE:
         # Nothing is proposed, and the record stays as it was, unless its object has gone.
-        is_gone = change.action is Action.CREATE and bool(change.reason)
+        is_gone = change.why in (Why.GONE, Why.EXPIRED)
         is_dropped = is_gone and planning.options.mode is Mode.REFRESH_ONLY
         kept = planning.prior.at(change.address)
         change.action = Action.FORGET if is_dropped else Action.NONE

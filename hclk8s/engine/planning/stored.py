@@ -10,6 +10,7 @@ from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, is_of, keepsake
 from hclk8s.engine.instances.triggers import TRIGGERS, trigger_attributes
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.planning.presentation import as_declared
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import UNKNOWN, Value, marks_within
 from hclk8s.mapping.objects import dig
@@ -17,11 +18,13 @@ from hclk8s.mapping.trees import with_value, without_paths
 from hclk8s.state.model import Record, Status
 
 
-def _reason_to_replace(record: Record, forced: str) -> str:
-    return forced or ("it is tainted" if record.status is Status.TAINTED else "")
+def _reason_to_replace(record: Record, forced: Reason | None) -> Reason | None:
+    return forced or (Reason(Why.TAINTED) if record.status is Status.TAINTED else None)
 
 
-def plan_trigger(change: Change, node: ResourceNode, arguments: Arguments, record: Record | None, forced: str) -> None:
+def plan_trigger(
+    change: Change, node: ResourceNode, arguments: Arguments, record: Record | None, forced: Reason | None
+) -> None:
     type_name = change.address.type
     change.work.record, change.work.arguments = record, arguments
     change.attributes = trigger_attributes(type_name, arguments, UNKNOWN)
@@ -37,8 +40,8 @@ def plan_trigger(change: Change, node: ResourceNode, arguments: Arguments, recor
     before |= {name: value for name, value in kept_back.items() if name not in changed}
     change.prior_attributes = trigger_attributes(type_name, before, instance_id)
     trigger = TRIGGERS[type_name].trigger
-    change.reason = _reason_to_replace(record, forced)
-    if change.reason or trigger in changed:
+    change.cause = _reason_to_replace(record, forced) or (Reason(Why.NEW_TRIGGER_VALUE) if trigger in changed else None)
+    if change.cause:
         change.action, change.before, change.after = Action.REPLACE, before, arguments
         change.replace_paths = ((trigger,),) if trigger in changed else ()
         return
@@ -74,16 +77,16 @@ def _is_referred_to(node: ResourceNode, argument: str) -> bool:
     return used is None or argument in used or (argument == "input" and "output" in used)
 
 
-def plan_request(change: Change, declaration: Declaration, record: Record | None, forced: str) -> None:
+def plan_request(change: Change, declaration: Declaration, record: Record | None, forced: Reason | None) -> None:
     change.work.record, change.work.arguments = record, declaration.arguments
     asked = request_arguments(declaration)
     if record:
         # One that came from Terraform's state is taken to be what the block asks for.
         kept = record.attributes.get(ARGUMENTS) or keepsakes(asked, {})
         is_same = declaration.node.resource.lifecycle.ignore_all or is_of(kept["request"], asked["request"])
-        change.reason = _reason_to_replace(record, forced) or ("" if is_same else "what it asks for has changed")
+        change.cause = _reason_to_replace(record, forced) or (None if is_same else Reason(Why.NEW_REQUEST))
         change.prior_attributes = request_attributes(declaration, record)
-        if not change.reason:
+        if not change.cause:
             change.work.record = replace(record, attributes=record.attributes | {ARGUMENTS: kept})
             change.attributes = change.prior_attributes
             return

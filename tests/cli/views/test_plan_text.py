@@ -13,6 +13,7 @@ from hclk8s.cli.views.terminal import Terminal
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan
 from hclk8s.engine.options import Mode, PlanOptions
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.hcl.values import UNKNOWN, ListValue, sensitive
 from hclk8s.mapping.objects import Identity
@@ -198,7 +199,7 @@ def test_moves_imports_forgets_waits_and_outputs(shown):
         change(Action.NONE, name="a", moved_from=parse_instance_address("kubernetes_pod.old")),
         change(Action.NONE, name="b", import_id="ns/b"),
         change(Action.FORGET, name="c"),
-        change(Action.WAIT, name="d", reason="0 of 2 replicas are ready"),
+        change(Action.WAIT, name="d", cause=Reason(Why.NOT_READY, "0 of 2 replicas are ready")),
         outputs=[OutputChange("o", Action.UPDATE, sensitive({"key": 1}), sensitive({"key": 2}))],
         left=[parse_instance_address("helm_release.x")],
     )
