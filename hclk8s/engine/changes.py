@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
+from hclk8s.engine.gate import Loss
 from hclk8s.engine.options import PlanOptions
 from hclk8s.engine.reasons import Reason, Why
-from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.values import Value, ValuePath
 from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.state.model import FieldPath, Record, TerraformOrigin
@@ -61,6 +62,13 @@ class Work:
     supersedes: bool = False
     #: The instance whose change calls for this replacement, by `replace_triggered_by`.
     triggered_by: InstanceAddress | None = None
+    #: The action rests on values that are known only after apply, so apply plans the instance again.
+    is_provisional: bool = False
+    #: For the gate: the object that the change deletes, and the others in state that would go with it.
+    loss: Loss | None = None
+    swept: tuple[Loss, ...] = ()
+    #: The argument that calls for the replacement.
+    cause_span: Span | None = None
 
 
 @dataclass(slots=True)
@@ -97,6 +105,11 @@ class Change:
     @property
     def why(self) -> Why | None:
         return self.cause.why if self.cause else None
+
+    @property
+    def is_certain(self) -> bool:
+        """False for a replacement that apply may find unnecessary, once it knows every value."""
+        return self.cause is None or self.cause.is_certain
 
     @property
     def is_visible(self) -> bool:

@@ -26,6 +26,8 @@ class Survey:
     evaluation: Evaluation
     #: Errors and warnings.
     diagnostics: list[Diagnostic]
+    #: The resources of which some instance, or even the number of instances, could not be worked out.
+    incomplete: list[ResourceNode]
 
 
 async def survey(subject: Subject, *, validating: bool) -> Survey:
@@ -42,7 +44,9 @@ async def survey(subject: Subject, *, validating: bool) -> Survey:
         *surveyor.problems,
     ]
     declarations = [each for node in subject.graph.nodes for each in surveyor.declarations.get(node, ())]
-    return Survey(declarations, run.evaluation, list(dict.fromkeys(found)))
+    whole = surveyor.walk.visited - surveyor.failed
+    incomplete = [node for node in subject.graph.resources.values() if node not in whole]
+    return Survey(declarations, run.evaluation, list(dict.fromkeys(found)), incomplete)
 
 
 class _Surveyor:
@@ -51,6 +55,7 @@ class _Surveyor:
         self.walk = Walk({node: node.dependencies for node in run.subject.graph.nodes}, self._visit)
         self.declarations: dict[Node, list[Declaration]] = {}
         self.problems: list[Diagnostic] = []
+        self.failed: set[Node] = set()
 
     async def _visit(self, node: Node) -> None:
         if isinstance(node, ResourceNode):
@@ -74,6 +79,7 @@ class _Surveyor:
             except DiagnosticError as failure:
                 # Its value reads as unknown, so that what refers to it is checked too.
                 self.problems += failure.diagnostics
+                self.failed.add(node)
         if is_postponed:
             raise Postponed
         self._run.evaluation.publish(node, values)

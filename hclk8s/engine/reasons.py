@@ -15,6 +15,8 @@ class Why(StrEnum):
     RENAMED = auto()
     OTHER_CLUSTER = auto()
     IMMUTABLE = auto()
+    #: The server refuses the update, and that is not ground enough for a replacement.
+    UPDATE_REFUSED = auto()
     FORCE_NEW = auto()
     NEW_TRIGGER_VALUE = auto()
     NEW_REQUEST = auto()
@@ -55,6 +57,7 @@ _WORDS: Mapping[Why, str] = {
     Why.RENAMED: "",
     Why.OTHER_CLUSTER: "its provider now reaches another cluster",
     Why.IMMUTABLE: "{} cannot change",
+    Why.UPDATE_REFUSED: "{} cannot change",
     Why.FORCE_NEW: "force_new is set",
     Why.NEW_TRIGGER_VALUE: "",
     Why.NEW_REQUEST: "what it asks for has changed",

@@ -178,6 +178,11 @@ class Session:
         kind = await self.kind_of(record)
         return await self.live(kind, record.identity) if kind else None
 
+    def forget(self, identity: Identity) -> None:
+        """Make the next read of an object a fresh one."""
+        for kind in {kind for kind, _ in self._reads}:
+            self._reads.pop((kind, identity), None)
+
     async def listed(self, kind: Kind, namespaces: Iterable[str], *, metadata_only: bool = False) -> list[ApiObject]:
         """The objects of a kind in some namespaces, as far as the account may list them. Only for warnings."""
         wanted = set(namespaces)

@@ -51,6 +51,8 @@ class Desired:
     wait_for_default_account: bool = False
     #: Whether to approve a signing request after making it.
     auto_approve: bool = False
+    #: Whether a Job that has finished and gone stays gone, until its block changes.
+    run_once: bool = False
     timeouts: Timeouts = Timeouts()
     #: The field manager and conflict policy, where the block names them.
     manager: str | None = None

@@ -93,7 +93,7 @@ class KubectlManifest(ManifestType):
             # Client-side apply knows no conflicts, so there the argument refuses none.
             force_conflicts=known_flag(given.get("force_conflicts")) if given.get("server_side_apply") else None,
             keep_on_destroy=given.get("apply_only") is True,
-            replace_on_change=given.get("force_new") is True,
+            replace_on_change=given.get("force_new") is True and given.get("apply_only") is not True,
             propagation=propagation,
         )
 

@@ -84,7 +84,10 @@ _V1_TYPES: Mapping[str, ProviderType] = {
     "stateful_set": ProviderType("apps/v1", "StatefulSet", _ROLLOUT),
     "daemon_set": _DAEMON_SET,
     "job": ProviderType(
-        "batch/v1", "Job", Waiting(_READY, "wait_for_completion", on_update=True, timeouts=_within(1, delete=1))
+        "batch/v1",
+        "Job",
+        Waiting(_READY, "wait_for_completion", on_update=True, timeouts=_within(1, delete=1)),
+        amendments={"run_once": {"type": "bool", "optional": True, "added": True}},
     ),
     "cron_job": ProviderType("batch/v1", "CronJob", Waiting(timeouts=_within(10, delete=1))),
     "horizontal_pod_autoscaler": ProviderType("autoscaling/v1", "HorizontalPodAutoscaler"),

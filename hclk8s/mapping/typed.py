@@ -90,6 +90,7 @@ class TypedResource:
             timeouts=self._timeouts(arguments),
             wait_for_default_account=self._is_on("wait_for_default_service_account", arguments),
             auto_approve=self._is_on("auto_approve", arguments),
+            run_once=self._is_on("run_once", arguments),
         )
 
     def _identify(self, api_object: ApiObject, arguments: Arguments) -> list[tuple[ValuePath, str, str]]:

@@ -148,7 +148,8 @@ def test_a_claim_whose_name_is_unknown_is_not_replaced(folder):
     folder.write(
         name + manifest("web", "v1", "PersistentVolumeClaim", spec, name="${terraform_data.name.output}")
     ).settle()
-    assert "-replace=" in folder.edit("triggers_replace = 1", "triggers_replace = 2").refusal()
+    assert "-replace=" in folder.edit("triggers_replace = 1", "triggers_replace = 2").warnings()
+    assert folder.settle().counts.destroyed == 1  # the trigger alone
 
 
 def test_a_target_does_not_take_the_object_of_a_block_that_it_leaves_out(folder):

@@ -244,9 +244,10 @@ def test_an_object_made_again_by_someone_else_is_neither_adopted_nor_deleted(fol
     assert live("configmap")
 
 
-def test_a_missing_namespace_is_an_error_unless_the_plan_makes_it(folder):
+def test_a_missing_namespace_fails_the_apply_unless_the_plan_makes_it(folder):
     block = config_map().replace("NS", "NS-new")
-    assert "not found" in folder.write(block).refusal()
+    assert "namespace does not exist yet" in folder.write(block).warnings()
+    assert "not found" in str(folder.attempt().errors[0])
     folder.write(block + 'resource "kubernetes_namespace_v1" "new" {\n metadata { name = "NS-new" }\n}')
     assert "has not checked 1 object" in folder.warnings()
     assert folder.settle().counts.added == 2

@@ -112,7 +112,8 @@ def test_a_claim_that_binds_on_first_use_does_not_hold_up_its_user(folder, objec
 def test_a_renamed_claim_is_not_waited_for_before_its_user_has_moved(folder, objects):
     workload = deployment(pod=mounting(f"persistent_volume_claim {{ claim_name = {CLAIM_NAME} }}"), extra=BOUNDED)
     folder.write(workload + claim("first", extra=BOUNDED)).apply()
-    folder.edit('"first"', '"second"').settle()
+    folder.edit('"first"', '"second"').apply(replace=("kubernetes_persistent_volume_claim_v1.data",))
+    assert folder.plan().is_empty
     assert list(objects("PersistentVolumeClaim")) == ["second"]
     assert len(recorded(folder)) == 2
 

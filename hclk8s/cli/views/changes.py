@@ -74,6 +74,8 @@ def _notes(change: Change) -> Iterator[str]:
         yield f'imported from "{change.import_id}"'
     if change.reason:
         yield change.reason if change.action is Action.WAIT else f"because {change.reason}"
+    if not change.is_certain:
+        yield "only if the values that are known after apply call for it"
     if change.action is Action.REPLACE and change.create_before_destroy:
         yield "the new one is created first"
     if change.unchecked:

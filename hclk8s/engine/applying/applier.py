@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, Target
-from hclk8s.config.decode import Arguments, decode, locate
-from hclk8s.engine.applying.consistency import departures
+from hclk8s.config.decode import Arguments, decode
 from hclk8s.engine.applying.deletions import Lingering, delete
+from hclk8s.engine.applying.ledger import Ledger
 from hclk8s.engine.applying.objects import ObjectSteps, Written
 from hclk8s.engine.applying.order import Stage, Step, keeps_identity
+from hclk8s.engine.applying.replanning import refuse_departures, replan
 from hclk8s.engine.changes import Action, Change, Plan
-from hclk8s.engine.events import Failed, Finished, Operation, Started
+from hclk8s.engine.consistency import filled_in
+from hclk8s.engine.events import Failed, Finished, Notice, Operation, Started
+from hclk8s.engine.gate import Clearance, Objection, Outcome
 from hclk8s.engine.instances.answers import kept_request, request_attributes
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.instances.declaring import Patience, declare
@@ -24,6 +27,8 @@ from hclk8s.engine.instances.triggers import TRIGGERS, trigger_attributes
 from hclk8s.engine.instances.waits import must_wait
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.planning.triggering import triggering_changes
+from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.run import Run, blaming
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -38,10 +43,12 @@ class Applier:
         """`waited` are the instances to wait for; None stands for all."""
         self.plan, self.run, self._steps, self._waited = plan, run, steps, waited
         self._journal, self._listener = steps.journal, steps.listener
+        self.ledger = Ledger(plan, run.subject, steps.journal)
         self._values = dict(plan.values)
         self._instances: dict[ResourceNode, dict[InstanceAddress, Instance]] = {}
         self._written: dict[int, Written] = {}
-        self._lingering: dict[int, Lingering] = {}
+        #: For each deletion that has been sent, its record, and the object if that lingers.
+        self._deleting: dict[int, tuple[Record, Lingering | None]] = {}
         self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
         for change in plan.changes:
             if change.action is Action.REPLACE and change.work.triggered_by and change.work.record:
@@ -58,12 +65,13 @@ class Applier:
             if self.run.sessions.workers.stop.is_set() and stage in (Stage.WRITE, Stage.DELETE):
                 raise Stopped
             actions = {
+                Stage.REPLAN: self._replan,
                 Stage.WRITE: self._write,
                 Stage.WAIT: self._wait,
                 Stage.DELETE: self._delete,
                 Stage.GONE: self._gone,
             }
-            await actions[stage](subject, self.plan.changes[subject])
+            await actions[stage](subject, self.ledger.changes[subject])
 
     async def reach_provider(self, node: Node) -> None:
         """A visit on the way to the providers, before any write. What they depend on is as the plan left it."""
@@ -129,15 +137,47 @@ class Applier:
                     self._journal.note(Put(record))
             raise
 
-    async def _write(self, index: int, change: Change) -> None:
+    def _block(self, change: Change) -> tuple[ResourceNode, Instance]:
         node = self.run.subject.graph.resources[change.address.resource]
+        instance = self._instances[node].get(change.address)
+        if instance is None:
+            raise error("The configuration no longer has this instance", "Its count or for_each has changed.")
+        self.run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+        return node, instance
+
+    async def _replan(self, index: int, change: Change) -> None:
+        if index in self._deleting or index in self.deleted:
+            return  # The replacement was certain, and the order of deletions could not wait for this.
+        with blaming(self.run.subject.graph.resources[change.address.resource], change.address):
+            block = self._block(change)
+            records, forced = self.ledger.records_for(index), self._forced(change, *block)
+            known = await replan(change, self.run, self.plan.options, block, records, forced)
+            self.ledger.settle(index, known)
+            self.ledger.verdict(index, final=False)
+        if known.action is Action.NONE:
+            self._values[change.address] = known.attributes
+            self._listener(Notice(f"{change.address} needs no change, now that its values are known."))
+
+    def _forced(self, change: Change, node: ResourceNode, instance: Instance) -> Reason | None:
+        """The plan's reason to replace, if that holds whatever the block's values are."""
+        if change.why in (Why.REQUESTED, Why.CONTAINER_REPLACED):
+            return change.cause
+        if change.work.triggered_by is None:
+            return None
+        triggers = self.run.evaluation.triggers(node, instance)
+        sources = triggering_changes(triggers, self.ledger.changes_of, self._values)
+        return Reason(Why.TRIGGERED, str(sources[0][0].address)) if sources else None
+
+    async def _write(self, index: int, change: Change) -> None:
+        if change.action is Action.NONE:
+            return
+        if keeps_identity(self.plan, change) and change.identity and index not in self.deleted:
+            await self._delete(index, change)
+            await self._gone(index, change)
         operation = _OPERATIONS.get(change.action, Operation.CREATE)
         self._listener(Started(change.address, operation))
         with self._reporting(change, operation), self._triggering(change):
-            instance = self._instances[node].get(change.address)
-            if instance is None:
-                raise error("The configuration no longer has this instance", "Its count or for_each has changed.")
-            self.run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+            node, instance = self._block(change)
             role = role_of(node)
             if role is Role.OBJECT:
                 await self._write_object(index, change, await self._declared(node, instance, change))
@@ -159,6 +199,7 @@ class Applier:
         session = self.run.session(node, instance.address)
         if role is Role.SOURCE:
             source = await evaluate_source(node, instance, session, Patience())
+            refuse_departures(change.after, source.arguments, node)
             return await read_or_warn(source, session, self.run, fresh=True)
         declaration = await self._declared(node, instance, change)
         await session.workers.run(self._steps.permit.confirm)
@@ -170,8 +211,8 @@ class Applier:
         assert arguments is not None
         if not is_known(arguments):
             actual = decode(node.resource.body, trigger.schema, instance.scope)
-            # A known argument may be one that ignore_changes took from state.
-            arguments = {name: value if is_known(value) else actual.get(name) for name, value in arguments.items()}
+            # A known part may be one that ignore_changes took from state, so only the unknown parts are taken.
+            arguments = filled_in(arguments, actual)
             arguments = {name: value for name, value in arguments.items() if value is not None}
         instance_id = old.attributes[RESULT]["id"] if old and change.action is Action.UPDATE else trigger.new_id()
         kept = renewed(arguments, old.attributes[ARGUMENTS] if old else {})
@@ -189,14 +230,14 @@ class Applier:
         known: Arguments | None = planned if is_known(planned) else None
         declaration = await declare(node, instance, self.run.session(node, instance.address), Patience(), known)
         if known is None:
-            for path in departures(planned, declaration.arguments):
-                detail = f"{'.'.join(map(str, path))} is not what the plan said. Plan again."
-                raise error("A value has changed since the plan", detail, locate(node.resource.body, path))
+            refuse_departures(planned, declaration.arguments, node)
             if not is_known(declaration.desired.object):
                 raise error("A value is still unknown", "It depends on something that this plan leaves out.")
         return declaration
 
     async def _wait(self, index: int, change: Change) -> None:
+        if change.action is Action.NONE:
+            return
         written, operation = self._written[index], _OPERATIONS.get(change.action, Operation.CREATE)
         is_waited = self._waited is None or any(target.contains(change.address) for target in self._waited)
         if written.wait and (is_waited or must_wait(written.declaration)):
@@ -212,27 +253,36 @@ class Applier:
         self._listener(Finished(change.address, operation, identity.id if identity else "", is_pending))
 
     async def _delete(self, index: int, change: Change) -> None:
-        record = change.work.record
-        assert record
-        self._listener(Started(change.address, Operation.DELETE))
-        if record.identity is None:
+        verdict = self.ledger.verdict(index)
+        if isinstance(verdict, Objection) and verdict.outcome is Outcome.FORGET:
+            self._drop(index, verdict.loss.record)
+        if not isinstance(verdict, Clearance):
             return
-        with self._reporting(change, Operation.DELETE):
-            session, frees_name = await self.run.sessions.home_of(record), keeps_identity(self.plan, change)
-            if lingering := await delete(record, session, self._steps.permit, frees_name=frees_name):
-                self._lingering[index] = lingering
+        record = verdict.record
+        self.ledger.note_deleting(index)
+        self._listener(Started(change.address, Operation.DELETE))
+        lingering = None
+        if record.identity:
+            with self._reporting(change, Operation.DELETE):
+                session, frees_name = await self.run.sessions.home_of(record), keeps_identity(self.plan, change)
+                lingering = await delete(verdict, session, self._steps.permit, frees_name=frees_name)
+        self._deleting[index] = record, lingering
 
     async def _gone(self, index: int, change: Change) -> None:
-        record = change.work.record
-        assert record
-        if lingering := self._lingering.pop(index, None):
+        if index not in self._deleting or index in self.deleted:
+            return
+        record, lingering = self._deleting[index]
+        if lingering:
             with self._reporting(change, Operation.DELETE):
                 await self._steps.outwait(lingering)
+        self._drop(index, record)
+        self.deleted.add(index)
+        self._listener(Finished(change.address, Operation.DELETE, record.identity.id if record.identity else ""))
+
+    def _drop(self, index: int, record: Record) -> None:
         # If its replacement has been begun, that has the address, and the old object's record was set aside.
         set_aside = replace(record, status=Status.AWAITING_DELETION).key
         if record.identity and set_aside in self._journal.state.records:
             self._journal.note(Remove(set_aside))
         elif index not in self.wrote:
             self._journal.note(Remove(record.key))
-        self.deleted.add(index)
-        self._listener(Finished(change.address, Operation.DELETE, record.identity.id if record.identity else ""))

@@ -128,6 +128,6 @@ async def _prepare(applier: Applier, run: Run, plan: Plan) -> Walk[Step]:
 
 
 def _counts(plan: Plan, applier: Applier) -> Counts:
-    actions = [plan.changes[index].action for index in applier.wrote]
+    actions = [applier.ledger.changes[index].action for index in applier.wrote]
     added = actions.count(Action.CREATE) + actions.count(Action.REPLACE)
     return plan.counts._replace(added=added, changed=actions.count(Action.UPDATE), destroyed=len(applier.deleted))

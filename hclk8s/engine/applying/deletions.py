@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from functools import partial
 
-from hclk8s.engine.applying.writes import Permit, Writer
+from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.refusals import Refusal, classify
+from hclk8s.engine.applying.writes import MovedError, Permit, Writer
 from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.gate import Clearance
 from hclk8s.engine.instances.patches import withdrawal
 from hclk8s.engine.records import DELETE_TIMEOUT, PROPAGATION, is_partial, is_tentative
 from hclk8s.engine.session import Session
 from hclk8s.hcl.diagnostics import error
-from hclk8s.mapping.objects import Kind
+from hclk8s.mapping.objects import ApiObject, Kind
 from hclk8s.state.model import Record
 
 #: How long an object may take to go when its type names no time, and its name is needed again.
@@ -30,7 +33,8 @@ class Lingering:
     timeout: float
 
 
-async def delete(record: Record, session: Session, permit: Permit, *, frees_name: bool) -> Lingering | None:
+async def delete(clearance: Clearance, session: Session, permit: Permit, *, frees_name: bool) -> Lingering | None:
+    record = clearance.record
     assert record.identity
     kind = await session.kind_of(record)
     if kind is None:
@@ -44,11 +48,30 @@ async def delete(record: Record, session: Session, permit: Permit, *, frees_name
             f"Cannot tell whether {record.identity} is ours",
             "A run was cut short while it created the object, and this account may not read it.",
         )
-    propagation = record.settings.get(PROPAGATION, "Background")
-    lingers = await session.workers.run(partial(writer.delete, record.identity, record.uid, propagation))
+    lingers = await session.workers.run(partial(_send, clearance, writer))
     usual = _REPLACED_SECONDS if frees_name else 0 if record.address.type == _HAS_SWITCH else _HELD_SECONDS
     timeout = record.settings.get(DELETE_TIMEOUT) or usual
     return Lingering(record, session, kind, timeout) if lingers and timeout else None
+
+
+def _send(clearance: Clearance, writer: Writer) -> ApiObject | None:
+    """Ask for the deletion. The result is the object, if it lingers."""
+    identity, uid = clearance.record.identity, clearance.record.uid
+    assert identity
+    propagation = clearance.record.settings.get(PROPAGATION, "Background")
+    writer.permit.confirm()
+    try:
+        return writer.cluster.delete(writer.kind, identity.namespace, identity.name, uid=uid, propagation=propagation)
+    except ApiError as refusal:
+        if classify(refusal) is not Refusal.STALE:
+            raise
+        live = writer.read(identity)
+        if live is None or live["metadata"]["uid"] == uid:
+            # The server answers a second deletion of a namespace that is on its way out with a conflict.
+            return live
+        if refusal.retried:
+            return None
+        raise MovedError(identity, "It was deleted and made again.") from None
 
 
 def _withdraw(writer: Writer, record: Record, session: Session) -> None:

@@ -13,13 +13,14 @@ from hclk8s.engine.applying.writes import Permit, Writer
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.events import Listener, Operation, Waiting
+from hclk8s.engine.instances.carry_over import with_live_replicas
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.instances.declaring import encoded_again
 from hclk8s.engine.instances.issuing import generated_name
 from hclk8s.engine.instances.refusals import explained
 from hclk8s.engine.instances.sending import forces
 from hclk8s.engine.instances.waits import becomes_load_balancer, wait_for
-from hclk8s.engine.records import IMPORTED, settings_for
+from hclk8s.engine.records import IMPORTED, is_tentative, settings_for
 from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
@@ -64,7 +65,8 @@ class ObjectSteps:
             declaration = declaration.named(old.identity)
             is_first = old.status is Status.PENDING or becomes_load_balancer(declaration, live)
         else:
-            tentative = old if change.action is Action.CREATE else None
+            tentative = old if change.action is Action.CREATE and old and is_tentative(old) else None
+            declaration = with_live_replicas(declaration, live)
             # The request of the run that was cut short may have arrived since the plan.
             writer.may_have_written = tentative is not None
             declaration, is_first = _named(declaration, tentative), True

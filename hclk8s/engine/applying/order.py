@@ -23,6 +23,7 @@ from hclk8s.mapping.objects import Identity, Kind
 class Stage(IntEnum):  # hashed in C, unlike a plain Enum, and every step is a key many times over
     EVALUATE = auto()  # a node; for a resource, its instances are found
     PUBLISH = auto()  # a resource's values become known to what refers to it
+    REPLAN = auto()  # a provisional change is planned again, with its values known
     WRITE = auto()
     WAIT = auto()
     DELETE = auto()
@@ -43,6 +44,7 @@ class Strength(IntEnum):
     PATIENCE = auto()  # what refers to an object waits until that is ready
     LIVENESS = auto()  # never wait for what only a later step can cause
     HOLDING = auto()  # a namespace or definition before its objects
+    RIVALRY = auto()  # do not delete what another block may turn out to describe
     REFERENCE = auto()
 
 
@@ -72,6 +74,7 @@ def ordered(plan: Plan, nodes: Sequence[Node], kinds: Mapping[int, Kind | None])
             edges.add_needs(index, change)
         if change.action in DELETING:
             edges.add(Step(Stage.DELETE, index), Step(Stage.GONE, index), Strength.REFERENCE)
+            edges.add_rivals(index, change)
         edges.add_release(index, change, kinds.get(index))
     before, dropped = untangled(edges.before, Strength.REFERENCE)
     _restore_patience(before, [(wait, publish) for wait, publish in dropped if publish.stage is Stage.PUBLISH])
@@ -133,19 +136,32 @@ class _Edges:
                 self.add(write, end(node), Strength.REFERENCE)
                 self.add(write, self._done(index), Strength.REFERENCE)
                 self.add(self._done(index), end(node), Strength.PATIENCE)
+                ready = Step(Stage.EVALUATE, node)
+                if change.work.is_provisional:
+                    self.add(ready, ready := Step(Stage.REPLAN, index), Strength.REFERENCE)
+                    self.add(ready, write, Strength.REFERENCE)
                 if change.action is Action.REPLACE:
-                    self._add_replacement(index, change, node)
+                    self._add_replacement(index, change, ready)
 
-    def _add_replacement(self, index: int, change: Change, node: Node) -> None:
+    def _add_replacement(self, index: int, change: Change, ready: Step) -> None:
+        """`ready` is the step after which the new object is known."""
         write, delete = Step(Stage.WRITE, index), Step(Stage.DELETE, index)
         is_same = keeps_identity(self.plan, change)
         if change.create_before_destroy and not is_same:
             self.add(write, delete, Strength.REFERENCE)
             self.add(self._done(index), delete, Strength.PATIENCE)
         else:
-            self.add(delete, write, Strength.REFERENCE)
-            self.add(Step(Stage.GONE, index), write, Strength.REFERENCE if is_same else Strength.PATIENCE)
-            self.add(Step(Stage.EVALUATE, node), delete, Strength.CAUTION)
+            # A rival may depend on this very write. If the name is needed after all, the write deletes first.
+            firm = Strength.HOLDING if change.work.loss and change.work.loss.rivals else Strength.REFERENCE
+            self.add(delete, write, firm)
+            self.add(Step(Stage.GONE, index), write, firm if is_same else Strength.PATIENCE)
+            self.add(ready, delete, Strength.CAUTION if change.is_certain else Strength.REFERENCE)
+
+    def add_rivals(self, index: int, change: Change) -> None:
+        for address in change.work.loss.rivals if change.work.loss else ():
+            for rival in self.by_address[address]:
+                if self.plan.changes[rival].work.is_provisional:
+                    self.add(Step(Stage.REPLAN, rival), Step(Stage.DELETE, index), Strength.RIVALRY)
 
     def add_needs(self, index: int, change: Change) -> None:
         write = Step(Stage.WRITE, index)

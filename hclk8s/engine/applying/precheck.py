@@ -43,7 +43,7 @@ async def _check_existing(change: Change, run: Run) -> Kind | None:
     session = await run.sessions.home_of(record)
     kind = await session.kind_of(record)
     is_update = change.action in (Action.UPDATE, Action.WAIT)
-    declaration = await _declared(change, run) if is_update else None
+    declaration = await _declared(change, run) if is_update and not change.work.is_provisional else None
     read_as = (
         declaration.kind if declaration and planned["apiVersion"] == declaration.desired.object["apiVersion"] else kind
     )

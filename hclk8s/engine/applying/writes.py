@@ -127,22 +127,6 @@ class Writer:
             live = self._persistently(lambda: self.cluster.json_patch(*where, operations, manager=manager))
         return self._persistently(lambda: send_update(self.kind, comparison.body, live, self.cluster, manager, force))
 
-    def delete(self, identity: Identity, uid: str, propagation: str) -> ApiObject | None:
-        """The object, if it lingers."""
-        self.permit.confirm()
-        try:
-            return self.cluster.delete(self.kind, identity.namespace, identity.name, uid=uid, propagation=propagation)
-        except ApiError as refusal:
-            if classify(refusal) is not Refusal.STALE:
-                raise
-            live = self.read(identity)
-            if live is None or live["metadata"]["uid"] == uid:
-                # The server answers a second deletion of a namespace that is on its way out with a conflict.
-                return live
-            if refusal.retried:
-                return None
-            raise MovedError(identity, "It was deleted and made again.") from None
-
     def read(self, identity: Identity) -> ApiObject | None:
         return self.cluster.get(self.kind, identity.namespace, identity.name)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hclk8s.engine.kinds import CLAIM, DEFINITION, NAMESPACE, SECRET, GroupKind
+from hclk8s.engine.kinds import CLAIM, DEFINITION, NAMESPACE, SECRET, SERVICE_ACCOUNT, TOKEN_SECRET_TYPE, GroupKind
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig
 
 _CONFIG_MAP: GroupKind = ("", "ConfigMap")
@@ -23,19 +23,23 @@ _NAMING_FIELDS: Mapping[str, GroupKind] = {
     "secretKeyRef": SECRET,
     "secretName": SECRET,
     "secretRef": SECRET,
-    "serviceAccountName": ("", "ServiceAccount"),
+    "serviceAccountName": SERVICE_ACCOUNT,
     "storageClassName": ("storage.k8s.io", "StorageClass"),
     "volumeName": ("", "PersistentVolume"),
 }
 
 
 def holders(api_object: ApiObject, kind: Kind | None) -> Iterator[Identity]:
-    """What the object lives in, and would be deleted with."""
+    """What the object lives in or belongs to, and would be deleted with."""
     namespace = dig(api_object, "metadata", "namespace")
     if namespace and isinstance(namespace, str):
         yield Identity(*NAMESPACE, "", namespace)
     if kind and "." in kind.group:
         yield Identity(*DEFINITION, "", f"{kind.plural}.{kind.group}")
+    if api_object.get("type") == TOKEN_SECRET_TYPE:
+        account = dig(api_object, "metadata", "annotations", "kubernetes.io/service-account.name")
+        if isinstance(namespace, str) and isinstance(account, str):
+            yield Identity(*SERVICE_ACCOUNT, namespace, account)
 
 
 def is_holder(identity: Identity) -> bool:
@@ -47,8 +51,6 @@ def needs_of(api_object: ApiObject, kind: Kind | None) -> tuple[Identity, ...]:
     named = list(_named(api_object.get("spec"))) if kind and kind.name != DEFINITION[1] else []
     if role := api_object.get("roleRef"):
         named.append(((_RBAC, dig(role, "kind")), dig(role, "name")))
-    if account := dig(api_object, "metadata", "annotations", "kubernetes.io/service-account.name"):
-        named.append((("", "ServiceAccount"), account))
     others = (
         Identity(group, kind_name, "" if kind_name in _CLUSTER_SCOPED else namespace, name)
         for (group, kind_name), name in named

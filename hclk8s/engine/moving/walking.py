@@ -86,7 +86,7 @@ async def walked(project: Project, graph: Graph, state: State, binding: Binding)
     async with hired(subject.settings.parallelism, project.stop) as workers:
         sessions = Sessions(project.connections, workers, expected_clusters(subject, state))
         run = Run(subject, subject.evaluation(), sessions)
-        prior = Prior(state, subject.configuration, run.warnings.append)
+        prior = Prior.of(state, subject.configuration, run.warnings.append)
         planning = Planning(run, PlanOptions(), prior, {}, binding, is_passive=True)
         planner = Planner(planning, graph, ForeignValues(lambda: project.terraform, state.terraform))
         await planner.walk.run()

@@ -1,4 +1,4 @@
-"""Plans that make an object: for the first time, again, or in place of another."""
+"""Plans that make an object: for the first time, again, or in place of another. The gate judges what they delete."""
 
 import shlex
 from dataclasses import replace
@@ -7,20 +7,23 @@ from hclk8s.cluster.readiness import FAILED, progress
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.cluster.refusals import field_path
 from hclk8s.engine.changes import Action
+from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.diff.fields import lookup, put, same
+from hclk8s.engine.gate import Stake
+from hclk8s.engine.instances.carry_over import with_live_replicas
 from hclk8s.engine.instances.declaring import check
+from hclk8s.engine.instances.stakes import ignores_absent_data, loss_of
 from hclk8s.engine.instances.waits import wait_for
-from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, RUNS_PODS, SECRET, STATEFUL_SET, kind_of
+from hclk8s.engine.kinds import JOB, RUNS_ONCE, RUNS_PODS, SECRET, kind_of
+from hclk8s.engine.objections import replace_flag
 from hclk8s.engine.planning.context import Case
 from hclk8s.engine.planning.presentation import as_declared, as_found, show_update
 from hclk8s.engine.planning.preview import Preview, preview_creation
 from hclk8s.engine.reasons import Reason, Why
-from hclk8s.engine.records import (
-    IMPORTED,
-    is_tentative,
-    recognised,
-    remembered_object,
-)
-from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig
+from hclk8s.engine.records import is_tentative, recognised, remembered_object
+from hclk8s.engine.session import built_in_kind
+from hclk8s.hcl.values import Unknown, is_known
+from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.state.model import Record, Status
 
 #: Fields that the server names when it is another, made from them, that the block declares.
@@ -29,70 +32,120 @@ _AS_DECLARED: dict[ApiPath, ApiPath] = {("spec", "clusterIPs", 0): ("spec", "clu
 
 async def plan_creation(case: Case, replacing: Record | None) -> None:
     """The server is asked about it later, together with the others: no reference has to wait for that."""
+    found = await _old_object(case, replacing) if replacing else None
+    if found:
+        case.declaration = with_live_replicas(case.declaration, found[1])
     if not case.planning.is_passive:
         case.declaration = await check(case.declaration, case.session)
         case.change.after = as_declared(case.declaration)
     case.change.action = Action.CREATE
     case.change.attributes = case.declaration.attributes(None, everything=case.planning.options.describe)
-    if replacing:
-        await _supersede(case, replacing)
+    if found:
+        _supersede(case, *found)
+    elif case.change.work.record is None:
+        _warn_of_empty_secret(case)
 
 
 async def plan_recreation(case: Case, record: Record) -> None:
+    """The record's object is not in the cluster."""
     assert record.identity
     if is_tentative(record):
         # The request may yet arrive, so a generated name stays the same.
         case.change.work.record = record
+    elif _has_run_once(case, record):
+        case.change.work.record = record
+        case.set_attributes(remembered_object(record))
+        return
     else:
-        case.change.cause = Reason(Why.GONE)
-        _refuse_empty_secret(case, record)
+        expires = kind_of(record.identity) == JOB and dig(record.sent, "spec", "ttlSecondsAfterFinished") is not None
+        case.change.cause = Reason(Why.EXPIRED if expires else Why.GONE)
+        _refuse_lost_secret(case, record)
         _forget_generated_name(case)
     await plan_creation(case, replacing=None)
 
 
-async def _supersede(case: Case, old: Record) -> None:
-    """The block described another object before."""
-    home = await case.planning.run.sessions.home_of(old) if old.identity else case.session
-    live = await home.live_for(old) if old.identity else None
-    ours = old if isinstance(live, Unreadable) else live and recognised(old, live)
-    if not ours:
-        return
+def _has_run_once(case: Case, record: Record) -> bool:
+    """Whether `run_once` keeps a Job that has gone from running again. One that never finished does run again."""
+    declaration, forced = case.declaration, case.forced
+    if not declaration.desired.run_once or record.status is not Status.READY or not record.sent:
+        return False
+    remembered = remembered_object(record)
+    wanted = declaration.wanted(record, remembered)
+    if forced or Comparison(wanted, record, remembered).is_edited:
+        if not (forced.is_certain if forced else is_known(wanted.object)):
+            # Apply may find that nothing has changed, and needs the record for that.
+            case.change.work.is_provisional, case.change.work.record = True, record
+        return False
+    if wanted.sensitive and not case.planning.is_passive:
+        detail = f"It has run and gone, and state holds none of them. To run it again: {replace_flag(record.address)}."
+        case.planning.run.warnings.append(declaration.warning("A change to its sensitive values is not seen", detail))
+    return True
+
+
+async def _old_object(case: Case, old: Record) -> tuple[Record, ApiObject] | None:
+    """The other object that the block described before, if that still exists."""
+    if old.identity is None:
+        return None
+    live = await (await case.planning.run.sessions.home_of(old)).live_for(old)
+    if isinstance(live, Unreadable):
+        return old, remembered_object(old)
+    ours = live and recognised(old, live)
+    return (ours, live) if ours and live else None
+
+
+def _supersede(case: Case, old: Record, live: ApiObject) -> None:
     assert old.identity
-    if case.declaration.identity_named("") is None or case.declaration.is_name_unknown:
-        _refuse_losing_data(case, old.identity, "Its name or namespace is known only after apply")
-    shown = live if isinstance(live, dict) else remembered_object(old)
-    change, new = case.change, case.declaration.identity
-    change.action, change.work.record, change.work.live = Action.REPLACE, ours, shown
-    change.work.supersedes, change.restarts_pods = True, kind_of(old.identity) in RUNS_PODS
-    change.before = as_found(case.declaration.type, ours, shown, case.declaration.shape, case.declaration.wanted())
-    change.prior_attributes = case.attributes_of(ours, shown)
-    if new == old.identity:
+    change, declaration, api_object = case.change, case.declaration, case.declaration.desired.object
+    change.work.record, change.work.live = old, live
+    change.before = as_found(declaration.type, old, live, declaration.shape, declaration.wanted())
+    change.prior_attributes = case.attributes_of(old, live)
+    if isinstance(api_object["kind"], Unknown) and not case.forced:
+        # With nothing known of the body, it is taken to be about the same object. Apply stops if it is not.
+        change.action, change.identity, change.work.is_provisional = Action.UPDATE, old.identity, True
+        case.planning.prior.claim(old)
+        return
+    change.action, change.work.supersedes = Action.REPLACE, True
+    change.restarts_pods = kind_of(old.identity) in RUNS_PODS
+    if declaration.identity == old.identity:
         change.cause = Reason(Why.OTHER_CLUSTER)
         return
-    change.cause = Reason(Why.RENAMED)
     places = {"kind": ("kind",), "namespace": ("metadata", "namespace"), "name": ("metadata", "name")}
-    api_object = case.declaration.desired.object
-    if case.declaration.name_prefix is not None:
+    if declaration.name_prefix is not None:
         places["name"] = ("metadata", "generateName")
-    change.replace_paths = tuple(
-        case.declaration.type.argument_path(path, api_object)
-        for part, path in places.items()
-        if (dig(api_object, *path) or "") != getattr(old.identity, part)
-    )
+    moved = [path for part, path in places.items() if (dig(api_object, *path) or "") != getattr(old.identity, part)]
+    change.replace_paths = tuple(declaration.type.argument_path(path, api_object) for path in moved)
+    change.work.cause_span = declaration.span_at(moved[0]) if moved else None
+    is_certain = not moved or any(_is_known_at(api_object, path) for path in moved)
+    change.cause = Reason(Why.RENAMED) if is_certain else case.forced or Reason(Why.RENAMED, is_certain=False)
 
 
 def reason_to_replace(case: Case, record: Record, live: ApiObject) -> Reason | None:
+    """Why the object must be replaced whatever its difference, if it must."""
     assert record.identity
-    if case.forced or case.planning.is_passive or case.declaration.is_partial:
+    if case.planning.is_passive or case.declaration.is_partial:
         return case.forced
-    if record.status is Status.TAINTED and _takes_data_along(record.identity, live):
-        flag = shlex.quote(f"-replace={record.address}")
-        detail = f"Replacing it would delete what it holds, so that takes {flag}."
-        case.planning.run.warnings.append(case.declaration.warning(f"{record.identity} is tainted", detail))
-    elif record.status is Status.TAINTED:
-        return Reason(Why.TAINTED)
-    if live["metadata"].get("deletionTimestamp"):
+    if live["metadata"].get("deletionTimestamp") and not case.forced:
         return Reason(Why.TERMINATING)
+    reason = case.forced or _fault_of(case, record, live)
+    if reason is None or reason.why is Why.CONTAINER_REPLACED:
+        return reason
+    # The gate would refuse these two. A refusal that no edit could end would block every plan, so they only warn.
+    loss = loss_of(record, live, case.declaration)
+    if loss.keep_on_destroy:
+        summary, detail = f"{record.identity} is not replaced", f"It would be, because {reason}, but apply_only is set."
+    elif reason.why is Why.TAINTED and loss.stake is not Stake.NOTHING:
+        summary = f"{record.identity} is tainted"
+        detail = f"Replacing it would delete what it holds, so that takes {replace_flag(record.address)}."
+    else:
+        return reason
+    case.planning.run.warnings.append(case.declaration.warning(summary, detail))
+    return None
+
+
+def _fault_of(case: Case, record: Record, live: ApiObject) -> Reason | None:
+    assert record.identity
+    if record.status is Status.TAINTED:
+        return Reason(Why.TAINTED)
     if record.status is Status.PENDING and kind_of(record.identity) in RUNS_ONCE:
         wait = wait_for(case.declaration, first=True)
         return Reason(Why.FAILED) if wait and progress(live, wait).state is FAILED else None
@@ -101,12 +154,12 @@ def reason_to_replace(case: Case, record: Record, live: ApiObject) -> Reason | N
 
 async def plan_replacement(case: Case, record: Record, live: ApiObject, reason: Reason) -> None:
     assert record.identity
-    _refuse_empty_secret(case, record)
     _forget_generated_name(case)
+    case.declaration = with_live_replicas(case.declaration, live)
+    case.change.work.record, case.change.work.live = record, live
     await plan_creation(case, replacing=None)
     change, declaration = case.change, case.declaration
     change.action, change.cause = Action.REPLACE, reason
-    change.work.record, change.work.live = record, live
     change.before = as_found(declaration.type, record, live, declaration.shape, declaration.wanted())
     change.prior_attributes = case.attributes_of(record, live)
     change.restarts_pods = kind_of(record.identity) in RUNS_PODS
@@ -115,7 +168,7 @@ async def plan_replacement(case: Case, record: Record, live: ApiObject, reason: 
         change.create_before_destroy = declaration.node.resource.lifecycle.create_before_destroy
     if change.identity != record.identity or declaration.is_partial:
         return
-    if change.create_before_destroy:
+    if change.create_before_destroy and reason.is_certain:
         raise declaration.error(
             f"{record.identity} cannot be created before it is destroyed",
             f"It must be replaced, as {reason}, and two objects cannot have one name. "
@@ -126,20 +179,58 @@ async def plan_replacement(case: Case, record: Record, live: ApiObject, reason: 
 
 
 async def plan_replacement_for(case: Case, preview: Preview) -> None:
+    """The update is not possible: the server calls a field immutable, or the block sets `force_new`."""
     declaration, comparison = case.declaration, preview.comparison
     assert comparison.record.identity
     identity, fields = comparison.record.identity, ", ".join(preview.immutable)
     paths = [_AS_DECLARED.get(path, path) for path in map(field_path, preview.immutable)]
     if declaration.is_partial:
         raise declaration.error(f"{identity} cannot be patched", f"The server will not change {fields}.")
-    why = f"The server will not change {fields}" if fields else "force_new is set"
-    _refuse_losing_data(case, identity, why, comparison.live, paths[0] if paths else ())
-    await plan_replacement(
-        case, comparison.record, comparison.live, Reason(Why.IMMUTABLE, fields) if fields else Reason(Why.FORCE_NEW)
-    )
-    show_update(case.change, declaration, comparison, preview.after)
+    await plan_replacement(case, comparison.record, comparison.live, _reason_for(case, comparison, fields, paths))
+    # A new object has the block's values in the fields that an update would have left alone.
+    after, shape = preview.after, comparison.shape
+    for path in comparison.wanted.ignored:
+        after = put(after, path, lookup(case.declaration.desired.object, path, shape), shape)
+    show_update(case.change, declaration, comparison, after)
     case.change.restarts_pods = kind_of(identity) in RUNS_PODS
     case.change.replace_paths = tuple(declaration.type.argument_path(path, preview.after) for path in paths)
+    case.change.work.cause_span = declaration.span_at(paths[0]) if paths else None
+
+
+def _reason_for(case: Case, comparison: Comparison, fields: str, paths: list[ApiPath]) -> Reason:
+    api_object = case.declaration.desired.object
+    if case.declaration.desired.replace_on_change:
+        return Reason(Why.FORCE_NEW, is_certain=is_known(api_object))
+    # Nothing says what deleting a custom resource sets off, nor that drift is worth an object.
+    is_wanted = built_in_kind(api_object["apiVersion"], api_object["kind"]) and _is_edited_at(comparison, paths)
+    is_certain = any(_is_known_at(api_object, path) for path in paths)
+    return Reason(Why.IMMUTABLE if is_wanted else Why.UPDATE_REFUSED, fields, is_certain)
+
+
+def _is_edited_at(comparison: Comparison, paths: list[ApiPath]) -> bool:
+    """Whether the configuration has changed at one of the paths. It counts as changed where state cannot tell."""
+    record = comparison.record
+    if not record.returned or not is_known(comparison.wanted.object) or not comparison.secrets_match:
+        return True
+    sides = record.sent, comparison.recorded(comparison.live).sent
+    return comparison.is_edited and any(
+        not same(*(dig(each, *_nearest(path, *sides)) for each in sides)) for path in paths
+    )
+
+
+def _nearest(path: ApiPath, *trees: ApiObject) -> ApiPath:
+    """The longest start of a path that one of the trees has. The server also names fields that it made itself."""
+    while path and all(dig(tree, *path) is None for tree in trees):
+        path = path[:-1]
+    return path
+
+
+def _is_known_at(api_object: ApiObject, path: ApiPath) -> bool:
+    return is_known(dig(api_object, *_nearest(path, api_object))) or _is_omitted(api_object, path)
+
+
+def _is_omitted(api_object: ApiObject, path: ApiPath) -> bool:
+    return bool(path) and isinstance(holder := dig(api_object, *path[:-1]), dict) and path[-1] not in holder
 
 
 def _forget_generated_name(case: Case) -> None:
@@ -148,34 +239,20 @@ def _forget_generated_name(case: Case) -> None:
     case.change.identity = case.declaration.identity
 
 
-def _refuse_empty_secret(case: Case, record: Record) -> None:
-    assert record.identity
-    declaration = case.declaration
-    is_imported_secret = kind_of(record.identity) == SECRET and record.settings.get(IMPORTED)
-    if not is_imported_secret or declaration.desired.object.get("data") or case.planning.is_passive:
-        return
-    if ("f:data",) in declaration.wanted(record, remembered_object(record) | {"data": {}}).ignored:
+def _refuse_lost_secret(case: Case, record: Record) -> None:
+    if loss_of(record, None, case.declaration).stake is Stake.ONLY_COPY and not case.planning.is_passive:
         command = shlex.join(["hclk8s", "state", "rm", str(record.address)])
-        raise declaration.error(
+        raise case.declaration.error(
             f"{record.identity} would be made again with no data",
             "Its block ignores its data, so hclk8s never had the values. Restore the Secret and import it, "
             f"or declare its data. If an empty Secret is what you want, first run:\n  {command}",
         )
 
 
-def _refuse_losing_data(
-    case: Case, identity: Identity, why: str, live: ApiObject | None = None, path: ApiPath = ()
-) -> None:
-    if _takes_data_along(identity, live or {}) and not (case.forced or case.planning.is_passive):
-        flag = shlex.quote(f"-replace={case.change.address}")
-        raise case.declaration.error(
-            f"{identity} cannot be changed in place",
-            f"{why}, and replacing it would delete what it holds. If that is what you want, run again with {flag}.",
-            path,
-        )
-
-
-def _takes_data_along(identity: Identity, live: ApiObject) -> bool:
-    if kind_of(identity) == STATEFUL_SET:
-        return bool(dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete")
-    return kind_of(identity) in HOLDS_DATA
+def _warn_of_empty_secret(case: Case) -> None:
+    declaration, identity = case.declaration, case.declaration.identity
+    if case.planning.is_passive or declaration.is_partial or identity is None or kind_of(identity) != SECRET:
+        return
+    if ignores_absent_data(declaration, Record(declaration.address, identity=identity)):
+        detail = "Its block gives no data and ignores changes to it, so something else must fill it in."
+        case.planning.run.warnings.append(declaration.warning(f"{identity} will be created with no data", detail))

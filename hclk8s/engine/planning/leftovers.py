@@ -13,13 +13,13 @@ from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.planning.context import Planning
 from hclk8s.engine.planning.presentation import as_found, found_attributes, live_secrets
 from hclk8s.engine.reasons import Reason, Why
-from hclk8s.engine.records import KEEP_ON_DESTROY, is_partial, is_tentative, is_unadopted, recognised, remembered_object
+from hclk8s.engine.records import is_partial, is_tentative, is_unadopted, recognised, remembered_object
 from hclk8s.engine.session import Session
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.untyped import untyped_resource
-from hclk8s.state.model import Record
+from hclk8s.state.model import Record, Status
 
 
 async def type_of_record(record: Record, session: Session) -> ResourceType:
@@ -36,8 +36,10 @@ async def plan_leftover(record: Record, planning: Planning) -> Change | None:
     change = Change(record.address, Action.DELETE, record.provider, record.identity)
     change.work.record = record
     change.cause = Reason(Why.DESTROY if planning.options.mode is Mode.DESTROY else Why.NO_BLOCK)
+    if change.why is Why.NO_BLOCK and record.status is Status.AWAITING_DELETION:
+        change.cause = Reason(Why.DEPOSED)
     change.moved_from = planning.prior.moved_from.get(record.address)
-    if is_forgotten(run.subject.configuration, record.address) or record.settings.get(KEEP_ON_DESTROY):
+    if is_forgotten(run.subject.configuration, record.address):
         change.action, change.cause = Action.FORGET, None
     elif is_partial(record) and is_unadopted(record):
         change.action, change.cause = Action.FORGET, Reason(Why.UNKNOWN_PATCH)

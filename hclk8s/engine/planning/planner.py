@@ -1,31 +1,24 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
-from hclk8s.engine.changes import Action, Change, Work
-from hclk8s.engine.diff.fields import same
+from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.instances.declaring import Patience, declare
 from hclk8s.engine.instances.foreign import ForeignValues
 from hclk8s.engine.instances.issuing import leaves_no_trace, opened, unopened
 from hclk8s.engine.instances.roles import Role, role_of
 from hclk8s.engine.instances.sources import evaluate_source, is_readable, needs_cluster, read_or_warn, unread
-from hclk8s.engine.instances.triggers import imported_trigger, trigger_arguments
 from hclk8s.engine.language.evaluation import Instance
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
-from hclk8s.engine.planning.context import Case, Planning
-from hclk8s.engine.planning.objects import plan_object
-from hclk8s.engine.planning.stored import plan_request, plan_trigger
+from hclk8s.engine.planning.context import Planning
+from hclk8s.engine.planning.instances import plan_instance
+from hclk8s.engine.planning.triggering import triggering_changes
 from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.run import blaming
 from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Walk, all_of
-from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
-from hclk8s.hcl.plain import to_plain
-from hclk8s.hcl.values import UNKNOWN, Value, is_known, unmark
-from hclk8s.mapping.objects import dig
-from hclk8s.state.model import Record
-
-_ALTERS = (Action.UPDATE, Action.REPLACE)
+from hclk8s.hcl.diagnostics import DiagnosticError, Span
+from hclk8s.hcl.values import UNKNOWN, Value, is_known
 
 
 class Planner:
@@ -100,7 +93,7 @@ class Planner:
             elif role is Role.EPHEMERAL:
                 self.values[address] = await self._ephemeral_value(node, instance)
             else:
-                change = await self._plan_managed(node, instance, role, import_id)
+                change = await self._plan_managed(node, instance, import_id)
                 self._note(node, change)
                 self.values[address] = change.attributes
 
@@ -110,56 +103,21 @@ class Planner:
         if change.action is not Action.NONE:
             self._acting.add(node.address)
 
-    async def _plan_managed(self, node: ResourceNode, instance: Instance, role: Role, import_id: str) -> Change:
-        address, prior = instance.address, self.planning.prior
-        provider = "" if role is Role.TRIGGER else str(self.run.evaluation.provider_of(node, address))
-        change = Change(address, Action.NONE, provider)
-        change.moved_from = prior.moved_from.get(address)
-        change.create_before_destroy = node in self.graph.creating_first
-        change.work.dependencies = tuple(sorted(map(str, self.graph.resource_dependencies(node))))
-        forced = self.planning.forced.get(address) or self._trigger(node, instance, change.work)
-        if role is Role.TRIGGER:
-            record = self._stored_record(change, import_id)
-            plan_trigger(change, node, trigger_arguments(node.resource, instance.scope), record, forced)
-            if self.planning.is_passive and record:
-                change.attributes = change.prior_attributes
-            return change
-        session = self.run.session(node, instance.address)
-        declaration = await declare(node, instance, session, self._patience)
-        if declaration.type.warning:
-            self.run.warnings.append(declaration.warning("Deprecated resource type", declaration.type.warning))
-        if role is Role.REQUEST:
-            plan_request(change, declaration, self._stored_record(change, import_id), forced)
-            return change
-        planned = await plan_object(Case(self.planning, session, declaration, change, forced, import_id))
-        self.planning.objects.append(planned)
+    async def _plan_managed(self, node: ResourceNode, instance: Instance, import_id: str) -> Change:
+        forced, triggering = self.planning.forced.get(instance.address), []
+        if not forced and node.resource.lifecycle.replace_triggered_by and not self.planning.is_passive:
+            triggers = self.run.evaluation.triggers(node, instance)
+            triggering = triggering_changes(triggers, lambda each: self._by_resource.get(each, ()), self.values)
+        if triggering:
+            source, is_certain = max(triggering, key=lambda each: each[1])
+            forced = Reason(Why.TRIGGERED, str(source.address), is_certain)
+        change = await plan_instance(self.planning, node, instance, forced, import_id, self._patience)
+        if triggering:
+            change.work.triggered_by = source.address
+            # Apply has to find out whether these change anything at all.
+            for each, _ in () if is_certain else triggering:
+                each.work.is_provisional = True
         return change
-
-    def _stored_record(self, change: Change, import_id: str) -> Record | None:
-        record = self.planning.prior.at(change.address)
-        if record is None and import_id and change.address.type == "terraform_data":
-            change.import_id = import_id
-            return imported_trigger(change.address, import_id)
-        if record is None and import_id:
-            raise error("This type cannot be imported", f"A {change.address.type} lives only in state.")
-        if record and record.identity:
-            raise error("Cannot move between these types", f"State holds {record.identity} at this address.")
-        if record:
-            self.planning.prior.claim(record)
-        return record
-
-    def _trigger(self, node: ResourceNode, instance: Instance, work: Work) -> Reason | None:
-        if not node.resource.lifecycle.replace_triggered_by or self.planning.is_passive:
-            return None
-        for target, path in self.run.evaluation.triggers(node, instance):
-            for change in self._by_resource.get(target.resource, ()):
-                is_meant = change.address == target or (target.key is None and change.address[:4] == target[:4])
-                if is_meant and change.action in _ALTERS:
-                    before, after = _within(change.prior_attributes, path), _within(change.attributes, path)
-                    if not path or not is_known(after) or not same(to_plain(before), to_plain(after)):
-                        work.triggered_by = change.address
-                        return Reason(Why.TRIGGERED, str(change.address))
-        return None
 
     def _foreign_value(self, node: ResourceNode, address: InstanceAddress) -> Value:
         held = self._foreign.of(node, address)
@@ -192,12 +150,3 @@ class Planner:
         declaration = await declare(node, instance, session, self._patience)
         can_open = leaves_no_trace(declaration) and is_known(declaration.arguments) and not self._follows_change(node)
         return await opened(declaration, session) if can_open else unopened(declaration)
-
-
-def _within(value: Value, path: tuple[str | int, ...]) -> Value:
-    for step in path:
-        value = unmark(value)[0]
-        if not is_known(value) and not isinstance(value, dict | list):
-            break
-        value = dig(value, step)
-    return value

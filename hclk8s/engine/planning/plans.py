@@ -2,23 +2,26 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
-from hclk8s.engine.changes import Action, Change, Plan
+from hclk8s.engine.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.connections import Connections
 from hclk8s.engine.instances.foreign import ForeignValues, unsupported
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.keyed_addresses import Import
+from hclk8s.engine.offline import Survey, survey
 from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.outputs import output_changes
-from hclk8s.engine.planning import hazards, overlaps
+from hclk8s.engine.planning import containers, hazards, overlaps
 from hclk8s.engine.planning.context import Planning
+from hclk8s.engine.planning.gating import Gating
 from hclk8s.engine.planning.leftovers import destroyed
 from hclk8s.engine.planning.planner import Planner
 from hclk8s.engine.planning.prior import Prior
 from hclk8s.engine.planning.provisioners import provisioners_on_deleting
+from hclk8s.engine.planning.selection import unmatched_addresses
 from hclk8s.engine.planning.settling import gather_changes
 from hclk8s.engine.planning.vetting import Vetting
 from hclk8s.engine.planning.work import prepare_work
@@ -27,7 +30,7 @@ from hclk8s.engine.run import Run, Subject
 from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.takeover import masked_as_before, refuse_strange_cluster, respelt_outputs
 from hclk8s.engine.walk import all_of, hired
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error, warning
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span, did_you_mean, error, warning
 from hclk8s.hcl.values import EPHEMERAL, marks_within
 from hclk8s.state.model import Record, State
 from hclk8s.state.terraform_format import TerraformState
@@ -59,11 +62,11 @@ async def make_plan(subject: Subject, options: PlanOptions, ground: Ground) -> P
         while True:
             sessions = Sessions(ground.connections, workers, expected_clusters(subject, ground.state))
             run = Run(subject, subject.evaluation(), sessions)
-            prior = Prior(ground.state, subject.configuration, run.warnings.append)
+            prior = Prior.of(ground.state, subject.configuration, run.warnings.append)
             is_passive = options.mode is not Mode.NORMAL
             draft = _Draft(Planning(run, options, prior, forced, None, is_passive), ground)
             again = await draft.make()
-            if not again.keys() - forced.keys():
+            if not again:
                 return draft.plan()
             forced = again | forced
 
@@ -87,6 +90,7 @@ class _Draft:
         self.changes: list[Change] = []
         #: The records that the plan has nothing to do with.
         self.untouched: list[Record] = []
+        self._surveyed: Survey | None = None
 
     async def make(self) -> dict[InstanceAddress, Reason]:
         """Raises every problem found. The result is what must be replaced as well, which takes another walk."""
@@ -108,11 +112,31 @@ class _Draft:
         again: dict[InstanceAddress, Reason] = {}
         if not planning.is_passive:
             again = await self._vet(problems)
-        problems += hazards.protected(self.changes, planning)
+        if again.keys() - planning.forced.keys() and not problems:
+            return again
+        if planner.walk.is_complete:
+            clusters = self.ground.state.clusters | self.run.sessions.fingerprints
+            problems += await Gating(planning, self.changes, self.untouched, clusters, self._survey).run()
+            problems += await self._unmatched_addresses()
         if problems:
             raise DiagnosticError(*dict.fromkeys(problems))
-        self.run.warnings += await hazards.collateral(self.changes, planning)
-        return again
+        self.run.warnings += await containers.collateral(self.changes, planning)
+        return {}
+
+    async def _survey(self) -> Survey:
+        if self._surveyed is None:
+            self._surveyed = await survey(replace(self.run.subject, graph=self.graph.whole), validating=False)
+        return self._surveyed
+
+    async def _unmatched_addresses(self) -> list[Diagnostic]:
+        """The errors. The warnings go to the run's."""
+        if not (self.options.targets or self.options.excludes):
+            return []
+        seen = {*self.planner.values, *(record.address for record in self.planning.prior.records)}
+        destroys = any(change.action in DELETING for change in self.changes)
+        found = await unmatched_addresses(self.options, self.graph.whole, seen, self._survey, destroys=destroys)
+        self.run.warnings += [each for each in found if each.severity is Severity.WARNING]
+        return [each for each in found if each.severity is Severity.ERROR]
 
     def _provisioners_on_deleting(self) -> Iterable[tuple[str, Span]]:
         prior = self.planning.prior
@@ -143,7 +167,7 @@ class _Draft:
         errors, warnings = vetting.judge()
         # What would have cured a refusal may be among the blocks that could not be planned.
         problems += [each for each in errors if is_whole or each.summary.startswith("The server rejects")]
-        again, swept = hazards.swept_along(self.changes, planning)
+        again, swept = containers.made_again(self.changes, planning)
         again |= overlaps.undone_patches(planning.objects)
         problems += swept
         if not problems:
@@ -202,9 +226,10 @@ class _Draft:
                 sorted(unchecked)
             )
             yield warning(f"{len(unchecked)} not checked against the cluster", detail + ".")
-        replaced = {change.address for change in self.changes if change.action in (Action.REPLACE, Action.CREATE)}
-        for address in self.planning.forced.keys() - replaced:
-            yield warning("Nothing to replace", f"-replace names {address}, which is no instance in this plan.")
+        planned = {change.address for change in self.changes if change.action is not Action.DELETE}
+        for address in set(map(parse_instance_address, self.options.replace)) - planned:
+            advice = did_you_mean(str(address), map(str, planned))
+            yield warning("Nothing to replace", f"-replace names {address}, which is no instance in this plan.{advice}")
         if self.options.targets or self.options.excludes:
             yield warning(
                 "This plan is partial",

@@ -1,6 +1,6 @@
 """The records that a plan starts from, and which block lays claim to each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress
@@ -27,9 +27,10 @@ def recovered(state: State) -> dict[str, Record]:
 
 
 class Prior:
-    def __init__(self, state: State, configuration: Configuration, warn: Callable[[Diagnostic], None]) -> None:
-        records = recovered(state).values()
-        moves = resolve_moves(configuration, {record.address for record in records}, warn)
+    def __init__(
+        self, records: Iterable[Record], moves: Mapping[InstanceAddress, InstanceAddress] | None = None
+    ) -> None:
+        moves = moves or {}
         self.moved_from = {new: old for old, new in moves.items()}
         self.records = [
             replace(each, address=moves[each.address]) if each.address in moves else each for each in records
@@ -40,6 +41,12 @@ class Prior:
             if record.identity and not is_partial(record):
                 self._by_identity.setdefault(record.identity, []).append(record)
         self._claimed: set[str] = set()
+
+    @classmethod
+    def of(cls, state: State, configuration: Configuration, warn: Callable[[Diagnostic], None]) -> "Prior":
+        """The state's records, at the addresses that `moved` blocks give them."""
+        records = recovered(state).values()
+        return cls(records, resolve_moves(configuration, {record.address for record in records}, warn))
 
     def at(self, address: InstanceAddress) -> Record | None:
         return self._current.get(address)

@@ -42,13 +42,17 @@ async def gather_changes(planning: Planning, walked: Iterable[Change]) -> tuple[
     return changes, untouched
 
 
+def as_creation(change: Change) -> None:
+    """Turn a replacement into a create, because the old object is not this block's to delete."""
+    change.action, change.cause, change.replace_paths, change.restarts_pods = Action.CREATE, None, (), False
+    change.before = change.prior_attributes = change.work.record = change.work.live = change.work.loss = None
+
+
 def _settle(change: Change, planning: Planning) -> None:
-    """Now that every block has had its say about which object it describes."""
+    """Correct a change in the light of which objects the other blocks have turned out to describe."""
     old = change.work.record
     if change.work.supersedes and old and planning.prior.is_claimed(old):
-        change.action, change.work.record, change.work.live = Action.CREATE, None, None
-        change.cause = None
-        change.before, change.prior_attributes, change.replace_paths, change.restarts_pods = None, None, (), False
+        as_creation(change)
     if planning.is_passive and change.action is not Action.NONE:
         # Nothing is proposed, and the record stays as it was, unless its object has gone.
         is_gone = change.why in (Why.GONE, Why.EXPIRED)

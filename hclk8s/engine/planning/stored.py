@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.changes import Action, Change
+from hclk8s.engine.consistency import departures
 from hclk8s.engine.instances.answers import request_arguments, request_attributes
 from hclk8s.engine.instances.declaration import Declaration
-from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, is_of, keepsakes, recalled
+from hclk8s.engine.instances.keepsakes import ARGUMENTS, RESULT, WITHHELD, is_of, keepsakes, recalled
 from hclk8s.engine.instances.triggers import TRIGGERS, trigger_attributes
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.planning.presentation import as_declared
 from hclk8s.engine.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import error
-from hclk8s.hcl.values import UNKNOWN, Value, marks_within
+from hclk8s.hcl.values import UNKNOWN, Value, is_known, marks_within
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.trees import with_value, without_paths
 from hclk8s.state.model import Record, Status
@@ -33,6 +34,7 @@ def plan_trigger(
     if record is None:
         change.action, change.after = Action.CREATE, arguments
         return
+    change.work.record = record = _converted(record)
     kept, instance_id = record.attributes[ARGUMENTS], record.attributes[RESULT]["id"]
     before = recalled(kept)
     kept_back = _without_ignored_changes(arguments, record, node)
@@ -40,7 +42,11 @@ def plan_trigger(
     before |= {name: value for name, value in kept_back.items() if name not in changed}
     change.prior_attributes = trigger_attributes(type_name, before, instance_id)
     trigger = TRIGGERS[type_name].trigger
-    change.cause = _reason_to_replace(record, forced) or (Reason(Why.NEW_TRIGGER_VALUE) if trigger in changed else None)
+    change.cause = _reason_to_replace(record, forced) or (
+        Reason(Why.NEW_TRIGGER_VALUE, is_certain=_certainly_differs(before.get(trigger), kept_back.get(trigger)))
+        if trigger in changed
+        else None
+    )
     if change.cause:
         change.action, change.before, change.after = Action.REPLACE, before, arguments
         change.replace_paths = ((trigger,),) if trigger in changed else ()
@@ -52,6 +58,19 @@ def plan_trigger(
         change.attributes["output"] = UNKNOWN
     else:
         change.work.record = replace(record, attributes=record.attributes | {ARGUMENTS: keepsakes(kept_back, kept)})
+
+
+def _converted(record: Record) -> Record:
+    """A `null_resource` that has moved to `terraform_data` brings its `triggers` along as `triggers_replace`."""
+    trigger, kept = TRIGGERS[record.address.type].trigger, record.attributes[ARGUMENTS]
+    if "triggers" not in kept or trigger == "triggers":
+        return record
+    return replace(record, attributes=record.attributes | {ARGUMENTS: {trigger: kept["triggers"]}})
+
+
+def _certainly_differs(before: Value, after: Value) -> bool:
+    """For values that do not match as they stand. Of a sensitive one, state holds only a hash."""
+    return is_known(after) or (before != WITHHELD and next(departures(after, before), None) is not None)
 
 
 def _without_ignored_changes(arguments: Arguments, record: Record, node: ResourceNode) -> Arguments:
@@ -84,7 +103,9 @@ def plan_request(change: Change, declaration: Declaration, record: Record | None
         # One that came from Terraform's state is taken to be what the block asks for.
         kept = record.attributes.get(ARGUMENTS) or keepsakes(asked, {})
         is_same = declaration.node.resource.lifecycle.ignore_all or is_of(kept["request"], asked["request"])
-        change.cause = _reason_to_replace(record, forced) or (None if is_same else Reason(Why.NEW_REQUEST))
+        change.cause = _reason_to_replace(record, forced) or (
+            None if is_same else Reason(Why.NEW_REQUEST, is_certain=is_known(asked))
+        )
         change.prior_attributes = request_attributes(declaration, record)
         if not change.cause:
             change.work.record = replace(record, attributes=record.attributes | {ARGUMENTS: kept})

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from hclk8s.cluster.refusals import Refusal
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.diff.comparison import Comparison
-from hclk8s.engine.instances.needs import holders
+from hclk8s.engine.instances.needs import holders, is_holder
 from hclk8s.engine.kinds import DEFINITION, NAMESPACE, SERVICE, kind_of
+from hclk8s.engine.objections import replace_flag
 from hclk8s.engine.planning.context import Planned, Planning
 from hclk8s.engine.planning.matching import exists_already
 from hclk8s.engine.planning.preview import Doubt, preview_creation, preview_update
-from hclk8s.engine.session import cluster_key
+from hclk8s.engine.session import built_in_kind, cluster_key
 from hclk8s.engine.walk import all_of
-from hclk8s.hcl.diagnostics import Diagnostic, warning
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
 from hclk8s.mapping.objects import Identity
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.state.model import Record
@@ -41,6 +43,8 @@ _EXCUSES: Mapping[Refusal | None, str] = {
     Refusal.NO_RIGHTS: "this account may not write them, not even in a dry run",
     Refusal.WEBHOOK_DOWN: "a webhook is down, or takes no dry run",
 }
+#: These say nothing against the object. Another stack may make a namespace before this plan is applied.
+_NOT_ITS_FAULT = (Refusal.NO_RIGHTS, Refusal.WEBHOOK_DOWN, Refusal.MISSING_NAMESPACE)
 _CURED = "it refuses them for a reason that this plan may cure"
 
 
@@ -67,6 +71,8 @@ class Vetting:
     async def ask(self) -> None:
         """Make sure that each new object does not exist yet, and that the server would take it."""
         await all_of([self._ask(planned) for planned in self._planning.objects if is_new(planned.change)])
+        doubts = self._planning.doubts
+        doubts[:] = await all_of([_offering_replacement(*each) for each in doubts])
 
     async def _ask(self, planned: Planned) -> None:
         _, declaration, session = planned
@@ -74,7 +80,10 @@ class Vetting:
         made = [
             each.identity
             for each in self._holder_changes(planned)
-            if each.action is Action.CREATE and each.identity and each.address.type not in PATCH_TYPES
+            if each.action is Action.CREATE
+            and each.identity
+            and is_holder(each.identity)
+            and each.address.type not in PATCH_TYPES
         ]
         if made:
             # A holder that turns out to exist is an error of its own.
@@ -129,9 +138,7 @@ class Vetting:
         for planned, doubt in self._planning.doubts:
             cures = self._cures(planned, doubt) if doubt.failure else self._holder_changes(planned)
             planned.change.work.follows = tuple(cure.address for cure in cures)
-            is_excused = doubt.refusal in (Refusal.NO_RIGHTS, Refusal.WEBHOOK_DOWN) or self._is_own_quota(
-                planned, doubt
-            )
+            is_excused = doubt.refusal in _NOT_ITS_FAULT or self._is_own_quota(planned, doubt)
             if doubt.failure and not cures and not is_excused:
                 errors += doubt.failure.diagnostics
             else:
@@ -163,6 +170,20 @@ class Vetting:
                 or (other in holding and _holder_cures(other.identity, doubt))
             )
         ]
+
+
+async def _offering_replacement(planned: Planned, doubt: Doubt) -> tuple[Planned, Doubt]:
+    """A custom resource's rules can refuse a change in any words, so the test is whether a new object would pass."""
+    change, declaration, session = planned
+    kind, is_update = declaration.kind, change.action is Action.UPDATE and not declaration.is_partial
+    if not (doubt.failure and doubt.refusal in (Refusal.INVALID, Refusal.OTHER) and is_update and kind):
+        return planned, doubt
+    if built_in_kind(kind.api_version, kind.name) or await preview_creation(declaration, session, replacing=True):
+        return planned, doubt
+    offer = f"The server would take a new object. To delete this one and make that, add {replace_flag(change.address)}."
+    *others, last = doubt.failure.diagnostics
+    failure = DiagnosticError(*others, replace(last, detail=f"{last.detail}\n\n{offer}"))
+    return planned, replace(doubt, failure=failure)
 
 
 def _holder_cures(holder: Identity, doubt: Doubt) -> bool:

@@ -8,7 +8,7 @@ from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.instances.needs import needs_of
 from hclk8s.engine.instances.waits import must_wait, wait_for
 from hclk8s.engine.planning.context import Planned
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
+from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, is_known, marked_paths, marks_within, sensitive
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.trees import with_value
 
@@ -19,6 +19,8 @@ def prepare_work(objects: Iterable[Planned], changes: Iterable[Change]) -> None:
             _prepare_write(change, declaration)
     for change in changes:
         work = change.work
+        if change.action is Action.REPLACE and not (change.is_certain and is_known(work.arguments)):
+            work.is_provisional = True
         if change.action is Action.NONE:
             work.live = work.arguments = None
         # A passive walk leaves a record as it is, even if its block now describes another object.
