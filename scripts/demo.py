@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from hclk8s.sandbox.control import Sandbox
-from hclk8s.sandbox.programs import CONTROL_PLANE
+from hclk8s.sandbox.toolsets import CONTROL_PLANE
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples" / "autoscaler"

@@ -12,7 +12,7 @@ import click
 
 if TYPE_CHECKING:
     from hclk8s.sandbox.control import Sandbox
-    from hclk8s.sandbox.programs import Progress
+    from hclk8s.sandbox.toolsets import Progress
 
 NO_CONTAINER_RUNS = "Its node is simulated: pods are reported ready, but no container runs."
 
@@ -115,7 +115,7 @@ def env() -> None:
       kubectl get pods --all-namespaces
     """
     from hclk8s.hcl.diagnostics import error
-    from hclk8s.sandbox.programs import CONTROL_PLANE
+    from hclk8s.sandbox.toolsets import CONTROL_PLANE
 
     local = _sandbox()
     if not local.status().ready:

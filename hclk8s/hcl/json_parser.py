@@ -11,10 +11,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
+from hclk8s.hcl.expression_parser import parse_template
 from hclk8s.hcl.json_syntax import as_body, parse_embedded
 from hclk8s.hcl.limits import MAX_ELEMENTS, MAX_NESTING, check_elements, nested_too_deeply
 from hclk8s.hcl.numbers import parse_number
-from hclk8s.hcl.parser import parse_template
 from hclk8s.hcl.syntax import Body, Expression, JsonTemplate, Literal, ObjectExpression, TupleExpression
 from hclk8s.hcl.values import nfc
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
+from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.limits import nested_too_deeply
-from hclk8s.hcl.parser import is_json, parse_expression
 from hclk8s.hcl.syntax import (
     Attribute,
     Block,
@@ -24,6 +24,10 @@ from hclk8s.hcl.syntax import (
 
 _COMMENT_PROPERTY = "//"
 _SPELLED_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
+
+
+def is_json(source: Source) -> bool:
+    return source.name.endswith(".json")
 
 
 def as_body(expression: Expression) -> Body:

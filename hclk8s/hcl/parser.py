@@ -7,11 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
+from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
+from hclk8s.hcl.expression_parser import parse_expression, parse_template
+from hclk8s.hcl.json_syntax import is_json
 from hclk8s.hcl.limits import MAX_FILE_BYTES, file_too_large
 from hclk8s.hcl.parse_cache import cached_tree
-from hclk8s.hcl.syntax import Body, Expression, Literal
-from hclk8s.hcl.values import nfc
+from hclk8s.hcl.syntax import Body, Expression
+
+__all__ = ["parse_expression", "parse_file", "parse_template", "parse_template_file", "read_source", "read_stream"]
 
 
 def read_source(path: Path, name: str) -> Source:
@@ -40,10 +43,6 @@ def _not_utf8(cause: str) -> DiagnosticError:
     return error("Invalid character encoding", f"{cause} Save the file as UTF-8.")
 
 
-def is_json(source: Source) -> bool:
-    return source.name.endswith(".json")
-
-
 def parse_file(source: Source) -> Body:
     """The body of a file, which is in JSON syntax if its name ends in `.json`."""
     return cached_tree(source, _parse_file)
@@ -59,22 +58,7 @@ def _parse_file(source: Source) -> Body:
     return parse_body(source)
 
 
-def parse_expression(source: Source) -> Expression:
-    from hclk8s.hcl.native import grammar
-
-    return grammar.parse_expression(source)
-
-
 @lru_cache(maxsize=128)
 def parse_template_file(source: Source) -> Expression:
     """As `parse_template`, and cached on disk, which a template that may derive from a secret must not be."""
     return cached_tree(source, parse_template)
-
-
-@lru_cache(maxsize=128)
-def parse_template(source: Source) -> Expression:
-    if "${" not in source.text and "%{" not in source.text:
-        return Literal(nfc(source.text), Span(source, 0, len(source.text)))
-    from hclk8s.hcl.native import grammar
-
-    return grammar.parse_template(source)

@@ -25,7 +25,8 @@ from hclk8s.sandbox.images import Failure, read_failures, write_failures
 from hclk8s.sandbox.layout import Layout
 from hclk8s.sandbox.locking import locked
 from hclk8s.sandbox.ports import LOOPBACK, Ports, is_free, url_of
-from hclk8s.sandbox.programs import CONTROL_PLANE, Progress, install, no_progress, unsupported_platform
+from hclk8s.sandbox.programs import install
+from hclk8s.sandbox.toolsets import CONTROL_PLANE, Progress, no_progress, unsupported_platform
 
 _START_SECONDS = 180
 _EXTRA_MODULES = ("rattler", "psutil", "trustme")

@@ -8,7 +8,7 @@ import rattler
 from rattler import exceptions
 
 from hclk8s.hcl.diagnostics import error
-from hclk8s.sandbox.programs import Progress, Toolset, unsupported_platform
+from hclk8s.sandbox.toolsets import Progress, Toolset, unsupported_platform
 
 CHANNEL = "conda-forge"
 

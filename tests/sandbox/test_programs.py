@@ -2,7 +2,8 @@ import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.sandbox import download
-from hclk8s.sandbox.programs import Toolset, install
+from hclk8s.sandbox.programs import install
+from hclk8s.sandbox.toolsets import Toolset
 
 TOOLS = Toolset("tools", {"etcd": "3.4.16"})
 

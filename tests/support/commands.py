@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hclk8s.sandbox.locking import locked
-from hclk8s.sandbox.programs import CONTROL_PLANE, Toolset, install
+from hclk8s.sandbox.programs import install
+from hclk8s.sandbox.toolsets import CONTROL_PLANE, Toolset
 
 OPENTOFU = Toolset("opentofu", {"opentofu": "1.11.5", "terraform-provider-kubernetes": "3.1.0"})
 TIMEOUT = 300

@@ -2,7 +2,7 @@
 
 import os
 
-from hclk8s.sandbox.programs import programs_folder
+from hclk8s.sandbox.toolsets import programs_folder
 
 _HIDDEN_PREFIXES = ("KUBE", "TF_", "TOFU_", "HCLK8S_")
 _HIDDEN = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "NO_COLOR", "FORCE_COLOR")

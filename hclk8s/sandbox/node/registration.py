@@ -6,7 +6,7 @@ from hclk8s.mapping.objects import ApiObject, Kind
 from hclk8s.sandbox.node.storage import DRIVER
 from hclk8s.sandbox.node.writes import MANAGER, NODE_NAME, create_if_absent
 from hclk8s.sandbox.ports import LOOPBACK
-from hclk8s.sandbox.programs import KUBERNETES_VERSION
+from hclk8s.sandbox.toolsets import KUBERNETES_VERSION
 from hclk8s.times import current_time
 
 _DEFAULT_CLASS = {
