@@ -20,6 +20,7 @@ _planning_options = together(
     option("-replace", multiple=True, metavar="ADDRESS", help="Delete this instance and create it again."),
     switch("-destroy", help="Delete all that the state holds."),
     switch("-refresh-only", help="Change only the state, to match the cluster."),
+    switch("-strict", help="Count every undeclared field as drift, whoever set it."),
     _refresh_option,
 )
 _json_option = switch("-json", "as_json", help="Print one JSON message a line, and never ask.")
@@ -149,6 +150,8 @@ def _plan_options(*, destroy: bool = False, refresh_only: bool = False, **others
     options = PlanOptions(mode, **others)
     if refresh_only and not options.refresh:
         raise click.UsageError("-refresh-only with -refresh=false would do nothing.")
+    if options.strict and not options.refresh:
+        raise click.UsageError("-strict with -refresh=false would check nothing.")
     if options.replace and mode is not Mode.NORMAL:
         raise click.UsageError(f"-replace cannot be combined with -{mode}.")
     return options

@@ -8,6 +8,8 @@ from hclk8s.cluster.errors import ApiError
 
 #: Mistakes in the object, which server-side apply reports as 500.
 MALFORMED = ("duplicate entries for key", "failed to create typed patch object", "failed to create typed live object")
+#: The object cannot be converted to a version that its `managedFields` names. That is a 500 too.
+UNCONVERTIBLE = ("request to convert CR to an invalid group/version", "failed to convert")
 #: A webhook that is down is also a 500, which the caller can do more about than wait.
 WEBHOOK_DOWN = ("failed calling webhook", "conversion webhook for")
 
@@ -31,7 +33,9 @@ class Patience:
 
 
 def is_passing(refusal: ApiError) -> bool:
-    return refusal.status in _PASSING and not any(words in refusal.message for words in MALFORMED + WEBHOOK_DOWN)
+    return refusal.status in _PASSING and not any(
+        words in refusal.message for words in MALFORMED + UNCONVERTIBLE + WEBHOOK_DOWN
+    )
 
 
 def is_aggregated_api_down(refusal: ApiError) -> bool:

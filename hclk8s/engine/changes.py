@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
+from hclk8s.engine.diff.comparison import NO_CONCESSIONS, Concessions
 from hclk8s.engine.gate import Loss
 from hclk8s.engine.options import PlanOptions
 from hclk8s.engine.reasons import Reason, Why
@@ -49,8 +50,9 @@ class Work:
     arguments: Arguments | None = None
     #: The object that `record` names, as the plan saw it.
     live: ApiObject | None = None
-    #: Undeclared fields that the server will not have beside the new ones.
-    clashes: tuple[FieldPath, ...] = ()
+    concessions: Concessions = NO_CONCESSIONS
+    #: The declared fields that the plan has warned the server will not honour.
+    not_in_force: tuple[FieldPath, ...] = ()
     #: Objects that must exist before this one can work.
     needs: tuple[Identity, ...] = ()
     #: Instances whose changes cure what the server had against this one.

@@ -46,3 +46,5 @@ class PlanOptions:
     refresh: bool = True
     #: Work out every attribute of every instance, and not only those that something refers to.
     describe: bool = False
+    #: Count every undeclared field as drift, and every object that cannot be checked as an error.
+    strict: bool = False

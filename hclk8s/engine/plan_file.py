@@ -13,6 +13,7 @@ import orjson
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan, Work
+from hclk8s.engine.diff.comparison import Concessions
 from hclk8s.engine.gate import Loss, Stake
 from hclk8s.engine.instances.write_only import without_write_only
 from hclk8s.engine.options import Mode, PlanOptions
@@ -33,7 +34,7 @@ _CLASSES: dict[str, Any] = {
     for each in (
         *(Action, Change, Diagnostic, Drift, Fingerprint, Identity, Inherited, InstanceAddress, Mode, ModuleStep),
         *(OutputChange, Plan, PlanOptions, Record, Severity, Span, Status, TerraformOrigin, Work),
-        *(Loss, Reason, Stake, Why),
+        *(Concessions, Loss, Reason, Stake, Why),
     )
 }
 

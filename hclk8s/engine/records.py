@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from hclk8s.engine.diff.ownership import applier, owners_of
+from hclk8s.engine.diff.ownership import owners_of
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.trees import leaves
@@ -67,7 +67,9 @@ def recognised(record: Record, live: ApiObject) -> Record | None:
     uid = live["metadata"].get("uid", "")
     if record.uid == uid:
         return record
-    ours = is_tentative(record) and (applier(owners_of(live), record.manager) or _is_bare(record, live))
+    ours = is_tentative(record) and (
+        any(each.name == record.manager for each in owners_of(live)) or _is_bare(record, live)
+    )
     return replace(record, uid=uid) if ours or (is_unadopted(record) and not record.uid) else None
 
 

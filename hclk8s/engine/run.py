@@ -10,6 +10,7 @@ from hclk8s.config.addresses import InstanceAddress, ProviderAddress, ResourceAd
 from hclk8s.config.decode import decode
 from hclk8s.config.model import Configuration, Resource, ResourceName
 from hclk8s.engine.connections import replaces_connection
+from hclk8s.engine.diff.strictness import Strictness
 from hclk8s.engine.language.evaluation import Evaluation
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ProviderNode, ResourceNode
@@ -17,11 +18,12 @@ from hclk8s.engine.options import Settings
 from hclk8s.engine.session import Session, SharedError
 from hclk8s.engine.sessions import Sessions
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
-from hclk8s.hcl.evaluator import Scope
+from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.functions.table import standard_functions
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.values import Value, is_known
 from hclk8s.mapping.functions import KUBERNETES_FUNCTIONS
+from hclk8s.patterns import compile_pattern
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,7 @@ class Run:
     evaluation: Evaluation
     sessions: Sessions
     warnings: list[Diagnostic] = field(default_factory=list)
+    strict: bool = False
 
     def session(self, node: ResourceNode, address: InstanceAddress) -> Session:
         return self.sessions.by_provider[str(self.evaluation.provider_of(node, address))]
@@ -63,10 +66,14 @@ class Run:
         """One for each instance of the block, and none for a provider that is not ours."""
         if node.provider_type not in PROVIDER_SCHEMAS:
             return []
-        return [
-            self.sessions.configure(address, node.provider_type, self._provider_arguments(node, address, scope))
-            for address, scope in self.evaluation.provider_instances(node).items()
-        ]
+        sessions = []
+        for address, scope in self.evaluation.provider_instances(node).items():
+            session = self.sessions.configure(
+                address, node.provider_type, self._provider_arguments(node, address, scope)
+            )
+            session.strict = _strictness(node, scope) if self.strict else None
+            sessions.append(session)
+        return sessions
 
     def _provider_arguments(
         self, node: ProviderNode, address: ProviderAddress, scope: Scope
@@ -86,6 +93,20 @@ class Run:
             )
         plain: dict[str, Any] = to_plain(arguments)
         return plain
+
+
+def _strictness(node: ProviderNode, scope: Scope) -> Strictness:
+    """These two arguments count even where flags replace the rest of the block."""
+    patterns = {}
+    for name in Strictness._fields:
+        if attribute := node.body and node.body.attributes.get(name):
+            value = to_plain(evaluate(attribute.expression, scope)) or []
+            try:
+                patterns[name] = tuple(compile_pattern(each).pattern for each in value)
+            except (TypeError, ValueError):
+                detail = f"Under -strict, {name} must be a list of regular expressions that is known at plan."
+                raise error(f"Invalid {name}", detail, attribute.span) from None
+    return Strictness(**patterns)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.cluster.kinds import DEFINITION
 from hclk8s.cluster.reading import Unreadable, read_objects
+from hclk8s.engine.diff.strictness import Strictness
 from hclk8s.engine.walk import Workers
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.catalog import Catalog
@@ -58,6 +59,8 @@ class Session:
     definitions: dict[str, ApiObject] = field(default_factory=dict)
     fingerprint: Fingerprint | None = None
     connected: Cluster | None = None
+    #: Set under `-strict`.
+    strict: Strictness | None = None
     _started: dict[Hashable, asyncio.Future[Any]] = field(default_factory=dict)
     _reads: dict[tuple[Kind, Identity], asyncio.Future[dict[Identity, Live]]] = field(default_factory=dict)
     _batch: dict[Identity, Kind] = field(default_factory=dict)

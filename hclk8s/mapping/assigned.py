@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig, group_of
-from hclk8s.mapping.trees import without_paths
+from hclk8s.mapping.trees import known_part, without_paths
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -47,7 +47,7 @@ _UNLIMITED_RETRIES = 2**31 - 1
 
 
 def without_assigned(live: ApiObject) -> ApiObject:
-    stripped: ApiObject = without_paths(live, assigned_paths(live), prune=True)
+    stripped: ApiObject = without_paths(live, assigned_paths(known_part(live)), prune=True)
     return stripped
 
 
@@ -109,6 +109,11 @@ def _equal_to(live: ApiObject, base: ApiPath, defaults: Mapping[str, Any]) -> It
     return ((*base, name) for name, default in defaults.items() if dig(live, *base, name) == default)
 
 
+def ip_family_policy(spec: ApiObject) -> str:
+    """What the server gives a new Service that names none."""
+    return "RequireDualStack" if spec.get("clusterIP") == "None" and not spec.get("selector") else "SingleStack"
+
+
 def _service(live: ApiObject) -> Iterator[ApiPath]:
     spec = live.get("spec", {})
     headless = spec.get("clusterIP") == "None"
@@ -118,8 +123,7 @@ def _service(live: ApiObject) -> Iterator[ApiPath]:
         yield ("spec", "clusterIPs")
     else:
         yield from _unwritten(live, ("spec", "clusterIPs"))
-    policy = "RequireDualStack" if headless and not spec.get("selector") else "SingleStack"
-    yield from _equal_to(live, ("spec",), {"ipFamilyPolicy": policy})
+    yield from _equal_to(live, ("spec",), {"ipFamilyPolicy": ip_family_policy(spec)})
     node_ports = [("spec", "ports", index, "nodePort") for index in range(len(spec.get("ports", ())))]
     yield from _unwritten(live, ("spec", "ipFamilies"), ("spec", "healthCheckNodePort"), *node_ports)
 

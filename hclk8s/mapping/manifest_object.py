@@ -142,9 +142,7 @@ class _Encoder:
             child = shape.child(name)
             if _unmarked(entry) is not None:
                 encoded[name] = self.value(entry, child, (*path, name), hidden)
-            elif self.coerce:
-                continue
-            elif shape.type == "map" and child.type in ("string", "bytes"):
+            elif not self.coerce and shape.type == "map" and child.type in ("string", "bytes"):
                 encoded[name] = ""
             elif child.type == "any" and (shape.type != "object" or shape.preserves_unknown) and len(path) > 1:
                 # Where there is no schema a null has meaning, as in a Helm release's values.

@@ -8,6 +8,7 @@ from typing import Any
 from hclk8s.mapping.assigned import without_assigned
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.mapping.shape import Shape
+from hclk8s.mapping.trees import known_part
 
 SERVER_METADATA = frozenset(
     {
@@ -216,7 +217,7 @@ def default_of(parent: ApiObject, shape: Shape, name: str) -> Any:
     if default is None:
         child = shape.child(name)
         return None if child.default is None else _strip(child.default, child)
-    return default(parent) if callable(default) else default
+    return default(known_part(parent)) if callable(default) else default
 
 
 def _strip(value: Any, shape: Shape) -> Any:

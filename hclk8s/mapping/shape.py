@@ -50,8 +50,8 @@ class Shape:
 
     @property
     def holds_amount(self) -> bool:
-        """Whether `1024Mi` and `1Gi` are one value here. A custom resource's schema calls a quantity int-or-string."""
-        return self.type == "quantity" or (self.type == "int-or-string" and not self.built_in)
+        """Whether `1024Mi` and `1Gi` are one value here. A custom schema marks a quantity by its pattern."""
+        return self.type == "quantity" or (self.type == "int-or-string" and "KMGT" in str(self.schema.get("pattern")))
 
     @property
     def required(self) -> tuple[str, ...]:

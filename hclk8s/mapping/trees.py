@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiPath
 
 
@@ -46,3 +47,21 @@ def without_paths(tree: Any, paths: Iterable[ApiPath], *, prune: bool = False) -
             if rest or not (prune and is_object and child):
                 kept[step] = rest
     return kept if is_object else list(kept.values())
+
+
+def dotted(path: ApiPath) -> str:
+    """`spec.ports[0].name`, as the server's messages write it."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def known_part(tree: Any) -> Any:
+    """The tree without its unknown fields. A list with an unknown item goes whole, so that no index shifts."""
+    if is_known(tree):
+        return tree
+    if isinstance(tree, list):
+        return [known_part(item) for item in tree]
+    return {name: known_part(value) for name, value in tree.items() if not _is_or_lists_unknown(value)}
+
+
+def _is_or_lists_unknown(value: Any) -> bool:
+    return isinstance(value, Unknown) or (isinstance(value, list) and any(map(_is_or_lists_unknown, value)))

@@ -34,6 +34,9 @@ _EXPECTED: Mapping[str, tuple[tuple[type, ...], str]] = {
     "quantity": ((str, int, float), 'a quantity, such as "500m" or "1Gi"'),
 }
 
+#: The API lets most built-in lists repeat a key, though server-side apply does not. These it refuses.
+_NEVER_REPEATED = frozenset({"Container", "ServicePort", "Volume", "VolumeMount"})
+
 _SIZE_LIMITS: Mapping[type, tuple[str, str, str]] = {
     str: ("minLength", "maxLength", "character"),
     list: ("minItems", "maxItems", "item"),
@@ -70,7 +73,11 @@ def _check(value: Any, shape: Shape, path: ApiPath, problems: list[Problem]) -> 
     elif shape.type == "array":
         for index, item in enumerate(value):
             _check(item, shape.items, (*path, index), problems)
-        if len(value) > 1 and (shape.keys or shape.is_set):
+        if (
+            len(value) > 1
+            and (shape.keys or shape.is_set)
+            and (not shape.built_in or shape.items.name in _NEVER_REPEATED)
+        ):
             problems.extend(_duplicates(value, shape, path))
 
 
@@ -133,7 +140,7 @@ def _matcher(pattern: str) -> Callable[[str], object]:
 
 
 def _duplicates(items: list[Any], shape: Shape, path: ApiPath) -> Iterator[Problem]:
-    """Server-side apply answers a repeated key with an internal error, so it is caught here."""
+    """The repeated keys in a list where the API allows none."""
     seen: dict[str, int] = {}
     for index, item in enumerate(items):
         key = item

@@ -55,6 +55,7 @@ _RECORD_DETAILS = {
     "sent": dict,
     "returned": dict,
     "sensitive": list,
+    "once_sensitive": list,
     "inherited": dict,
     "settings": dict,
     "attributes": object,
@@ -147,6 +148,7 @@ def record_to_json(record: Record) -> dict[str, Any]:
         "sent": record.sent,
         "returned": record.returned,
         "sensitive": [list(path) for path in record.sensitive],
+        "once_sensitive": [list(path) for path in record.once_sensitive],
         "inherited": any(record.inherited) and _inherited_to_json(record.inherited),
         "settings": record.settings,
     }
@@ -173,6 +175,7 @@ def record_from_json(data: Any) -> Record:
         sent=data.get("sent", {}),
         returned=data.get("returned", {}),
         sensitive=read_items(data, "sensitive", _path),
+        once_sensitive=read_items(data, "once_sensitive", _path),
         inherited=read_field(data, "inherited", _inherited) if "inherited" in data else _NOTHING_INHERITED,
         status=_STATUSES[data["status"]],
         settings=data.get("settings", {}),
@@ -215,13 +218,13 @@ def _inherited_to_json(inherited: Inherited) -> dict[str, Any]:
         "unsent": [list(path) for path in inherited.unsent],
         "faults": [list(path) for path in inherited.faults],
         "managers": list(inherited.managers),
-    }
+    } | ({"sharers": list(inherited.sharers)} if inherited.sharers else {})
 
 
 def _inherited(data: Any) -> Inherited:
-    expect_fields(data, _INHERITED, {})
+    expect_fields(data, _INHERITED, {"sharers": list})
     values, unsent, faults = (read_items(data, name, _path) for name in ("values", "unsent", "faults"))
-    return Inherited(values, unsent, faults, read_items(data, "managers", text))
+    return Inherited(values, unsent, faults, read_items(data, "managers", text), read_items(data, "sharers", text))
 
 
 def _output(data: Any) -> StoredOutput:

@@ -27,6 +27,7 @@ class Inherited(NamedTuple):
     unsent: tuple[FieldPath, ...] = ()  # always sent by the provider, but lacking here
     faults: tuple[FieldPath, ...] = ()  # made by a fault of the provider, and left so
     managers: tuple[str, ...] = ()  # the field managers that we took over from
+    sharers: tuple[str, ...] = ()  # the managers of the rest of an object of which we took over only a part
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,8 @@ class Record:
     sent: ApiObject = field(default_factory=dict)
     returned: ApiObject = field(default_factory=dict)
     sensitive: tuple[FieldPath, ...] = ()
+    #: Where values have been sensitive before, with `*` for any item or key. A rollback can bring them back.
+    once_sensitive: tuple[FieldPath, ...] = ()
     inherited: Inherited = field(default=Inherited())
     status: Status = Status.READY
     settings: dict[str, Any] = field(default_factory=dict)

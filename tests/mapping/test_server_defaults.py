@@ -2,10 +2,11 @@ import copy
 
 import pytest
 
+from hclk8s.hcl.values import UNKNOWN
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.server_defaults import DEFAULTS, without_defaults
-from hclk8s.mapping.trees import without_paths
+from hclk8s.mapping.trees import leaves, with_value, without_paths
 from tests.support.varied_objects import VARIED, as_created, label
 
 CATALOG = Catalog()
@@ -60,3 +61,12 @@ def test_a_custom_resource_loses_its_schemas_defaults():
     spec = {"size": 1, "paused": False, "tuning": {"mode": "fast"}, "parts": [{"weight": 0}, {"weight": 2}]}
     live = gadget | {"spec": spec | {"values": values}, "status": {"ready": True}}
     assert stripped(live, catalog) == gadget | {"spec": {"parts": [{}, {"weight": 2}], "values": values}}
+
+
+def test_an_unknown_value_anywhere_does_not_stop_the_search_for_defaults():
+    for api_object in VARIED:
+        shape = CATALOG.shape(api_object["apiVersion"], api_object["kind"])
+        paths = {path[:end] for path, _ in leaves(api_object) for end in range(2, len(path) + 1)}
+        for path in paths - {("metadata", "name")}:
+            bare = without_defaults(with_value(api_object, path, UNKNOWN), shape)
+            assert bare["kind"] == api_object["kind"]

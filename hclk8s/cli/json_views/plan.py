@@ -8,7 +8,7 @@ from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_docume
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, ResourceName
-from hclk8s.engine.changes import Action, Change, OutputChange, Plan
+from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan
 from hclk8s.engine.options import Mode
 from hclk8s.engine.reasons import Why
 from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
@@ -117,18 +117,22 @@ def _change(change: Change, configuration: Configuration) -> Json:
         "action_reason": action_reason(change) or _reason_to_delete(change, configuration),
         "restarts_pods": change.restarts_pods,
         "unchecked": change.unchecked,
+        "undeclared_fields": fields_json(change.undeclared),
     }
     difference = _difference(_actions(change), change.prior_attributes, after) | without_empty(details)
     return _heading(change) | {"change": difference} | without_empty(remarks)
+
+
+def fields_json(fields: tuple[Drift, ...]) -> list[Json]:
+    return [without_empty({"path": list(path), "manager": who, "time": when}) for path, who, when in fields]
 
 
 def _drift(change: Change) -> Json:
     """State keeps only declared fields, so there is no whole earlier object: what is declared stands in for it."""
     if is_gone(change):
         return _heading(change) | {"change": _difference(["delete"], change.attributes, None)}
-    fields = [without_empty({"path": list(path), "manager": who, "time": when}) for path, who, when in change.drift]
     difference = _difference(["update"], change.attributes, change.prior_attributes)
-    return _heading(change) | {"change": difference, "fields": fields}
+    return _heading(change) | {"change": difference, "fields": fields_json(change.drift)}
 
 
 def _output_change(output: OutputChange) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from hclk8s.cli.json_views.diagnostics import diagnostic_json
-from hclk8s.cli.json_views.plan import action_reason, has_drifted, is_gone
+from hclk8s.cli.json_views.plan import action_reason, fields_json, has_drifted, is_gone
 from hclk8s.cli.json_views.resources import module_address, output_json
 from hclk8s.cli.json_views.values import Json, without_empty
 from hclk8s.cli.views.activity import Activity, remark_text, step_text
@@ -64,6 +64,11 @@ class JsonStream:
             drift = {"resource": _resource(change.address), "action": action}
             self._write("resource_drift", f"{change.address}: Drift detected ({action})", {"change": drift})
         for change in plan.changes:
+            if change.undeclared:
+                note = {"resource": _resource(change.address), "fields": fields_json(change.undeclared)}
+                self._write(
+                    "undeclared_fields", f"{change.address}: Undeclared fields are left in place", {"note": note}
+                )
             if change.is_visible:
                 planned = _planned(change)
                 self._write("planned_change", f"{change.address}: Plan to {planned['action']}", {"change": planned})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from hclk8s.cli.views.changes import change_lines, drift_text, existing_identity
+from hclk8s.cli.views.changes import change_lines, drift_text, existing_identity, path_text
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
 from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, one_line, styled
@@ -15,6 +15,7 @@ _ORDER = (
     *(Action.READ, Action.NONE, Action.CREATE, Action.WAIT, Action.UPDATE),
     *(Action.FORGET, Action.REPLACE, Action.DELETE),
 )
+_NAMED_AT_MOST = 4
 _NO_CHANGES = {
     Mode.NORMAL: "Your infrastructure matches the configuration.",
     Mode.DESTROY: "No objects need to be destroyed.",
@@ -32,6 +33,7 @@ def detail_lines(plan: Plan) -> list[str]:
     lines = _section("Left to Terraform:", "", map(str, plan.left_to_terraform))
     drifts = (f"{change.address}: {drift_text(each)}" for change in _only_drifted(plan) for each in change.drift)
     lines += _section("Changed outside hclk8s:", YELLOW, drifts)
+    lines += _section("Not declared, and left as other programs set it (-strict removes it):", "", _undeclared(plan))
     visible = [change for change in plan.changes if change.is_visible]
     if visible:
         lines += ["hclk8s will perform the following actions:", ""]
@@ -83,6 +85,15 @@ def totals(plan: Plan) -> str:
     parts += [f"{counts.added} to add", f"{counts.changed} to change", f"{counts.destroyed} to destroy"]
     parts += [f"{counts.forgotten} to forget"] if counts.forgotten else []
     return ", ".join(parts) + "."
+
+
+def _undeclared(plan: Plan) -> Iterator[str]:
+    """One short line for each instance and manager."""
+    for change in plan.changes:
+        for manager in dict.fromkeys(each.manager for each in change.undeclared):
+            paths = [path_text(each.path) for each in change.undeclared if each.manager == manager]
+            more = f" and {len(paths) - _NAMED_AT_MOST} more" if len(paths) > _NAMED_AT_MOST else ""
+            yield f"{change.address}: {', '.join(paths[:_NAMED_AT_MOST])}{more}, by {manager}"
 
 
 def _only_drifted(plan: Plan) -> list[Change]:

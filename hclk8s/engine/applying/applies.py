@@ -13,6 +13,7 @@ from hclk8s.engine.applying.writes import Permit
 from hclk8s.engine.changes import Action, Applied, Counts, Plan
 from hclk8s.engine.connections import Connections
 from hclk8s.engine.events import Listener
+from hclk8s.engine.instances.refusals import server_warnings
 from hclk8s.engine.options import Mode
 from hclk8s.engine.outputs import output_values, stored_outputs
 from hclk8s.engine.planning.plans import provider_graph
@@ -20,7 +21,7 @@ from hclk8s.engine.records import is_tentative
 from hclk8s.engine.run import Run, Subject
 from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.walk import Stopped, Walk, all_of, hired
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.state.model import State, Status
 from hclk8s.state.store import Store
 
@@ -68,7 +69,12 @@ async def apply_plan(subject: Subject, plan: Plan, site: Site, *, wait: bool) ->
     refuse_stale(stored, plan, site.store)
     journal = Journal(site.store, starting_state(stored, plan))
     async with hired(subject.settings.parallelism, site.stop) as workers:
-        run = Run(subject, subject.evaluation(applying=True), Sessions(site.connections, workers, plan.clusters))
+        run = Run(
+            subject,
+            subject.evaluation(applying=True),
+            Sessions(site.connections, workers, plan.clusters),
+            strict=plan.options.strict,
+        )
         steps = ObjectSteps(journal, site.listener, Permit(journal, site.stop))
         waited = [parse_target(text) for text in plan.options.targets] or None
         applier = Applier(plan, run, steps, waited if wait else [])
@@ -96,7 +102,8 @@ async def apply_plan(subject: Subject, plan: Plan, site: Site, *, wait: bool) ->
     warnings = [
         *run.warnings,
         *run.evaluation.warnings,
-        *(warning("The server warns", text) for text in run.sessions.server_warnings),
+        *steps.warnings,
+        *server_warnings(run.sessions.server_warnings, steps.secretive),
     ]
     return Applied(
         _counts(plan, applier),

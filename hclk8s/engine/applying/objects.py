@@ -12,20 +12,22 @@ from hclk8s.engine.applying.journal import Journal
 from hclk8s.engine.applying.writes import Permit, Writer
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.diff.comparison import Comparison
+from hclk8s.engine.diff.fields import MISSING, Index, PathSet, same, to_api_path
 from hclk8s.engine.events import Listener, Operation, Waiting
 from hclk8s.engine.instances.carry_over import with_live_replicas
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.instances.declaring import encoded_again
 from hclk8s.engine.instances.issuing import generated_name
 from hclk8s.engine.instances.refusals import explained
-from hclk8s.engine.instances.sending import forces
+from hclk8s.engine.instances.sending import conceding_stale_versions, forces
 from hclk8s.engine.instances.waits import becomes_load_balancer, wait_for
 from hclk8s.engine.records import IMPORTED, is_tentative, settings_for
 from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Stopped
-from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.trees import dotted
 from hclk8s.state.model import Entry, Intend, Put, Record, Remove, Status
 
 #: How long an operator that was just installed may take to bring a kind, or an object to patch.
@@ -47,6 +49,9 @@ class ObjectSteps:
     journal: Journal
     listener: Listener
     permit: Permit
+    warnings: list[Diagnostic] = field(default_factory=list)
+    #: The objects with sensitive values that were written, since the server's warnings may quote them.
+    secretive: list[tuple[Declaration, Record, ApiObject | None]] = field(default_factory=list)
     _waiters: dict[str, Waiter] = field(default_factory=dict)
 
     def close(self) -> None:
@@ -79,12 +84,34 @@ class ObjectSteps:
             record = replace(record, status=Status.PENDING if wait else Status.READY)
             # What the block ignores is sent when the object, or the patch, is first made.
             wanted = declaration.wanted(old, live) if change.action is Action.UPDATE else declaration.wanted()
-            comparison = Comparison(wanted, record, live or wanted.object, change.work.clashes)
+            comparison = Comparison(wanted, record, live or wanted.object, change.work.concessions)
+            if change.action is Action.UPDATE:
+                comparison = await conceding_stale_versions(comparison, session, fresh=True)
+            if wanted.sensitive or record.sensitive or record.once_sensitive:
+                self.secretive.append((declaration, record, live))
             send = partial(_send, writer, declaration, comparison, change, is_new=live is None)
             record, live = await self._journalled(change, comparison, writer, partial(session.workers.run, send))
+            self._check_reply(change, declaration, comparison, live)
         assert live
         timeout = desired.timeouts.update if change.action is Action.UPDATE else desired.timeouts.create
         return Written(declaration, session, record, live, wait, timeout)
+
+    def _check_reply(self, change: Change, declaration: Declaration, comparison: Comparison, reply: ApiObject) -> None:
+        """Raises if the server kept an old value that the plan promised to change, and warns of all that it ignored."""
+        ignored = comparison.not_in_force(reply)
+        self.warnings += declaration.not_in_force(ignored)
+        if change.action is Action.UPDATE:
+            shape, foreseen = comparison.shape, PathSet(change.work.not_in_force)
+            old, new, sent, declared = (
+                Index(each, shape) for each in (comparison.live, reply, comparison.record.sent, comparison.declared)
+            )
+            edits = (
+                path for path in ignored if not foreseen.covers(path) and not same(sent.at(path), declared.at(path))
+            )
+            if stuck := [path for path in edits if old.at(path) is not MISSING and same(old.at(path), new.at(path))]:
+                places = [to_api_path(path, comparison.declared, shape) for path in stuck]
+                detail = f"The server accepted the update, and kept the old value of {', '.join(map(dotted, places))}."
+                raise declaration.error(f"The change to {declaration.identity} did not take", detail, places[0])
 
     async def _journalled(
         self,
@@ -164,7 +191,7 @@ def _send(
         else:
             comparison, result = writer.update(comparison, force=forces(declaration), is_blind=change.unchecked)
     except ApiError as refusal:
-        raise explained(refusal, declaration, None if is_new else comparison.live, record.sensitive) from None
+        raise explained(refusal, declaration, None if is_new else comparison.live, record) from None
     return comparison.recorded(result, record.status), result
 
 

@@ -67,7 +67,7 @@ async def _check_existing(change: Change, run: Run) -> Kind | None:
     else:
         shape = session.catalog.shape(planned["apiVersion"], planned["kind"])
         wanted = Wanted(record.sent, shape, record.manager, partial=is_partial(record))
-    change.work.live = refuse_if_moved(Comparison(wanted, record, planned, change.work.clashes), fresh).live
+    change.work.live = refuse_if_moved(Comparison(wanted, record, planned, change.work.concessions), fresh).live
     return kind
 
 

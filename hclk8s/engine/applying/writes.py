@@ -13,10 +13,10 @@ from hclk8s.cluster.retries import is_passing
 from hclk8s.engine.applying.journal import Journal
 from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.differences import moved_paths
-from hclk8s.engine.diff.fields import MISSING, describe, lookup
-from hclk8s.engine.diff.ownership import applier
+from hclk8s.engine.diff.fields import MISSING, describe, has_repeated_key, lookup
+from hclk8s.engine.diff.hand_over import HandOver
 from hclk8s.engine.instances.declaration import Declaration
-from hclk8s.engine.instances.sending import send_creation, send_update
+from hclk8s.engine.instances.sending import conceding_unconvertible, send_creation, send_result, send_update
 from hclk8s.engine.records import recognised
 from hclk8s.engine.walk import Stopped
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
@@ -46,7 +46,7 @@ def refuse_if_moved(planned: Comparison, fresh: ApiObject | None) -> Comparison:
         raise MovedError(identity, "It was deleted.")
     if fresh["metadata"].get("uid") != planned.live["metadata"].get("uid"):
         raise MovedError(identity, "It was deleted and made again.")
-    comparison = Comparison(planned.wanted, planned.record, fresh, planned.clashes)
+    comparison = planned.with_live(fresh)
     if paths := moved_paths(planned, comparison):
         raise MovedError(identity, _what_moved(comparison, paths))
     return comparison
@@ -94,6 +94,8 @@ class Writer:
                 # What an earlier run asked for need not be what this one does.
                 any_version = {"metadata": {"uid": live["metadata"]["uid"]}}
                 again = partial(send_update, self.kind, body, any_version, self.cluster, intent.manager, force=False)
+                if is_resumed and has_repeated_key(body, declaration.shape):
+                    return self.update(Comparison(declaration.wanted(), intent, live), force=False)[1]
                 return self._persistently(again) if is_resumed else live
             if classify(refusal) in (Refusal.STALE, Refusal.ALREADY_EXISTS, Refusal.FIELD_CONFLICT):
                 raise MovedError(identity, "Someone else has created it.") from None
@@ -106,20 +108,26 @@ class Writer:
             try:
                 return comparison, self._send(comparison, force, is_blind)
             except ApiError as refusal:
+                if relabelling := conceding_unconvertible(comparison, refusal):
+                    planned, comparison = planned.conceding(relabelling.concessions), relabelling
+                    continue
                 if is_blind or classify(refusal) is not Refusal.STALE:
                     raise
                 fresh = self.read(identity_of(planned.live))
                 if fresh and refusal.retried and _has_landed(planned, fresh):
-                    planned = Comparison(planned.wanted, planned.record, fresh, planned.clashes)
+                    planned = planned.with_live(fresh)
                 comparison = refuse_if_moved(planned, fresh)
         raise MovedError(identity_of(planned.live), "It keeps changing faster than it can be written.")
 
     def _send(self, comparison: Comparison, force: bool, is_blind: bool) -> ApiObject:
         live, manager = comparison.live, comparison.wanted.manager
-        if not is_blind and (entries := comparison.hand_over()):
+        if not is_blind and not comparison.can_be_applied:
+            return self._persistently(lambda: send_result(self.kind, comparison, comparison.predicted(), self.cluster))
+        hand_over = HandOver(comparison)
+        if not is_blind and (entries := hand_over.entries()):
             metadata = live["metadata"]
             operations = [
-                *comparison.emptyings,
+                *hand_over.emptyings,
                 {"op": "add", "path": "/metadata/managedFields", "value": entries},
                 {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
             ]
@@ -163,10 +171,12 @@ class Writer:
 
 def _has_landed(planned: Comparison, fresh: ApiObject) -> bool:
     """Whether all that moved is our own doing: anyone else who changes a field takes it over."""
-    comparison = Comparison(planned.wanted, planned.record, fresh, planned.clashes)
-    ours = applier(comparison.owners, planned.wanted.manager)
+    comparison = planned.with_live(fresh)
+    ours = [owner for owner in comparison.owners if owner.name == planned.wanted.manager]
     return fresh["metadata"]["uid"] == planned.live["metadata"]["uid"] and all(
-        lookup(fresh, path, planned.shape) is MISSING or planned.wanted.whole_lists or (ours and ours.touches(path))
+        lookup(fresh, path, planned.shape) is MISSING
+        or planned.wanted.whole_lists
+        or any(each.touches(path) for each in ours)
         for path in moved_paths(planned, comparison)
         if path
     )

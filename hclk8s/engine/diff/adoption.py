@@ -5,17 +5,20 @@ from dataclasses import replace
 
 from hclk8s.engine.diff.comparison import Comparison, Wanted
 from hclk8s.engine.diff.fields import MISSING, field_set, lookup, put, to_field_paths
+from hclk8s.engine.diff.managers import Author, author_of
 from hclk8s.engine.diff.ownership import Owner, leaves, owners_of
-from hclk8s.engine.records import WRITE_ONLY, sent_revisions
+from hclk8s.engine.records import FORMER_KEYS, WRITE_ONLY, sent_revisions
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
+from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.state.model import Inherited, Record
 
 #: The provider's manager for typed resources, and the server's name for whoever wrote before managers were tracked.
 _TOOLS = {"HashiCorp", "before-first-apply"}
-_CONTROL_PLANE = ("kube-", "k3s")
+#: The managers of the commands with which people make objects.
+_MAKERS = {"kubectl", "kubectl-create", "kubectl-client-side-apply", "kubectl-expose", "kubectl-run", "kubectl-replace"}
 #: What people go on doing to an object by hand, as against what made it.
 _AFTERTHOUGHTS = {"kubectl-rollout", "kubectl-label", "kubectl-annotate"}
 
@@ -35,13 +38,24 @@ def adopted(
     """
     shape = wanted.shape
     bare = without_defaults(live, shape)
-    predecessors = [owner for owner in owners_of(live) if _is_predecessor(owner, wanted)]
+    others = [
+        each
+        for each in owners_of(live)
+        if not (each.subresource or each.author is Author.CLUSTER or each.name == wanted.manager)
+    ]
+    is_manifest = FORMER_KEYS in record.settings and record.address.type in MANIFEST_TYPES
+    predecessors = (
+        _terraforms_own(others, record) if is_manifest else [each for each in others if _is_predecessor(each, wanted)]
+    )
+    sharers = {each.name for each in others if each not in predecessors} if is_manifest else set()
     faults = [path for path, _ in resource_type.provider_faults(desired, live)]
     inherited = Inherited(
         values=to_field_paths(resource_type.inheritable(desired, live), live, shape),
         unsent=tuple(path for path in wanted.implied() if _lacks(path, wanted, live, bare)),
         faults=to_field_paths(faults, wanted.object, shape),
         managers=tuple(sorted({owner.name for owner in predecessors})),
+        # Hand edits to Terraform's own object are drift. An object that someone else made is theirs, edits and all.
+        sharers=tuple(sorted(sharers)) if any(_may_have_made(name) for name in sharers) else (),
     )
     settings = record.settings | ({WRITE_ONLY: sent_revisions(record, desired)} if desired.write_only else {})
     record = replace(record, inherited=inherited, sent=wanted.object, returned={}, settings=settings)
@@ -78,9 +92,18 @@ def _lacks(path: tuple[str, ...], wanted: Wanted, live: ApiObject, bare: ApiObje
     )
 
 
+def _terraforms_own(owners: list[Owner], record: Record) -> list[Owner]:
+    """The managers under which Terraform wrote a manifest, which may declare only a part of someone else's object."""
+    name = "kubectl" if record.address.type == "kubectl_manifest" else "Terraform"
+    applying = [each for each in owners if each.name == name and each.entry.get("operation") == "Apply"]
+    return applying or [each for each in owners if each.name in _TOOLS and record.address.type == "kubectl_manifest"]
+
+
+def _may_have_made(manager: str) -> bool:
+    return manager in _MAKERS or author_of(manager) is Author.UNKNOWN
+
+
 def _is_predecessor(owner: Owner, wanted: Wanted) -> bool:
-    if owner.subresource or owner.name == wanted.manager or owner.name.startswith(_CONTROL_PLANE):
-        return False
     if owner.name in _TOOLS and not wanted.partial:
         return True
     declared = leaves(field_set(wanted.object, wanted.shape))

@@ -3,15 +3,26 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hclk8s.engine.diff.comparison import Comparison, is_present
+from hclk8s.engine.diff.comparison import Comparison
 from hclk8s.engine.diff.disguises import STATUS_ANNOTATIONS
-from hclk8s.engine.diff.fields import MISSING, children, is_under, lookup, put, same, shape_at, shape_below
+from hclk8s.engine.diff.fields import (
+    MISSING,
+    Index,
+    PathSet,
+    children,
+    lookup,
+    put_all,
+    same,
+    shape_at,
+    shape_below,
+)
 from hclk8s.engine.diff.ownership import Owner
+from hclk8s.engine.diff.presence import is_present, not_in_force
 from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.server_defaults import SERVER_METADATA
 from hclk8s.mapping.shape import Shape
 from hclk8s.state.model import FieldPath
 
-_SERVER_METADATA = {"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"}
 #: The first may hold a Secret's data; the server moves the second whenever the pod template changes.
 _BOOKKEEPING = {"kubectl.kubernetes.io/last-applied-configuration", "deprecated.daemonset.template.generation"}
 _BOOKKEEPING |= STATUS_ANNOTATIONS
@@ -19,7 +30,7 @@ _BOOKKEEPING |= STATUS_ANNOTATIONS
 
 def essence(api_object: ApiObject) -> ApiObject:
     """The object without what changes by itself."""
-    metadata = {name: value for name, value in api_object["metadata"].items() if name not in _SERVER_METADATA}
+    metadata = {name: value for name, value in api_object["metadata"].items() if name not in SERVER_METADATA}
     annotations = metadata.get("annotations")
     if isinstance(annotations, dict):
         metadata["annotations"] = {key: value for key, value in annotations.items() if key not in _BOOKKEEPING}
@@ -55,18 +66,20 @@ def changed_paths(before: ApiObject, after: ApiObject, shape: Shape) -> list[Fie
 
 def without_respellings(comparison: Comparison, predicted: ApiObject) -> ApiObject:
     """A prediction, with the live value wherever the server would give that back: `3` for `3000m`."""
-    live, record, shape = comparison.live, comparison.record, comparison.shape
-    for path in changed_paths(essence(live), essence(predicted), shape):
-        value, live_value = lookup(predicted, path, shape), lookup(live, path, shape)
-        as_last_time = (
-            bool(record.returned)
-            and same(lookup(record.sent, path, shape), value)
-            and same(lookup(record.returned, path, shape), live_value)
-            and not any(is_under(path, removal) for removal in comparison.removals)
-        )
-        if as_last_time or (value is not MISSING and is_present(value, live_value, shape_at(shape, path))):
-            predicted = put(predicted, path, live_value, shape)
-    return predicted
+    record, shape, removed = comparison.record, comparison.shape, PathSet(comparison.removals)
+    after, live, sent, returned = (
+        Index(each, shape) for each in (predicted, comparison.live, record.sent, record.returned)
+    )
+    respelt = {}
+    for path in changed_paths(essence(comparison.live), essence(predicted), shape):
+        value, live_value = after.at(path), live.at(path)
+        as_last_time = same(sent.at(path), value) and same(returned.at(path), live_value) and not removed.covers(path)
+        if (record.returned and as_last_time) or (
+            value is not MISSING and is_present(value, live_value, shape_at(shape, path))
+        ):
+            respelt[path] = live_value
+    result: ApiObject = put_all(predicted, respelt, shape)
+    return result
 
 
 def drifted(comparison: Comparison, paths: list[FieldPath]) -> Iterator[tuple[FieldPath, Owner | None]]:
@@ -74,16 +87,18 @@ def drifted(comparison: Comparison, paths: list[FieldPath]) -> Iterator[tuple[Fi
     live, record, shape = comparison.live, comparison.record, comparison.shape
     others = [owner for owner in comparison.owners if owner.name != comparison.wanted.manager]
     others.sort(key=lambda owner: owner.time, reverse=True)
+    earlier, now = Index(record.returned, shape), Index(live, shape)
+    secrets, dropped = PathSet(record.sensitive), PathSet(comparison.dropped)
     for path in paths:
-        returned, value = lookup(record.returned, path, shape), lookup(live, path, shape)
+        returned, value = earlier.at(path), now.at(path)
         owner = next((owner for owner in others if owner.touches(path)), None)
         if value is MISSING:
             if returned is not MISSING:
                 yield path, None
-        elif any(is_under(path, secret) or is_under(secret, path) for secret in record.sensitive):
+        elif secrets.covers(path) or secrets.reaches_into(path):
             if owner and owner.name not in record.inherited.managers:
                 yield path, owner
-        elif not same(returned, value) and not any(is_under(path, dropped) for dropped in comparison.dropped):
+        elif not same(returned, value) and not dropped.covers(path):
             if owner is None and returned is not MISSING:
                 # Ownership is recorded in the version that was written, where the field may have another name.
                 elsewhere = (each for each in others if each.api_version != live["apiVersion"])
@@ -107,8 +122,14 @@ def moved_paths(planned: Comparison, fresh: Comparison) -> list[FieldPath]:
     paths = [] if same(planned.seen, fresh.seen) else changed_paths(planned.seen, fresh.seen, shape) or [()]
     # Someone else's first annotation brings the map that ours would be in, and changes nothing for us.
     paths = [path for path in paths if not _is_only_holder(path, planned, fresh)]
-    return paths + [
-        path
-        for path in dict.fromkeys((*planned.removals, *fresh.removals))
-        if not same(lookup(planned.live, path, shape), lookup(fresh.live, path, shape))
-    ]
+    before, now = Index(planned.live, shape), Index(fresh.live, shape)
+    removals = dict.fromkeys((*planned.removals, *fresh.removals))
+    return paths + [path for path in removals if not same(before.at(path), now.at(path))]
+
+
+def rewritten_fields(comparison: Comparison) -> tuple[FieldPath, ...]:
+    """The declared fields that still have the other value which the server gave them at the last apply."""
+    record, shape = comparison.record, comparison.shape
+    returned, live = Index(record.returned, shape), Index(comparison.live, shape)
+    paths = not_in_force(record.sent, record.returned, shape) if record.returned else ()
+    return tuple(path for path in paths if live.at(path) is not MISSING and same(returned.at(path), live.at(path)))

@@ -2,10 +2,12 @@
 
 A step is `f:NAME` for a field, `k:{...}` for a list item by its keys, `v:VALUE` for a member of a set, and
 `i:INDEX` in any other list. Unlike an index, a key still means the same container after another is put before it.
+Where a list repeats a key, each repeat has its number among the keys, as `"#"`.
 No function here changes the tree that it is given.
 """
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any, Final, TypeAlias
 
 import orjson
@@ -18,6 +20,8 @@ FieldSet: TypeAlias = dict[str, "FieldSet"]
 
 #: Stands for a field that is not there; `None` is a value.
 MISSING: Final[Any] = type("Missing", (), {"__repr__": lambda _: "MISSING"})()
+
+_REPEAT = 'k:{"#":'
 
 
 def canonical(tree: Any) -> bytes:
@@ -40,20 +44,46 @@ def is_granular(tree: Any, shape: Shape) -> bool:
     return isinstance(tree, list) and bool(shape.keys or shape.is_set)
 
 
-def item_step(item: Any, index: int, shape: Shape) -> str:
+def _item_step(item: Any, index: int, shape: Shape) -> str:
     if shape.keys and isinstance(item, dict):
         keys = {key: item[key] if key in item else shape.child(0).child(key).default for key in shape.keys}
         return "k:" + canonical(keys).decode()
     return "v:" + canonical(item).decode() if shape.is_set else f"i:{index}"
 
 
+def item_steps(items: list[Any], shape: Shape) -> list[str]:
+    """The step to each item of a list. No two are alike."""
+    steps = [_item_step(item, index, shape) for index, item in enumerate(items)]
+    if len(steps) > 1 and len(set(steps)) < len(steps):
+        seen: Counter[str] = Counter()
+        for index, step in enumerate(steps):
+            seen[step] += 1
+            if seen[step] > 1:
+                steps[index] = f"{_REPEAT}{seen[step]},{step[3:]}" if step[0] == "k" else f"i:{index}"
+    return steps
+
+
+def first_of_key(step: str) -> str:
+    """The step to the first item that has the same keys."""
+    return "k:{" + step.partition(",")[2] if step.startswith(_REPEAT) else step
+
+
+def has_repeated_key(tree: Any, shape: Shape) -> bool:
+    """Whether some list has two items that server-side apply would take for one."""
+    if isinstance(tree, dict):
+        nested = ((child, name) for name, child in tree.items() if isinstance(child, dict | list))
+        return any(has_repeated_key(child, shape.child(name)) for child, name in nested)
+    if not isinstance(tree, list):
+        return False
+    steps = [_item_step(item, index, shape) for index, item in enumerate(tree)] if len(tree) > 1 else []
+    return len(set(steps)) < len(steps) or any(has_repeated_key(item, shape.child(0)) for item in tree)
+
+
 def children(tree: Any, shape: Shape) -> dict[str, Any]:
     """What a tree holds, by step."""
     if isinstance(tree, dict):
         return {"f:" + name: child for name, child in tree.items()}
-    if isinstance(tree, list):
-        return {item_step(item, index, shape): item for index, item in enumerate(tree)}
-    return {}
+    return dict(zip(item_steps(tree, shape), tree, strict=True)) if isinstance(tree, list) else {}
 
 
 def shape_below(shape: Shape, step: str) -> Shape:
@@ -70,8 +100,8 @@ def _position(tree: Any, step: str, shape: Shape) -> Any:
     """The name or index at which a tree holds a step."""
     if step[0] == "f":
         return step[2:] if isinstance(tree, dict) and step[2:] in tree else MISSING
-    items = enumerate(tree if isinstance(tree, list) else ())
-    return next((index for index, item in items if item_step(item, index, shape) == step), MISSING)
+    steps = item_steps(tree, shape) if isinstance(tree, list) else []
+    return steps.index(step) if step in steps else MISSING
 
 
 def lookup(tree: Any, path: FieldPath, shape: Shape) -> Any:
@@ -83,47 +113,79 @@ def lookup(tree: Any, path: FieldPath, shape: Shape) -> Any:
     return tree
 
 
+class Index:
+    """Looks up many paths in one tree, working out the steps of each list only once."""
+
+    def __init__(self, tree: Any, shape: Shape) -> None:
+        self._tree, self._shape = tree, shape
+        self._held: dict[FieldPath, dict[str, Any]] = {}
+
+    def at(self, path: FieldPath) -> Any:
+        if not path:
+            return self._tree
+        holder = path[:-1]
+        if holder not in self._held:
+            self._held[holder] = children(self.at(holder), shape_at(self._shape, holder))
+        return self._held[holder].get(path[-1], MISSING)
+
+
+class PathSet:
+    """Paths, each of which stands for all that is below it too."""
+
+    def __init__(self, paths: Iterable[FieldPath]) -> None:
+        self._paths = frozenset(paths)
+        self._holders = frozenset(path[:end] for path in self._paths for end in range(len(path) + 1))
+
+    def __contains__(self, path: FieldPath) -> bool:
+        return path in self._paths
+
+    def covers(self, path: FieldPath) -> bool:
+        """Whether the path is one of them, or below one."""
+        return bool(self._paths) and any(path[:end] in self._paths for end in range(len(path) + 1))
+
+    def reaches_into(self, path: FieldPath) -> bool:
+        """Whether the path is one of them, or above one."""
+        return path in self._holders
+
+
 def put(tree: Any, path: FieldPath, value: Any, shape: Shape) -> Any:
-    """The tree with a value at a path, or without the field if that is `MISSING`.
+    return put_all(tree, {path: value}, shape)
 
-    Objects on the way are made as needed. List items are not: with none to hold it, the value is left out.
+
+def put_all(tree: Any, values: Mapping[FieldPath, Any], shape: Shape, *, only_held: bool = False) -> Any:
+    """The tree with each value at its path, or without the field where that is `MISSING`.
+
+    Objects on the way are made as needed, unless `only_held`. List items are not: with none to hold it, the value is
+    left out.
     """
-    if not path:
-        return value
-    step, rest = path[0], path[1:]
-    position = _position(tree, step, shape)
-    child = put(MISSING if position is MISSING else tree[position], rest, value, shape_below(shape, step))
-    if position is MISSING:
-        return tree if child is MISSING else _with_new(tree, step, child, is_last=not rest)
-    copy = tree.copy()
-    if child is MISSING:
-        del copy[position]
-    else:
-        copy[position] = child
-    return copy
-
-
-def _with_new(tree: Any, step: str, child: Any, *, is_last: bool) -> Any:
-    if step[0] == "f" and (tree is MISSING or isinstance(tree, dict)):
-        return {**({} if tree is MISSING else tree), step[2:]: child}
-    if is_last and (tree is MISSING or isinstance(tree, list)):
-        return [*([] if tree is MISSING else tree), child]
-    return tree
+    if not values or (only_held and tree is MISSING):
+        return tree
+    if () in values:
+        return values[()]
+    below: dict[str, dict[FieldPath, Any]] = defaultdict(dict)
+    for path, value in values.items():
+        below[path[0]][path[1:]] = value
+    is_object = isinstance(tree, dict) or (tree is MISSING and next(iter(below))[0] == "f")
+    if tree is not MISSING and not isinstance(tree, dict | list):
+        return tree
+    held = children(tree, shape)
+    for step, rest in below.items():
+        if (step[0] == "f") == is_object and (is_object or step in held or () in rest):
+            held[step] = put_all(held.get(step, MISSING), rest, shape_below(shape, step), only_held=only_held)
+    kept = {step: child for step, child in held.items() if child is not MISSING}
+    if tree is MISSING and not kept:
+        return tree
+    return {step[2:]: child for step, child in kept.items()} if is_object else list(kept.values())
 
 
 def overwrite(tree: Any, paths: Iterable[FieldPath], value: Any, shape: Shape) -> Any:
     """The tree with a value in place of those of the fields that it has."""
-    for path in paths:
-        if lookup(tree, path, shape) is not MISSING:
-            tree = put(tree, path, value, shape)
-    return tree
+    return put_all(tree, dict.fromkeys(paths, value), shape, only_held=True)
 
 
 def without(tree: Any, paths: Iterable[FieldPath], shape: Shape) -> Any:
     """The tree without some fields. An item known by its index is blanked, so that the others keep theirs."""
-    for path in paths:
-        tree = overwrite(tree, [path], None if path[-1][0] == "i" else MISSING, shape)
-    return tree
+    return put_all(tree, {path: None if path[-1][0] == "i" else MISSING for path in paths}, shape, only_held=True)
 
 
 def to_field_path(path: ApiPath, tree: Any, shape: Shape) -> FieldPath | None:
@@ -134,8 +196,8 @@ def to_field_path(path: ApiPath, tree: Any, shape: Shape) -> FieldPath | None:
             steps.append("f:" + position)
             tree = tree.get(position) if isinstance(tree, dict) else None
         elif isinstance(tree, list) and position < len(tree):
+            steps.append(item_steps(tree, shape)[position])
             tree = tree[position]
-            steps.append(item_step(tree, position, shape))
         else:
             return None
         shape = shape.child(position)
@@ -191,7 +253,7 @@ def project(live: Any, template: Any, shape: Shape) -> Any:
         }
     if type(template) is list and type(live) is list and is_granular(live, shape):
         wanted, item_shape = children(template, shape), shape.child(0)
-        steps = ((item_step(item, index, shape), item) for index, item in enumerate(live))
+        steps = zip(item_steps(live, shape), live, strict=True)
         return [project(item, wanted[step], item_shape) for step, item in steps if step in wanted]
     return live
 

@@ -1,11 +1,12 @@
 """Who owns which field of a live object, and how fields pass from other managers to ours."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any
 
 import orjson
 
 from hclk8s.engine.diff.fields import FieldSet, canonical
+from hclk8s.engine.diff.managers import author_of
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.state.model import FieldPath
 
@@ -13,14 +14,15 @@ from hclk8s.state.model import FieldPath
 SHARED_STEPS = frozenset({"f:labels", "f:annotations", "f:finalizers", "f:ownerReferences"})
 
 
-class Owner(NamedTuple):
+class Owner:
     """One entry of `metadata.managedFields`."""
 
-    entry: dict[str, Any]
-
-    @property
-    def name(self) -> str:
-        return str(self.entry.get("manager", ""))
+    def __init__(self, entry: dict[str, Any]) -> None:
+        self.entry = entry
+        self.name: str = entry.get("manager", "")
+        self.subresource: str = entry.get("subresource", "")
+        self.author = author_of(self.name)
+        self._fields: FieldSet | None = None
 
     @property
     def time(self) -> str:
@@ -31,23 +33,17 @@ class Owner(NamedTuple):
         return str(self.entry.get("apiVersion", ""))
 
     @property
-    def subresource(self) -> str:
-        return str(self.entry.get("subresource", ""))
-
-    @property
-    def by_hand(self) -> bool:
-        return self.name.startswith("kubectl")
-
-    @property
     def fields(self) -> FieldSet:
-        fields: FieldSet = self.entry.get("fieldsV1", {})
-        return fields
+        if self._fields is None:
+            fields = self.entry.get("fieldsV1", {})
+            self._fields = _respelt(fields) if b"\\\\" in orjson.dumps(fields) else fields
+        return self._fields
 
     def at(self, path: FieldPath) -> FieldSet | None:
         """What it owns at or below a path; None if nothing."""
         fields = self.fields
         for step in path:
-            below = respelt(fields).get(step)
+            below = fields.get(step)
             if below is None:
                 return None
             fields = below
@@ -58,12 +54,10 @@ class Owner(NamedTuple):
         return self.at(path) is not None or any(self.at(path[:end]) == {} for end in range(1, len(path)))
 
 
-def respelt(fields: FieldSet) -> FieldSet:
-    """One level of the server's field set with our spelling of its steps: Go escapes `<`, `>` and `&`."""
-    if not any("\\" in step for step in fields):
-        return fields
+def _respelt(fields: FieldSet) -> FieldSet:
+    """The server's field set with our spelling of its steps: Go escapes `<`, `>` and `&`."""
     return {
-        step[:2] + canonical(orjson.loads(step[2:])).decode() if step[0] in "kv" else step: below
+        step[:2] + canonical(orjson.loads(step[2:])).decode() if step[0] in "kv" else step: _respelt(below)
         for step, below in fields.items()
     }
 
@@ -77,7 +71,7 @@ def applier(owners: Iterable[Owner], manager: str) -> Owner | None:
 
 
 def leaves(fields: FieldSet, path: FieldPath = ()) -> Iterator[FieldPath]:
-    for step, below in respelt(fields).items():
+    for step, below in fields.items():
         if below:
             yield from leaves(below, (*path, step))
         elif step != ".":
@@ -85,27 +79,40 @@ def leaves(fields: FieldSet, path: FieldPath = ()) -> Iterator[FieldPath]:
 
 
 def union(left: FieldSet, right: FieldSet) -> FieldSet:
-    left = respelt(left)
     return left | {step: union(left.get(step, {}), below) for step, below in right.items()}
 
 
-def rooted(path: FieldPath, fields: FieldSet) -> FieldSet:
-    """The set that owns a path, and these fields below it."""
-    fields = {".": {}, **fields} if fields else {}
-    for step in reversed(path):
-        fields = {step: fields}
-    return fields
+def including(fields: FieldSet, more: Mapping[FieldPath, FieldSet]) -> FieldSet:
+    """The set that also owns each of these paths, and the given fields below it."""
+    added: FieldSet = {}
+    for path, below in more.items():
+        holder = added
+        for step in path:
+            holder = holder.setdefault(step, {})
+        holder.update({".": {}, **below} if below else {})
+    return union(fields, added)
 
 
 def filtered(fields: FieldSet, keep: Callable[[FieldPath], bool], path: FieldPath = ()) -> FieldSet:
     kept: FieldSet = {}
-    for step, below in respelt(fields).items():
+    for step, below in fields.items():
         if below:
             if rest := filtered(below, keep, (*path, step)):
                 kept[step] = rest
         elif keep(path if step == "." else (*path, step)):
             kept[step] = {}
     return kept
+
+
+def relabelled(owners: Iterable[Owner], old_versions: Collection[str], api_version: str) -> list[Owner]:
+    """The owners, with the entries of those versions restated in another, and merged where that makes two alike."""
+    entries: dict[tuple[str, ...], Owner] = {}
+    for owner in owners:
+        version = api_version if owner.api_version in old_versions else owner.api_version
+        key = owner.name, owner.entry.get("operation", ""), owner.subresource, version
+        fields = union(entries[key].fields, owner.fields) if key in entries else owner.entry.get("fieldsV1", {})
+        entries[key] = Owner(owner.entry | {"apiVersion": version, "fieldsV1": fields})
+    return list(entries.values())
 
 
 def reassigned(

@@ -2,10 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from hclk8s.engine.diff.fields import MISSING, FieldSet, children, is_granular, is_under, lookup, shape_at, shape_below
-from hclk8s.engine.diff.ownership import SHARED_STEPS, respelt
+from hclk8s.engine.diff.fields import (
+    MISSING,
+    FieldSet,
+    PathSet,
+    children,
+    is_granular,
+    lookup,
+    shape_at,
+    shape_below,
+)
+from hclk8s.engine.diff.ownership import SHARED_STEPS
 from hclk8s.mapping.shape import Shape
 from hclk8s.state.model import FieldPath
 
@@ -18,7 +28,7 @@ class Search:
     """A search among one manager's fields for those that a body does not declare."""
 
     #: Paths that stay whatever happens.
-    kept: Collection[FieldPath]
+    kept: PathSet
     #: Whether labels, annotations and the like count. They do if it was we who declared them.
     with_shared: bool
     #: The body patches an object that is not ours, so only single entries may go, never what holds them.
@@ -29,7 +39,8 @@ class Search:
     ) -> Iterator[FieldPath]:
         """The outermost such paths. `live` is asked for only once there is a candidate, as it may cost."""
         declared = children(body, shape)
-        for step, below in respelt(fields).items():
+        held = cache(lambda: children(live(), shape))
+        for step, below in fields.items():
             here = (*path, step)
             is_declared = step in declared
             if step == "." or (is_declared and not below) or self._stays(here, shape):
@@ -37,7 +48,7 @@ class Search:
             below_shape = shape_below(shape, step)
 
             def child(step: str = step) -> Any:
-                return children(live(), shape).get(step, MISSING)
+                return held().get(step, MISSING)
 
             if is_declared:
                 if is_granular(declared[step], below_shape):
@@ -63,7 +74,18 @@ class Search:
             return False
         if shape.type == "any" and set(children(value, shape)) - set(fields):
             return False
-        return not _holds_shared(value) and not any(is_under(kept, path) for kept in self.kept)
+        return not _holds_shared(value) and not self.kept.reaches_into(path)
+
+
+def declares_all(fields: FieldSet, body: Any, shape: Shape) -> bool:
+    """A quick test that a search among these fields would find nothing, as it does for most objects."""
+    held = body if type(body) is dict else children(body, shape)
+    for step, below in fields.items():
+        if step != ".":
+            child = held.get(step[2:] if held is body else step, MISSING)
+            if child is MISSING or (below and not declares_all(below, child, shape_below(shape, step))):
+                return False
+    return True
 
 
 def with_emptied(removals: Collection[FieldPath], body: Any, live: Any, shape: Shape) -> tuple[FieldPath, ...]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import base64
-import hashlib
+import re
+import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,8 +12,9 @@ from functools import cached_property
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.diff.comparison import Wanted
-from hclk8s.engine.diff.fields import children, shape_at, to_field_paths
+from hclk8s.engine.diff.fields import MISSING, Index, children, shape_at, to_api_path, to_field_paths
 from hclk8s.engine.diff.secrecy import marked_manifest, sensitive_fields, without_copy
+from hclk8s.engine.diff.strictness import Strictness
 from hclk8s.engine.instances.patches import patch_wanted
 from hclk8s.engine.language.nodes import ResourceNode
 from hclk8s.engine.records import revisions, sent_revisions
@@ -23,13 +25,16 @@ from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import leaves, without_paths
+from hclk8s.mapping.trees import dotted, leaves, without_paths
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.mapping.validation import Problem, check_object
 from hclk8s.state.model import FieldPath, Record
 
 #: The cluster makes this one in every namespace, so finding it there is no surprise.
 _CLAIMING_TYPES = frozenset({"kubernetes_default_service_account", "kubernetes_default_service_account_v1"})
+#: A patch's manager is random, so that no other instance, workspace or configuration has it. A shorter one was made
+#: from the address and may be shared, so it counts as a predecessor.
+_PATCH_MANAGER = re.compile(FIELD_MANAGER + "-[0-9a-f]{16}")
 _NAMES: tuple[FieldPath, ...] = (
     ("f:apiVersion",),
     ("f:kind",),
@@ -46,6 +51,10 @@ def _is_base64(text: str) -> bool:
     return True
 
 
+def _last_item(path: FieldPath) -> FieldPath:
+    return path[: max((end for end, step in enumerate(path, 1) if step[0] != "f"), default=0)]
+
+
 @dataclass
 class Declaration:
     node: ResourceNode
@@ -56,6 +65,7 @@ class Declaration:
     #: None while the kind is unknown, or not yet served.
     kind: Kind | None
     shape: Shape
+    strict: Strictness | None = None
 
     @property
     def is_partial(self) -> bool:
@@ -132,15 +142,16 @@ class Declaration:
             implied=lambda: to_field_paths((*desired.implied, *restated(desired.object)), desired.object, shape),
             ignored=self._ignored(record, live) if live and record else (),
             computed=to_field_paths(desired.computed, desired.object, shape) if live else (),
+            strict=self.strict,
         )
         return patch_wanted(wanted) if self.is_partial else wanted
 
     def _default_manager(self, record: Record | None) -> str:
         if not self.is_partial:
             return FIELD_MANAGER
-        if record and record.manager.startswith(FIELD_MANAGER + "-"):
+        if record and _PATCH_MANAGER.fullmatch(record.manager):
             return record.manager
-        return f"{FIELD_MANAGER}-{hashlib.sha256(str(self.address).encode()).hexdigest()[:10]}"
+        return f"{FIELD_MANAGER}-{secrets.token_hex(8)}"
 
     def _ignored(self, record: Record, live: ApiObject) -> tuple[FieldPath, ...]:
         desired, shape, lifecycle = self.desired, self.shape, self.node.resource.lifecycle
@@ -156,7 +167,11 @@ class Declaration:
             # An index counts the configuration's blocks; only where there is no such block does it count the object's.
             declared = to_field_paths(self._api_paths(path, desired.object), desired.object, shape)
             paths += declared or to_field_paths(self._api_paths(path, live), live, shape)
-        return tuple(dict.fromkeys(self._sparing_names(paths)))
+        # A list item that is only now added has no value to keep, and is sent whole.
+        held = Index(live, shape)
+        return tuple(
+            dict.fromkeys(path for path in self._sparing_names(paths) if held.at(_last_item(path)) is not MISSING)
+        )
 
     def _sparing_names(self, paths: Iterable[FieldPath]) -> Iterator[FieldPath]:
         for path in paths:
@@ -225,6 +240,11 @@ class Declaration:
 
     def says(self, summary: str, detail: str, path: ApiPath = (), severity: Severity = Severity.ERROR) -> Diagnostic:
         return Diagnostic(summary, detail, self.span_at(path), str(self.address), severity)
+
+    def not_in_force(self, paths: Iterable[FieldPath]) -> list[Diagnostic]:
+        detail = "The server drops it, or gives it another value. A feature gate or a webhook may be the cause."
+        places = [to_api_path(path, self.desired.object, self.shape) for path in paths]
+        return [self.warning(f"{dotted(place)} is not in force", detail, place) for place in places]
 
     def error(self, summary: str, detail: str, path: ApiPath = ()) -> DiagnosticError:
         return DiagnosticError(self.says(summary, detail, path))

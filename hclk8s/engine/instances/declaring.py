@@ -80,7 +80,7 @@ async def declare(
             await _learn_newer(session, resource_type.api_version, resource_type.kind_name)
             resource_type = await _type_of(instance.address, api_version, session, patience)
             arguments = decode(node.resource.body, resource_type.schema, instance.scope)
-    declaration = _encoded(node, instance.address, resource_type, arguments, session.catalog)
+    declaration = _encoded(node, instance.address, resource_type, arguments, session)
     api_version, kind_name = declaration.desired.object["apiVersion"], declaration.desired.object["kind"]
     if isinstance(api_version, str) and isinstance(kind_name, str) and not built_in_kind(api_version, kind_name):
         if patience.for_newer:
@@ -97,7 +97,7 @@ async def declare(
 def encoded_again(declaration: Declaration, session: Session) -> Declaration:
     """The same block, in the light of what the catalog has learnt since."""
     node, address = declaration.node, declaration.address
-    return _encoded(node, address, declaration.type, declaration.arguments, session.catalog)
+    return _encoded(node, address, declaration.type, declaration.arguments, session)
 
 
 async def check(declaration: Declaration, session: Session) -> Declaration:
@@ -120,8 +120,9 @@ async def _learn_newer(session: Session, api_version: str, kind_name: str) -> No
 
 
 def _encoded(
-    node: ResourceNode, address: InstanceAddress, resource_type: ResourceType, arguments: Arguments, catalog: Catalog
+    node: ResourceNode, address: InstanceAddress, resource_type: ResourceType, arguments: Arguments, session: Session
 ) -> Declaration:
+    catalog = session.catalog
     try:
         desired = resource_type.encode(arguments)
     except ArgumentError as failure:
@@ -129,7 +130,7 @@ def _encoded(
     api_version, kind_name = desired.object["apiVersion"], desired.object["kind"]
     kind = catalog.kind(api_version, kind_name) if isinstance(api_version, str) and isinstance(kind_name, str) else None
     shape = catalog.shape(api_version, kind_name) if kind else ANY_SHAPE
-    return Declaration(node, address, resource_type, arguments, desired, kind, shape)
+    return Declaration(node, address, resource_type, arguments, desired, kind, shape, session.strict)
 
 
 def _note_definition(declaration: Declaration, session: Session) -> None:

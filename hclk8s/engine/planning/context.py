@@ -68,7 +68,7 @@ class Case:
 
     def attributes_of(self, record: Record, live: ApiObject) -> Value:
         declaration = self.declaration
-        secrets = (*live_secrets(record, live, declaration.shape), *declaration.wanted().sensitive)
+        secrets = live_secrets(record, live, declaration.shape, declaration.wanted())
         return found_attributes(declaration.type, secrets, live, declaration.shape)
 
     def set_attributes(self, live: ApiObject, *, changing: bool = False) -> None:

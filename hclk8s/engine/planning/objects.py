@@ -22,7 +22,7 @@ from hclk8s.engine.planning.creating import (
     reason_to_replace,
 )
 from hclk8s.engine.planning.matching import rebound, record_for
-from hclk8s.engine.planning.presentation import as_found, show_update
+from hclk8s.engine.planning.presentation import as_found, left_in_place, show_update
 from hclk8s.engine.planning.preview import Doubt, Preview, guessed, preview_update
 from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.records import (
@@ -135,6 +135,10 @@ def _keep(case: Case, comparison: Comparison, *, refreshed: bool) -> None:
     record, live, declaration = comparison.record, comparison.live, case.declaration
     if refreshed and (comparison.is_edited or comparison.has_drifted or _differs_in_kind(comparison)):
         record = comparison.recorded(live, record.status)
+    if refreshed:
+        case.change.undeclared = left_in_place(declaration, comparison)
+        if record.sent != record.returned:
+            case.planning.run.warnings += declaration.not_in_force(comparison.not_in_force(live))
     if record.status is Status.PENDING and not case.planning.is_passive:
         wait = wait_for(declaration, first=True)
         if wait and (state := progress(live, wait)).state is not DONE:
@@ -172,7 +176,11 @@ async def _preview(case: Case, comparison: Comparison) -> None:
 
 def _update(case: Case, preview: Preview) -> None:
     change, comparison = case.change, preview.comparison
-    change.action, change.work.clashes = Action.UPDATE, comparison.clashes
+    change.action, change.work.concessions = Action.UPDATE, comparison.concessions
+    change.undeclared = left_in_place(case.declaration, comparison)
+    if preview.is_checked:
+        change.work.not_in_force = tuple(comparison.not_in_force(preview.after))
+        case.planning.run.warnings += case.declaration.not_in_force(change.work.not_in_force)
     show_update(change, case.declaration, comparison, preview.after)
     case.set_attributes(_without_made_up(preview), changing=True)
     change.prior_attributes = case.attributes_of(comparison.record, comparison.live)

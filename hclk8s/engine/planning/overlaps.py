@@ -6,8 +6,8 @@ from itertools import combinations
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Action
-from hclk8s.engine.diff.comparison import is_present
 from hclk8s.engine.diff.fields import project
+from hclk8s.engine.diff.presence import is_present
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.planning.context import Planned
 from hclk8s.engine.reasons import Reason, Why

@@ -9,6 +9,7 @@ from hclk8s.config.addresses import InstanceAddress, parse_instance_address
 from hclk8s.engine.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.connections import Connections
 from hclk8s.engine.instances.foreign import ForeignValues, unsupported
+from hclk8s.engine.instances.refusals import server_warnings
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.keyed_addresses import Import
 from hclk8s.engine.offline import Survey, survey
@@ -61,7 +62,7 @@ async def make_plan(subject: Subject, options: PlanOptions, ground: Ground) -> P
     async with hired(subject.settings.parallelism, ground.stop) as workers:
         while True:
             sessions = Sessions(ground.connections, workers, expected_clusters(subject, ground.state))
-            run = Run(subject, subject.evaluation(), sessions)
+            run = Run(subject, subject.evaluation(), sessions, strict=options.strict)
             prior = Prior.of(ground.state, subject.configuration, run.warnings.append)
             is_passive = options.mode is not Mode.NORMAL
             draft = _Draft(Planning(run, options, prior, forced, None, is_passive), ground)
@@ -118,6 +119,12 @@ class _Draft:
             clusters = self.ground.state.clusters | self.run.sessions.fingerprints
             problems += await Gating(planning, self.changes, self.untouched, clusters, self._survey).run()
             problems += await self._unmatched_addresses()
+        if self.options.strict:
+            detail = "This account may not read it, so -strict cannot say that it matches the configuration."
+            unchecked = (change for change in self.changes if change.unchecked)
+            problems += [
+                Diagnostic(f"{each.identity} cannot be checked", detail, None, str(each.address)) for each in unchecked
+            ]
         if problems:
             raise DiagnosticError(*dict.fromkeys(problems))
         self.run.warnings += await containers.collateral(self.changes, planning)
@@ -188,6 +195,7 @@ class _Draft:
 
     def plan(self) -> Plan:
         subject, sessions, options = self.run.subject, self.run.sessions, self.options
+        asked = [(each.declaration, each.change.work.record, each.change.work.live) for each in self.planning.objects]
         prepare_work(self.planning.objects, self.changes)
         for change in self.changes:
             if change.work.record:
@@ -197,8 +205,8 @@ class _Draft:
             *self.run.warnings,
             *self.run.evaluation.warnings,
             *self._remarks(),
+            *server_warnings(sessions.server_warnings, asked),
         ]
-        warnings += [warning("The server warns", text) for text in sessions.server_warnings]
         is_whole = not (options.targets or options.excludes)
         outputs = {} if options.mode is Mode.DESTROY else self.run.evaluation.outputs
         return Plan(

@@ -1,12 +1,27 @@
 """An object's difference as a plan shows it: in the configuration's names, with no defaults and secrets marked."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from hclk8s.engine.changes import Change, Drift
 from hclk8s.engine.diff.comparison import Comparison, Wanted
 from hclk8s.engine.diff.differences import changed_paths, drifted, essence
-from hclk8s.engine.diff.fields import MISSING, lookup, merge, project, put, same, to_api_path, without
-from hclk8s.engine.diff.secrecy import displaced, marked, without_copy
+from hclk8s.engine.diff.fields import (
+    MISSING,
+    Index,
+    children,
+    lookup,
+    merge,
+    project,
+    put,
+    put_all,
+    same,
+    shape_below,
+    to_api_path,
+    without,
+)
+from hclk8s.engine.diff.ownership import Owner
+from hclk8s.engine.diff.secrecy import exposed, marked, without_copy
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.kinds import ROLLS_PODS, kind_of
 from hclk8s.engine.records import is_partial
@@ -28,15 +43,15 @@ def as_declared(declaration: Declaration) -> Value:
     return declaration.type.display(without_paths(shown, desired.implied))
 
 
-def live_secrets(record: Record, live: ApiObject, shape: Shape) -> tuple[FieldPath, ...]:
-    return displaced(record.sensitive, live, record.sent, shape)
+def live_secrets(record: Record, live: ApiObject, shape: Shape, wanted: Wanted | None = None) -> tuple[FieldPath, ...]:
+    return exposed(record, live, shape, *((wanted.object, wanted.sensitive) if wanted else ({}, ())))
 
 
 def as_found(
     resource_type: ResourceType, record: Record, live: ApiObject, shape: Shape, successor: Wanted | None = None
 ) -> Value:
     """An object that is about to go. Beside its successor, it leaves out and withholds what that does."""
-    secrets = (*live_secrets(record, live, shape), *(successor.sensitive if successor else ()))
+    secrets = live_secrets(record, live, shape, successor)
     found = project(live, record.sent, shape) if is_partial(record) else _without_noise(live, record.sent, shape)
     for path in successor.implied() if successor else ():
         if successor and same(lookup(found, path, shape), lookup(successor.object, path, shape)):
@@ -62,35 +77,53 @@ def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> 
 
 
 def show_update(change: Change, declaration: Declaration, comparison: Comparison, after: ApiObject) -> None:
-    live, shape = comparison.live, comparison.shape
+    live, shape, record = comparison.live, comparison.shape, comparison.record
     paths = changed_paths(essence(live), essence(after), shape)
-    secrets = (*comparison.wanted.sensitive, *live_secrets(comparison.record, live, shape))
-    spoken_of = merge(comparison.record.sent, comparison.declared, shape)
+    secrets = live_secrets(record, live, shape, comparison.wanted)
+    spoken_of = merge(record.sent, comparison.declared, shape)
+    parts = [
+        project(each, spoken_of, shape) if declaration.is_partial else _without_noise(each, spoken_of, shape)
+        for each in (live, after)
+    ]
 
-    def shown(api_object: ApiObject, also: Iterable[FieldPath] = ()) -> Value:
-        part = (
-            project(api_object, spoken_of, shape)
-            if declaration.is_partial
-            else _without_noise(api_object, spoken_of, shape)
-        )
-        for path in also:
-            if (value := lookup(api_object, path, shape)) is not MISSING:
-                part = put(part, path, value, shape)
-        return masked_as_before(declaration.type.display(marked(essence(part), secrets, shape)), comparison.record)
+    def shown(side: int, also: Iterable[FieldPath]) -> Value:
+        whole, other = (live, after) if side == 0 else (after, live)
+        part, index = _without_phantoms(parts[side], parts[1 - side], whole, other, shape), Index(whole, shape)
+        part = put_all(part, {path: value for path in also if (value := index.at(path)) is not MISSING}, shape)
+        return masked_as_before(declaration.type.display(marked(essence(part), secrets, shape)), record)
 
-    change.before, change.after = shown(live), shown(after)
+    change.before, change.after = (shown(side, comparison.outdated_defaults) for side in (0, 1))
     if equal(change.before, change.after):
-        change.before, change.after = shown(live, paths), shown(after, paths)
-    change.drift = tuple(
-        Drift(_argument_path(path, declaration, live, after), *((owner.name, owner.time) if owner else ()))
-        for path, owner in drifted(comparison, paths)
-    )
+        change.before, change.after = (shown(side, paths) for side in (0, 1))
+    change.drift = _as_drift(drifted(comparison, paths), declaration, live, after)
     touches_pods = lookup(live, _TEMPLATE, shape) != lookup(after, _TEMPLATE, shape)
     change.restarts_pods = kind_of(identity_of(live)) in ROLLS_PODS and touches_pods
 
 
-def _argument_path(
-    path: FieldPath, declaration: Declaration, live: ApiObject, after: ApiObject
-) -> tuple[str | int, ...]:
-    holder = after if lookup(live, path, declaration.shape) is MISSING else live
-    return declaration.type.argument_path(to_api_path(path, holder, declaration.shape), holder)
+def _without_phantoms(part: Any, other_part: Any, whole: Any, other: Any, shape: Shape) -> Any:
+    """One side of a difference, less the values that do not change and that the other side hides as defaults."""
+    if type(part) is not type(whole) or not isinstance(part, dict | list) or same(part, other_part):
+        return part
+    shown, own, others = (children(each, shape) for each in (other_part, whole, other))
+    kept = {
+        step: _without_phantoms(child, shown.get(step), own.get(step), others.get(step), shape_below(shape, step))
+        for step, child in children(part, shape).items()
+        if step in shown or step[0] != "f" or not same(own.get(step), others.get(step, MISSING))
+    }
+    return {step[2:]: child for step, child in kept.items()} if isinstance(part, dict) else list(kept.values())
+
+
+def left_in_place(declaration: Declaration, comparison: Comparison) -> tuple[Drift, ...]:
+    return _as_drift(comparison.left_in_place(), declaration, comparison.live, comparison.live)
+
+
+def _as_drift(
+    fields: Iterable[tuple[FieldPath, Owner | None]], declaration: Declaration, live: ApiObject, after: ApiObject
+) -> tuple[Drift, ...]:
+    """The fields by their arguments' paths, each with its manager."""
+    found = []
+    for path, owner in fields:
+        holder = after if lookup(live, path, declaration.shape) is MISSING else live
+        argument = declaration.type.argument_path(to_api_path(path, holder, declaration.shape), holder)
+        found.append(Drift(argument, *((owner.name, owner.time) if owner else ())))
+    return tuple(found)

@@ -10,15 +10,24 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
 from hclk8s.engine.diff.comparison import Comparison
-from hclk8s.engine.diff.differences import essence, without_respellings
-from hclk8s.engine.diff.fields import MISSING, json_pointer, lookup, same, to_field_path
+from hclk8s.engine.diff.differences import rewritten_fields, without_respellings
+from hclk8s.engine.diff.fields import MISSING, lookup, to_field_path
+from hclk8s.engine.diff.hand_over import HandOver
+from hclk8s.engine.diff.presence import not_in_force
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.instances.issuing import generated_name
 from hclk8s.engine.instances.refusals import explained
-from hclk8s.engine.instances.sending import forces, send_creation, send_update
-from hclk8s.engine.kinds import HOLDS_DATA, RUNS_ONCE, SERVICE, kind_of
+from hclk8s.engine.instances.sending import (
+    conceding_stale_versions,
+    conceding_unconvertible,
+    forces,
+    send_creation,
+    send_result,
+    send_update,
+)
+from hclk8s.engine.kinds import RUNS_ONCE, SERVICE, kind_of
 from hclk8s.engine.session import Session
-from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig, identity_of
 from hclk8s.mapping.shape import Shape
@@ -29,7 +38,7 @@ from hclk8s.state.model import FieldPath
 _STAND_INS = {"string": "unknown", "bytes": "eA==", "quantity": "1", "integer": 1, "int-or-string": 1, "boolean": False}
 #: The object that is to be replaced holds these, and will have let go of them.
 _HELD_BY_OLD = "is already allocated"
-_MOST_CLASHES = 4
+_MOST_CONCESSIONS = 5
 #: How the server says that a Pod or a Job is past changing.
 _FIXED_AT_START = re.compile(
     "pod updates may not|existing toleration can not be modified|less than or equal to previous value$"
@@ -54,6 +63,8 @@ class Preview:
     after: ApiObject
     immutable: tuple[str, ...] = ()
     doubt: Doubt | None = None
+    #: Whether `after` is the server's own answer, and not a guess.
+    is_checked: bool = False
 
 
 def with_stand_ins(tree: Any, shape: Shape) -> Any:
@@ -69,14 +80,14 @@ def with_stand_ins(tree: Any, shape: Shape) -> Any:
 
 def _doubt(refusal: ApiError, declaration: Declaration, comparison: Comparison | None = None) -> Doubt:
     """With stand-ins in the object, only what the server says of a known value counts against it."""
-    live, secrets = (comparison.live, comparison.record.sensitive) if comparison else (None, ())
+    live, record = (comparison.live, comparison.record) if comparison else (None, None)
     category, api_object = classify(refusal), declaration.desired.object
     if is_known(api_object) or category not in (Refusal.INVALID, Refusal.OTHER, Refusal.ROLE, Refusal.QUOTA):
-        return Doubt(category, explained(refusal, declaration, live, secrets))
+        return Doubt(category, explained(refusal, declaration, live, record))
     known = {path: value for path, value in leaves(api_object) if not isinstance(value, Unknown)}
     causes = [cause for cause in refusal.causes if _is_about(cause, known)]
     if causes and category is Refusal.INVALID:
-        return Doubt(category, explained(refusal, declaration, live, secrets, causes))
+        return Doubt(category, explained(refusal, declaration, live, record, causes))
     return Doubt(None)
 
 
@@ -86,8 +97,13 @@ def _is_about(cause: Cause, known: dict[ApiPath, Any]) -> bool:
     return field_path(cause.field) in known and (by_itself or "must be between" in cause.message)
 
 
-async def preview_creation(declaration: Declaration, session: Session, *, replacing: bool) -> Doubt | None:
-    """None if the server would take the object. When `replacing`, its name is still taken."""
+async def preview_creation(
+    declaration: Declaration, session: Session, *, replacing: bool, warnings: list[Diagnostic] | None = None
+) -> Doubt | None:
+    """None if the server would take the object. When `replacing`, its name is still taken.
+
+    `warnings` gains those about the fields that the server would not honour.
+    """
     kind, body = declaration.kind, with_stand_ins(declaration.desired.object, declaration.shape)
     assert kind
     if declaration.name_prefix is not None:
@@ -98,7 +114,9 @@ async def preview_creation(declaration: Declaration, session: Session, *, replac
             namespace = body["metadata"].get("namespace", "")
             await session.request(partial(Cluster.create, kind=kind, body=body, namespace=namespace, dry_run=True))
         else:
-            await session.request(partial(send_creation, declaration, kind, body, dry_run=True))
+            made = await session.request(partial(send_creation, declaration, kind, body, dry_run=True))
+            if warnings is not None and is_known(declaration.desired.object):
+                warnings += declaration.not_in_force(not_in_force(declaration.desired.object, made, declaration.shape))
     except ApiError as refusal:
         if not replacing:
             return _doubt(refusal, declaration)
@@ -116,30 +134,37 @@ async def preview_update(declaration: Declaration, comparison: Comparison, sessi
     assert kind
     if _stops_being_headless(comparison):
         return replace(guessed(comparison, None), immutable=("spec.clusterIP",))
-    for _ in range(_MOST_CLASHES):
+    comparison = await conceding_stale_versions(comparison, session)
+    for _ in range(_MOST_CONCESSIONS):
         try:
             after = await session.request(partial(_dry_run, declaration, kind, comparison))
         except ApiError as refusal:
-            if immutable := immutable_fields(refusal) or _fixed_at_start(refusal, comparison):
-                if kind_of(identity_of(comparison.live)) in HOLDS_DATA and not is_known(comparison.body):
-                    # A stand-in may be all that it objects to, which is no ground for advising a loss of data.
-                    return guessed(comparison, Doubt(None))
+            conceded, doubt = comparison.concessions, _doubt(refusal, declaration, comparison)
+            immutable = immutable_fields(refusal) or _fixed_at_start(refusal, comparison)
+            if immutable and not conceded.rewritten and (rewritten := rewritten_fields(comparison)):
+                comparison = comparison.conceding(conceded._replace(rewritten=rewritten))
+            elif immutable:
                 return replace(guessed(comparison, None), immutable=immutable)
-            clashes = tuple(_clashes(refusal, comparison))
-            doubt = _doubt(refusal, declaration, comparison)
-            if not clashes:
+            elif relabelling := conceding_unconvertible(comparison, refusal):
+                comparison = relabelling
+            elif clashes := tuple(_clashes(refusal, comparison)):
+                comparison = comparison.conceding(conceded._replace(clashes=conceded.clashes + clashes))
+            else:
                 break
-            comparison = Comparison(comparison.wanted, comparison.record, comparison.live, comparison.clashes + clashes)
         else:
-            return Preview(comparison, after) if is_known(comparison.body) else guessed(comparison, None)
+            return (
+                Preview(comparison, after, is_checked=True) if is_known(comparison.body) else guessed(comparison, None)
+            )
     return guessed(comparison, doubt)
 
 
 def _stops_being_headless(comparison: Comparison) -> bool:
     """The server takes such an update without a word, and keeps the Service as it is."""
-    live = comparison.live
+    live, body = comparison.live, comparison.body
     is_headless = kind_of(identity_of(live)) == SERVICE and dig(live, "spec", "clusterIP") == "None"
-    return is_headless and _CLUSTER_IP in comparison.dropped and dig(comparison.body, "spec", "type") != "ExternalName"
+    was_declared = dig(comparison.record.sent, "spec", "clusterIP") == "None"
+    asks_for_address = _CLUSTER_IP in comparison.removals or (was_declared and dig(body, "spec", "clusterIP") == "")
+    return is_headless and asks_for_address and dig(body, "spec", "type") != "ExternalName"
 
 
 def _fixed_at_start(refusal: ApiError, comparison: Comparison) -> tuple[str, ...]:
@@ -152,28 +177,11 @@ def _fixed_at_start(refusal: ApiError, comparison: Comparison) -> tuple[str, ...
 
 def _dry_run(declaration: Declaration, kind: Kind, comparison: Comparison, cluster: Cluster) -> ApiObject:
     manager, shape = comparison.wanted.manager, comparison.shape
-    if comparison.removes_only_ours:
-        body = with_stand_ins(comparison.body, shape)
+    body = with_stand_ins(comparison.body, shape)
+    if comparison.can_be_applied and HandOver(comparison).is_needless:
         return send_update(kind, body, comparison.live, cluster, manager, forces(declaration), dry_run=True)
     # A dry run cannot hand fields over first, so the server is shown the result of that instead.
-    live, predicted = comparison.live, with_stand_ins(comparison.predicted(), shape)
-    operations = [
-        *_replacements(essence(live), essence(predicted), ""),
-        *_replacements(essence(live)["metadata"], essence(predicted)["metadata"], "/metadata"),
-    ]
-    metadata = live["metadata"]
-    return cluster.json_patch(
-        kind, metadata.get("namespace", ""), metadata["name"], operations, manager=manager, dry_run=True
-    )
-
-
-def _replacements(before: ApiObject, after: ApiObject, pointer: str) -> Iterator[dict[str, Any]]:
-    for name in {**before, **after}:
-        path = pointer + json_pointer((name,))
-        if name not in after:
-            yield {"op": "remove", "path": path}
-        elif path != "/metadata" and not same(before.get(name), after[name]):
-            yield {"op": "add", "path": path, "value": after[name]}
+    return send_result(kind, comparison, with_stand_ins(comparison.predicted(), shape), cluster, dry_run=True)
 
 
 def _clashes(refusal: ApiError, comparison: Comparison) -> Iterator[FieldPath]:
@@ -188,7 +196,7 @@ def _clashes(refusal: ApiError, comparison: Comparison) -> Iterator[FieldPath]:
             # A volume that named no source was given this one.
             where = (*where[:-1], "emptyDir")
         path = to_field_path(where, predicted, shape) if rules_out and dig(predicted, *where) is not None else None
-        if not path or path in comparison.clashes or path in comparison.ignored:
+        if not path or path in comparison.concessions.clashes or path in comparison.ignored:
             continue
         if lookup(comparison.declared, path, shape) is MISSING and not comparison.is_held_by_controller(path):
             yield path

@@ -100,7 +100,7 @@ class Vetting:
             doubt = await (
                 self._ask_patch(planned, live)
                 if declaration.is_partial
-                else preview_creation(declaration, session, replacing=False)
+                else preview_creation(declaration, session, replacing=False, warnings=self._planning.run.warnings)
             )
             if identity and doubt and doubt.refusal is Refusal.STALE:
                 raise exists_already(declaration, identity)
