@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from hclk8s.config.secret_keys import public_key, public_keys
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 
 InstanceKey = int | str | None
@@ -154,8 +156,33 @@ class ProviderAddress(NamedTuple):
         return self._replace(key=None)
 
 
+def public_addresses(addresses: Iterable[InstanceAddress]) -> dict[InstanceAddress, InstanceAddress]:
+    """Those stored addresses that have the text of a Secret as a key, with what they become."""
+    secret = [each for each in addresses if any(public_key(step.key) != step.key for step in (each, *each.module))]
+    siblings: dict[object, set[InstanceKey]] = defaultdict(set)
+    for address in secret:
+        for block, key in _keys_by_block(address):
+            siblings[block].add(key)
+    changes = {block: public_keys(keys) for block, keys in siblings.items()}
+    moves = {}
+    for address in secret:
+        *outer, own = (changes[block].get(key, key) for block, key in _keys_by_block(address))
+        moves[address] = address._replace(module=tuple(map(ModuleStep, module_names(address.module), outer)), key=own)
+    return moves
+
+
+def _keys_by_block(address: InstanceAddress) -> list[tuple[object, InstanceKey]]:
+    """Each key on the way to the instance, with the module call or resource that it picks an instance of."""
+    calls = [((address.module[:depth], step.name), step.key) for depth, step in enumerate(address.module)]
+    return [*calls, (address[:4], address.key)]
+
+
 def target_from_steps(steps: Sequence[tuple[str, InstanceKey]]) -> Target | None:
     """The address that dotted names, each with its key, spell; None if they spell none."""
+    return _written_target([(name, public_key(key)) for name, key in steps])
+
+
+def _written_target(steps: Sequence[tuple[str, InstanceKey]]) -> Target | None:
     module = []
     while len(steps) >= 2 and steps[0] == ("module", None):
         module.append(ModuleStep(*steps[1]))
@@ -188,11 +215,21 @@ def _invalid(text: str, expected: str) -> DiagnosticError:
     advice = ""
     if re.search(r'\[[^"\d]', text):
         advice = """ A key needs double quotes, which a shell keeps only inside single ones: 'type.name["key"]'."""
+    if "Secret" in text and "kind" in text and "[" in text:
+        text = text.partition("[")[0] + "[...]"
     return error("Invalid address", f"{text!r} is not the address of {expected}.{advice}")
 
 
 def parse_target(text: str) -> Target:
-    target = target_from_steps(_steps(text.strip()))
+    return _valid_target(target_from_steps(_steps(text.strip())), text)
+
+
+def parse_written_target(text: str) -> Target:
+    """With its keys as they are written, for a stored address that `public_addresses` has yet to see."""
+    return _valid_target(_written_target(_steps(text.strip())), text)
+
+
+def _valid_target(target: Target | None, text: str) -> Target:
     if target is None:
         raise _invalid(text, "a resource (TYPE.NAME) or a module (module.NAME)")
     return target

@@ -296,12 +296,15 @@ def read_check(block: Block, problems: Problems) -> Iterator[Check | Resource]:
         yield resource
 
 
-def read_moved(block: Block, problems: Problems) -> Moved:
+def read_moved(block: Block, problems: Problems) -> Iterator[Moved]:
+    """Nothing for a move between two texts of one Secret, as they give the same key."""
     content = content_of(block, ("from", "to"), {}, problems)
     source, destination = address(content.required("from")), address(content.required("to"))
     if source.mode != destination.mode:
         raise error("Invalid moved block", '"from" and "to" must both be resources, or both be modules.', block.span)
-    return Moved(source, destination, block.span)
+    is_respelt = content.required("from").expression.span.text != content.required("to").expression.span.text
+    if not (source == destination and is_respelt and '["Secret' in str(source)):
+        yield Moved(source, destination, block.span)
 
 
 def read_removed(block: Block, problems: Problems) -> Removed:

@@ -77,7 +77,7 @@ class _Builder:
             "variable": lambda block: self.named(module.variables, block, readers.read_variable(block, problems)),
             "output": lambda block: self.named(module.outputs, block, readers.read_output(block, problems)),
             "module": lambda block: self.named(module.calls, block, readers.read_call(block, problems)),
-            "moved": lambda block: module.moved.append(readers.read_moved(block, problems)),
+            "moved": lambda block: module.moved.extend(readers.read_moved(block, problems)),
             "removed": lambda block: module.removed.append(readers.read_removed(block, problems)),
             "import": lambda block: module.imports.append(readers.read_import(block, problems)),
             "provider": self.provider,

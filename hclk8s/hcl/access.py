@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hclk8s.hcl.conversion import ConversionError, convert
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error, quoted_key
 from hclk8s.hcl.types import ANY, NUMBER, STRING, ListType, MapType, ObjectType, SetType, TupleType, Type, type_of
 from hclk8s.hcl.values import UNKNOWN, ObjectValue, SetValue, Unknown, Value, kind_of, mark, unmark
 
@@ -105,8 +105,12 @@ def _checked_index(index: Value, length: int, span: Span) -> int:
 
 def _no_such_key(name: str, names: Iterable[str], span: Span, *, is_object: bool) -> DiagnosticError:
     if is_object:
-        return NoSuchNameError("Unsupported attribute", f'This object has no attribute "{name}".', span, name, names)
-    return NoSuchNameError("Invalid index", f'This map has no element with the key "{name}".', span, name, names)
+        return NoSuchNameError(
+            "Unsupported attribute", f"This object has no attribute {quoted_key(name)}.", span, name, names
+        )
+    return NoSuchNameError(
+        "Invalid index", f"This map has no element with the key {quoted_key(name)}.", span, name, names
+    )
 
 
 def _has_no_elements(target: Type, span: Span) -> DiagnosticError:

@@ -84,9 +84,18 @@ def warning(summary: str, detail: str = "", span: Span | None = None, address: s
     return Diagnostic(summary, detail, span, address, Severity.WARNING)
 
 
+def is_quotable(key: str) -> bool:
+    """Whether a message may spell the key. One that is a whole YAML or JSON document may hold a secret."""
+    return "\n" not in key and not (":" in key and "{" in key)
+
+
+def quoted_key(key: str) -> str:
+    return f'"{key}"' if is_quotable(key) else "(a whole document, not shown)"
+
+
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
     """A sentence, with a leading space, that names the nearest choice; empty if none is near."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(name, list(choices), n=1, cutoff=0.7)
+    nearest = get_close_matches(name, list(filter(is_quotable, choices)), n=1, cutoff=0.7)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""

@@ -10,7 +10,7 @@ from hclk8s.hcl import syntax
 from hclk8s.hcl.access import NoSuchNameError, access, entries, type_of_null
 from hclk8s.hcl.calls import CallError, Function
 from hclk8s.hcl.conversion import unify_values
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, quoted_key
 from hclk8s.hcl.limits import LimitError, check_elements, check_string_length, nested_too_deeply
 from hclk8s.hcl.operators import UNKNOWN_BOOL, apply_binary, apply_unary, choose, require, result_type
 from hclk8s.hcl.syntax import SPLAT_ELEMENT, Binary, Call, Expression, For, Literal, Traversal
@@ -316,7 +316,7 @@ def _keyed(node: For, rows: list[tuple[str, Value]], marks: Marks) -> dict[str, 
         if node.groups:
             result.setdefault(key, []).append(value)
         elif key in result:
-            which = "the same key" if marks else f'the key "{key}"'
+            which = "the same key" if marks else f"the key {quoted_key(key)}"
             detail = f'Two items gave {which}. To group the values by key, put "..." after the value.'
             raise error("Duplicate object key", detail, (node.key or node).span)
         else:

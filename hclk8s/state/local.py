@@ -25,6 +25,7 @@ from hclk8s.state.format import (
 )
 from hclk8s.state.holder import Holder, load_holder, locked, not_locked, pause, this_run
 from hclk8s.state.model import Entry, State
+from hclk8s.state.secret_keys import with_public_keys
 from hclk8s.state.store import Version, moved, next_version
 
 #: Free space wanted for the journal and for growth, beyond a new version and a backup.
@@ -59,6 +60,7 @@ class LocalStore:
         self._first_lineage = str(uuid.uuid4())
         self._batcher = Batcher(self._write_entries)
         self._writer: _Writer | None = None
+        self._stores_secret_keys = False
 
     def read(self) -> State:
         if self._writer and self._writer.unread:
@@ -91,6 +93,8 @@ class LocalStore:
             saved = next_version(state, writer.version, writer.serial_at_lock, self.description)
             content = dump_state(saved)
             if (previous := _read_if_there(self._path)) is not None:
+                if self._stores_secret_keys:
+                    previous = dump_state(with_public_keys(load_state(previous, self.description)))
                 replace_file(self._backup, previous)
             replace_file(self._path, content)
             writer.version, writer.journal_size = Version(saved.lineage, saved.serial), 0
@@ -128,7 +132,10 @@ class LocalStore:
         else:
             advice = f"The version before it is in {self._backup}." if os.path.exists(self._backup) else ""
             state = load_state(content, self.description, advice)
-        return state, self._replay(_whole_lines(journal or b""), state, saved=content is not None)
+        lines = self._replay(_whole_lines(journal or b""), state, saved=content is not None)
+        state = with_public_keys(state)
+        self._stores_secret_keys = state.stores_secret_keys
+        return state, lines
 
     def _replay(self, lines: list[bytes], state: State, *, saved: bool) -> list[bytes]:
         if not lines:

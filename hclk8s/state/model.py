@@ -102,6 +102,8 @@ class State:
     clusters: dict[str, Fingerprint] = field(default_factory=dict)
     terraform: TerraformOrigin | None = None
     played: int = field(default=0, compare=False)  # entries since the last save
+    #: The stored form has the text of a Secret as a key, which reading replaced. Saving it again removes the text.
+    stores_secret_keys: bool = False
 
     @property
     def exists(self) -> bool:

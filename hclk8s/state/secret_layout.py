@@ -19,6 +19,7 @@ from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.state.documents import Damage, expect_fields, read_json, write_json
 from hclk8s.state.format import damaged, header_from_json, header_to_json, load_entries, load_state
 from hclk8s.state.model import State
+from hclk8s.state.secret_keys import with_public_keys
 from hclk8s.state.store import Version
 
 WORKSPACE_ANNOTATION = "hclk8s-workspace"
@@ -125,7 +126,7 @@ class Layout:
                     state.play(entry)
         except Damage as damage:
             raise damaged(self._describe(anchor), damage) from None
-        return state, batches
+        return with_public_keys(state), batches
 
     def _payload(self, anchor: ApiObject, secrets: Mapping[str, ApiObject]) -> bytes:
         manifest = self.manifest(anchor)

@@ -63,7 +63,9 @@ def next_version(state: State, stored: Version, serial_at_lock: int, description
     if state.serial < serial_at_lock:
         raise moved(description)
     lineage = state.lineage if state.serial else stored.lineage
-    return replace(state.copy(), lineage=lineage, serial=max(state.serial, stored.serial) + 1, played=0)
+    return replace(
+        state.copy(), lineage=lineage, serial=max(state.serial, stored.serial) + 1, played=0, stores_secret_keys=False
+    )
 
 
 def moved(description: str) -> DiagnosticError:

@@ -23,6 +23,7 @@ from hclk8s.state.backends import (
 from hclk8s.state.format import dump_state, load_state
 from hclk8s.state.memory import BackendMemory, forget_backend, recall_backend, remember_backend
 from hclk8s.state.model import State
+from hclk8s.state.secret_keys import with_public_keys
 from hclk8s.state.settings import KUBERNETES, LOCAL, Access, chosen_type, declared_type, parse_backend_config
 from hclk8s.state.store import Store
 
@@ -79,7 +80,7 @@ def pull_state(store: Store) -> bytes:
 
 def push_state(store: Store, content: bytes, name: str, *, force: bool = False) -> State:
     """Make a pulled state current. The caller holds the lock."""
-    pushed, current = load_state(content, name), store.read()
+    pushed, current = with_public_keys(load_state(content, name)), store.read()
     if current.exists and not force:
         if pushed.lineage != current.lineage:
             if current.records or current.intents:

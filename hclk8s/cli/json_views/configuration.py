@@ -10,6 +10,7 @@ from hclk8s.config.addresses import InstanceAddress, format_key, module_prefix
 from hclk8s.config.bodies import with_blocks
 from hclk8s.config.model import Configuration, Module, ModuleCall, OutputBlock, ProviderName, Resource, Variable
 from hclk8s.config.schema import BlockSchema
+from hclk8s.config.secret_keys import public_key
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.references import references
@@ -156,7 +157,7 @@ def _prefixes(traversal: Traversal) -> Iterator[str]:
 
     def spelled(step: str | int) -> str:
         is_name = isinstance(step, str) and step.replace("-", "_").isidentifier() and f'"{step}"' not in source
-        return f".{step}" if is_name else format_key(step)
+        return f".{step}" if is_name else format_key(public_key(step))
 
     steps = list(map(spelled, traversal.steps))
     is_keyed_module = traversal.root == "module" and "".join(steps[1:2]).startswith("[")

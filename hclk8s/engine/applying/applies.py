@@ -51,6 +51,7 @@ def starting_state(stored: State, plan: Plan) -> State:
         outputs=dict(stored.outputs),
         clusters=dict(plan.clusters),
         terraform=plan.terraform,
+        stores_secret_keys=False,
     )
 
 

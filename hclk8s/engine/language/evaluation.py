@@ -172,7 +172,9 @@ class Evaluation:
             for frame, repetition in self._repetitions(node, resource):
                 instances = [
                     Instance(InstanceAddress(frame.path, mode, resource_type, name, key), scope)
-                    for key, scope in zip(repetition.keys, repetition.scopes(resource, frame.scope), strict=True)
+                    for key, scope in zip(
+                        repetition.address_keys(), repetition.scopes(resource, frame.scope), strict=True
+                    )
                 ]
                 if not self._validating:
                     self._moved_away.refuse(each.address for each in instances)
@@ -297,7 +299,7 @@ class Evaluation:
         for parent, repetition in self._repetitions(node, call):
             children = [
                 self._new_frame(names, (*parent.path, ModuleStep(call.name, key)), (*parent.callers, scope))
-                for key, scope in zip(repetition.keys, repetition.scopes(call, parent.scope), strict=True)
+                for key, scope in zip(repetition.address_keys(), repetition.scopes(call, parent.scope), strict=True)
             ]
             parent.names["module"][call.name] = repetition.gather([child.outputs for child in children])
             frames += children

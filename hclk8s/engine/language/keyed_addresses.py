@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress, InstanceKey, ModulePath, target_from_steps
 from hclk8s.config.model import ImportBlock
+from hclk8s.config.secret_keys import public_key
 from hclk8s.config.static_forms import keyed_names
 from hclk8s.engine.language.repetition import UNKNOWN_ELEMENT, import_elements, unknown_until_apply
 from hclk8s.hcl.conversion import convert
@@ -41,7 +42,8 @@ def _key(expression: Expression | None, scope: Scope) -> InstanceKey:
 def resolve_trigger(expression: Expression, module: ModulePath, scope: Scope) -> Trigger:
     steps = keyed_names(expression)
     resource_type, resource, *attributes = steps[1:] if steps[0].name == "resource" else steps
-    address = InstanceAddress(module, "managed", resource_type.name, resource.name, _key(resource.key, scope))
+    own_key = public_key(_key(resource.key, scope))
+    address = InstanceAddress(module, "managed", resource_type.name, resource.name, own_key)
     path = (step for name, key in attributes for step in (name or None, _key(key, scope)) if step is not None)
     return Trigger(address, tuple(path))
 

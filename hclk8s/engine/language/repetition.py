@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceKey
 from hclk8s.config.model import ModuleCall, Resource
+from hclk8s.config.secret_keys import public_keys
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope, evaluate
@@ -31,6 +32,11 @@ class Repetition(NamedTuple):
     keys: Sequence[InstanceKey]
     # `each.value` for each key.
     values: Sequence[Value] = ()
+
+    def address_keys(self) -> Sequence[InstanceKey]:
+        """The keys as addresses hold them. Expressions see `keys`."""
+        changed = public_keys(self.keys) if self.shape is Shape.MAP else None
+        return [changed.get(key, key) for key in self.keys] if changed else self.keys
 
     def scopes(self, block: Resource | ModuleCall, outer: Scope) -> list[Scope]:
         if self.shape is Shape.MAP:
