@@ -1,6 +1,5 @@
 """Standard output that another program reads."""
 
-import json
 import re
 import sys
 
@@ -15,5 +14,7 @@ def print_exactly(text: str) -> None:
 
 
 def print_json(data: object, indent: int | None = None) -> None:
+    from hclk8s.hcl.plain import write_exact
+
     separators = (",", ": " if indent else ":")
-    print_exactly(json.dumps(data, indent=indent, separators=separators, ensure_ascii=False) + "\n")
+    print_exactly(write_exact(data, indent=indent, separators=separators, ensure_ascii=False) + "\n")

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from hclk8s.engine.changes import Action, OutputChange
-from hclk8s.engine.diff.fields import same
 from hclk8s.engine.language.evaluation import Output
-from hclk8s.hcl.plain import dump_value, load_value, to_plain
+from hclk8s.hcl.plain import dump_value, load_value, spelt_alike
 from hclk8s.hcl.values import Value, is_known, sensitive, unmark_deep
 from hclk8s.state.model import StoredOutput
 
@@ -41,7 +40,7 @@ def _is_stored(value: Value, is_sensitive: bool, stored: StoredOutput) -> bool:
     """By what it spells, since Terraform's state may type the same value as a list where we have a tuple."""
     if not is_known(value) or is_sensitive != stored.sensitive:
         return False
-    return bool(dump_value(value) == stored.value) or same(to_plain(value), to_plain(load_value(stored.value)))
+    return bool(dump_value(value) == stored.value) or spelt_alike(value, load_value(stored.value))
 
 
 def stored_outputs(

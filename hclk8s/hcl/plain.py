@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import os
 from fractions import Fraction
 from typing import Any
 
@@ -25,6 +27,30 @@ def to_plain(value: Value) -> Any:
     if kind is Marked:
         return to_plain(value.value)
     return (float(value) or 0) if kind is Fraction else value
+
+
+def to_exact(value: Value) -> Any:
+    """As `to_plain`, but a number that is not a plain whole one is a `Fraction`, for `write_exact` to spell."""
+    if isinstance(value, dict):
+        return {key: to_exact(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [to_exact(each) for each in value]
+    if type(value) is Marked:
+        return to_exact(value.value)
+    return Fraction(value) if type(value) is int and abs(value) > _SAFE_INTEGER else value
+
+
+def write_exact(data: Any, **options: Any) -> str:
+    """As `json.dumps`, with every digit of each `Fraction`."""
+    # `json` has no way to write a number as given, so each goes in as a string whose quotes are then cut off.
+    marker = os.urandom(16).hex()
+    text = json.dumps(data, default=lambda number: f"{marker}{format_number(number)}{marker}", **options)
+    return text.replace(f'"{marker}', "").replace(f'{marker}"', "")
+
+
+def spelt_alike(left: Value, right: Value) -> bool:
+    """Whether two known values are the same JSON, to the last digit."""
+    return write_exact(to_exact(left), sort_keys=True) == write_exact(to_exact(right), sort_keys=True)
 
 
 def from_plain(data: Any) -> Value:

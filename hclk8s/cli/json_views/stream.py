@@ -1,6 +1,5 @@
 """`-json` on plan and apply: Terraform's machine-readable UI, one message a line."""
 
-import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
@@ -16,6 +15,7 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.changes import Action, Applied, Change, Counts, Plan
 from hclk8s.engine.events import Connected, Event, Failed, Finished, Notice, Operation, Started, Waiting
 from hclk8s.hcl.diagnostics import Diagnostic, Severity
+from hclk8s.hcl.plain import write_exact
 from hclk8s.hcl.values import marks_within
 from hclk8s.version import VERSION
 
@@ -105,7 +105,7 @@ class JsonStream:
     def _write(self, kind: str, message: str, content: Json, level: str = "info") -> None:
         time = datetime.now().astimezone().isoformat(timespec="microseconds")
         head = {"@level": level, "@message": message, "@module": "terraform.ui", "@timestamp": time}
-        self._terminal.out(json.dumps(head | content | {"type": kind}, separators=(",", ":")))
+        self._terminal.out(write_exact(head | content | {"type": kind}, separators=(",", ":")))
 
 
 def _resource(address: InstanceAddress) -> Json:

@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 from hclk8s.engine.diff.secrecy import WITHHELD
-from hclk8s.hcl.plain import to_plain
+from hclk8s.hcl.plain import to_exact
 from hclk8s.hcl.values import Marked, Unknown, Value, unmark
 
 Json: TypeAlias = dict[str, Any]
@@ -25,7 +25,7 @@ def masked(value: Value, *, keep_keys: bool = False, _is_secret: bool = False) -
         return {key: masked(value[key], keep_keys=keep_keys, _is_secret=is_secret) for key in known}
     if isinstance(value, list):
         return [masked(each, keep_keys=keep_keys, _is_secret=is_secret) for each in value]
-    return to_plain(value)
+    return to_exact(value)
 
 
 def unknown_parts(value: Value) -> Any:

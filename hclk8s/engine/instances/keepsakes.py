@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from hclk8s.hcl.plain import dump_value, load_value, to_plain
+from hclk8s.hcl.plain import dump_value, from_plain, load_value, spelt_alike, to_plain
 from hclk8s.hcl.values import SENSITIVE, Value, is_known, mark, marks_within
 
 # Keys of `Record.attributes`. They are part of the state format.
@@ -39,7 +39,9 @@ def is_of(kept: Keepsake | None, value: Value) -> bool:
     if kept is None or value is None or not is_known(value):
         return kept is None and value is None
     if "value" in kept:
-        return _text(load_value(kept["value"])) == _text(value)
+        # A number that came from Terraform's state was read as a float.
+        earlier = load_value(kept["value"])
+        return spelt_alike(earlier, value) or spelt_alike(earlier, from_plain(to_plain(value)))
     return bool(value == WITHHELD or _hashed(value, kept["salt"]) == kept["scrypt"])
 
 
