@@ -17,13 +17,13 @@ from hclk8s.config.model import (
     OutputBlock,
     Provider,
     ProviderName,
-    Provisioner,
     Removed,
     RequiredProvider,
     Resource,
     Variable,
 )
 from hclk8s.config.problems import Problems
+from hclk8s.config.provisioners import read_provisioners
 from hclk8s.config.static_forms import (
     address,
     constant,
@@ -188,18 +188,10 @@ def read_resource(block: Block, problems: Problems, check: str = "") -> Resource
         count=content.expression("count"),
         for_each=content.expression("for_each"),
         depends_on=_depends_on(content),
-        provisioners=_provisioners(content),
+        provisioners=read_provisioners(content, problems),
         lifecycle=lifecycle,
         check=check,
     )
-
-
-def _provisioners(content: Content) -> tuple[Provisioner, ...]:
-    def on_destroy(when: Attribute | None) -> bool:
-        return when is not None and when.expression.span.text.strip('"') == "destroy"
-
-    blocks = content.all("provisioner")
-    return tuple(Provisioner(on_destroy(each.body.attributes.get("when")), each.span) for each in blocks)
 
 
 def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
@@ -317,7 +309,11 @@ def read_removed(block: Block, problems: Problems) -> Removed:
         raise error("Invalid removed block", "Only a managed resource or a module can be removed.", source.span)
     lifecycle = content.at_most_one("lifecycle")
     destroy = lifecycle is not None and _flag(content_of(lifecycle, ("destroy",), {}, problems), "destroy")
-    return Removed(target, destroy, block.span, _provisioners(content))
+    provisioners = read_provisioners(content, problems)
+    for each in provisioners:
+        if not each.on_destroy:
+            problems.add("Invalid provisioner", "In a removed block, it needs when = destroy.", each.span)
+    return Removed(target, destroy, block.span, provisioners)
 
 
 def read_import(block: Block, problems: Problems) -> ImportBlock:

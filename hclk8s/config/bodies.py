@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from hclk8s.config.problems import Problems
 from hclk8s.config.static_forms import unquoted, written_element
-from hclk8s.hcl.diagnostics import did_you_mean, error
+from hclk8s.hcl.diagnostics import DiagnosticError, Span, did_you_mean, error
 from hclk8s.hcl.json_syntax import as_blocks
 from hclk8s.hcl.references import references, subexpressions
 from hclk8s.hcl.syntax import (
@@ -128,6 +129,27 @@ def read_dynamic(block: Block) -> DynamicBlock:
 def block_name(block: Block) -> str:
     """The type of the blocks that this one stands for."""
     return block.labels[0] if block.type == "dynamic" and block.labels else block.type
+
+
+def dynamic_content_of(body: Body, reference: Traversal) -> Span | None:
+    """The content of the innermost dynamic block that holds the reference, if any does."""
+    place = reference.span
+    blocks = list(body.blocks)
+    for attribute in body.attributes.values() if body.is_json else ():
+        if _holds(attribute.span, place) or isinstance(attribute.expression, JsonRepeats):
+            with suppress(DiagnosticError):  # without a schema, only its form says whether it could be a block
+                blocks += as_blocks(attribute, int(attribute.name == "dynamic"))
+    for block in blocks:
+        content = read_dynamic(block).content if block.type == "dynamic" else None
+        if inner := dynamic_content_of((content or block).body, reference):
+            return inner
+        if content and any(each.span == place for each in body_references(content.body)):
+            return content.span
+    return None
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer.start <= inner.start < outer.end
 
 
 def body_references(body: Body) -> list[Traversal]:

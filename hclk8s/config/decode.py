@@ -20,6 +20,10 @@ from hclk8s.hcl.values import UNKNOWN, Marked, SetValue, Unknown, Value, ValuePa
 # Sparse: only what is declared and not null. A nested block type is a list of these, or unknown.
 Arguments = dict[str, Value]
 
+#: A name in a module's scope that no expression can spell. It gives the bad references in the content of each dynamic
+#: block, by the content's span. As in OpenTofu, those are mistakes only once the block has an element.
+BAD_REFERENCES = "(bad references)"
+
 
 class UnknownArgumentError(DiagnosticError):
     """Among the problems is a name that the schema lacks, which a newer schema may have."""
@@ -56,12 +60,14 @@ def decode(body: Body, schema: BlockSchema, scope: Scope) -> Arguments:
 
 
 class _Decoder:
-    __slots__ = ("generated", "problems", "saw_unknown_name")
+    __slots__ = ("generated", "is_hypothetical", "problems", "saw_unknown_name")
 
     def __init__(self) -> None:
         self.problems: list[Diagnostic] = []
         self.saw_unknown_name = False
         self.generated = 0
+        # Whether the body being read is the content of a dynamic block that may have no elements.
+        self.is_hypothetical = False
 
     def body(self, body: Body, schema: BlockSchema, scope: Scope, header: Span) -> Arguments:
         arguments: Arguments = {}
@@ -141,15 +147,22 @@ class _Decoder:
         """The blocks that it makes, or None if their number is unknown."""
         content = dynamic.content
         collection, marks = unmark(evaluate(dynamic.for_each, scope))
+        bad_references = scope.variables.get(BAD_REFERENCES, {}).get(content.span)
+        if bad_references and (self.is_hypothetical or type(collection) is Unknown):
+            return None
         if type(collection) is Unknown:
             # The content is still checked, so that a mistake in it shows before apply.
             inner = scope.child({dynamic.iterator: {"key": UNKNOWN, "value": UNKNOWN}})
+            was_hypothetical, self.is_hypothetical = self.is_hypothetical, True
             self.body(content.body, nested.block, inner, content.span)
+            self.is_hypothetical = was_hypothetical
             return None
         if not isinstance(collection, list | dict):
             found = "null" if collection is None else "a single value"
             detail = f"A dynamic block's for_each must be a list, set or map, but this is {found}."
             raise error("Invalid dynamic for_each value", detail, dynamic.for_each.span)
+        if collection and bad_references:
+            raise DiagnosticError(*bad_references)
         self.generated += len(collection)
         if self.generated > MAX_DYNAMIC_BLOCKS:
             raise too_many_blocks(dynamic.for_each.span)

@@ -174,6 +174,9 @@ class Removed:
 class Provisioner(NamedTuple):
     on_destroy: bool
     span: Span
+    type: str
+    body: Body
+    connection: Body | None
 
 
 class KeyedName(NamedTuple):

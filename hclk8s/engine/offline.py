@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, replace
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.provisioners import check_provisioners
 from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.instances.declaring import Patience, UnknownTypeError, check, declare
 from hclk8s.engine.instances.issuing import unopened
@@ -36,6 +37,8 @@ async def survey(subject: Subject, *, validating: bool) -> Survey:
         run = Run(subject, subject.evaluation(validating=validating), Sessions(None, workers, {}))
         surveyor = _Surveyor(run, validating)
         await surveyor.walk.run()
+    if validating:
+        surveyor.check_removed_blocks()
     found = [
         *subject.configuration.warnings,
         *run.warnings,
@@ -57,6 +60,17 @@ class _Surveyor:
         self.problems: list[Diagnostic] = []
         self.failed: set[Node] = set()
 
+    def check_removed_blocks(self) -> None:
+        """Their provisioners see no value of a module's own, so the root module's scope serves for all."""
+        scope = self._run.evaluation.root_scope().child({"count": UNKNOWN, "each": UNKNOWN})
+        modules = self._run.subject.configuration.modules.values()
+        try:
+            check_provisioners(
+                [each for module in modules for block in module.removed for each in block.provisioners], scope
+            )
+        except DiagnosticError as failure:
+            self.problems += failure.diagnostics
+
     async def _visit(self, node: Node) -> None:
         if isinstance(node, ResourceNode):
             await self._visit_resource(node)
@@ -74,6 +88,8 @@ class _Surveyor:
                 with blaming(node, instance.address):
                     self._run.evaluation.check(node.resource.lifecycle.preconditions, instance)
                     values[instance.address] = await self._value(node, instance)
+                    if self._validating:
+                        check_provisioners(node.resource.provisioners, instance.scope)
             except Postponed:
                 is_postponed = True
             except DiagnosticError as failure:

@@ -15,6 +15,7 @@ from hclk8s.config.addresses import (
     ResourceAddress,
     module_prefix,
 )
+from hclk8s.config.decode import BAD_REFERENCES
 from hclk8s.config.early_values import fixed_names
 from hclk8s.config.loader import is_built_in
 from hclk8s.config.model import Condition, Configuration, Module, ModuleCall, Resource
@@ -261,6 +262,8 @@ class Evaluation:
     def _new_frame(self, names: tuple[str, ...], path: ModulePath, callers: tuple[Scope, ...]) -> _Frame:
         module = self._modules[names]
         tables = _unknown_tables(module) | self._fixed_names[names]
+        if bad_references := self._graph.bad_references.get(names):
+            tables[BAD_REFERENCES] = bad_references
         return _Frame(path, tables, Scope(tables, self._functions), dict.fromkeys(module.outputs, UNKNOWN), callers)
 
     def _in_each_frame(self, node: Node, work: Callable[[Any, _Frame], None]) -> None:

@@ -22,7 +22,7 @@ from hclk8s.engine.language.nodes import (
 )
 from hclk8s.engine.language.ordering import in_order, pruned
 from hclk8s.engine.language.providers import Providers
-from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.hcl.diagnostics import Diagnostic, Span
 
 __all__ = ["Graph", "Node", "ProviderNode", "ResourceNode", "build_graph"]
 
@@ -44,7 +44,9 @@ def build_graph(
     nodes = in_order(linker.nodes, linker.problems)
     linker.problems.raise_errors()
     nodes = pruned(nodes, linker.needs, linker.unused_by_providers, providers_in_state)
-    return Graph(nodes, tuple(dict.fromkeys(linker.problems.warnings)))
+    graph = Graph(nodes, tuple(dict.fromkeys(linker.problems.warnings)))
+    graph.bad_references = linker.bad_references
+    return graph
 
 
 class Graph:
@@ -59,6 +61,8 @@ class Graph:
     ) -> None:
         # The graph of the whole configuration, of which this may be a part.
         self.whole = whole or self
+        # By module: see `BAD_REFERENCES`.
+        self.bad_references: dict[tuple[str, ...], dict[Span, list[Diagnostic]]] = whole.bad_references if whole else {}
         self.nodes = nodes
         self.warnings = warnings
         # Whether the run is about that instance. It answers for addresses that only the state has, too.

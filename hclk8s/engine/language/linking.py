@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from hclk8s.config.addresses import ResourceAddress, module_names
-from hclk8s.config.bodies import body_references
+from hclk8s.config.bodies import body_references, dynamic_content_of
 from hclk8s.config.model import Condition, Configuration, ImportBlock, Module, ModuleCall, ProviderName, Resource
 from hclk8s.config.problems import Problems
+from hclk8s.config.provisioners import provisioner_references
 from hclk8s.config.static_forms import keyed_names, unquoted
 from hclk8s.engine.language.names import Names
 from hclk8s.engine.language.nodes import (
@@ -30,9 +31,9 @@ from hclk8s.engine.language.nodes import (
     with_ancestors,
 )
 from hclk8s.engine.language.providers import Providers
-from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error
 from hclk8s.hcl.references import references
-from hclk8s.hcl.syntax import Expression, Traversal
+from hclk8s.hcl.syntax import Body, Expression, Traversal
 
 _N = TypeVar("_N", bound=Node)
 
@@ -46,6 +47,8 @@ class Linker:
         # What the bodies of replaced providers refer to. These make no edges.
         self.unused_by_providers: list[Node] = []
         self.problems = Problems()
+        # By module and by the content of a dynamic block. They are errors only if that content is ever used.
+        self.bad_references: dict[tuple[str, ...], dict[Span, list[Diagnostic]]] = defaultdict(dict)
         self._modules = configuration.modules
         self._providers = providers
         self._names: dict[tuple[str, ...], Names] = {}
@@ -154,7 +157,10 @@ class Linker:
         lifecycle = resource.lifecycle
         # Another provider's body is never evaluated, so what it refers to is not needed.
         needed = node.provider_type in OWN_PROVIDERS
-        self._use(node, body_references(resource.body), bound, needed=needed)
+        self._use(node, body_references(resource.body), bound, needed=needed, body=resource.body)
+        for reference in provisioner_references(resource.provisioners) if resource.provisioners else ():
+            with self.problems:  # A provisioner is never run, so it makes no edge.
+                self._names[node.module].look_up(reference, (*bound, "self"))
         if node.provider_key:
             self._use(node, _all_references((resource.provider_key,)), bound)
         if bound:
@@ -210,7 +216,7 @@ class Linker:
         found = body_references(node.body) if node.body else []
         self._use(node, _all_references((node.for_each,)))
         if not node.replaced:
-            self._use(node, found, ("each",) if node.for_each else ())
+            self._use(node, found, ("each",) if node.for_each else (), body=node.body)
             return
         for reference in found:
             with suppress(DiagnosticError):
@@ -224,13 +230,17 @@ class Linker:
         *,
         module: tuple[str, ...] | None = None,
         needed: bool = True,
+        body: Body | None = None,
     ) -> None:
         names = self._names[node.module if module is None else module]
         for reference in found:
             try:
                 targets, attribute = names.look_up(reference, bound)
             except DiagnosticError as failure:
-                self.problems.errors += failure.diagnostics
+                if content := body and dynamic_content_of(body, reference):
+                    self.bad_references[node.module].setdefault(content, []).extend(failure.diagnostics)
+                else:
+                    self.problems.errors += failure.diagnostics
                 continue
             node.dependencies += targets
             if needed:
