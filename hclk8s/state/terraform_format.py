@@ -1,10 +1,17 @@
 """Version 4 of Terraform's state format, which OpenTofu shares."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from hclk8s.config.addresses import InstanceAddress, ModulePath, ProviderAddress, module_names, parse_target
+from hclk8s.config.addresses import (
+    InstanceAddress,
+    ModulePath,
+    ProviderAddress,
+    module_names,
+    parse_written_target,
+    public_addresses,
+)
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.values import ValuePath
 from hclk8s.state.documents import (
@@ -62,6 +69,10 @@ def parse_terraform_state(content: bytes, name: str) -> TerraformState:
         _check_kind(data, name)
         expect_fields(data, {"lineage": str, "serial": int})
         instances = [instance for each in read_items(data, "resources", _resource) for instance in each]
+        moves = public_addresses(each.address for each in instances)
+        instances = [
+            replace(each, address=moves[each.address]) if each.address in moves else each for each in instances
+        ]
         return TerraformState(name, data["lineage"], data["serial"], read_members(data, "outputs", _output), instances)
     except Damage as damage:
         raise error("Terraform's state is damaged", f"{name}: {damage}.") from None
@@ -117,7 +128,7 @@ def _resource(data: Any) -> tuple[TerraformInstance, ...]:
 
 def _module(value: Any) -> ModulePath:
     try:
-        target = parse_target(text(value))
+        target = parse_written_target(text(value))
     except DiagnosticError:
         target = None
     if target is None or target.mode is not None:
@@ -130,7 +141,7 @@ def _provider(value: Any) -> ProviderAddress:
     if not found:
         raise Damage("not a provider's address")
     module = module_names(_module(found["module"])) if found["module"] else ()
-    key = parse_target(f"module.any[{found['key']}]").module[0].key if found["key"] else None
+    key = parse_written_target(f"module.any[{found['key']}]").module[0].key if found["key"] else None
     name = found["type"] or found["old_type"]
     return ProviderAddress(module, name, found["alias"] or "", None if key is None else str(key))
 

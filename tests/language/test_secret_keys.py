@@ -129,3 +129,19 @@ def test_an_error_does_not_quote_the_key(in_modules, value):
     refusal = in_modules.write(f'output "x" {{ value = {value} }}', "more.tf").refusal()
     assert "not shown" in refusal
     assert "hunter2" not in refusal
+
+
+def test_terraforms_state_is_taken_over_without_the_text(in_modules):
+    def resource(name, **module):
+        attributes = {"id": name, "input": {"value": len(SECRET), "type": "number"} if name == "a" else None}
+        instance = {"index_key": SECRET, "attributes": attributes}
+        provider = 'provider["terraform.io/builtin/terraform"]'
+        names = {"mode": "managed", "type": "terraform_data", "name": name}
+        return names | module | {"provider": provider, "instances": [instance]}
+
+    resources = [resource("a"), resource("b", module="module.each" + format_key(SECRET))]
+    state = {"version": 4, "lineage": "old", "serial": 1, "resources": resources}
+    assert in_modules.write(json.dumps(state), "terraform.tfstate").actions() == {}
+    in_modules.settle()
+    assert [each["attributes"]["result"]["id"] for each in in_modules.state["records"]] == ["b", "a"]
+    assert "hunter2" not in in_modules.state_text
