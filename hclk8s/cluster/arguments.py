@@ -37,6 +37,8 @@ _KUBECTL_CONNECTION = {
     "config_path": (_TEXT, ("KUBE_CONFIG", "KUBE_CONFIG_PATH")),
     "load_config_file": (_SWITCH, ("KUBE_LOAD_CONFIG_FILE",)),
 }
+#: The kubectl provider prefers KUBECONFIG to these, where the kubernetes provider prefers them.
+_BELOW_KUBECONFIG = ("KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS")
 
 _EXEC = NestedSchema(
     BlockSchema(
@@ -69,6 +71,8 @@ _SWITCH_WORDS = {"1": True, "t": True, "true": True, "0": False, "f": False, "fa
 def with_variables(arguments: Mapping[str, Any], environ: Mapping[str, str], provider_type: str) -> dict[str, Any]:
     """The arguments, with `KUBE_*` variables in place of those that are not set."""
     settings = dict(arguments)
+    if provider_type == "kubectl" and environ.get("KUBECONFIG"):
+        environ = {name: text for name, text in environ.items() if name not in _BELOW_KUBECONFIG}
     for name, (schema, variables) in (_KUBECTL_CONNECTION if provider_type == "kubectl" else _CONNECTION).items():
         variable = next((each for each in variables if environ.get(each)), None)
         if variable is None or settings.get(name) not in (None, []):
@@ -80,4 +84,10 @@ def with_variables(arguments: Mapping[str, Any], environ: Mapping[str, str], pro
             settings[name] = _SWITCH_WORDS[text.lower()]
         else:
             settings[name] = text.split(os.pathsep) if schema is _TEXTS else text
+    if provider_type == "kubectl":
+        # It reads a kubeconfig beside a host, and none beside an exec block. An empty host still reads none.
+        if settings.get("exec"):
+            settings["load_config_file"] = False
+        elif settings.get("host"):
+            settings.setdefault("load_config_file", True)
     return settings

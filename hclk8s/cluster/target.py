@@ -78,6 +78,8 @@ def _where_looked(settings: Mapping[str, Any], paths: list[Path], environ: Mappi
         found = f"{', '.join(map(str, paths))} is empty."
     elif "host" in settings:
         found = "The provider's host is empty."
+    elif settings.get("load_config_file") is False and settings.get("exec"):
+        return "No kubeconfig is read beside this exec block. Set host in the provider block, or pass --kubeconfig."
     elif settings.get("load_config_file") is False:
         found = "load_config_file is false, and there is no host."
     elif environ.get("KUBECONFIG"):

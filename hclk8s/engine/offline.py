@@ -123,8 +123,7 @@ class _Surveyor:
             can_read = is_readable(source) and not needs_cluster(source)
             return await read_or_warn(source, session, self._run, fresh=False) if can_read else unread(source)
         declaration = await declare(node, instance, session, patience)
-        if declaration.type.warning:
-            self._run.warnings.append(declaration.warning("Deprecated resource type", declaration.type.warning))
+        self._run.warnings += declaration.warnings()
         if role is Role.EPHEMERAL:
             return unopened(declaration)
         if role is Role.OBJECT:

@@ -1,8 +1,8 @@
 """A saved plan: compressed JSON that holds the configuration too, and that only this release reads."""
 
 import gzip
+import zipfile
 import zlib
-from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from pathlib import Path
@@ -26,8 +26,8 @@ from hclk8s.state.model import Inherited, Record, Status, TerraformOrigin
 from hclk8s.version import VERSION
 
 _FORMAT = "hclk8s-plan"
-#: How a file that may be saved over begins: with nothing, as our plans do (gzip), or as Terraform's do (zip).
-_REPLACEABLE = (b"", b"\x1f\x8b", b"PK")
+#: How the plans of every release begin, once decompressed.
+_OPENING = f'{{"format":"{_FORMAT}"'.encode()
 #: Nothing else is ever built from a file, unlike with pickle.
 _CLASSES: dict[str, Any] = {
     each.__name__: each
@@ -57,10 +57,21 @@ def save_plan(plan: Plan, path: Path) -> None:
 
 
 def _check_replaceable(path: Path) -> None:
-    """A state, its backup or a manifest can have any name, so the content decides."""
-    with suppress(FileNotFoundError), path.open("rb") as stream:
-        if stream.read(2) not in _REPLACEABLE:
-            raise error("Cannot save the plan", f"{path} exists and is not a plan. Remove it, or choose another name.")
+    """A state, a manifest or an archive can have any name, so the content decides."""
+    if path.exists() and path.stat().st_size and not _is_plan(path):
+        raise error("Cannot save the plan", f"{path} exists and is not a plan. Remove it, or choose another name.")
+
+
+def _is_plan(path: Path) -> bool:
+    """Whether the file is a plan of ours, or of Terraform's, which is a zip archive."""
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                return {"tfplan", "tfstate"} <= set(archive.namelist())
+        with gzip.open(path) as stream:
+            return stream.read(len(_OPENING)) == _OPENING
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
+        return False
 
 
 def load_plan(path: Path) -> Plan:

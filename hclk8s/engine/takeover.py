@@ -19,11 +19,13 @@ from hclk8s.engine.records import (
     FORMER_KEYS,
     FORMER_REVISIONS,
     IMPORTED,
+    KEEP_ON_DESTROY,
     PARTIAL,
+    PROPAGATION,
     SENSITIVE_ARGUMENTS,
     is_unadopted,
 )
-from hclk8s.engine.session import Session, cluster_key
+from hclk8s.engine.session import Session, built_in_kind, cluster_key
 from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -36,6 +38,7 @@ from hclk8s.state.model import Record, State, Status, StoredOutput, TerraformOri
 from hclk8s.state.terraform_format import TerraformInstance, TerraformState
 
 _DELETE_SECONDS = 600
+_DELETION_ARGUMENTS = {"apply_only": KEEP_ON_DESTROY, "delete_cascade": PROPAGATION}
 #: The patch types that name their object's kind in no attribute.
 _PATCHED_KINDS = {
     "kubernetes_config_map_v1_data": "ConfigMap",
@@ -78,6 +81,9 @@ def _record(instance: TerraformInstance, configuration: Configuration, catalog: 
         settings[FORMER_REVISIONS] = former
     if instance.sensitive_paths:
         settings[SENSITIVE_ARGUMENTS] = [list(path) for path in instance.sensitive_paths]
+    if address.type == "kubectl_manifest":
+        # A destroy, or a block that has gone, never evaluates these.
+        settings |= {key: each for name, key in _DELETION_ARGUMENTS.items() if (each := instance.attributes.get(name))}
     settings |= {PARTIAL: True} if address.type in PATCH_TYPES else {DELETE_TIMEOUT: _DELETE_SECONDS}
     return replace(record, identity=identity, api_version=api_version, uid=uid, settings=settings)
 
@@ -103,10 +109,10 @@ def _former_keys(instance: TerraformInstance) -> Iterator[str]:
     """What the block declared in collections that others may add to as well."""
     attributes = instance.attributes
     if instance.address.type == "kubectl_manifest":
-        from hclk8s.mapping.yaml_documents import read_objects
+        from hclk8s.mapping.yaml_documents import read_documents
 
         with suppress(DiagnosticError):
-            yield from _metadata_keys(read_objects(attributes.get("yaml_body") or ""))
+            yield from _metadata_keys([each.data for each in read_documents(attributes.get("yaml_body") or "")[:1]])
     elif instance.address.type in PATCH_TYPES:
         for name in ("labels", "annotations", "template_annotations", "data"):
             yield from attributes.get(name) or ()
@@ -149,6 +155,20 @@ def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Ca
     if known:
         namespace = (namespace or "default") if known.namespaced else ""
     return api_version, Identity(group_of(api_version), kind, namespace, metadata["name"]), metadata.get("uid") or ""
+
+
+async def correctly_scoped(records: Iterable[Record], session: Session) -> dict[str, Record]:
+    """By key, the records whose namespace needs correcting. Only the cluster knows whether a custom kind has one."""
+    corrected = {}
+    for record in records:
+        identity = record.identity
+        if identity is None or not is_unadopted(record) or built_in_kind(record.api_version, identity.kind):
+            continue
+        if kind := await session.kind_of(record):
+            namespace = (identity.namespace or "default") if kind.namespaced else ""
+            if namespace != identity.namespace:
+                corrected[record.key] = replace(record, identity=identity._replace(namespace=namespace))
+    return corrected
 
 
 async def refuse_strange_cluster(records: Iterable[Record], state: State, sessions: Sessions) -> None:

@@ -63,3 +63,7 @@ class Desired:
     replace_on_change: bool = False
     #: The policy to delete with, where the block names one.
     propagation: str | None = None
+    #: Declared fields that the schema lacks, which the block allows and `object` leaves out.
+    unknown_fields: tuple[ApiPath, ...] = ()
+    #: How many further YAML documents the block holds, which are not applied.
+    extra_documents: int = 0

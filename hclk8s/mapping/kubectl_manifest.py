@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Set
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.config.schema import BlockSchema, NestedSchema
@@ -25,7 +25,7 @@ from hclk8s.mapping.manifest_type import (
     read_timeouts,
 )
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig, group_of
-from hclk8s.mapping.trees import leaves, with_value
+from hclk8s.mapping.trees import leaves, with_value, without_paths
 from hclk8s.mapping.untyped_arguments import (
     FLAG,
     REQUIRED_TEXT,
@@ -38,7 +38,8 @@ from hclk8s.mapping.untyped_arguments import (
     result,
     settings,
 )
-from hclk8s.mapping.yaml_documents import YamlError, read_objects, write_document
+from hclk8s.mapping.validation import check_object
+from hclk8s.mapping.yaml_documents import YamlError, read_documents, unpack, write_document
 
 _ROLLED_OUT = {
     ("apps", "DaemonSet"),
@@ -60,7 +61,7 @@ class KubectlManifest(ManifestType):
             **dict.fromkeys(("override_namespace", "field_manager", "delete_cascade"), TEXT),
             **dict.fromkeys(("ignore_fields", "sensitive_fields"), TEXTS),
             **dict.fromkeys(("apply_only", "force_conflicts", "force_new", "wait", "wait_for_rollout"), FLAG),
-            # No effect: every write is a checked server-side apply, and a new API version never replaces.
+            # Every write is a server-side apply, and a new API version never replaces, whatever these say.
             **dict.fromkeys(("server_side_apply", "upgrade_api_version", "validate_schema"), FLAG),
             **dict.fromkeys((*_IDENTITY_ATTRIBUTES, "id", "uid", "live_uid", "yaml_body_parsed"), result()),
             **dict.fromkeys(_FINGERPRINTS, result(sensitive=True)),
@@ -78,6 +79,13 @@ class KubectlManifest(ManifestType):
     def encode(self, arguments: Arguments) -> Desired:
         given = settings(arguments, "yaml_body")
         api_object, hidden = self._encoded(arguments, given)
+        # As in the provider, a server-side apply refuses an unknown field whatever validate_schema says.
+        is_lenient = given.get("validate_schema") is False and not given.get("server_side_apply")
+        unknown_fields = self._unknown_fields(api_object) if is_lenient else ()
+        if unknown_fields:
+            api_object = without_paths(api_object, unknown_fields)
+            hidden = tuple(path for path in hidden if dig(api_object, *path) is not None)
+        text = unmark(arguments["yaml_body"])[0]
         wait = _wait(given, api_object)
         propagation = known_text(given.get("delete_cascade"))
         if propagation not in (None, "Background", "Foreground"):
@@ -95,7 +103,15 @@ class KubectlManifest(ManifestType):
             keep_on_destroy=given.get("apply_only") is True,
             replace_on_change=given.get("force_new") is True and given.get("apply_only") is not True,
             propagation=propagation,
+            unknown_fields=unknown_fields,
+            extra_documents=_read_body(text).extra_documents if isinstance(text, str) else 0,
         )
+
+    def _unknown_fields(self, api_object: ApiObject) -> tuple[ApiPath, ...]:
+        names = api_object["apiVersion"], api_object["kind"]
+        if not (is_known(list(names)) and self.catalog.kind(*names)):
+            return ()
+        return tuple(each.path for each in check_object(api_object, self.catalog.shape(*names)) if each.unknown_field)
 
     def attributes(
         self, arguments: Arguments, live: ApiObject | None, *, changing: bool = False, only: Set[str] | None = None
@@ -129,7 +145,7 @@ class KubectlManifest(ManifestType):
 
     def _encoded(self, arguments: Arguments, given: dict[str, Any]) -> Encoded:
         text, marks = unmark(arguments["yaml_body"])
-        manifest: Any = text if isinstance(text, Unknown) else _only_object(text)
+        manifest: Any = text if isinstance(text, Unknown) else _read_body(text).object
         if given.get("override_namespace") and isinstance(dig(manifest, "metadata"), dict):
             manifest = with_value(manifest, ("metadata", "namespace"), given["override_namespace"])
         api_object, hidden = encode_manifest(mark(manifest, marks), self.catalog, self.argument, coerce=False)
@@ -140,17 +156,24 @@ class KubectlManifest(ManifestType):
         )
 
 
+class _Body(NamedTuple):
+    object: ApiObject
+    extra_documents: int
+
+
 @lru_cache(maxsize=64)
-def _only_object(text: str) -> ApiObject:
+def _read_body(text: str) -> _Body:
+    """Only the first document counts, as in the provider."""
     try:
-        objects = read_objects(text)
+        documents = read_documents(text)
+        objects = unpack(documents[0]) if documents else []
     except YamlError as failure:
         raise ArgumentError((("yaml_body",), "Invalid YAML", f"In yaml_body, {failure.message}.")) from None
     if len(objects) != 1:
         advice = " Split it with the kubectl_file_documents data source and for_each." if objects else ""
         detail = f"yaml_body must hold one object, and holds {len(objects)}.{advice}"
         raise ArgumentError((("yaml_body",), "Invalid manifest", detail))
-    return objects[0]
+    return _Body(objects[0], len(documents) - 1)
 
 
 def _named_fields(texts: Any, api_object: ApiObject) -> list[ApiPath]:

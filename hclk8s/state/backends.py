@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from hclk8s.cluster.kinds import SECRET
 from hclk8s.config.model import INPUT_SUFFIXES, Configuration
@@ -49,12 +49,27 @@ class LocalBackend:
         """It holds nothing open."""
 
 
+class ClusterPlace(NamedTuple):
+    """Where in which cluster a folder's states are kept."""
+
+    server: str
+    namespace: str
+    suffix: str
+
+    @classmethod
+    def of(cls, arguments: dict[str, Any], server: str) -> ClusterPlace:
+        return cls(server, arguments["namespace"], arguments["secret_suffix"])
+
+    def __str__(self) -> str:
+        return f'the Secrets for "{self.suffix}" in namespace {self.namespace} at {self.server}'
+
+
 class ClusterBackend:
     def __init__(self, folder: Path, arguments: dict[str, Any], access: Access) -> None:
         self.arguments = arguments
         self.cluster = connect_backend(folder, arguments, access)
-        self.namespace, self.suffix = arguments["namespace"], arguments["secret_suffix"]
-        self.description = _describe(arguments, self.cluster.server)
+        self.place = ClusterPlace.of(arguments, self.cluster.server)
+        self.namespace, self.suffix, self.description = self.place.namespace, self.place.suffix, str(self.place)
         self.on_lock: Callable[[], None] = lambda: None
         self._notify = access.get("notify") or (lambda message: None)
 
@@ -154,7 +169,7 @@ def memory_of(backend: Backend, settings: dict[str, Any] | None) -> BackendMemor
 def is_remembered_place(backend: Backend, memory: BackendMemory | None) -> bool:
     if memory is None or memory.type != KUBERNETES:
         return isinstance(backend, LocalBackend)
-    return backend.description == _describe(memory.arguments, memory.server)
+    return isinstance(backend, ClusterBackend) and backend.place == ClusterPlace.of(memory.arguments, memory.server)
 
 
 def supersedes(newer: State, older: State) -> bool:
@@ -168,11 +183,11 @@ def check_unchanged(folder: Path, backend: Backend, memory: BackendMemory | None
     if is_remembered_place(backend, memory):
         return
     if memory and memory.type == KUBERNETES:
-        before = _describe(memory.arguments, memory.server)
+        place = ClusterPlace.of(memory.arguments, memory.server)
+        before = str(place)
         # A cluster can have several addresses, so another address is fine if the state is there.
-        fine = backend.description == _describe(memory.arguments, memory_of(backend, None).server) and bool(
-            backend.workspaces()
-        )
+        is_alike = isinstance(backend, ClusterBackend) and backend.place._replace(server=place.server) == place
+        fine = is_alike and bool(backend.workspaces())
     else:
         local = default_backend(folder)
         before = local.description
@@ -185,7 +200,3 @@ def check_unchanged(folder: Path, backend: Backend, memory: BackendMemory | None
                 'Run "hclk8s init -migrate-state" to copy the state there, or "hclk8s init -reconfigure" to leave it '
                 "behind. If you did not mean to change it, check the kubeconfig's context and HCLK8S_BACKEND.",
             )
-
-
-def _describe(arguments: dict[str, Any], server: str) -> str:
-    return f'the Secrets for "{arguments["secret_suffix"]}" in namespace {arguments["namespace"]} at {server}'

@@ -55,7 +55,8 @@ class Record:
     def key(self) -> str:
         """Unique in a state: an object that awaits deletion shares its address with its replacement."""
         if self.status is Status.AWAITING_DELETION:
-            return f"{self.address} ({self.uid})"
+            # Terraform's state has no UID for a manifest.
+            return f"{self.address} ({self.uid or '/'.join(self.identity or ())})"
         return str(self.address)
 
 

@@ -115,6 +115,12 @@ def plugin(tmp_path):
         ({}, {"KUBE_CONFIG_PATHS": "a:b", "KUBE_CTX": "b"}, {}, "b"),
         ({}, {"KUBE_CONFIG": "b"}, {}, "home"),
         ({}, {"KUBE_CONFIG": "b"}, {"provider_type": "kubectl"}, "b"),
+        ({}, {"KUBE_CONFIG": "b", "KUBECONFIG": "a"}, {"provider_type": "kubectl"}, "b"),
+        ({}, {"KUBECONFIG": "a:b", "KUBE_CONFIG_PATH": "b"}, {"provider_type": "kubectl"}, "a"),
+        ({}, {"KUBECONFIG": "a", "KUBE_CONFIG_PATHS": "b"}, {"provider_type": "kubectl"}, "a"),
+        ({}, {"KUBE_CONFIG_PATH": "b"}, {"provider_type": "kubectl"}, "b"),
+        ({}, {}, {"provider_type": "kubectl"}, "home"),
+        ({"config_path": "b"}, {"KUBE_CONFIG": "a", "KUBECONFIG": "a"}, {"provider_type": "kubectl"}, "b"),
         ({"config_path": "a"}, {"KUBE_CONFIG_PATH": "b"}, {}, "a"),
         ({"config_paths": ["a"]}, {"KUBE_CONFIG_PATH": "b"}, {}, "b"),
         ({"config_path": "~/.kube/config"}, {"KUBECONFIG": "a"}, {}, "home"),
@@ -151,6 +157,18 @@ def test_which_cluster(open_cluster, files, arguments, env, options, chosen):
 def test_no_guess_is_made(open_cluster, files, arguments, env, words):
     with pytest.raises(DiagnosticError, match=words):
         open_cluster(arguments, env=env)
+
+
+def test_the_kubectl_provider_reads_a_kubeconfig_beside_a_host_and_none_beside_exec(open_cluster, files):
+    host = {"host": "https://127.0.0.1:1/argument"}
+    plugin = {"exec": [{"api_version": EXEC_VERSION, "command": "true"}], "config_path": "a"}
+    assert open_cluster(host, provider_type="kubectl").context == "home"
+    assert open_cluster(host).context == ""
+    assert open_cluster(host | {"load_config_file": False}, provider_type="kubectl").context == ""
+    assert open_cluster(host | plugin, provider_type="kubectl").context == ""
+    for arguments, words in ((plugin, "beside this exec block"), ({"host": ""}, "host is empty")):
+        with pytest.raises(DiagnosticError, match=words):
+            open_cluster(arguments, provider_type="kubectl")
 
 
 def test_first_file_wins_and_empty_files_are_skipped(open_cluster, files, tmp_path):

@@ -200,8 +200,11 @@ def test_kubectl_manifest_keeps_what_kubectl_would_send():
     assert KUBECTL.encode({"yaml_body": UNKNOWN}).object["kind"] == UNKNOWN
 
 
+TWO_IN_A_LIST = "apiVersion: v1\nkind: SecretList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]"
+
+
 @pytest.mark.parametrize(
-    ("text", "cause"), [("", "holds 0"), (f"{DEPLOYMENT_YAML}---\n" * 2, "kubectl_file_documents"), ("a: [", "line 2")]
+    ("text", "cause"), [("", "holds 0"), (TWO_IN_A_LIST, "kubectl_file_documents"), ("a: [", "line 2")]
 )
 def test_yaml_body_holds_one_object(text, cause):
     with pytest.raises(ArgumentError, match=cause):

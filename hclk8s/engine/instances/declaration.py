@@ -252,6 +252,19 @@ class Declaration:
     def warning(self, summary: str, detail: str, path: ApiPath = ()) -> Diagnostic:
         return self.says(summary, detail, path, Severity.WARNING)
 
+    def warnings(self) -> Iterator[Diagnostic]:
+        """What every plan and `validate` say of the block."""
+        if self.type.warning:
+            yield self.warning("Deprecated resource type", self.type.warning)
+        for path in self.desired.unknown_fields:
+            detail = f"The kind has no field {'.'.join(map(str, path))}, so it has no effect."
+            yield self.warning("Unknown field is left out", detail, path)
+        if extra := self.desired.extra_documents:
+            detail = (
+                f"yaml_body holds {extra + 1} documents. To apply them all, use kubectl_file_documents and for_each."
+            )
+            yield self.warning("Only the first document is applied", detail)
+
     def unserved(self) -> DiagnosticError:
         api_object = self.desired.object
         return self.error(

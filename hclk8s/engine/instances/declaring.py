@@ -90,6 +90,9 @@ async def declare(
             declaration = encoded_again(declaration, session)
         if declaration.kind is None and patience.for_missing:
             raise Postponed
+    if declaration.desired.unknown_fields:
+        await _learn_newer(session, api_version, kind_name)
+        declaration = encoded_again(declaration, session)
     _note_definition(declaration, session)
     return declaration
 

@@ -68,7 +68,7 @@ class Walked:
         """The state with these blocks' records, and the clusters that their objects are in."""
         state, providers = state.copy(), {change.provider for change in imports}
         if not self.run.subject.settings.accept_cluster:
-            theirs = [each for each in self.state.records.values() if each.provider in providers]
+            theirs = [each for each in self.planner.planning.prior.records if each.provider in providers]
             await refuse_strange_cluster(theirs, self.state, self.run.sessions)
         state.clusters |= {name: each for name, each in self.run.sessions.fingerprints.items() if name in providers}
         for change in imports:

@@ -36,8 +36,7 @@ async def plan_instance(
         return change
     session = run.session(node, address)
     declaration = await declare(node, instance, session, patience)
-    if declaration.type.warning:
-        run.warnings.append(declaration.warning("Deprecated resource type", declaration.type.warning))
+    run.warnings += declaration.warnings()
     if role is Role.REQUEST:
         plan_request(change, declaration, _stored_record(planning, change, import_id), forced)
     else:

@@ -1,5 +1,7 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
+from contextlib import suppress
+
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.changes import Action, Change
 from hclk8s.engine.instances.declaring import Patience, declare
@@ -16,6 +18,7 @@ from hclk8s.engine.planning.triggering import triggering_changes
 from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.run import blaming
 from hclk8s.engine.session import Session
+from hclk8s.engine.takeover import correctly_scoped
 from hclk8s.engine.walk import Walk, all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, Span
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
@@ -41,9 +44,15 @@ class Planner:
             await self._visit_resource(node)
         elif isinstance(node, ProviderNode):
             for session in self.run.configure(node):
+                await self._correct_scopes(session)
                 self._read_ahead(session)
         else:
             self.run.evaluation.visit(node)
+
+    async def _correct_scopes(self, session: Session) -> None:
+        prior = self.planning.prior
+        with suppress(DiagnosticError):  # A cluster that is out of reach is reported by whatever needs it.
+            prior.correct(await correctly_scoped((e for e in prior.records if e.provider == session.provider), session))
 
     def _read_ahead(self, session: Session) -> None:
         """State says which objects the walk will ask for, so they are all read at once, whatever depends on what."""

@@ -32,15 +32,21 @@ class Prior:
     ) -> None:
         moves = moves or {}
         self.moved_from = {new: old for old, new in moves.items()}
-        self.records = [
-            replace(each, address=moves[each.address]) if each.address in moves else each for each in records
-        ]
+        self._hold([replace(each, address=moves[each.address]) if each.address in moves else each for each in records])
+        self._claimed: set[str] = set()
+
+    def _hold(self, records: list[Record]) -> None:
+        self.records = records
         self._current = {each.address: each for each in self.records if each.status is not Status.AWAITING_DELETION}
         self._by_identity: dict[Identity, list[Record]] = {}
         for record in self.records:
             if record.identity and not is_partial(record):
                 self._by_identity.setdefault(record.identity, []).append(record)
-        self._claimed: set[str] = set()
+
+    def correct(self, by_key: Mapping[str, Record]) -> None:
+        """Put other records in place of some, before any block has claimed those."""
+        if by_key:
+            self._hold([by_key.get(each.key, each) for each in self.records])
 
     @classmethod
     def of(cls, state: State, configuration: Configuration, warn: Callable[[Diagnostic], None]) -> "Prior":
