@@ -2,10 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test parity demo lint venv lock
+.PHONY: bench test model parity demo lint venv lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
+
+# Random histories against a model of the rules. SEEDS is one number or a range.
+SEEDS ?= 1-20
+ROUNDS ?= 20
+model: $(INSTALLED)
+	HCLK8S_TEST_SEEDS=$(SEEDS) HCLK8S_TEST_ROUNDS=$(ROUNDS) $(BIN)/pytest --numprocesses=2 tests/model $(ARGS)
 
 # Every resource type and data source, through OpenTofu and through hclk8s.
 parity: $(INSTALLED)
