@@ -153,7 +153,7 @@ class History:
 
     @staticmethod
     def _require_none(problems, run):
-        assert not problems, "\n".join([*problems, "", "The run printed:", run.output])
+        assert not problems, "\n".join([run.output, "What is wrong:", *problems])
 
 
 def _declared(blocks):
