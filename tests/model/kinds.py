@@ -37,6 +37,7 @@ CONFIG_MAP = _kind(
     "ConfigMap",
     {"data/a": [None, "1", "2", ""], "data/b": [None, "1.1", "1.10"], "data/token": [None, "plain", SENSITIVE]},
     {f"data/{THEIRS}": "x"},
+    always_sent={"immutable": False},
 )
 SECRET = _kind(
     "v1",
@@ -62,7 +63,7 @@ DEPLOYMENT = _kind(
             None,
             {"value": "slow"},
             {"value": "fast"},
-            {"valueFrom": {"secretKeyRef": {"name": "keys", "key": "mode"}}},
+            {"valueFrom": {"secretKeyRef": {"name": "keys", "key": "mode", "optional": True}}},
         ],
         f"{_APP}/env[TOKEN]": [None, {"value": SENSITIVE}],
         f"{_APP}/ports[http]": [None, {"containerPort": 80}, {"containerPort": 8080}],

@@ -17,6 +17,8 @@ from tests.support.varied_objects import VARIED
 NAME, NAMESPACE = "OBJECT-NAME", "OBJECT-NAMESPACE"
 #: With no controller to finish the job, these cannot be deleted or admitted. An APIService would break discovery.
 _LEFT_OUT = ("api_service", "namespace", "persistent_volume", "pod_v1")
+#: A cluster has room for one copy of this case, and each pair needs two.
+_PINS_A_NODE_PORT = "pinned-service"
 _STEPS = [("minimal", "rich"), ("rich", "minimal"), ("sparse", "rich"), ("rich", "sparse"), ("rich", "updated")]
 
 
@@ -34,7 +36,7 @@ def parity_pairs(schemas):
     """The parity cases, in their newest types, with few arguments and with many."""
     for case, facts in CASES.items():
         type_name = f"kubernetes_{facts['types'][-1]}"
-        if type_name.removeprefix("kubernetes_").startswith(_LEFT_OUT):
+        if type_name.removeprefix("kubernetes_").startswith(_LEFT_OUT) or case == _PINS_A_NODE_PORT:
             continue
         variants = {each.variant: each for each in RESOURCES if (each.case, each.type) == (case, type_name)}
         stub = variants["rich"].stub(NAMESPACE)
