@@ -15,14 +15,19 @@ from tests.support.folders import Folder
 
 
 def apply(folder, forms):
-    """Where the plan asks for -replace, as for an object that holds data, that is given."""
+    """The errors. One refusal does not hide the other pairs, and what holds data gets the -replace that it asks for."""
     write_forms(folder, forms)
     try:
-        return folder.attempt(wait=False).errors
+        return list(folder.attempt(wait=False).errors)
     except DiagnosticError as refusal:
-        if not all("-replace" in each.detail for each in refusal.diagnostics):
-            return refusal.diagnostics
-        return folder.attempt(wait=False, replace=tuple(str(each.address) for each in refusal.diagnostics)).errors
+        replaced = [each for each in refusal.diagnostics if "would delete what it holds" in each.detail]
+        errors = [each for each in refusal.diagnostics if each not in replaced]
+    assert all(each.address for each in errors), "\n".join(map(str, errors))
+    return [*errors, *folder.attempt(wait=False, replace=addresses(replaced), excludes=addresses(errors)).errors]
+
+
+def addresses(diagnostics):
+    return tuple({each.address for each in diagnostics})
 
 
 def test_what_was_applied_before_leaves_no_trace(unstarted_sandbox, schemas, tmp_path_factory):  # noqa: F811
@@ -40,11 +45,11 @@ def test_what_was_applied_before_leaves_no_trace(unstarted_sandbox, schemas, tmp
         for folder, form in ((fresh, "second"), (updated, "first")):
             errors = apply(folder, {pair.label: getattr(pair, form) for pair in pairs})
             assert not errors, "\n".join(map(str, errors))
-        problems = list(map(str, apply(updated, {pair.label: pair.second for pair in pairs})))
-        if not problems:
-            for pair in pairs:
-                result, expected = found(updated, pair), found(fresh, pair)
-                problems += [f"{pair.label}: {each}" for each in differences(result, expected)]
-            problems += [f"{each} has not settled" for each, action in updated.actions().items() if action != "wait"]
+        errors = apply(updated, {pair.label: pair.second for pair in pairs})
+        problems, failed = list(map(str, errors)), {str(each).rpartition(".")[2] for each in addresses(errors)}
+        for pair in (each for each in pairs if each.label not in failed):
+            problems += [f"{pair.label}: {each}" for each in differences(found(updated, pair), found(fresh, pair))]
+    standing = updated.actions(excludes=addresses(errors))
+    problems += [f"{address} has not settled" for address, action in standing.items() if action != "wait"]
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)
