@@ -31,6 +31,10 @@ class Pair(NamedTuple):
     second: dict | str
     is_namespaced: bool = True
 
+    @property
+    def omits_replicas(self):
+        return self.kind in ("Deployment", "StatefulSet") and "replicas" not in str(self.second)
+
 
 def parity_pairs(schemas):
     """The parity cases, in their newest types, with few arguments and with many."""

@@ -1,4 +1,7 @@
-"""Applying A and then B leaves what applying B alone would, allocated values aside."""
+"""Applying A and then B leaves what applying B alone would, allocated values aside.
+
+There is one exception, on purpose: where B omits `replicas`, the live count stays.
+"""
 
 import functools
 import json
@@ -45,10 +48,15 @@ def test_what_was_applied_before_leaves_no_trace(unstarted_sandbox, schemas, tmp
         for folder, form in ((fresh, "second"), (updated, "first")):
             errors = apply(folder, {pair.label: getattr(pair, form) for pair in pairs})
             assert not errors, "\n".join(map(str, errors))
+        counts = {pair.label: found(updated, pair)["spec"]["replicas"] for pair in pairs if pair.omits_replicas}
+        listed.cache_clear()
         errors = apply(updated, {pair.label: pair.second for pair in pairs})
         problems, failed = list(map(str, errors)), {str(each).rpartition(".")[2] for each in addresses(errors)}
         for pair in (each for each in pairs if each.label not in failed):
-            problems += [f"{pair.label}: {each}" for each in differences(found(updated, pair), found(fresh, pair))]
+            expected = found(fresh, pair)
+            if pair.omits_replicas:
+                expected["spec"]["replicas"] = counts[pair.label]
+            problems += [f"{pair.label}: {each}" for each in differences(found(updated, pair), expected)]
     standing = updated.actions(excludes=addresses(errors))
     problems += [f"{address} has not settled" for address, action in standing.items() if action != "wait"]
     if problems:
