@@ -158,7 +158,11 @@ class ProviderAddress(NamedTuple):
 
 def public_addresses(addresses: Iterable[InstanceAddress]) -> dict[InstanceAddress, InstanceAddress]:
     """Those stored addresses that have the text of a Secret as a key, with what they become."""
-    secret = [each for each in addresses if any(public_key(step.key) != step.key for step in (each, *each.module))]
+    secret = [
+        each
+        for each in addresses
+        if any(public_key(key) != key for key in (each.key, *(step.key for step in each.module)))
+    ]
     siblings: dict[object, set[InstanceKey]] = defaultdict(set)
     for address in secret:
         for block, key in _keys_by_block(address):

@@ -157,6 +157,8 @@ class Plan:
     #: The custom resource definitions in the configuration, by provider configuration.
     definitions: Mapping[str, list[ApiObject]] = field(repr=False)
     terraform: TerraformOrigin | None = field(repr=False)
+    #: Other providers' instances whose blocks no longer match Terraform's state.
+    differing_from_terraform: list[InstanceAddress] = field(default_factory=list)
     #: It was made against the sandbox.
     is_rehearsal: bool = False
     #: The configuration's sources, in a plan that was saved.

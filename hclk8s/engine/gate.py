@@ -37,6 +37,8 @@ class Loss(NamedTuple):
     wanted_by: tuple[InstanceAddress, ...] = ()
     #: Blocks in this plan that may turn out to describe it, once apply knows their names.
     rivals: tuple[InstanceAddress, ...] = ()
+    #: Another workspace whose state has the object too.
+    other_workspace: str = ""
 
 
 class Deletion(NamedTuple):
@@ -64,6 +66,7 @@ class Guard(Enum):
     STILL_DESCRIBED = auto()
     KEEP_ON_DESTROY = auto()
     PREVENT_DESTROY = auto()
+    OTHER_WORKSPACE = auto()
     ONLY_COPY = auto()
     DATA = auto()
     NO_REASON = auto()
@@ -126,7 +129,7 @@ def _outcome(guard: Guard, deletion: Deletion) -> Outcome:
         return Outcome.DEFER
     if guard is Guard.STILL_DESCRIBED:
         return Outcome.SPARE
-    if guard is Guard.KEEP_ON_DESTROY and _why(deletion) in _REMOVALS | _MOVES:
+    if guard in (Guard.KEEP_ON_DESTROY, Guard.OTHER_WORKSPACE) and _why(deletion) in _REMOVALS | _MOVES:
         return Outcome.FORGET
     return Outcome.REFUSE
 
@@ -154,6 +157,11 @@ def _prevent_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
     for loss in (deletion.loss, *deletion.swept):
         if any(map(policy.protects, (loss.record.address, *loss.described_by))):
             yield loss
+
+
+def _other_workspace(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if deletion.loss.other_workspace and _why(deletion) not in _UNAVOIDABLE:
+        yield deletion.loss
 
 
 def _only_copy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
@@ -188,6 +196,7 @@ _GUARDS: Mapping[Guard, Callable[[Deletion, Policy], Iterator[Loss]]] = {
     Guard.STILL_DESCRIBED: _still_described,
     Guard.KEEP_ON_DESTROY: _keep_on_destroy,
     Guard.PREVENT_DESTROY: _prevent_destroy,
+    Guard.OTHER_WORKSPACE: _other_workspace,
     Guard.ONLY_COPY: _only_copy,
     Guard.DATA: _data,
     Guard.NO_REASON: _no_reason,

@@ -69,6 +69,12 @@ def _prevent_destroy(objection: Objection) -> tuple[str, str]:
     return "Instance cannot be destroyed", f"{detail} {_cause(objection)}" if _is_swept(objection) else detail
 
 
+def _other_workspace(objection: Objection) -> tuple[str, str]:
+    loss = objection.loss
+    advice = f'To let this workspace delete it, first run "hclk8s state rm" on it in workspace {loss.other_workspace}.'
+    return f"{loss.name} is not deleted", f"Workspace {loss.other_workspace} holds this object too. {advice}"
+
+
 def _only_copy(objection: Objection) -> tuple[str, str]:
     command = shlex.join(["hclk8s", "state", "rm", str(objection.deletion.address)])
     return (
@@ -110,6 +116,7 @@ _TEXTS: Mapping[Guard, Callable[[Objection], tuple[str, str]]] = {
     Guard.STILL_DESCRIBED: _still_described,
     Guard.KEEP_ON_DESTROY: _keep_on_destroy,
     Guard.PREVENT_DESTROY: _prevent_destroy,
+    Guard.OTHER_WORKSPACE: _other_workspace,
     Guard.ONLY_COPY: _only_copy,
     Guard.DATA: _data,
     Guard.NO_REASON: _no_reason,

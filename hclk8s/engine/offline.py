@@ -1,6 +1,7 @@
 """Walking a configuration with no cluster and no state: for `validate` and `render`."""
 
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hclk8s.config.addresses import InstanceAddress
@@ -16,7 +17,7 @@ from hclk8s.engine.language.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.run import Run, Subject, blaming
 from hclk8s.engine.sessions import Sessions
 from hclk8s.engine.walk import Postponed, Walk, hired
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, warning
 from hclk8s.hcl.values import UNKNOWN, Value
 
 
@@ -39,6 +40,7 @@ async def survey(subject: Subject, *, validating: bool) -> Survey:
         await surveyor.walk.run()
     if validating:
         surveyor.check_removed_blocks()
+        run.warnings += _left_to_terraform(subject)
     found = [
         *subject.configuration.warnings,
         *run.warnings,
@@ -50,6 +52,16 @@ async def survey(subject: Subject, *, validating: bool) -> Survey:
     whole = surveyor.walk.visited - surveyor.failed
     incomplete = [node for node in subject.graph.resources.values() if node not in whole]
     return Survey(declarations, run.evaluation, list(dict.fromkeys(found)), incomplete)
+
+
+def _left_to_terraform(subject: Subject) -> Iterator[Diagnostic]:
+    for node in subject.graph.resources.values():
+        if role_of(node) is Role.FOREIGN:
+            detail = "It is another provider's. A plan reads it from Terraform's state, and fails if it is not there."
+            yield warning(f"{node.address} is not checked", detail, node.span)
+        elif node.resource.provisioners:
+            detail = "Only Terraform runs provisioners, so a plan will refuse this block."
+            yield warning(f"{node.address} has a provisioner", detail, node.resource.provisioners[0].span)
 
 
 class _Surveyor:

@@ -28,9 +28,9 @@ from hclk8s.state.backends import open_store
 from hclk8s.state.model import Record, State
 from hclk8s.state.settings import Access
 from hclk8s.state.store import Store
-from hclk8s.state.terraform import find_terraform_state
+from hclk8s.state.terraform import find_terraform_state, refuse_leftover_state
 from hclk8s.state.terraform_format import TerraformState
-from hclk8s.state.workspaces import current_workspace
+from hclk8s.state.workspaces import current_workspace, holders_elsewhere
 from hclk8s.times import current_time
 
 
@@ -137,7 +137,10 @@ class Project:
         return self._continued(self.store.read())
 
     def _continued(self, stored: State) -> State:
-        if stored.exists or self.terraform is None:
+        if stored.exists:
+            return stored
+        if self.terraform is None:
+            refuse_leftover_state(self.configuration, self.workspace, **self.access)
             return stored
         from hclk8s.engine.takeover import taken_over
 
@@ -212,10 +215,28 @@ class Project:
         stored = self.store.read()
         state = self._continued(stored)
         subject = self.subject(self.graph([*state.records.values(), *state.intents.values()], options))
-        ground = Ground(state, stored.version_token, lambda: self.terraform, self.connections, self.stop)
+        ground = Ground(
+            state, stored.version_token, lambda: self.terraform, self.workspace_holding, self.connections, self.stop
+        )
         plan = asyncio.run(make_plan(subject, options, ground))
         plan.warnings[:0] = [*self.inputs.warnings, *self._terraform_warnings(state)]
+        if options.mode is Mode.DESTROY and not stored.exists and self.terraform is None:
+            detail = (
+                f"There is none in {self.store.description}, and none of Terraform's, so hclk8s knows of no object to "
+                "destroy. Check the folder, the workspace and the backend."
+            )
+            plan.warnings.append(warning("No state was found", detail))
         return plan
+
+    def workspace_holding(self, uid: str) -> str:
+        """The name of another workspace whose state has the object with this UID, or "" if there is none."""
+        return self._holders_elsewhere.get(uid, "")
+
+    @cached_property
+    def _holders_elsewhere(self) -> Mapping[str, str]:
+        if self.settings.state_path:
+            return {}
+        return holders_elsewhere(self.configuration, self.workspace, **self.access)
 
     def _terraform_warnings(self, state: State) -> list[Diagnostic]:
         theirs = self.terraform if state.terraform else None

@@ -26,6 +26,7 @@ class Why(StrEnum):
     NO_BLOCK = auto()
     DEPOSED = auto()
     APPLY_ONLY = auto()
+    OTHER_WORKSPACE = auto()
     UNKNOWN_PATCH = auto()
     # Reasons to create, update, read or wait.
     GONE = auto()
@@ -66,6 +67,7 @@ _WORDS: Mapping[Why, str] = {
     Why.NO_BLOCK: "the configuration no longer has it",
     Why.DEPOSED: "another object has taken its place",
     Why.APPLY_ONLY: "apply_only is set",
+    Why.OTHER_WORKSPACE: "workspace {} holds it too",
     Why.UNKNOWN_PATCH: "nothing says which fields Terraform patched in",
     Why.GONE: "it was deleted from the cluster",
     Why.EXPIRED: "it is gone, and its ttl_seconds_after_finished removes it once it has finished, so it runs again",

@@ -242,9 +242,9 @@ def _fingerprint(data: Any) -> Fingerprint:
 
 
 def _origin(data: Any) -> TerraformOrigin:
-    expect_fields(data, {"lineage": str, "serial": int}, {"values": dict})
+    expect_fields(data, {"lineage": str, "serial": int}, {"values": dict, "applied_serial": int})
     values = read_members(data, "values", lambda each: expect(each, dict)) if "values" in data else None
-    return TerraformOrigin(data["lineage"], data["serial"], values)
+    return TerraformOrigin(data["lineage"], data["serial"], values, data.get("applied_serial"))
 
 
 def _entry_to_json(entry: Entry) -> dict[str, Any]:

@@ -72,6 +72,8 @@ class TerraformOrigin(NamedTuple):
     serial: int
     #: By address, the attributes of other providers' resources that references need, and that are not secret.
     values: dict[str, dict[str, Any]] | None = None
+    #: The serial that an apply last read those resources from, if that is a later one.
+    applied_serial: int | None = None
 
 
 class Intend(NamedTuple):

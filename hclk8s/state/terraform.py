@@ -46,14 +46,32 @@ def find_terraform_state(
         return parse_terraform_state(content, named)
     if declared_type(configuration) == KUBERNETES and (secrets := _secrets(configuration, access, workspace)):
         return _from_secrets(secrets)
-    arguments = _arguments(configuration, LOCAL, access)
-    if workspace == "default":
-        path = configuration.folder / (arguments.get("path") or "terraform.tfstate")
-    else:
-        path = _workspaces_folder(configuration, arguments) / workspace / "terraform.tfstate"
+    if declared_type(configuration) not in (LOCAL, KUBERNETES):
+        return None
+    path = _local_path(configuration, workspace, access)
     content = read_optional(path)
     # Terraform leaves an empty file behind when it moves a state to another backend.
     return parse_terraform_state(content, str(path)) if content else None
+
+
+def refuse_leftover_state(configuration: Configuration, workspace: str, **access: Unpack[Access]) -> None:
+    """A state file beside another backend's block may be years out of date, yet shows that a real state exists."""
+    backend_type = declared_type(configuration)
+    if backend_type in (LOCAL, KUBERNETES) or access.get("state_folder"):
+        return
+    if read_optional(path := _local_path(configuration, workspace, access)):
+        raise error(
+            "Terraform's state file may be out of date",
+            f'Terraform keeps this folder\'s state in backend "{backend_type}", so {path} is a leftover. '
+            "Bring the real state along:\n  terraform state pull | hclk8s state import-terraform -",
+        )
+
+
+def _local_path(configuration: Configuration, workspace: str, access: Access) -> Path:
+    arguments = _arguments(configuration, LOCAL, access)
+    if workspace == "default":
+        return configuration.folder / str(arguments.get("path") or "terraform.tfstate")
+    return _workspaces_folder(configuration, arguments) / workspace / "terraform.tfstate"
 
 
 def terraform_workspaces(configuration: Configuration, **access: Unpack[Access]) -> list[str]:

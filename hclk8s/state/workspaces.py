@@ -2,12 +2,12 @@
 
 import shlex
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Unpack
 
 from hclk8s.config.model import Configuration
-from hclk8s.hcl.diagnostics import did_you_mean, error
+from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.state.backends import open_backend
 from hclk8s.state.memory import recall_workspace, remember_workspace
 from hclk8s.state.settings import Access
@@ -88,3 +88,18 @@ def _check_selectable(name: str, environ: Mapping[str, str]) -> None:
 
 def _missing(name: str, names: list[str], advice: str = "") -> Exception:
     return error(f'Workspace "{name}" does not exist', f"{did_you_mean(name, names)}{advice}".strip())
+
+
+def holders_elsewhere(configuration: Configuration, workspace: str, **access: Unpack[Access]) -> dict[str, str]:
+    """Map the UID of each object in the folder's other workspaces to that workspace's name."""
+    holders: dict[str, str] = {}
+    with closing(open_backend(configuration, access)) as backend:
+        others = [name for name in backend.workspaces() if name != workspace]
+        lineage = backend.store(workspace).read().lineage if others else ""
+        for name in others:
+            with suppress(DiagnosticError):  # A damaged state stops its own workspace, and no other.
+                state = backend.store(name).read()
+                # A file of the same lineage is a copy of this workspace's state. A patch does not hold its object.
+                records = state.records.values() if state.lineage != lineage else ()
+                holders |= {each.uid: name for each in records if each.uid and not each.settings.get("partial")}
+    return holders

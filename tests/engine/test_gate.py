@@ -31,27 +31,28 @@ SITUATIONS = {
     "holds-staying": {"inside": {}},
     "holds-protected": {"inside": {}, "going": INSIDE, "protected": INSIDE},
     "holds-data": {"inside": {"stake": Stake.DATA}, "going": INSIDE},
+    "other-workspace": {"own": {"other_workspace": "staging"}},
 }
 OUTCOMES = {".": None, "R": Outcome.REFUSE, "S": Outcome.SPARE, "F": Outcome.FORGET, "D": Outcome.DEFER}
 #: One letter for each situation, in their order. A dot is a clearance.
 VERDICTS = {
-    Why.DESTROY: ". R R F . . . S D . R R .",
-    Why.NO_BLOCK: ". R R F . . . S D . R R .",
-    Why.DEPOSED: ". R R F . . . S D . R R .",
-    Why.RENAMED: ". R R F R . R S D . R R R",
-    Why.OTHER_CLUSTER: ". R R F R . R S D . R R R",
-    Why.REQUESTED: ". R R R R . R S D . R R R",
-    Why.TRIGGERED: ". R R R R . R S D . R R R",
-    Why.TAINTED: ". R R R R . R S D . R R R",
-    Why.FAILED: ". R R R R . R S D . R R R",
-    Why.IMMUTABLE: ". R R R R . R S D . R R R",
-    Why.FORCE_NEW: ". R R R R . R S D . R R R",
-    Why.NEW_TRIGGER_VALUE: ". R R R R . R S D . R R R",
-    Why.NEW_REQUEST: ". R R R R . R S D . R R R",
-    Why.TERMINATING: ". R R . . . R S D . R R .",
-    Why.CONTAINER_REPLACED: ". R R . . . R S D . R R .",
+    Why.DESTROY: ". R R F . . . S D . R R . F",
+    Why.NO_BLOCK: ". R R F . . . S D . R R . F",
+    Why.DEPOSED: ". R R F . . . S D . R R . F",
+    Why.RENAMED: ". R R F R . R S D . R R R F",
+    Why.OTHER_CLUSTER: ". R R F R . R S D . R R R F",
+    Why.REQUESTED: ". R R R R . R S D . R R R R",
+    Why.TRIGGERED: ". R R R R . R S D . R R R R",
+    Why.TAINTED: ". R R R R . R S D . R R R R",
+    Why.FAILED: ". R R R R . R S D . R R R R",
+    Why.IMMUTABLE: ". R R R R . R S D . R R R R",
+    Why.FORCE_NEW: ". R R R R . R S D . R R R R",
+    Why.NEW_TRIGGER_VALUE: ". R R R R . R S D . R R R R",
+    Why.NEW_REQUEST: ". R R R R . R S D . R R R R",
+    Why.TERMINATING: ". R R . . . R S D . R R . .",
+    Why.CONTAINER_REPLACED: ". R R . . . R S D . R R . .",
 }
-NO_POSITIVE_REASON = "R R R R R R R S D R R R R"
+NO_POSITIVE_REASON = "R R R R R R R S D R R R R R"
 
 
 def verdict(reason, own=None, inside=None, protected=None, requested=None, going=None):

@@ -30,7 +30,8 @@ def show_plan(terminal: Terminal, plan: Plan) -> None:
 
 def detail_lines(plan: Plan) -> list[str]:
     """Every part ends in an empty line."""
-    lines = _section("Left to Terraform:", "", map(str, plan.left_to_terraform))
+    notes = dict.fromkeys(plan.differing_from_terraform, " (its block differs from Terraform's state)")
+    lines = _section("Left to Terraform:", "", (f"{each}{notes.get(each, '')}" for each in plan.left_to_terraform))
     drifts = (f"{change.address}: {drift_text(each)}" for change in _only_drifted(plan) for each in change.drift)
     lines += _section("Changed outside hclk8s:", YELLOW, drifts)
     lines += _section("Not declared, and left as other programs set it (-strict removes it):", "", _undeclared(plan))
@@ -72,6 +73,9 @@ def verdict(plan: Plan) -> str:
         return f"{styled(BOLD + YELLOW, 'Drift:')} {counted(len(drifted), 'object')} changed outside hclk8s.{caveat}"
     if unchecked:
         return styled(BOLD + YELLOW, "Nothing to change in what could be read.") + caveat
+    if differing := len(plan.differing_from_terraform):
+        edits = f" Terraform has {counted(differing, 'edit')} to apply."
+        return styled(BOLD + YELLOW, "Nothing for hclk8s to change.") + edits
     is_compared = plan.options.refresh or plan.options.mode is Mode.DESTROY
     claim = _NO_CHANGES[plan.options.mode] if is_compared else "The configuration matches the state."
     if plan.options.targets or plan.options.excludes:

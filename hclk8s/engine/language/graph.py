@@ -29,6 +29,13 @@ __all__ = ["Graph", "Node", "ProviderNode", "ResourceNode", "build_graph"]
 _NO_RESOURCES: frozenset[ResourceAddress] = frozenset()
 
 
+def build_unpruned_graph(configuration: Configuration) -> Graph:
+    """Every block of a configuration whose graph has been built once, and so has no errors."""
+    linker = Linker(configuration, Providers(configuration, lambda _: True))
+    linker.link()
+    return Graph(in_order(linker.nodes, linker.problems))
+
+
 def build_graph(
     configuration: Configuration,
     replaced_providers: Callable[[ProviderAddress], bool] | None = None,

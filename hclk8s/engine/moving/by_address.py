@@ -8,7 +8,7 @@ from hclk8s.engine.changes import Change
 from hclk8s.engine.instances.roles import Role, role_of
 from hclk8s.engine.language.graph import Graph
 from hclk8s.engine.language.nodes import ResourceNode
-from hclk8s.engine.moving.outcome import Outcome
+from hclk8s.engine.moving.outcome import Outcome, claimed_elsewhere
 from hclk8s.engine.moving.walking import Walked, completed, walked
 from hclk8s.engine.planning.context import Binding
 from hclk8s.engine.project import Project
@@ -49,7 +49,8 @@ async def _bind(project: Project, graph: Graph, address: InstanceAddress, import
         state.intents.pop(str(address), None)  # What an interrupted run meant to create gives way to what exists.
     async with walked(project, graph, state, Binding({address: import_id})) as walk:
         change = _bound(walk, address, import_id)
-        outcome = Outcome([(address, change.identity)], warnings=list(dict.fromkeys(walk.run.warnings)))
+        warnings = [*dict.fromkeys(walk.run.warnings), *claimed_elsewhere([change.work.live or {}])]
+        outcome = Outcome([(address, change.identity)], warnings=warnings)
         return await walk.with_imports(state, [change]), outcome
 
 

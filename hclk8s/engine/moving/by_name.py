@@ -11,15 +11,14 @@ from hclk8s.config.addresses import InstanceAddress, ResourceAddress, parse_prov
 from hclk8s.engine.instances.declaring import known_type
 from hclk8s.engine.instances.roles import Role, role_of
 from hclk8s.engine.moving.drafting import drafted, project_with, write_new_file
-from hclk8s.engine.moving.outcome import Outcome, listed
+from hclk8s.engine.moving.outcome import Outcome, claimed_elsewhere
 from hclk8s.engine.moving.selection import Found, Pattern, Selection, chosen_kinds, find
 from hclk8s.engine.moving.walking import Walked, completed, in_order, walked
 from hclk8s.engine.planning.context import Binding, Planned
 from hclk8s.engine.project import Project
 from hclk8s.engine.session import Session
 from hclk8s.engine.walk import Stopped
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, did_you_mean, error, warning
-from hclk8s.mapping.assigned import managers_of
+from hclk8s.hcl.diagnostics import DiagnosticError, Severity, did_you_mean, error
 from hclk8s.mapping.generate.generator import Generated
 from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import ApiObject, Identity, dig
@@ -28,8 +27,6 @@ from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.state.model import State
 
 _LONGEST_STEM = 100
-#: The field managers of tools that would delete an object along with its block.
-_KEEP_STATE = frozenset({"HashiCorp", "Terraform", "hclk8s"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +85,9 @@ class _Importer:
             new = await self._undescribed(walk, session, found, described)
             generated = await drafted(walk, session, list(new.values()), typed=self.request.typed) if new else None
             outcome.unsearched = found.unsearched
-            outcome.warnings += _claimed_elsewhere(new)
+            outcome.warnings += claimed_elsewhere([*new.values(), *(each.change.work.live or {} for each in bound)])
             outcome.warnings += [replace(each, severity=Severity.WARNING) for each in walk.problems]
+            outcome.warnings += dict.fromkeys(walk.run.warnings)
             if not (bound or new or outcome.managed):
                 raise DiagnosticError(*walk.problems, *self._nothing_found().diagnostics)
         if generated:
@@ -240,14 +238,6 @@ def _suspects(walk: Walked, session: Session) -> Iterator[_Suspect]:
         ):
             found = known_type(session.catalog, InstanceAddress((), *node.address[1:]))
             yield _Suspect(str(node.address), found.kind_name if isinstance(found, TypedResource) else "")
-
-
-def _claimed_elsewhere(new: dict[Identity, ApiObject]) -> list[Diagnostic]:
-    claimed = [identity for identity, live in new.items() if managers_of(live) & _KEEP_STATE]
-    if not claimed:
-        return []
-    detail = "Terraform or hclk8s has written these. If another state still holds them, remove them from it: "
-    return [warning("Another configuration may manage these objects", f"{detail}{listed(claimed)}.")]
 
 
 def _free_name(folder: Path, selection: Selection) -> Path:

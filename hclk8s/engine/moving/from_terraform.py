@@ -28,7 +28,7 @@ class Printout(NamedTuple):
 
 def import_terraform_state(project: Project, terraform: TerraformState) -> Taken:
     """It asks nothing of a cluster: the next plan checks that it is the right one."""
-    kept, withheld = values_to_keep(terraform, project.graph())
+    kept, withheld = values_to_keep(terraform, project.graph(), project.configuration)
     with project.locked("state import-terraform"):
         stored = project.store.read()
         is_first = not (stored.records or stored.intents)
@@ -51,8 +51,8 @@ def _refuse_unrelated(stored: State, terraform: TerraformState, place: str) -> N
     if origin is None or origin.lineage != terraform.lineage:
         detail = f"The state in {place} holds resources, and was not made from this one. It has been left as it is."
         raise error("There is a state already", f"{detail} Use a new workspace, or -state=FILE.")
-    if terraform.serial < origin.serial:
-        detail = f"It has serial {terraform.serial}, and hclk8s has already read serial {origin.serial}."
+    if terraform.serial < (latest := max(origin.serial, origin.applied_serial or 0)):
+        detail = f"It has serial {terraform.serial}, and hclk8s has already read serial {latest}."
         raise error("That is an older version of Terraform's state", detail)
 
 

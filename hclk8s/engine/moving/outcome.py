@@ -1,13 +1,17 @@
 """What an import did, and what it left."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.hcl.diagnostics import Diagnostic
-from hclk8s.mapping.objects import Identity
+from hclk8s.hcl.diagnostics import Diagnostic, warning
+from hclk8s.mapping.assigned import managers_of
+from hclk8s.mapping.objects import ApiObject, Identity, identity_of
 
+#: The field managers of tools that would delete an object along with its block.
+_KEEP_STATE = frozenset({"HashiCorp", "Terraform", "hclk8s"})
 #: More objects than this, left out for one reason, are counted and not named.
 _MOST_NAMED = 5
 
@@ -38,3 +42,11 @@ def listed(objects: list[Identity]) -> str:
     if len(objects) <= _MOST_NAMED and all(each.kind != "Event" for each in objects):
         return ", ".join(map(str, objects))
     return ", ".join(f"{kind} ({number})" for kind, number in Counter(each.kind for each in objects).items())
+
+
+def claimed_elsewhere(objects: Iterable[ApiObject]) -> list[Diagnostic]:
+    claimed = [identity_of(live) for live in objects if live and managers_of(live) & _KEEP_STATE]
+    if not claimed:
+        return []
+    detail = "Terraform or hclk8s has written these. If another state still holds them, remove them from it: "
+    return [warning("Another configuration may manage these objects", f"{detail}{listed(claimed)}.")]

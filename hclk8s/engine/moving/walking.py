@@ -87,8 +87,8 @@ async def walked(project: Project, graph: Graph, state: State, binding: Binding)
         sessions = Sessions(project.connections, workers, expected_clusters(subject, state))
         run = Run(subject, subject.evaluation(), sessions)
         prior = Prior.of(state, subject.configuration, run.warnings.append)
-        planning = Planning(run, PlanOptions(), prior, {}, binding, is_passive=True)
-        planner = Planner(planning, graph, ForeignValues(lambda: project.terraform, state.terraform))
+        planning = Planning(run, PlanOptions(), prior, {}, binding, True, project.workspace_holding)
+        planner = Planner(planning, graph, ForeignValues(lambda: project.terraform, state.terraform, run))
         await planner.walk.run()
         if project.stop.is_set():
             raise Stopped

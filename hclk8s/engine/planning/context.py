@@ -46,6 +46,8 @@ class Planning:
     binding: Binding | None
     #: Whether the walk only looks up values, and proposes nothing.
     is_passive: bool
+    #: Given an object's UID, names another workspace whose state has that object.
+    workspace_holding: Callable[[str], str] = lambda _: ""
     objects: list[Planned] = field(default_factory=list)
     doubts: list[tuple[Planned, Doubt]] = field(default_factory=list)
 

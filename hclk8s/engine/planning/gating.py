@@ -17,6 +17,7 @@ from hclk8s.engine.planning.describers import Describers, descriptions, surveyed
 from hclk8s.engine.planning.settling import as_creation
 from hclk8s.engine.planning.vetting import is_new
 from hclk8s.engine.reasons import Reason, Why
+from hclk8s.engine.records import is_partial
 from hclk8s.engine.run import Subject
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.state.model import Record, Status
@@ -60,6 +61,9 @@ class Gating:
             return []
         note_losses(self.changes, self.planning.objects)
         await self._note_describers()
+        for change in self.changes:
+            if (loss := change.work.loss) and not is_partial(loss.record):
+                change.work.loss = loss._replace(other_workspace=self.planning.workspace_holding(loss.record.uid))
         # What is spared or forgotten must be settled first, as it decides what the remaining deletions sweep along.
         for change, objection in self._objections():
             if objection.outcome in (Outcome.SPARE, Outcome.FORGET):
@@ -120,11 +124,14 @@ class Gating:
             record = replace(record, status=Status.AWAITING_DELETION)
         else:
             self.changes[:] = [each for each in self.changes if each is not change]
+        is_asked_for = objection.guard is Guard.KEEP_ON_DESTROY
+        if not is_asked_for:
+            self.planning.run.warnings.append(explain(objection, self.planning.run.subject))
         if objection.outcome is Outcome.SPARE:
             self.untouched.append(record)
-            self.planning.run.warnings.append(explain(objection, self.planning.run.subject))
         else:
-            cause, work = Reason(Why.APPLY_ONLY), Work(record)
+            cause = Reason(Why.APPLY_ONLY if is_asked_for else Why.OTHER_WORKSPACE, objection.loss.other_workspace)
+            work = Work(record)
             self.changes.append(
                 Change(record.address, Action.FORGET, record.provider, record.identity, cause=cause, work=work)
             )

@@ -30,13 +30,17 @@ def _id_for(declaration: Declaration, identity: Identity) -> str:
     return import_id(declaration.address.type, declaration.desired.object["apiVersion"], identity)
 
 
-def exists_already(declaration: Declaration, identity: Identity, *, was_ours: bool = False) -> DiagnosticError:
+def exists_already(
+    declaration: Declaration, identity: Identity, *, was_ours: bool = False, other_workspace: str = ""
+) -> DiagnosticError:
     command = shlex.join(["hclk8s", "import", str(declaration.address), _id_for(declaration, identity)])
     why = (
         "Someone deleted the object that state knows, and made another of its name."
         if was_ours
         else "It is not in state."
     )
+    if other_workspace:
+        why = f"Workspace {other_workspace} holds this object. Give it another name here, or remove it from that state."
     return declaration.error(f"{identity} already exists", f"{why} To manage it, import it:\n  {command}")
 
 
@@ -93,6 +97,9 @@ async def _imported(case: Case) -> Record | None:
 
 
 def _foreign_record(case: Case, identity: Identity, live: ApiObject) -> Record:
+    if not case.declaration.is_partial and (workspace := case.planning.workspace_holding(live["metadata"]["uid"])):
+        detail = f'Each will undo what the other applies. To move it here, run "hclk8s state rm" on it in {workspace}.'
+        case.planning.run.warnings.append(case.declaration.warning(f"Workspace {workspace} holds {identity}", detail))
     settings = {IMPORTED: True, PARTIAL: case.declaration.is_partial}
     return Record(case.change.address, identity=identity, uid=live["metadata"]["uid"], settings=settings)
 

@@ -17,6 +17,7 @@ from hclk8s.engine.options import Mode, PlanOptions
 from hclk8s.engine.outputs import output_changes
 from hclk8s.engine.planning import containers, hazards, overlaps
 from hclk8s.engine.planning.context import Planning
+from hclk8s.engine.planning.foreign_edits import foreign_edits
 from hclk8s.engine.planning.gating import Gating
 from hclk8s.engine.planning.leftovers import destroyed
 from hclk8s.engine.planning.planner import Planner
@@ -46,6 +47,7 @@ class Ground:
     version: str
     #: Asked for only if another provider's resource needs it.
     terraform: Callable[[], TerraformState | None]
+    workspace_holding: Callable[[str], str]
     connections: Connections
     stop: threading.Event
 
@@ -65,7 +67,7 @@ async def make_plan(subject: Subject, options: PlanOptions, ground: Ground) -> P
             run = Run(subject, subject.evaluation(), sessions, strict=options.strict)
             prior = Prior.of(ground.state, subject.configuration, run.warnings.append)
             is_passive = options.mode is not Mode.NORMAL
-            draft = _Draft(Planning(run, options, prior, forced, None, is_passive), ground)
+            draft = _Draft(Planning(run, options, prior, forced, None, is_passive, ground.workspace_holding), ground)
             again = await draft.make()
             if not again:
                 return draft.plan()
@@ -87,7 +89,8 @@ class _Draft:
         self.planning, self.ground, self.run = planning, ground, planning.run
         self.options, self.graph = planning.options, planning.run.subject.graph
         walked = provider_graph(self.graph) if self.options.mode is Mode.DESTROY else self.graph
-        self.planner = Planner(planning, walked, ForeignValues(ground.terraform, ground.state.terraform))
+        self.foreign = ForeignValues(ground.terraform, ground.state.terraform, self.run)
+        self.planner = Planner(planning, walked, self.foreign)
         self.changes: list[Change] = []
         #: The records that the plan has nothing to do with.
         self.untouched: list[Record] = []
@@ -200,9 +203,11 @@ class _Draft:
         for change in self.changes:
             if change.work.record:
                 change.prior_attributes = masked_as_before(change.prior_attributes, change.work.record)
+        edits = foreign_edits(subject, self.foreign, self.planner.values) if self.foreign.was_used else {}
         warnings = [
             *subject.configuration.warnings,
             *self.run.warnings,
+            *edits.values(),
             *self.run.evaluation.warnings,
             *self._remarks(),
             *server_warnings(sessions.server_warnings, asked),
@@ -223,7 +228,8 @@ class _Draft:
             values={address: value for address, value in self.planner.values.items() if address.mode != "ephemeral"},
             clusters=self.ground.state.clusters | sessions.fingerprints,
             definitions={name: list(each.definitions.values()) for name, each in sessions.by_provider.items()},
-            terraform=self.ground.state.terraform,
+            terraform=self.foreign.origin,
+            differing_from_terraform=list(edits),
             is_rehearsal=subject.settings.rehearsal_folder is not None,
         )
 

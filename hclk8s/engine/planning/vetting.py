@@ -96,7 +96,8 @@ class Vetting:
         else:
             live = await session.live(kind, identity) if identity else None
             if identity and isinstance(live, dict) and not declaration.claims_existing:
-                raise exists_already(declaration, identity)
+                workspace = self._planning.workspace_holding(live["metadata"]["uid"])
+                raise exists_already(declaration, identity, other_workspace=workspace)
             doubt = await (
                 self._ask_patch(planned, live)
                 if declaration.is_partial
