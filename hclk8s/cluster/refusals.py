@@ -72,11 +72,15 @@ def classify(error: ApiError) -> Refusal:
     return Refusal.STALE if error.reason == "Conflict" else Refusal.OTHER
 
 
-def immutable_fields(error: ApiError) -> tuple[str, ...]:
-    """The fields that only a new object could have; none if the server objects to anything else as well."""
-    if error.status != HTTPStatus.UNPROCESSABLE_ENTITY or not all(map(_is_immutability, error.causes)):
+def immutable_fields(error: ApiError, *, has_stand_ins: bool = False) -> tuple[str, ...]:
+    """The fields that only a new object could have; none if the server objects to anything else as well.
+
+    If the request had stand-ins for unknown values, its other objections may be about those, and do not count.
+    """
+    causes = list(filter(_is_immutability, error.causes))
+    if error.status != HTTPStatus.UNPROCESSABLE_ENTITY or (len(causes) < len(error.causes) and not has_stand_ins):
         return ()
-    return tuple(dict.fromkeys(_REAL_FIELDS.get(cause.field, cause.field) for cause in error.causes))
+    return tuple(dict.fromkeys(_REAL_FIELDS.get(cause.field, cause.field) for cause in causes))
 
 
 def _is_immutability(cause: Cause) -> bool:

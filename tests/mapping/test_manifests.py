@@ -182,7 +182,8 @@ def test_kubectl_manifest_arguments():
     assert desired.computed == (("spec", "replicas"), ("metadata", "annotations", "a.b/c"))
     assert desired.sensitive == (("spec", "template", "spec", "containers", 0, "env", 0, "value"),)
     assert desired.wait_on_update == Wait(ready=True, fields=((("status", "list", 0, "ip"), r"^1\.2$"),))
-    assert (desired.keep_on_destroy, desired.replace_on_change) == (True, True)
+    assert (desired.keep_on_destroy, desired.replace_on_change) == (True, False)
+    assert KUBECTL.encode(arguments | {"apply_only": False}).replace_on_change
     assert (desired.force_conflicts, desired.timeouts.delete) == (None, None)
 
     values = KUBECTL.attributes(arguments, None)

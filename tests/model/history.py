@@ -80,7 +80,7 @@ class History:
         parallelism = self._chance.choice([1, 32])
         self._note(f"apply, killed at write {writes}, which {'lands' if lands else 'is lost'}; {parallelism} at a time")
         run = self._killed_apply(writes, lands, parallelism)
-        assert run.code in (0, -signal.SIGKILL) or self._may_stop(run), run.output
+        assert run.code in (0, -signal.SIGKILL) or self._may_stop(run) or self._secrets_to_replace(run), run.output
         self._require_none(self._oracle.interrupted(self._author.blocks), run)
         killed = copy.deepcopy(self._author.blocks)
         if self._chance.random() < 0.5:
@@ -105,12 +105,25 @@ class History:
         if self._may_stop(run, also_from):
             self._note("it stops, since an unknown body turned out to need a replacement; apply again")
             run = self._run(*APPLY, *flags)
+        if asked := self._secrets_to_replace(run):
+            self._note("it refuses, since a Secret has keys that its block does not give; apply with -replace")
+            run = self._run(*APPLY, *flags, *asked)
         assert run.code == 0, run.output
         self._require_none(self._oracle.problems(self._author.blocks, before), run)
         plan = self._run("plan", "-detailed-exitcode", "-no-color")
         assert plan.code == 0, f"The next plan is not empty:\n{plan.output}"
         blocks = copy.deepcopy(self._author.blocks)
         self._snapshots.append(Snapshot(number, self._state.read_bytes(), blocks))
+
+    def _secrets_to_replace(self, run):
+        """The flags that a run asks for, if a Secret holds what only another program could give back."""
+        has_others_keys = any(
+            self._oracle.has_kept(each, "stringData")
+            for (kind, _), each in self._oracle.live().items()
+            if kind == "Secret"
+        )
+        flags = [f"-replace={block.address}" for block in self._author.blocks if block.kind is SECRET]
+        return [flag for flag in flags if run.code == 1 and has_others_keys and f"{flag}." in run.output]
 
     def _may_stop(self, run, also_from=()):
         """A wholly unknown body plans an update, and apply does no more than was approved."""

@@ -20,13 +20,19 @@ from tests.support.folders import Folder
 def apply(folder, forms):
     """The errors. One refusal does not hide the other pairs, and what holds data gets the -replace that it asks for."""
     write_forms(folder, forms)
-    try:
-        return list(folder.attempt(wait=False).errors)
-    except DiagnosticError as refusal:
-        replaced = [each for each in refusal.diagnostics if "would delete what it holds" in each.detail]
-        errors = [each for each in refusal.diagnostics if each not in replaced]
-    assert all(each.address for each in errors), "\n".join(map(str, errors))
-    return [*errors, *folder.attempt(wait=False, replace=addresses(replaced), excludes=addresses(errors)).errors]
+    replaced, errors = [], []
+    while True:
+        try:
+            applied = folder.attempt(wait=False, replace=addresses(replaced), excludes=addresses(errors))
+        except DiagnosticError as refusal:
+            found = refusal.diagnostics
+            assert None not in addresses(found), str(refusal)
+            assert not {*addresses(found)} & {*addresses(errors)}, str(refusal)
+            asks = [each for each in found if "would delete what it holds" in each.detail and each not in replaced]
+            replaced += asks
+            errors += [each for each in found if each not in asks]
+        else:
+            return [*errors, *applied.errors]
 
 
 def addresses(diagnostics):

@@ -23,7 +23,8 @@ def outdated_defaults(
     """
     explicit, held, sent = children(bare_before, shape), children(before, shape), children(body, shape)
     for step, child in children(after, shape).items():
-        if step in SHARED_STEPS or step not in held:
+        # Naming no account means the default one, which is no reason to restart pods.
+        if step in SHARED_STEPS or step not in held or (step, child) == ("f:serviceAccount", "default"):
             continue
         if step not in sent and step not in explicit and same(child, held[step]):
             yield (*path, step)

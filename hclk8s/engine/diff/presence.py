@@ -24,6 +24,10 @@ def is_present(part: Any, whole: Any, shape: Shape) -> bool:
         )
     if shape.holds_amount and whole is not MISSING:
         return same_quantity(part, whole)
+    if shape.type == "int-or-string" and not shape.built_in and whole is not MISSING:
+        # The schema does not say, so only a unit shows that it is a quantity. "1.1" and "1.10" may be versions.
+        has_unit = any(str(each)[-1:].isalpha() for each in (part, whole))
+        return same_quantity(part, whole) if has_unit else str(part) == str(whole)
     return same(part, whole)
 
 

@@ -178,6 +178,13 @@ async def plan_replacement(case: Case, record: Record, live: ApiObject, reason: 
         case.planning.doubts.append((case.planned, doubt))
 
 
+def would_only_be_refused(case: Case, preview: Preview) -> bool:
+    """Whether the replacement depends on unknown values, and would lose data. Apply can then only update, or stop."""
+    comparison, api_object = preview.comparison, case.declaration.desired.object
+    is_certain = any(_is_known_at(api_object, field_path(field)) for field in preview.immutable)
+    return not is_certain and loss_of(comparison.record, comparison.live, case.declaration).stake is not Stake.NOTHING
+
+
 async def plan_replacement_for(case: Case, preview: Preview) -> None:
     """The update is not possible: the server calls a field immutable, or the block sets `force_new`."""
     declaration, comparison = case.declaration, preview.comparison

@@ -20,6 +20,7 @@ from hclk8s.engine.planning.creating import (
     plan_replacement,
     plan_replacement_for,
     reason_to_replace,
+    would_only_be_refused,
 )
 from hclk8s.engine.planning.matching import rebound, record_for
 from hclk8s.engine.planning.presentation import as_found, left_in_place, show_update
@@ -166,7 +167,10 @@ async def _preview(case: Case, comparison: Comparison) -> None:
     else:
         preview = await preview_update(case.declaration, comparison, case.session)
     is_same = same(essence(preview.after), essence(comparison.live))
-    if preview.immutable or (case.declaration.desired.replace_on_change and not is_same):
+    if preview.immutable and would_only_be_refused(case, preview):
+        case.change.work.is_provisional = True
+        _update(case, replace(preview, doubt=Doubt(None)))
+    elif preview.immutable or (case.declaration.desired.replace_on_change and not is_same):
         await plan_replacement_for(case, preview)
     elif is_same and (preview.doubt is None or preview.doubt.refusal in (Refusal.NO_RIGHTS, Refusal.WEBHOOK_DOWN)):
         _keep(case, comparison, refreshed=True)

@@ -140,7 +140,8 @@ async def preview_update(declaration: Declaration, comparison: Comparison, sessi
             after = await session.request(partial(_dry_run, declaration, kind, comparison))
         except ApiError as refusal:
             conceded, doubt = comparison.concessions, _doubt(refusal, declaration, comparison)
-            immutable = immutable_fields(refusal) or _fixed_at_start(refusal, comparison)
+            immutable = immutable_fields(refusal, has_stand_ins=not is_known(comparison.body))
+            immutable = immutable or _fixed_at_start(refusal, comparison)
             if immutable and not conceded.rewritten and (rewritten := rewritten_fields(comparison)):
                 comparison = comparison.conceding(conceded._replace(rewritten=rewritten))
             elif immutable:
