@@ -189,7 +189,9 @@ def _is_token_volume(volume: ApiObject) -> bool:
 
 
 def _replication_controller(live: ApiObject) -> Iterator[ApiPath]:
-    yield from _equal_to(live, ("metadata",), {"labels": dig(live, "spec", "template", "metadata", "labels")})
+    labels = dig(live, "spec", "template", "metadata", "labels")
+    yield from _equal_to(live, ("metadata",), {"labels": labels})
+    yield from _unwritten(live, *_equal_to(live, ("spec",), {"selector": labels}), if_unrecorded=True)
 
 
 def _limit_range(live: ApiObject) -> Iterator[ApiPath]:

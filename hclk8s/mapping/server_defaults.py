@@ -49,7 +49,10 @@ _RBD: Mapping[str, Any] = {"keyring": "/etc/ceph/keyring", "pool": "rbd", "user"
 _SCALE_IO: Mapping[str, Any] = {"fsType": "xfs", "storageMode": "ThinProvisioned"}
 _MATCHING: Mapping[str, Any] = {"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}}
 _WEBHOOK: Mapping[str, Any] = {**_MATCHING, "failurePolicy": "Fail", "timeoutSeconds": 10}
-_ROLLING: Mapping[str, Any] = {"type": "RollingUpdate", "rollingUpdate": {}}
+_ROLLING: Mapping[str, Any] = {
+    "type": "RollingUpdate",
+    "rollingUpdate": lambda strategy: {} if strategy.get("type") in (None, "RollingUpdate") else None,
+}
 _TCP: Mapping[str, Any] = {"protocol": "TCP"}
 _TEMPLATE: Mapping[str, Any] = {"metadata": {}}
 _DEVICE_REQUEST: Mapping[str, Any] = {"allocationMode": "ExactCount", "count": 1}

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hclk8s.engine.diff.fields import MISSING, children, same, shape_below
+from hclk8s.engine.diff.fields import MISSING, children, shape_below
 from hclk8s.engine.diff.ownership import SHARED_STEPS
+from hclk8s.engine.diff.presence import is_present
 from hclk8s.mapping.assigned import ip_family_policy
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.mapping.shape import Shape
@@ -26,7 +27,7 @@ def outdated_defaults(
         # Naming no account means the default one, which is no reason to restart pods.
         if step in SHARED_STEPS or step not in held or (step, child) == ("f:serviceAccount", "default"):
             continue
-        if step not in sent and step not in explicit and same(child, held[step]):
+        if step not in sent and step not in explicit and is_present(child, held[step], shape_below(shape, step)):
             yield (*path, step)
         elif isinstance(child, dict | list) and step in sent:
             below = shape_below(shape, step)
@@ -36,4 +37,6 @@ def outdated_defaults(
 def fresh_default(path: FieldPath, after: ApiObject) -> Any:
     """The value to send for an outdated default, or `MISSING` where removing it makes the server derive it again."""
     has_addresses = after["kind"] == "Service" and dig(after, "spec", "type") != "ExternalName"
-    return ip_family_policy(after["spec"]) if path == _IP_FAMILY_POLICY and has_addresses else MISSING
+    # The API server panics at a new policy beside a new address, where it should call the address immutable.
+    keeps_address = dig(after, "spec", "clusterIPs", 0) in (None, dig(after, "spec", "clusterIP"))
+    return ip_family_policy(after["spec"]) if path == _IP_FAMILY_POLICY and has_addresses and keeps_address else MISSING
