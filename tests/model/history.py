@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tests.model.author import Author
 from tests.model.configuration import SECRET_PREFIX, write_configuration
-from tests.model.kinds import SECRET
+from tests.model.kinds import SECRET, THEIRS
 from tests.model.meddler import Meddler
 from tests.model.oracle import Oracle
 from tests.model.spellings import Spelling
@@ -117,11 +117,7 @@ class History:
 
     def _secrets_to_replace(self, run):
         """The flags that a run asks for, if a Secret holds what only another program could give back."""
-        has_others_keys = any(
-            self._oracle.has_kept(each, "stringData")
-            for (kind, _), each in self._oracle.live().items()
-            if kind == "Secret"
-        )
+        has_others_keys = any(THEIRS in each.get("data", {}) for each in self._oracle.live().values())
         flags = [f"-replace={block.address}" for block in self._author.blocks if block.kind is SECRET]
         return [flag for flag in flags if run.code == 1 and has_others_keys and f"{flag}." in run.output]
 

@@ -3,6 +3,7 @@
 from tests.model.kinds import REPLICAS, SENSITIVE
 from tests.model.oracle import PEOPLE, UNKNOWN_PROGRAM, enclosing_field, is_label_or_annotation
 from tests.model.paths import drop, put
+from tests.model.spellings import Spelling
 
 
 class Meddler:
@@ -32,6 +33,8 @@ class Meddler:
             path
             for path in block.kind.additions
             if enclosing_field(block.kind, path) in (None, *block.fields) and not self._oracle.has_kept(found, path)
+            # A typed block always sends the provider's default for this, so another value is drift.
+            if not (block.spelling is Spelling.TYPED and path.endswith("/timeoutSeconds"))
         ]
         if paths:
             path = self._chance.choice(paths)
@@ -47,11 +50,19 @@ class Meddler:
             is_contested = path not in coming and (manager not in PEOPLE or is_label_or_annotation(path))
             return not (is_contested or path in block.kind.immutable or self._oracle.has_kept(found, path))
 
+        def is_plain_drift(path, value):
+            # A program's further field in a port or a container is an addition, and stays.
+            is_item = manager not in PEOPLE and "env[" not in path and path.endswith("]") and isinstance(value, dict)
+            adds = is_item and value.keys() - coming[path].keys()
+            # Someone who makes our next edit for us leaves a pull policy that nothing shows to have been derived.
+            return not adds and not (path.endswith("/image") and value == coming.get(path))
+
         changes = [
             (path, value)
             for path, values in block.kind.choices.items()
             if path == REPLICAS or (path in block.fields and has_one_result(path))
             for value in values
+            if is_plain_drift(path, value)
             # Nothing could know a value for a secret, if someone put it in a field that never held one.
             if value != block.fields.get(path) and (SENSITIVE not in str(value) or path in block.sensitive_paths)
         ]

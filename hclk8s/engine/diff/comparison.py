@@ -222,6 +222,10 @@ class Comparison:
         return all(self.matches_at(path) for path in self.wanted.sensitive)
 
     @property
+    def may_differ(self) -> bool:
+        return self.is_edited or self.has_drifted or not self.secrets_match
+
+    @property
     def is_unchanged(self) -> bool:
         """True only where that is certain without asking the server."""
         if self.removals or (self.wanted.strict and self._extended):
@@ -309,15 +313,15 @@ class Comparison:
             return (*self.dropped, *self.concessions.clashes)
         paths = (*self.dropped, *self._strays(), *self.disguised, *self.concessions.clashes)
         # Only another manager can have repeated a key and left the declared items as they were.
-        if self.is_edited or self.has_drifted or len(self.owners) - len(self._keepers) > 1 or self._strangers:
-            rivals = displacers(self.declared, self.live, self.record.returned, self.shape)
+        if self.may_differ or len(self.owners) - len(self._keepers) > 1 or self._strangers:
+            rivals = displacers(self.declared, self.live, self.record.returned or self.record.sent, self.shape)
             paths += tuple(path for path in rivals if not self._kept.covers(path))
         return paths
 
     @cached_property
     def outdated_defaults(self) -> dict[FieldPath, Any]:
         """The defaults that a fresh create would derive otherwise, each with the value to send or `MISSING`."""
-        if self.wanted.partial or not (self.is_edited or self.has_drifted) or not is_known(self._own_body):
+        if self.wanted.partial or not self.may_differ or not is_known(self._own_body):
             return {}
         after = self._merged(self._own_body, self._unwanted)
         found = outdated_defaults(without_defaults(after, self.shape), self.bare, self.live, self._own_body, self.shape)
@@ -334,7 +338,7 @@ class Comparison:
     @cached_property
     def removals(self) -> tuple[FieldPath, ...]:
         paths = self._unwanted
-        if not self.wanted.partial and (paths or self.is_edited or self.has_drifted):
+        if not self.wanted.partial and (paths or self.may_differ):
             paths += tuple(path for path, value in self.outdated_defaults.items() if value is MISSING)
             paths += tuple(
                 path for path in echoes(paths, self.body, self.live, self.shape) if not self._kept.covers(path)

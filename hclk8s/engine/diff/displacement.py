@@ -65,7 +65,9 @@ def _rival_items(
     extra: list[str], lost: list[str], wanted: dict[str, Any], held: dict[str, Any], shape: Shape
 ) -> list[str]:
     """An item stands in for a lost one if it has its name, its other fields or its position. A repeat overrides."""
-    names = {name for step in lost if isinstance(name := _name(wanted[step]), str)}
+    # No two ports may share a name, so there it does not matter whether the declared one was ever applied.
+    absent = [step for step in wanted if step not in held] if shape.items.name.endswith("Port") else lost
+    names = {name for step in absent if isinstance(name := _name(wanted[step]), str)}
     rests = [rest for step in lost if (rest := _rest(wanted[step], shape))]
     gone, places = set(lost), dict(zip(held, wanted, strict=False)) if len(held) == len(wanted) else {}
     return [

@@ -112,6 +112,9 @@ def exposed(
     for place in {*record.once_sensitive, *sensitive_places(found, shape)}:
         plain = {canonical(value) for tree in plain_trees for _, value in _matching(place, tree, shape)}
         found |= {path: None for path, value in _matching(place, live, shape) if canonical(value) not in plain}
+    # Under a shape that is not known, a wildcard also matches the fields that say which object this is.
+    for path in {name[:end] for name in _NAMING for end in (1, 2)}:
+        found.pop(path, None)
     index = Index(declared, shape)
     texts = {text for path in secrets for value in _texts(index.at(path)) for text in _spellings(value)}
     if texts := {text for text in texts if len(text) >= _SHORTEST_DISTINCTIVE}:
