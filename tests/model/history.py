@@ -117,7 +117,7 @@ class History:
 
     def _secrets_to_replace(self, run):
         """The flags that a run asks for, if a Secret holds what only another program could give back."""
-        has_others_keys = any(THEIRS in each.get("data", {}) for each in self._oracle.live().values())
+        has_others_keys = any(THEIRS in each.get("stringData", {}) for each in self._oracle.live().values())
         flags = [f"-replace={block.address}" for block in self._author.blocks if block.kind is SECRET]
         return [flag for flag in flags if run.code == 1 and has_others_keys and f"{flag}." in run.output]
 

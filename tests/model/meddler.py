@@ -55,7 +55,9 @@ class Meddler:
             is_item = manager not in PEOPLE and "env[" not in path and path.endswith("]") and isinstance(value, dict)
             adds = is_item and value.keys() - coming[path].keys()
             # Someone who makes our next edit for us leaves a pull policy that nothing shows to have been derived.
-            return not adds and not (path.endswith("/image") and value == coming.get(path))
+            # A program that does so owns the field from then on.
+            is_our_edit = value == coming.get(path) and (path.endswith("/image") or manager not in PEOPLE)
+            return not adds and not is_our_edit
 
         changes = [
             (path, value)

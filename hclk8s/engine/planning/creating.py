@@ -17,12 +17,12 @@ from hclk8s.engine.instances.waits import wait_for
 from hclk8s.engine.kinds import JOB, RUNS_ONCE, RUNS_PODS, SECRET, kind_of
 from hclk8s.engine.objections import replace_flag
 from hclk8s.engine.planning.context import Case
-from hclk8s.engine.planning.presentation import as_declared, as_found, show_update
+from hclk8s.engine.planning.presentation import as_declared, as_found, show_update, withheld_body
 from hclk8s.engine.planning.preview import Preview, preview_creation
 from hclk8s.engine.reasons import Reason, Why
 from hclk8s.engine.records import is_tentative, recognised, remembered_object
 from hclk8s.engine.session import built_in_kind
-from hclk8s.hcl.values import Unknown, is_known
+from hclk8s.hcl.values import Unknown, is_known, marks_within
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.state.model import Record, Status
 
@@ -103,6 +103,9 @@ def _supersede(case: Case, old: Record, live: ApiObject) -> None:
         # With nothing known of the body, it is taken to be about the same object. Apply stops if it is not.
         change.action, change.identity, change.work.is_provisional = Action.UPDATE, old.identity, True
         case.planning.prior.claim(old)
+        if marks_within(declaration.arguments):
+            # The body does not say yet which of its fields are sensitive.
+            change.before = {name: withheld_body(body) for name, body in change.before.items()}
         return
     change.action, change.work.supersedes = Action.REPLACE, True
     change.restarts_pods = kind_of(old.identity) in RUNS_PODS

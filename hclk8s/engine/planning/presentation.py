@@ -26,7 +26,7 @@ from hclk8s.engine.instances.declaration import Declaration
 from hclk8s.engine.kinds import ROLLS_PODS, kind_of
 from hclk8s.engine.records import is_partial
 from hclk8s.engine.takeover import masked_as_before
-from hclk8s.hcl.values import Value, equal
+from hclk8s.hcl.values import Value, equal, sensitive
 from hclk8s.mapping.objects import ApiObject, identity_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
@@ -127,3 +127,12 @@ def _as_drift(
         argument = declaration.type.argument_path(to_api_path(path, holder, declaration.shape), holder)
         found.append(Drift(argument, *((owner.name, owner.time) if owner else ())))
     return tuple(found)
+
+
+def withheld_body(body: Value) -> Value:
+    """Mark all of a displayed manifest as sensitive, except what says which object it is."""
+    if not isinstance(body, dict):
+        return body
+    return {
+        name: each if name in ("apiVersion", "kind", "metadata") else sensitive(each) for name, each in body.items()
+    }
