@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.growth import Case
 from benchmarks.measuring import Measure
 from benchmarks.side_by_side import Row
-from hclk8s.wording import counted
+from hclk8s.base.wording import counted
 
 _COLOURS = {"hclk8s": "#1a7f5a", "OpenTofu": "#b7791f", "kubectl": "#5470a8"}
 _WIDTH, _LABELS, _BAR, _LONGEST_BAR = 760, 250, 18, 390

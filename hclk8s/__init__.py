@@ -12,11 +12,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hclk8s.engine.changes import Action, Applied, Change, Plan
-    from hclk8s.engine.options import Mode, PlanOptions, Settings
-    from hclk8s.engine.project import Project
+    from hclk8s.engine.model.changes import Action, Applied, Change, Plan
+    from hclk8s.engine.model.options import Mode, PlanOptions, Settings
     from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
     from hclk8s.hcl.values import Marked, Unknown
+    from hclk8s.operations.project import Project
 
 __all__ = [
     "Action",
@@ -34,9 +34,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(("Action", "Applied", "Change", "Plan"), "engine.changes"),
-    **dict.fromkeys(("Mode", "PlanOptions", "Settings"), "engine.options"),
-    "Project": "engine.project",
+    **dict.fromkeys(("Action", "Applied", "Change", "Plan"), "engine.model.changes"),
+    **dict.fromkeys(("Mode", "PlanOptions", "Settings"), "engine.model.options"),
+    "Project": "operations.project",
     **dict.fromkeys(("Diagnostic", "DiagnosticError"), "hcl.diagnostics"),
     **dict.fromkeys(("Marked", "Unknown"), "hcl.values"),
 }

@@ -14,7 +14,7 @@ from rich.text import Text
 from hclk8s import Project, Settings
 from hclk8s.cli.views.plan import show_plan
 from hclk8s.cli.views.terminal import Terminal
-from hclk8s.engine.options import Mode, PlanOptions
+from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.sandbox.control import Sandbox
 
 PICTURE = Path(__file__).resolve().parent.parent / "docs" / "plan.svg"

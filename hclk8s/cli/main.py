@@ -11,10 +11,10 @@ from typing import NoReturn
 
 import click
 
-from hclk8s.cli.flags import canonical
-from hclk8s.cli.invocation import Invocation
-from hclk8s.cli.lazy import LazyGroup
-from hclk8s.cli.options import global_options
+from hclk8s.cli.invocation.context import Invocation
+from hclk8s.cli.invocation.flags import canonical
+from hclk8s.cli.invocation.lazy import LazyGroup
+from hclk8s.cli.invocation.options import global_options
 from hclk8s.version import VERSION
 
 #: Under each heading of the help: a command's name, its place in this package, and what it is for.
@@ -24,12 +24,12 @@ COMMANDS = {
         "plan": ("runs:plan", "Show what apply would change"),
         "apply": ("runs:apply", "Create, update and delete objects"),
         "destroy": ("runs:destroy", "Delete all that the state holds"),
-        "import": ("moving:import_command", "Take charge of objects that exist already"),
+        "import": ("import_export:import_command", "Take charge of objects that exist already"),
     },
     "Other commands": {
         "completion": ("about:completion", "Print a shell's completion script"),
         "console": ("inspection:console", "Try expressions"),
-        "convert": ("moving:convert", "Turn YAML manifests into HCL"),
+        "convert": ("import_export:convert", "Turn YAML manifests into HCL"),
         "explain": ("inspection:explain", "List the arguments of a resource type"),
         "fmt": ("checks:fmt", "Format configuration files"),
         "force-unlock": ("state:force_unlock", "End another run's lock"),
@@ -102,7 +102,7 @@ def run(arguments: Sequence[str]) -> int:
     except SystemExit as ending:
         return ending.code if isinstance(ending.code, int) else 1
     except (Exception, KeyboardInterrupt) as failure:
-        from hclk8s.cli.failures import report_failure
+        from hclk8s.cli.invocation.failures import report_failure
 
         with suppress(OSError):
             report_failure(invocation, failure)

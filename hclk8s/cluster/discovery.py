@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from hclk8s.caches import cache_folder
+from hclk8s.base.caches import cache_folder
+from hclk8s.base.files import replace_file
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.request import JSON, Request, api_path
-from hclk8s.files import replace_file
 from hclk8s.mapping.objects import ApiObject, Kind, dig
 
 _AGGREGATED = f"{JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,{JSON}"

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from hclk8s.base.patterns import compile_pattern
 from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig, group_of
 from hclk8s.mapping.quantity import parse_quantity
-from hclk8s.patterns import compile_pattern
 
 
 class State(Enum):

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from hclk8s.base.files import replace_file
 from hclk8s.config.sources import RegistrySource, RemoteSource, parse_source, same_source
 from hclk8s.config.versions import newest_allowed
-from hclk8s.files import replace_file
 from hclk8s.hcl.diagnostics import error
 
 

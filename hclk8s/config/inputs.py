@@ -14,7 +14,8 @@ from hclk8s.config.static_forms import constant
 from hclk8s.config.variables import is_secret, settle
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, Span, did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
-from hclk8s.hcl.parser import parse_expression, parse_file, read_source
+from hclk8s.hcl.expression_parser import parse_expression
+from hclk8s.hcl.parser import parse_file, read_source
 from hclk8s.hcl.types import ANY
 from hclk8s.hcl.values import Value, nfc
 

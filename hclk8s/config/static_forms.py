@@ -9,8 +9,8 @@ from hclk8s.config.model import KeyedName, ProviderName
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
 from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.json_syntax import as_literal, as_native, is_json, parse_embedded
-from hclk8s.hcl.parser import parse_expression
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import (
     Access,

@@ -1,1 +1,1 @@
-"""Graph, diff, plan, apply and import."""
+"""Terraform's lifecycle: the graph, plan, apply and the gate. What a resource is, only its provider knows."""

@@ -19,8 +19,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hclk8s.caches import cache_folder
-from hclk8s.files import replace_file
+from hclk8s.base.caches import cache_folder
+from hclk8s.base.files import replace_file
 from hclk8s.hcl.diagnostics import Source
 
 MAX_BYTES = 128 * 1024 * 1024

@@ -1,8 +1,8 @@
 """The durations of a `timeouts` block."""
 
+from hclk8s.base.times import SECOND, nanoseconds_in
 from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.values import ValuePath
-from hclk8s.times import SECOND, nanoseconds_in
 
 
 def parse_duration(text: str, place: ValuePath) -> float:

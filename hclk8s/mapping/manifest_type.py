@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from hclk8s.base.patterns import compile_pattern
 from hclk8s.config.decode import ArgumentError
 from hclk8s.config.schema import BlockSchema
 from hclk8s.hcl.values import Value, ValuePath
@@ -15,7 +16,6 @@ from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.manifest_readback import as_value
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.untyped_arguments import check_argument_name, known_entries
-from hclk8s.patterns import compile_pattern
 
 _DEFAULT_TIMEOUT = 600.0
 _IDENTITY_FIELDS = ("apiVersion", "kind", "metadata", "name", "namespace", "generateName")

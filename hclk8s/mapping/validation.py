@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+from hclk8s.base.patterns import compile_pattern
 from hclk8s.hcl.diagnostics import did_you_mean
 from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.mapping.quantity import parse_quantity
 from hclk8s.mapping.shape import Shape
-from hclk8s.patterns import compile_pattern
 
 
 class Problem(NamedTuple):

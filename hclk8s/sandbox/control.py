@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from hclk8s.caches import cache_folder
-from hclk8s.files import replace_file
+from hclk8s.base.caches import cache_folder
+from hclk8s.base.files import replace_file
 from hclk8s.hcl.diagnostics import error
 from hclk8s.sandbox import processes
 from hclk8s.sandbox.components import EGRESS_CONFIGURATION, Component, command_of, ports_of

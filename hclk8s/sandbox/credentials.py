@@ -5,7 +5,7 @@ import secrets
 from enum import StrEnum
 from pathlib import Path
 
-from hclk8s.files import replace_file
+from hclk8s.base.files import replace_file
 
 CONTEXT = "hclk8s-sandbox"
 

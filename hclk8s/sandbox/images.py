@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 
-from hclk8s.files import replace_file
+from hclk8s.base.files import replace_file
 
 
 class Failure(StrEnum):

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from hclk8s.files import replace_file
+from hclk8s.base.files import replace_file
 
 LOOPBACK = "127.0.0.1"
 

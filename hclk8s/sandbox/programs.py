@@ -6,7 +6,7 @@ import json
 import shutil
 from pathlib import Path
 
-from hclk8s.files import replace_file
+from hclk8s.base.files import replace_file
 from hclk8s.sandbox.locking import locked
 from hclk8s.sandbox.toolsets import Progress, Toolset, no_progress
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from hclk8s.caches import cache_folder
+from hclk8s.base.caches import cache_folder
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 
 #: Told what is going on, and how many bytes of how many are done. The total is 0 if there is nothing to count.

@@ -2,62 +2,10 @@
 
 import uuid
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from hclk8s.cluster.fingerprint import Fingerprint
-from hclk8s.config.addresses import InstanceAddress
-from hclk8s.mapping.objects import ApiObject, Identity
-
-#: The way to a field. The engine makes the steps; state only keeps them.
-FieldPath: TypeAlias = tuple[str, ...]
-
-
-class Status(StrEnum):
-    READY = "ready"
-    PENDING = "pending"  # written, but its wait has not ended well
-    TAINTED = "tainted"
-    AWAITING_DELETION = "awaiting_deletion"  # its replacement was created first
-
-
-class Inherited(NamedTuple):
-    """What an object that someone else made came with."""
-
-    values: tuple[FieldPath, ...] = ()  # undeclared, and resent
-    unsent: tuple[FieldPath, ...] = ()  # always sent by the provider, but lacking here
-    faults: tuple[FieldPath, ...] = ()  # made by a fault of the provider, and left so
-    managers: tuple[str, ...] = ()  # the field managers that we took over from
-    sharers: tuple[str, ...] = ()  # the managers of the rest of an object of which we took over only a part
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    """One resource instance."""
-
-    address: InstanceAddress
-    provider: str = ""
-    identity: Identity | None = None
-    api_version: str = ""
-    uid: str = ""
-    manager: str = ""
-    dependencies: tuple[str, ...] = ()
-    sent: ApiObject = field(default_factory=dict)
-    returned: ApiObject = field(default_factory=dict)
-    sensitive: tuple[FieldPath, ...] = ()
-    #: Where values have been sensitive before, with `*` for any item or key. A rollback can bring them back.
-    once_sensitive: tuple[FieldPath, ...] = ()
-    inherited: Inherited = field(default=Inherited())
-    status: Status = Status.READY
-    settings: dict[str, Any] = field(default_factory=dict)
-    attributes: Any = None  # for types with no live object
-
-    @property
-    def key(self) -> str:
-        """Unique in a state: an object that awaits deletion shares its address with its replacement."""
-        if self.status is Status.AWAITING_DELETION:
-            # Terraform's state has no UID for a manifest.
-            return f"{self.address} ({self.uid or '/'.join(self.identity or ())})"
-        return str(self.address)
+from hclk8s.state.records import Record
 
 
 class StoredOutput(NamedTuple):
@@ -77,7 +25,7 @@ class TerraformOrigin(NamedTuple):
 
 
 class Intend(NamedTuple):
-    """The cluster is about to be written to."""
+    """An object is about to be created or updated."""
 
     record: Record
 
@@ -90,7 +38,14 @@ class Remove(NamedTuple):
     key: str
 
 
-Entry: TypeAlias = Intend | Put | Remove
+class Bind(NamedTuple):
+    """A provider configuration that was unknown at plan has reached this cluster."""
+
+    provider: str
+    cluster: Fingerprint
+
+
+Entry: TypeAlias = Intend | Put | Remove | Bind
 
 
 @dataclass(slots=True)
@@ -105,8 +60,8 @@ class State:
     clusters: dict[str, Fingerprint] = field(default_factory=dict)
     terraform: TerraformOrigin | None = None
     played: int = field(default=0, compare=False)  # entries since the last save
-    #: The stored form has the text of a Secret as a key, which reading replaced. Saving it again removes the text.
-    stores_secret_keys: bool = False
+    #: Reading had to convert it. It must be saved before anything is added to its journal.
+    is_outdated: bool = field(default=False, compare=False)
 
     @property
     def exists(self) -> bool:
@@ -126,6 +81,8 @@ class State:
             key = entry.record.key
             self.records[key] = entry.record
             self.intents.pop(key, None)
+        elif isinstance(entry, Bind):
+            self.clusters[entry.provider] = entry.cluster
         else:
             self.intents[entry.record.key] = entry.record
 

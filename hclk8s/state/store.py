@@ -64,7 +64,7 @@ def next_version(state: State, stored: Version, serial_at_lock: int, description
         raise moved(description)
     lineage = state.lineage if state.serial else stored.lineage
     return replace(
-        state.copy(), lineage=lineage, serial=max(state.serial, stored.serial) + 1, played=0, stores_secret_keys=False
+        state.copy(), lineage=lineage, serial=max(state.serial, stored.serial) + 1, played=0, is_outdated=False
     )
 
 

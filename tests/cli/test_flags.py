@@ -9,7 +9,7 @@ import click
 import pytest
 
 from hclk8s.cli import main
-from hclk8s.cli.flags import canonical
+from hclk8s.cli.invocation.flags import canonical
 from hclk8s.version import VERSION
 
 
@@ -166,7 +166,7 @@ def test_no_failure_shows_a_traceback(failure, message, capsys, monkeypatch, tmp
         raise failure
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("hclk8s.engine.project.Project.validate", fail)
+    monkeypatch.setattr("hclk8s.operations.project.Project.validate", fail)
     assert main.run(["validate"]) == 1
     said = capsys.readouterr().err
     assert message in said

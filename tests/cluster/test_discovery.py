@@ -1,6 +1,6 @@
 import pytest
 
-from hclk8s.caches import cache_folder
+from hclk8s.base.caches import cache_folder
 from hclk8s.cluster.discovery import Discovery
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import NAMESPACE

@@ -3,12 +3,12 @@
 import pytest
 
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.engine.diff.comparison import Comparison, Wanted
-from hclk8s.engine.diff.fields import describe, field_set, merge
-from hclk8s.engine.diff.managers import Author, author_of
-from hclk8s.engine.diff.strictness import Strictness
 from hclk8s.mapping.catalog import Catalog
-from hclk8s.state.model import Inherited, Record
+from hclk8s.providers.kubernetes.diff.comparison import Comparison, Wanted
+from hclk8s.providers.kubernetes.diff.fields import describe, field_set, merge
+from hclk8s.providers.kubernetes.diff.managers import Author, author_of
+from hclk8s.providers.kubernetes.diff.strictness import Strictness
+from hclk8s.state.records import Inherited, Record
 
 SHAPE = Catalog().shape("v1", "Pod")
 TCP = {"tcpSocket": {"port": 80}}

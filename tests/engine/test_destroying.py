@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.options import Mode
 from tests.faults.samples import block, claim, job, recorded
 from tests.support.blocks import config_map, deployment, manifest, widget, widget_definition
 

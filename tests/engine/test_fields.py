@@ -2,10 +2,10 @@
 
 import pytest
 
-from hclk8s.engine.diff.fields import MISSING, describe, lookup, merge, put, same, to_field_path, without
-from hclk8s.engine.diff.ownership import Owner
-from hclk8s.engine.diff.secrecy import scrubbed, sensitive_fields
 from hclk8s.mapping.catalog import Catalog
+from hclk8s.providers.kubernetes.diff.fields import MISSING, describe, lookup, merge, put, same, to_field_path, without
+from hclk8s.providers.kubernetes.diff.ownership import Owner
+from hclk8s.providers.kubernetes.diff.secrecy import scrubbed, sensitive_fields
 
 POD = Catalog().shape("v1", "Pod")
 APP = ("f:spec", "f:containers", 'k:{"name":"app"}')

@@ -7,10 +7,10 @@ import pytest
 
 import hclk8s
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.engine.gate import Clearance, Deletion, Guard, Loss, Objection, Outcome, Policy, Stake, judge
-from hclk8s.engine.options import Mode
-from hclk8s.engine.reasons import Reason, Why
-from hclk8s.state.model import Record
+from hclk8s.engine.gate.rules import Clearance, Deletion, Guard, Loss, Objection, Outcome, Policy, Stake, judge
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.state.records import Record
 from tests.support.blocks import config_map
 
 OURS, OTHER, INSIDE = (parse_instance_address(f"thing.{name}") for name in ("ours", "other", "inside"))
@@ -116,7 +116,7 @@ def test_every_function_that_deletes_from_a_cluster_takes_a_clearance():
 def test_no_delete_is_sent_when_the_gate_objects_at_apply(edit, folder, proxy, monkeypatch):
     folder.use(proxy.kubeconfig).write(config_map(extra="immutable = true")).apply()
     monkeypatch.setattr(
-        "hclk8s.engine.applying.ledger.judge",
+        "hclk8s.engine.apply.ledger.judge",
         lambda deletion, _: Objection(Guard.NO_REASON, Outcome.REFUSE, deletion, deletion.loss),
     )
     assert folder.write(edit).attempt().errors

@@ -2,7 +2,7 @@
 
 import os
 
-from hclk8s.caches import cache_folder
+from hclk8s.base.caches import cache_folder
 from hclk8s.hcl.diagnostics import DiagnosticError
 from tests.support.blocks import config_map, widget, widget_definition
 from tests.support.clusters import eventually

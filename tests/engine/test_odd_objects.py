@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.options import Mode
 from tests.support.blocks import config_map, deployment, manifest, metadata, widget, widget_definition
 
 FREE = 'free = { type = "object", "x-kubernetes-preserve-unknown-fields" = true }'

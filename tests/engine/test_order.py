@@ -6,14 +6,17 @@ import pytest
 
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.config.loader import load_configuration
-from hclk8s.engine.applying.cycles import reached
-from hclk8s.engine.applying.order import Stage, Step, ordered
-from hclk8s.engine.changes import Action, Change, Plan, Work
-from hclk8s.engine.language.graph import build_graph
-from hclk8s.engine.options import PlanOptions
-from hclk8s.engine.reasons import Reason, Why
+from hclk8s.engine.apply.cycles import reached
+from hclk8s.engine.apply.order import ordered
+from hclk8s.engine.graph.graph import build_graph
+from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.run.steps import Edges, Stage, Step
 from hclk8s.mapping.objects import Identity
-from hclk8s.state.model import Record
+from hclk8s.operations.runs.routing import support_of
+from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
+from hclk8s.state.records import ObjectRecord
 
 SPACE = Identity("", "Namespace", "", "shop")
 MAP, OTHER_MAP = (Identity("", "ConfigMap", "shop", name) for name in ("one", "two"))
@@ -21,18 +24,20 @@ CLAIM = Identity("", "PersistentVolumeClaim", "shop", "data")
 POD = Identity("", "Pod", "shop", "web")
 
 
-def change(name, action, identity, *, old=None, after=(), live=None, first=False, certain=True, **work):
+def change(name, action, identity, *, old=None, after=(), first=False, certain=True, **fields):
     """`after` are the blocks that its record depends on. `old` is the identity that a replacement gives up."""
     address = parse_instance_address(f"terraform_data.{name}")
     dependencies = tuple(f"terraform_data.{each}" for each in after)
-    record = None if action == "create" else Record(address, identity=old or identity, dependencies=dependencies)
-    return Change(
+    record = None if action == "create" else ObjectRecord(address, identity=old or identity, dependencies=dependencies)
+    return ObjectChange(
         address,
         Action(action),
         identity=identity,
         cause=Reason(Why.IMMUTABLE, is_certain=certain),
         create_before_destroy=first,
-        work=Work(record, live=live, **work),
+        record=record,
+        reuses_name=action == "replace" and not old,
+        **fields,
     )
 
 
@@ -95,8 +100,9 @@ def test_steps_come_in_order(tmp_path, name):
     (tmp_path / "main.tf").write_text(
         f'resource "terraform_data" "a" {{}}\nresource "terraform_data" "b" {{ {reference} }}'
     )
-    plan = Plan(PlanOptions(), "default", "", changes, [], [], [], {}, "", [], {}, {}, {}, None)
-    before = ordered(plan, build_graph(load_configuration(tmp_path)).nodes, {})
+    edges = Edges(changes)
+    ImpliedOrder(edges, {}).add()
+    before = ordered(edges, build_graph(load_configuration(tmp_path), support_of).nodes)
     steps = [Step(Stage[text.split()[0]], "ab".index(text[-1])) for text in expected.split(", ")]
     for earlier, later in pairwise(steps):
         assert earlier in reached(before, later)

@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from hclk8s.engine.plan_file import load_plan
-from hclk8s.engine.project import Project
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.operations.project import Project
+from hclk8s.operations.runs.plan_file import load_plan
 
 
 def zipped(*names):

@@ -2,8 +2,8 @@
 
 import json
 
-from hclk8s.engine.events import Finished, Operation, Started
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.events import Finished, Operation, Started
+from hclk8s.engine.model.options import Mode
 from tests.support.blocks import config_map, deployment, manifest, metadata, widget, widget_definition
 from tests.support.clusters import eventually
 

@@ -6,7 +6,7 @@ import pytest
 
 from hclk8s.cli.json_views.plan import plan_json
 from hclk8s.cli.views.plan import detail_lines
-from hclk8s.engine.options import Mode, PlanOptions
+from hclk8s.engine.model.options import Mode, PlanOptions
 from tests.support.blocks import deployment, manifest
 
 SECRET, EXPRESSION = "SWORDFISH", 'upper("swordfish")'

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from hclk8s.engine.changes import Action
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.options import Mode
 from tests.support.blocks import config_map, deployment, manifest, metadata
 
 WEB = "kubernetes_deployment_v1.web"

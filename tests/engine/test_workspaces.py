@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import replace
 
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.options import Mode
 from tests.support.blocks import config_map
 
 

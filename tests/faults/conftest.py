@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from hclk8s.cluster.connection import connect
-from hclk8s.engine.session import built_in_kind
+from hclk8s.providers.kubernetes.access.reader import built_in_kind
 from tests.support.folders import Folder
 
 

@@ -9,8 +9,8 @@ import sys
 import traceback
 from pathlib import Path
 
-from hclk8s.engine.options import Mode, PlanOptions, Settings
-from hclk8s.engine.project import Project
+from hclk8s.engine.model.options import Mode, PlanOptions, Settings
+from hclk8s.operations.project import Project
 
 
 class Forks:
@@ -62,8 +62,8 @@ def _apply(folder, environ, destroy, parallelism, dies_at_file_step):
 def _serve():
     while line := sys.stdin.readline():
         order = json.loads(line)
-        if "hclk8s.engine.applying.applies" not in sys.modules:
-            __import__("hclk8s.engine.applying.applies")
+        if "hclk8s.engine.apply.applies" not in sys.modules:
+            __import__("hclk8s.engine.apply.applies")
             __import__("deepdiff")
             with Project(Path(order[0]), Settings(environ=order[1])) as project:
                 project.plan()

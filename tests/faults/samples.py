@@ -2,9 +2,9 @@
 
 import pytest
 
-from hclk8s.engine.options import PlanOptions
-from hclk8s.engine.plan_file import load_plan
+from hclk8s.engine.model.options import PlanOptions
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.operations.runs.plan_file import load_plan
 from tests.support.blocks import metadata
 
 IN_CLUSTER = 'terraform {\n backend "kubernetes" {\n secret_suffix = "app"\n namespace = "NS"\n }\n}\n'

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.options import Mode
 from tests.faults.samples import apply_saved, generated, recorded, refusal, save
 from tests.support.blocks import config_map
 from tests.support.commands import Kubectl

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.options import Mode
 from tests.faults.forks import Forks
 from tests.faults.samples import IN_CLUSTER, block, claim, generated, is_write, recorded
 from tests.support.blocks import config_map

@@ -3,7 +3,7 @@
 import random
 from graphlib import TopologicalSorter
 
-from hclk8s.engine.applying.cycles import reached, untangled
+from hclk8s.engine.apply.cycles import reached, untangled
 from tests.faults.samples import block, is_write, quota, recorded
 from tests.support.blocks import config_map
 from tests.support.clusters import eventually

@@ -8,8 +8,8 @@ import threading
 
 import pytest
 
-from hclk8s.engine.options import Mode
-from hclk8s.engine.plan_file import load_plan
+from hclk8s.engine.model.options import Mode
+from hclk8s.operations.runs.plan_file import load_plan
 from tests.faults.samples import apply_saved, block, errors, generated, is_write, recorded, refusal, save
 from tests.support.blocks import config_map, deployment, manifest, widget, widget_definition
 from tests.support.proxy import Before

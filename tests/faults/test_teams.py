@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from hclk8s.engine.events import Failed
+from hclk8s.engine.model.events import Failed
 from tests.faults.samples import IN_CLUSTER, errors, generated, is_write, recorded
 from tests.support.blocks import config_map
 from tests.support.clusters import eventually

@@ -1,7 +1,7 @@
 """Waits say why, end when failure is certain, and never hold up the step that they depend on."""
 
-from hclk8s.engine.events import Finished, Operation, Started, Waiting
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.events import Finished, Operation, Started, Waiting
+from hclk8s.engine.model.options import Mode
 from hclk8s.sandbox.images import Failure
 from tests.faults.samples import block, claim, errors, job, quota, recorded
 from tests.support.blocks import config_map, deployment, manifest
@@ -139,7 +139,7 @@ def test_an_object_that_will_not_go_has_a_deadline_and_its_finalizers_are_named(
 
 
 def test_a_type_with_no_timeout_stays_in_state_while_a_finalizer_holds_it(folder, by_hand, monkeypatch):
-    monkeypatch.setattr("hclk8s.engine.applying.deletions._HELD_SECONDS", 1)
+    monkeypatch.setattr("hclk8s.providers.kubernetes.apply.deletions._HELD_SECONDS", 1)
     folder.write(block("secret", "web")).apply()
     by_hand("patch", "secret", "web", "-p", '{"metadata": {"finalizers": ["example.test/hold"]}}')
     assert "example.test/hold" in errors(folder.attempt(mode=Mode.DESTROY))

@@ -2,8 +2,8 @@ import pytest
 
 from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.functions.table import standard_functions
-from hclk8s.hcl.parser import parse_expression
 
 
 @pytest.fixture(scope="session")

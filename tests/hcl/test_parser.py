@@ -5,8 +5,9 @@ import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source
 from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.expression_parser import parse_expression, parse_template
 from hclk8s.hcl.json_syntax import as_blocks, as_literal
-from hclk8s.hcl.parser import parse_expression, parse_file, parse_template, read_source
+from hclk8s.hcl.parser import parse_file, read_source
 from hclk8s.hcl.references import as_traversal, references
 from hclk8s.hcl.type_constraints import parse_type
 from hclk8s.hcl.types import STRING, ListType

@@ -7,8 +7,8 @@ import pytest
 
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.diagnostics import DiagnosticError, Source
+from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.numbers import parse_number
-from hclk8s.hcl.parser import parse_expression
 from hclk8s.hcl.type_constraints import parse_type
 from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType, MapType, ObjectType
 from hclk8s.hcl.values import UNKNOWN, Unknown, equal, marked_paths, unmark

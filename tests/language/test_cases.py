@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from hclk8s.engine.changes import Action
-from hclk8s.engine.options import Mode, PlanOptions, Settings
-from hclk8s.engine.project import Project
+from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.options import Mode, PlanOptions, Settings
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.values import marks_within
+from hclk8s.operations.project import Project
 from tests.language.cases import FOLDER, UNKNOWN, describe_change, read_answers, read_cases
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hclk8s.engine.options import Mode, PlanOptions, Settings
-from hclk8s.engine.project import Project
+from hclk8s.engine.model.options import Mode, PlanOptions, Settings
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.operations.project import Project
 from tests.config.folders import write
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hclk8s.engine.moving.by_name import Request, import_objects
-from hclk8s.engine.moving.selection import Pattern, Selection
 from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.operations.import_export.by_name import Request, import_objects
+from hclk8s.operations.import_export.selection import Pattern, Selection
 from tests.support.blocks import config_map, deployment, manifest, metadata
 from tests.support.proxy import Before, Respond
 
@@ -180,7 +180,7 @@ def test_a_failure_leaves_neither_file_nor_state(folder, proxy, by_hand, monkeyp
         raise error("No space left")
 
     with monkeypatch.context() as patch:
-        patch.setattr("hclk8s.state.local.LocalStore.save", full_disk)
+        patch.setattr("hclk8s.state.backends.local.LocalStore.save", full_disk)
         with pytest.raises(DiagnosticError, match="No space"):
             take(folder)
     assert not files(folder)

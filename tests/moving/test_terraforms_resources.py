@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from hclk8s.engine.options import Mode
+from hclk8s.engine.model.options import Mode
 from tests.support.blocks import config_map
 from tests.support.terraform_states import resource, terraform_state
 

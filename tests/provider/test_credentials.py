@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from hclk8s.engine.options import PlanOptions
+from hclk8s.engine.model.options import PlanOptions
 from tests.support.blocks import metadata
 from tests.support.certificates import CLIENT_SIGNER, certificate_request, subject_of
 

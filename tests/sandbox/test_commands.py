@@ -3,7 +3,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from hclk8s.cli.sandbox import sandbox as commands
+from hclk8s.cli.commands.sandbox import sandbox as commands
 from hclk8s.sandbox.images import Failure
 from tests.support.clusters import unique_name
 from tests.support.commands import run
@@ -19,7 +19,11 @@ def test_help_has_an_example(command):
 
 
 def test_importing_the_commands_loads_nothing_heavy():
-    loaded = run([sys.executable, "-c", "import sys, hclk8s.cli.sandbox; print(*sys.modules)"]).checked().out.split()
+    loaded = (
+        run([sys.executable, "-c", "import sys, hclk8s.cli.commands.sandbox; print(*sys.modules)"])
+        .checked()
+        .out.split()
+    )
     assert not {"rich", "rattler", "psutil", "hclk8s.sandbox.control"} & set(loaded)
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from hclk8s.cluster.connection import connect
 from hclk8s.config.loader import load_configuration
-from hclk8s.state.secret_layout import Layout
-from hclk8s.state.secret_store import SecretStore
+from hclk8s.state.backends.secret_layout import Layout
+from hclk8s.state.backends.secret_store import SecretStore
 
 
 @pytest.fixture

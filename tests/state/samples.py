@@ -7,12 +7,21 @@ from dataclasses import replace
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.mapping.objects import Identity
-from hclk8s.state.model import Inherited, Put, Record, State, Status, StoredOutput, TerraformOrigin
+from hclk8s.state.model import Put, State, StoredOutput, TerraformOrigin
+from hclk8s.state.records import (
+    BuiltinRecord,
+    Inherited,
+    ObjectRecord,
+    PluginRecord,
+    RequestRecord,
+    Status,
+    Takeover,
+)
 
 
 def record(name, **changes):
     body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "shop"}}
-    plain = Record(
+    plain = ObjectRecord(
         parse_instance_address(f"kubernetes_config_map_v1.{name}"),
         provider="kubernetes",
         identity=Identity("", "ConfigMap", "shop", name),
@@ -69,7 +78,7 @@ def _objects():
         inherited=Inherited(
             values=(("f:spec", "f:volumeName"),), faults=(("f:spec", "f:storageClassName"),), managers=("HashiCorp",)
         ),
-        settings={"imported": True},
+        imported=True,
     )
     pod = {"containers": [{"name": "web", "image": "web:1", "args": ["--token", "(sensitive value)"]}]}
     pod_path = ("f:spec", "f:template", "f:spec")
@@ -82,7 +91,8 @@ def _objects():
         sensitive=((*pod_path, "f:containers", 'k:{"name":"web"}', "f:args", "i:1"),),
         inherited=Inherited(unsent=((*pod_path, "f:enableServiceLinks"),), managers=("kubectl-create",)),
         status=Status.PENDING,
-        settings={"delete_timeout": 600, "imported": True},
+        delete_timeout=600,
+        imported=True,
     )
     secret = _of_kind(
         "module.store.kubernetes_secret_v1.database",
@@ -91,7 +101,7 @@ def _objects():
         "database",
         {"data": {"password": "(sensitive value)"}},
         sensitive=(("f:data", "f:password"),),
-        settings={"write_only": {"data/password": 2}},
+        write_only={"data/password": 2},
     )
     just_taken_over = _of_kind(
         "module.store.kubernetes_secret_v1.mail",
@@ -102,13 +112,9 @@ def _objects():
         manager="",
         sent={},
         returned={},
-        settings={
-            "imported": True,
-            "former_keys": ["team"],
-            "former_revisions": [0, 3],
-            "sensitive_arguments": [["data"], ["metadata", 0, "annotations", "owner"]],
-            "delete_timeout": 600,
-        },
+        imported=True,
+        takeover=Takeover(("team",), (0, 3), (("data",), ("metadata", 0, "annotations", "owner"))),
+        delete_timeout=600,
     )
     patch = _of_kind(
         "module.store.kubernetes_config_map_v1_data.flags",
@@ -117,7 +123,7 @@ def _objects():
         "flags",
         {"data": {"checkout": "on"}},
         manager="hclk8s-a5c8b95ab7",
-        settings={"partial": True},
+        is_patch=True,
     )
     manifest = _of_kind(
         "module.store.kubectl_manifest.account",
@@ -127,7 +133,8 @@ def _objects():
         {},
         provider="kubectl",
         uid="uid-account",
-        settings={"keep_on_destroy": True, "propagation": "Foreground"},
+        keep_on_destroy=True,
+        propagation="Foreground",
     )
     return claim, deployment, secret, just_taken_over, patch, manifest
 
@@ -137,12 +144,10 @@ def _without_objects():
         "salt": "68991891a5da2d1ec2709a3e3e44c011",
         "scrypt": "e018b168a86530c336c4c3270689a1a94b52a29f6e6eea7a0625267c38e9339f",
     }
-    trigger = Record(
+    trigger = BuiltinRecord(
         parse_instance_address("terraform_data.release[2]"),
-        attributes={
-            "arguments": {"input": {"value": "1.4.0"}, "triggers_replace": hashed},
-            "result": {"id": "87bc64b5-5f8d-433a-8a93-9a25847d5d9b"},
-        },
+        arguments={"input": {"value": "1.4.0"}, "triggers_replace": hashed},
+        instance_id="87bc64b5-5f8d-433a-8a93-9a25847d5d9b",
         status=Status.TAINTED,
     )
     request = {
@@ -150,20 +155,20 @@ def _without_objects():
         "kind": "TokenRequest",
         "metadata": {"object": {"name": "web", "namespace": "shop"}},
     }
-    token = Record(
+    token = RequestRecord(
         parse_instance_address("module.store.kubernetes_token_request_v1.web"),
         provider="kubernetes",
-        attributes={
-            "arguments": {"request": {"value": {"object": request}}},
-            "result": {"name": "web", "attributes": {"token": "example"}, "spec": {"expirationSeconds": 3600}},
-        },
+        request={"value": {"object": request}},
+        name="web",
+        answer={"token": "example"},
+        spec={"expirationSeconds": 3600},
     )
     return trigger, token
 
 
 def varied_state():
     """What state/samples/version-1.json holds: every field of the format."""
-    replaced = record("old", uid="uid-older", status=Status.AWAITING_DELETION)
+    replaced = record("old", uid="uid-older").as_deposed()
     records = (record("old"), replaced, *_objects(), *_without_objects())
     intent = record("next", uid="", returned={})
     return State(
@@ -179,3 +184,24 @@ def varied_state():
         },
         TerraformOrigin("a37f9029-d846-bc35-5520-5f090af1c7fc", 12, {"helm_release.cache": {"namespace": "shop"}}),
     )
+
+
+def varied_state_2():
+    """What state/samples/version-2.json holds: the same, and the fields that version 2 has added."""
+    state = varied_state()
+    hosted = PluginRecord(
+        parse_instance_address("aws_db_instance.orders"),
+        "aws.eu",
+        source="registry.opentofu.org/hashicorp/aws",
+        schema_version=2,
+        attributes={"id": "orders", "password": "example", "tags": {"team": "shop"}},
+        sensitive_paths=(("password",),),
+        private="bnVsbA==",
+        resource_identity={"identifier": "orders"},
+        identity_version=1,
+        create_before_destroy=True,
+    )
+    rolled_back = record("rolled_back", once_sensitive=(("f:data", "*"),))
+    for each in (hosted, replace(hosted, deposed="1a2b3c4d"), rolled_back):
+        state.records[each.key] = each
+    return state

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.backends import open_store
+from hclk8s.state.backends.choosing import open_store
+from hclk8s.state.backends.settings import backend_arguments
+from hclk8s.state.backends.transfer import initialise_backend
 from hclk8s.state.model import Put
-from hclk8s.state.settings import backend_arguments
-from hclk8s.state.transfer import initialise_backend
 from tests.state.samples import names, record, save
 
 S3 = 'backend "s3" {\nbucket = "b"\n}'

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from hclk8s.engine import records
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.format import dump_entries, dump_state, load_entries, load_state
+from hclk8s.providers.kubernetes.stored import records
+from hclk8s.state.format.current import dump_entries, dump_state, load_entries, load_state
 from hclk8s.state.model import Intend, Put, Remove, State
 from tests.state.samples import record, varied_state
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.format import load_state
-from hclk8s.state.local import LocalStore
+from hclk8s.state.backends.local import LocalStore
+from hclk8s.state.format.current import load_state
 from hclk8s.state.model import Put
 from tests.state.samples import bulky, names, record, save
 
@@ -146,7 +146,7 @@ def test_writes_that_run_out_of_space_leave_the_state_whole(path, journal):
 HOLDER = """
 import sys
 from pathlib import Path
-from hclk8s.state.local import LocalStore
+from hclk8s.state.backends.local import LocalStore
 from hclk8s.state.model import Put
 from tests.state.samples import record
 store = LocalStore(Path(sys.argv[1]))

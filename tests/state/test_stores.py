@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.format import dump_state, load_state
-from hclk8s.state.local import LocalStore
+from hclk8s.state.backends.local import LocalStore
+from hclk8s.state.backends.transfer import pull_state, push_state
+from hclk8s.state.format.current import dump_state, load_state
 from hclk8s.state.model import Intend, Put, Remove, State
-from hclk8s.state.transfer import pull_state, push_state
 from tests.state.samples import names, record, save, varied_state
 
 

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.backends import open_store
-from hclk8s.state.terraform import find_terraform_state, terraform_workspaces
-from hclk8s.state.terraform_format import parse_terraform_state
+from hclk8s.state.backends.choosing import open_store
+from hclk8s.state.terraform.finding import find_terraform_state, terraform_workspaces
+from hclk8s.state.terraform.format import parse_terraform_state
 from tests.state.samples import record, save
 
 DATA = 'resource "terraform_data" "x" {}'

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from hclk8s.engine.changes import Action
-from hclk8s.engine.options import Mode, PlanOptions, Settings
-from hclk8s.engine.project import Project
+from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.options import Mode, PlanOptions, Settings
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.operations.project import Project
 
 
 class Folder:

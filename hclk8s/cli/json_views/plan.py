@@ -8,9 +8,9 @@ from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_docume
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, ResourceName
-from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan
-from hclk8s.engine.options import Mode
-from hclk8s.engine.reasons import Why
+from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
 from hclk8s.version import VERSION
 
@@ -60,7 +60,7 @@ def action_reason(change: Change) -> str:
 
 
 def _reason_to_delete(change: Change, configuration: Configuration) -> str:
-    if change.action is not Action.DELETE or change.why is not Why.NO_BLOCK or deposed_key(change.work.record):
+    if change.action is not Action.DELETE or change.why is not Why.NO_BLOCK or deposed_key(change.record):
         return ""
     address = change.address
     module = configuration.modules.get(address.resource.module)
@@ -73,8 +73,8 @@ def _reason_to_delete(change: Change, configuration: Configuration) -> str:
 
 def _prior(plan: Plan) -> Iterator[tuple[InstanceAddress, Json]]:
     for change in plan.changes:
-        if change.prior_attributes is not None and change.work.record:
-            yield change.address, recorded_json(change.work.record, change.prior_attributes)
+        if change.prior_attributes is not None and change.record:
+            yield change.address, recorded_json(change.record, change.prior_attributes)
     unread = {change.address for change in plan.changes}
     for address, value in plan.values.items():
         if address.mode == "data" and address not in unread:
@@ -91,7 +91,7 @@ def _heading(change: Change) -> Json:
     place = {
         "previous_address": change.moved_from and str(change.moved_from),
         "module_address": module_address(change.address.module),
-        "deposed": deposed_key(change.work.record),
+        "deposed": deposed_key(change.record),
     }
     return naming(change.address) | without_empty(place)
 

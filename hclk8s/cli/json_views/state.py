@@ -6,7 +6,7 @@ from hclk8s.cli.json_views.resources import resource_json, values_json
 from hclk8s.cli.json_views.values import Json, without_empty
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.values import Value
-from hclk8s.state.model import Record, Status
+from hclk8s.state.records import Record, Status
 from hclk8s.version import VERSION
 
 FORMAT_VERSION = "1.0"
@@ -33,4 +33,4 @@ def recorded_json(record: Record, attributes: Value) -> Json:
 
 def deposed_key(record: Record | None) -> str:
     """What tells an object that awaits deletion from its replacement, which has the same address."""
-    return record.uid[:8] if record and record.status is Status.AWAITING_DELETION else ""
+    return record.deposed if record else ""

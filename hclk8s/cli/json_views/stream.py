@@ -12,8 +12,8 @@ from hclk8s.cli.views.plan import totals
 from hclk8s.cli.views.summary import outcome
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.changes import Action, Applied, Change, Counts, Plan
-from hclk8s.engine.events import Connected, Event, Failed, Finished, Notice, Operation, Started, Waiting
+from hclk8s.engine.model.changes import Action, Applied, Change, Counts, Plan
+from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Notice, Operation, Started, Waiting
 from hclk8s.hcl.diagnostics import Diagnostic, Severity
 from hclk8s.hcl.plain import write_exact
 from hclk8s.hcl.values import marks_within

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeAlias
 
-from hclk8s.engine.diff.secrecy import WITHHELD
 from hclk8s.hcl.plain import to_exact
 from hclk8s.hcl.values import Marked, Unknown, Value, unmark
+from hclk8s.providers.kubernetes.diff.secrecy import WITHHELD
 
 Json: TypeAlias = dict[str, Any]
 

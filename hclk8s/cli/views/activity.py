@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hclk8s.cli.views.styles import one_line
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.events import Connected, Failed, Finished, Notice, Operation, Started, Waiting
+from hclk8s.engine.model.events import Connected, Failed, Finished, Notice, Operation, Started, Waiting
 
 Step = Started | Waiting | Finished | Failed
 

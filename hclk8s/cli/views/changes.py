@@ -6,10 +6,9 @@ from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, CHANGED, REMOVED, SAME, STEP, Listing, key_text
 from hclk8s.cli.views.styles import BOLD, CYAN, DIM, GREEN, RED, RESET, YELLOW, one_line, styled
 from hclk8s.config.addresses import InstanceAddress, format_key
-from hclk8s.engine.changes import Action, Change, Drift
-from hclk8s.engine.instances.roles import TRIGGER_TYPES
+from hclk8s.engine.model.changes import Action, Change, Drift
 from hclk8s.hcl.values import ValuePath
-from hclk8s.mapping.objects import Identity
+from hclk8s.providers.builtin.types import BUILTIN_TYPES
 
 _PLUS, _MINUS = styled(GREEN, "+"), styled(RED, "-")
 _FATES = {
@@ -41,20 +40,15 @@ def change_lines(change: Change) -> list[str]:
         sign = f"{_PLUS}/{_MINUS} " if creates_first else _SIGNS.get(change.action, STEP)
         opening = f"{sign}{block_header(change.address)} {{"
         # A difference folds the name away.
-        known_as = existing_identity(change) if change.action is Action.UPDATE else None
-        remark = f" {styled(DIM, f'# {one_line(known_as.id)}')}" if known_as else ""
+        known_as = change.object_id if change.action is Action.UPDATE else ""
+        remark = f" {styled(DIM, f'# {one_line(known_as)}')}" if known_as else ""
         lines += [opening + remark, *body, f"{STEP}}}"] if body else [opening + "}" + remark]
     return lines
 
 
-def existing_identity(change: Change) -> Identity | None:
-    """The object that is there now, which a replacement may not share a name with."""
-    return change.work.record.identity if change.work.record else change.identity
-
-
 def has_blocks(address: InstanceAddress) -> bool:
     """A trigger holds whatever value it is given, so a list of objects there is not nested blocks."""
-    return address.type not in TRIGGER_TYPES
+    return address.type not in BUILTIN_TYPES
 
 
 def block_header(address: InstanceAddress) -> str:

@@ -4,10 +4,10 @@ import sys
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from hclk8s.base.wording import counted
 from hclk8s.cli.views.styles import BOLD, DIM, RED, RESET, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal, width_of
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Span
-from hclk8s.wording import counted
 
 _COLOURS = {Severity.ERROR: RED, Severity.WARNING: YELLOW}
 #: How many more places are named under the first of a group.

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import groupby
 
+from hclk8s.base.wording import counted
 from hclk8s.cli.views.listing import (
     ADDED,
     CHANGED,
@@ -21,7 +22,6 @@ from hclk8s.cli.views.matching import IDENTIFIERS, Pair, identifier, pairs
 from hclk8s.cli.views.styles import DIM, RED, YELLOW, styled
 from hclk8s.hcl.values import Marked, Unknown, Value, ValuePath, equal, mark, unmark
 from hclk8s.hcl.writer import quote
-from hclk8s.wording import counted
 
 _ARROW = f" {styled(YELLOW, '->')} "
 _FORCES = " " + styled(RED, "# forces replacement")

@@ -16,7 +16,7 @@ from rich.text import Text
 from hclk8s.cli.views.activity import WORDS, Activity, duration, remark_text, repeating, step_text
 from hclk8s.cli.views.styles import escaped, one_line
 from hclk8s.cli.views.terminal import Terminal
-from hclk8s.engine.events import Connected, Event, Failed, Finished, Listener, Notice
+from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Listener, Notice
 
 _SECONDS_BETWEEN_FRAMES = 0.15
 _MOST_TASKS_SHOWN = 8

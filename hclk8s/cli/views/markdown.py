@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hclk8s.cli.views.diagnostics import diagnostic_lines
 from hclk8s.cli.views.plan import danger_lines, detail_lines, verdict
 from hclk8s.cli.views.styles import GREEN, RED, RESET, YELLOW, rendered
-from hclk8s.engine.changes import Plan
+from hclk8s.engine.model.changes import Plan
 
 #: A plan of more lines than this is folded until it is clicked.
 _LONGEST_OPEN = 60

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from hclk8s.cli.views.changes import change_lines, drift_text, existing_identity, path_text
+from hclk8s.base.wording import counted
+from hclk8s.cli.views.changes import change_lines, drift_text, path_text
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
 from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal
-from hclk8s.engine.changes import Action, Change, Plan
-from hclk8s.engine.options import Mode
-from hclk8s.wording import counted
+from hclk8s.engine.model.changes import Action, Change, Plan
+from hclk8s.engine.model.options import Mode
 
 _ORDER = (
     *(Action.READ, Action.NONE, Action.CREATE, Action.WAIT, Action.UPDATE),
@@ -49,7 +49,7 @@ def detail_lines(plan: Plan) -> list[str]:
 def danger_lines(plan: Plan) -> list[str]:
     def named(changes: Iterable[Change]) -> Iterator[str]:
         for change in changes:
-            identity = existing_identity(change)
+            identity = change.object_name
             yield f"{change.address} ({identity})" if identity else str(change.address)
 
     changes = plan.changes

@@ -9,8 +9,8 @@ from functools import partial
 from hclk8s.cli.views.activity import Activity, remark_text, repeating, step_text
 from hclk8s.cli.views.styles import DIM, styled
 from hclk8s.cli.views.terminal import Terminal, is_interactive
-from hclk8s.engine.changes import Action, Plan
-from hclk8s.engine.events import Connected, Event, Listener, Notice, Waiting
+from hclk8s.engine.model.changes import Action, Plan
+from hclk8s.engine.model.events import Connected, Event, Listener, Notice, Waiting
 
 _STEPS = {Action.NONE: 0, Action.FORGET: 0, Action.REPLACE: 2}
 _SECONDS_BETWEEN_REMINDERS = 10

@@ -3,7 +3,7 @@
 from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, styled
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.cli.views.values import show_outputs
-from hclk8s.engine.changes import Applied
+from hclk8s.engine.model.changes import Applied
 
 
 def show_applied(terminal: Terminal, applied: Applied, destroying: bool) -> None:

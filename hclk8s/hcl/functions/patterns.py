@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from hclk8s.base.patterns import compile_pattern
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import check_elements, check_string_length
 from hclk8s.hcl.types import ANY, STRING, ListType, ObjectType, TupleType, Type
 from hclk8s.hcl.values import ListValue, Value
-from hclk8s.patterns import compile_pattern
 
 FAMILY = Family()
 

@@ -10,12 +10,13 @@ from functools import lru_cache
 from hclk8s.hcl.calls import CallError, Marks, Needs, Parameter
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.expression_parser import parse_template
 from hclk8s.hcl.functions.family import Family, Run
 from hclk8s.hcl.functions.filesystem import file
 from hclk8s.hcl.limits import LimitError
-from hclk8s.hcl.parser import parse_template, parse_template_file
-from hclk8s.hcl.references import Traversal, references
-from hclk8s.hcl.syntax import IDENTIFIER, Expression
+from hclk8s.hcl.parser import parse_template_file
+from hclk8s.hcl.references import references
+from hclk8s.hcl.syntax import IDENTIFIER, Expression, Traversal
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import Unknown, Value, mark, marks_within, unmark
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from hclk8s.base.times import SECOND, current_time, format_time, nanoseconds_in
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.functions.family import Family, Run
 from hclk8s.hcl.types import NUMBER, STRING
 from hclk8s.hcl.values import Unknown, Value
-from hclk8s.times import SECOND, current_time, format_time, nanoseconds_in
 
 FAMILY = Family()
 

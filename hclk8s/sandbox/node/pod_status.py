@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from hclk8s.base.times import format_time
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.sandbox.images import Failure
 from hclk8s.sandbox.node.addresses import PODS, address_in
 from hclk8s.sandbox.ports import LOOPBACK
-from hclk8s.times import format_time
 
 FINISHED = ("Succeeded", "Failed")
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")

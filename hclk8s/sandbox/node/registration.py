@@ -1,5 +1,6 @@
 """The objects that a new sandbox starts with."""
 
+from hclk8s.base.times import current_time
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.kinds import NODE, POLICY, POLICY_BINDING, STORAGE_CLASS
 from hclk8s.mapping.objects import ApiObject, Kind
@@ -7,7 +8,6 @@ from hclk8s.sandbox.node.storage import DRIVER
 from hclk8s.sandbox.node.writes import MANAGER, NODE_NAME, create_if_absent
 from hclk8s.sandbox.ports import LOOPBACK
 from hclk8s.sandbox.toolsets import KUBERNETES_VERSION
-from hclk8s.times import current_time
 
 _DEFAULT_CLASS = {
     "metadata": {"name": "standard", "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},

@@ -14,8 +14,8 @@ from hclk8s.cli.views.summary import show_applied
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.cli.views.values import show_instance, show_value
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.engine.changes import Applied, Counts
-from hclk8s.engine.events import Connected, Failed, Finished, Operation, Started, Waiting
+from hclk8s.engine.model.changes import Applied, Counts
+from hclk8s.engine.model.events import Connected, Failed, Finished, Operation, Started, Waiting
 from hclk8s.hcl.diagnostics import Diagnostic, Source, Span, warning
 from hclk8s.hcl.values import ListValue, MapValue, sensitive
 

@@ -11,9 +11,9 @@ from hclk8s.cli.views.markdown import plan_markdown
 from hclk8s.cli.views.plan import show_plan
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.engine.changes import Action, Change, Drift, OutputChange, Plan
-from hclk8s.engine.options import Mode, PlanOptions
-from hclk8s.engine.reasons import Reason, Why
+from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
+from hclk8s.engine.model.options import Mode, PlanOptions
+from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.hcl.values import UNKNOWN, ListValue, sensitive
 from hclk8s.mapping.objects import Identity

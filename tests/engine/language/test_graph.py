@@ -1,7 +1,7 @@
 import pytest
 
 from hclk8s.config.addresses import ProviderAddress, parse_instance_address, parse_target
-from hclk8s.engine.language.graph import build_graph
+from hclk8s.engine.graph.graph import build_graph
 from hclk8s.hcl.diagnostics import DiagnosticError
 from tests.config.folders import load
 

@@ -4,8 +4,8 @@ import pytest
 
 from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.functions.table import standard_functions
-from hclk8s.hcl.parser import parse_expression
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType
 from hclk8s.hcl.values import EPHEMERAL, Unknown, mark
 

@@ -1,0 +1,215 @@
+"""The commands that move in, from a cluster, YAML or Terraform, and out again."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from hclk8s.base.wording import counted
+from hclk8s.cli.invocation.context import Invocation, pass_invocation
+from hclk8s.cli.invocation.flags import option, switch
+from hclk8s.cli.invocation.options import (
+    input_option,
+    lock_options,
+    run_options,
+    state_option,
+    variable_options,
+    without_effect,
+)
+from hclk8s.cli.views.printing import print_exactly
+
+if TYPE_CHECKING:
+    from hclk8s.operations.import_export.outcome import Outcome
+
+_typed_option = switch("--typed", help="Use hclk8s's own types and arguments, where Terraform needs a manifest.")
+
+
+@click.command("import")
+@click.argument("words", nargs=-1, metavar="NAMESPACE/NAME... | ADDRESS ID")
+@option("--kind", "kinds", multiple=True, metavar="KIND", help="Only these kinds, as kubectl names them.")
+@option("--selector", "-l", "labels", default="", metavar="LABELS", help="Only objects with these labels. Also -l.")
+@option("--provider", default="", metavar="ALIAS", help="Search the cluster of the provider block with this alias.")
+@switch("--include-managed", help="Also take what Helm, Argo CD or Flux manage.")
+@_typed_option
+@switch("--dry-run", help="Print the HCL, and write nothing.")
+@run_options
+@without_effect("-ignore-remote-version")
+@pass_invocation
+def import_command(
+    invocation: Invocation,
+    words: tuple[str, ...],
+    kinds: tuple[str, ...],
+    labels: str,
+    provider: str,
+    include_managed: bool,
+    typed: bool,
+    dry_run: bool,
+) -> None:
+    """Take charge of objects that exist already. Nothing is written to the cluster.
+
+    Blocks that describe the named objects are bound to them, and the others get blocks in a new file. An object in
+    no namespace is NAME, and * stands for any text. With ADDRESS and ID, it binds that one block, as Terraform does.
+
+    \b
+    Example:
+      hclk8s import shop/web
+      hclk8s import 'shop/*' -l app=web --dry-run
+      hclk8s import kubernetes_deployment_v1.web shop/web
+    """
+    from hclk8s.config.addresses import parse_instance_address
+    from hclk8s.operations.import_export.by_address import import_address
+    from hclk8s.operations.import_export.by_name import Request, import_objects
+    from hclk8s.operations.import_export.selection import Pattern, Selection
+
+    if not (words or labels):
+        raise click.UsageError("Say what to import: NAMESPACE/NAME, 'NAMESPACE/*', or ADDRESS ID.")
+    if words and _is_address(words):
+        address = parse_instance_address(words[0])
+        if len(words) != 2:
+            example = shlex.join(["hclk8s", "import", str(address), "NAMESPACE/NAME"])
+            raise click.UsageError(f"Give one ID after the address, as in: {example}")
+        if kinds or labels or provider or include_managed or typed:
+            raise click.UsageError("The flags that select objects or shape new blocks do not go with an address.")
+        with invocation.project() as project:
+            outcome = import_address(project, address, words[1], dry_run=dry_run)
+    else:
+        kinds = tuple(kind.strip() for each in kinds for kind in each.split(","))
+        selection = Selection(tuple(map(Pattern.parse, words)), kinds, labels)
+        request = Request(selection, provider.removeprefix("kubernetes."), typed, include_managed, dry_run)
+        with invocation.project() as project:
+            outcome = import_objects(project, request)
+    _show_outcome(invocation, outcome, dry_run=dry_run)
+
+
+def _is_address(words: tuple[str, ...]) -> bool:
+    """Our types have an underscore and a dot after it, which few objects' names do."""
+    head = words[0].partition("[")[0]
+    is_dotted = "." in head and "/" not in head
+    return is_dotted and (head.startswith("module.") or ("_" in head.rpartition(".")[0] and ":" not in head))
+
+
+def _show_outcome(invocation: Invocation, outcome: Outcome, *, dry_run: bool) -> None:
+    terminal = invocation.terminal
+    say, verb = (terminal.err, "Would import") if dry_run else (terminal.out, "Imported")
+    if dry_run:
+        print_exactly(outcome.text)
+    invocation.report(outcome.warnings)
+    say(f"{verb} {identity or 'the ID'} as {address}" for address, identity in outcome.imported)
+    say(outcome.omissions())
+    summary = f"{verb} {counted(len(outcome.imported), 'object')}." if outcome.imported else "Nothing to import."
+    if outcome.managed:
+        summary += f" Already managed: {counted(len(outcome.managed), 'object')}."
+    if outcome.file and not dry_run:
+        summary += f" The new blocks are in {outcome.file.name}."
+    say(summary + (' Check with "hclk8s plan".' if outcome.imported and not dry_run else ""))
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@_typed_option
+@pass_invocation
+def convert(invocation: Invocation, files: tuple[str, ...], typed: bool) -> None:
+    """Print HCL for YAML or JSON manifests. It needs no cluster.
+
+    A FILE may be a folder, or - for standard input. Secrets' values become sensitive variables, and are not printed.
+
+    \b
+    Example:
+      hclk8s convert manifests/ > main.tf
+      helm template shop ./chart | hclk8s convert - > shop.tf
+    """
+    from hclk8s.operations.import_export.from_yaml import converted
+
+    generated = converted([sys.stdin.buffer if name == "-" else invocation.path(name) for name in files], typed=typed)
+    print_exactly(generated.text)
+    if generated.variables:
+        invocation.terminal.err(f"Secrets' values are left out. Set these variables: {', '.join(generated.variables)}")
+
+
+@click.command("import-terraform")
+@click.argument("file")
+@variable_options
+@input_option
+@state_option
+@lock_options
+@pass_invocation
+def import_terraform(invocation: Invocation, file: str) -> None:
+    """Take over a state that Terraform keeps in another backend.
+
+    FILE, or - for standard input, is the output of "terraform state pull". No secret is copied. Run it again to renew
+    the values of other providers' resources.
+
+    \b
+    Example:
+      terraform state pull | hclk8s state import-terraform -
+    """
+    from hclk8s.hcl.diagnostics import error
+    from hclk8s.operations.import_export.from_terraform import import_terraform_state
+    from hclk8s.state.terraform.format import parse_terraform_state
+
+    name = "standard input" if file == "-" else file
+    try:
+        content = sys.stdin.buffer.read() if file == "-" else invocation.path(file).read_bytes()
+    except OSError as failure:
+        raise error("Cannot read Terraform's state", f"{name}: {failure.strerror}.") from None
+    if not content.strip():
+        raise error("Cannot read Terraform's state", f'{name} is empty. Did "terraform state pull" fail?')
+    terraform = parse_terraform_state(content, name)
+    with invocation.project() as project:
+        taken = import_terraform_state(project, terraform)
+    invocation.report(taken.warnings)
+    invocation.terminal.out(f"Left to Terraform: {address}" for address in taken.left_to_terraform)
+    if taken.instances is None:
+        invocation.terminal.out("This state was taken over before. Only other providers' values were renewed.")
+    else:
+        invocation.terminal.out(f'Took over {counted(taken.instances, "instance")}. Check with "hclk8s plan".')
+
+
+@click.command("release-terraform")
+@variable_options
+@state_option
+@pass_invocation
+def release_terraform(invocation: Invocation) -> None:
+    """Print the removed blocks that make Terraform forget what hclk8s has taken over.
+
+    They belong in Terraform's own copy of the configuration, in place of the resource blocks. Applying them there
+    deletes nothing.
+
+    \b
+    Example:
+      hclk8s state release-terraform > ../terraform/released.tf
+    """
+    from hclk8s.operations.import_export.from_terraform import removed_blocks
+
+    with invocation.project() as project:
+        text, warnings = removed_blocks(project)
+    print_exactly(text)
+    invocation.report(warnings)
+    advice = "Put these in Terraform's own copy of the configuration, in place of the resource blocks, and apply it."
+    invocation.terminal.err(advice if text else "Terraform's state holds nothing that hclk8s manages.")
+
+
+@click.command("export-terraform")
+@variable_options
+@state_option
+@pass_invocation
+def export_terraform(invocation: Invocation) -> None:
+    """Print the import blocks that hand every object to Terraform or OpenTofu.
+
+    What their provider cannot import or express is named on standard error.
+
+    \b
+    Example:
+      hclk8s state export-terraform > imports.tf
+    """
+    from hclk8s.operations.import_export.to_terraform import import_blocks
+
+    with invocation.project() as project:
+        text, warnings = import_blocks(project)
+    print_exactly(text)
+    invocation.report(warnings)
+    if not (text or warnings):
+        invocation.terminal.err("The state holds no objects.")

@@ -1,0 +1,82 @@
+"""The forms in which a plan and an apply are reported: text, Markdown, and a stream of JSON."""
+
+import shlex
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from hclk8s import Applied, Plan
+from hclk8s.cli.invocation.context import Invocation
+from hclk8s.cli.views.plan import show_plan
+from hclk8s.cli.views.progress import progress
+from hclk8s.cli.views.summary import show_applied
+from hclk8s.engine.model.events import Listener
+
+
+class Report:
+    """As text."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation, self._terminal = invocation, invocation.terminal
+        #: For events outside an apply. None leaves them to standard error.
+        self.listener: Listener | None = None
+
+    def plan(self, plan: Plan) -> None:
+        show_plan(self._terminal, plan)
+        self._invocation.report(plan.warnings)
+
+    def saved(self, path: Path) -> None:
+        invocation = self._invocation
+        chdir = [f"-chdir={invocation.chdir}"] if invocation.chdir else []
+        state = [f"-state={invocation.state}"] if invocation.state else []
+        operands = ["--", str(path)] if str(path).startswith("-") else [str(path)]
+        command = shlex.join(["hclk8s", *chdir, *["--sandbox"] * invocation.sandbox, "apply", *state, *operands])
+        self._terminal.out(["", f"Saved the plan to {path}. To perform exactly these actions:", f"  {command}"])
+
+    def progress(self, plan: Plan) -> AbstractContextManager[Listener]:
+        return progress(self._terminal, plan)
+
+    def applied(self, applied: Applied, *, destroying: bool) -> None:
+        self._invocation.report([*applied.warnings, *applied.errors])
+        show_applied(self._terminal, applied, destroying)
+
+
+class _Markdown(Report):
+    """Standard output is the comment and nothing else."""
+
+    def plan(self, plan: Plan) -> None:
+        from hclk8s.cli.views.markdown import plan_markdown
+
+        self._terminal.out(plan_markdown(plan).removesuffix("\n"))
+
+    def saved(self, path: Path) -> None:
+        self._terminal.err(f"Saved the plan to {path}.")
+
+
+class _Json(Report):
+    """From here on, nothing is asked and problems join the stream."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        from hclk8s.cli.json_views.stream import JsonStream
+
+        super().__init__(invocation)
+        self._stream = JsonStream(self._terminal)
+        self.listener = self._stream.listen
+        invocation.input, invocation.reporter = False, self._stream.diagnostics
+
+    def plan(self, plan: Plan) -> None:
+        self._stream.diagnostics(plan.warnings)
+        self._stream.plan(plan)
+
+    def saved(self, path: Path) -> None:
+        """The stream has no message for this."""
+
+    def progress(self, plan: Plan) -> AbstractContextManager[Listener]:
+        return nullcontext(self._stream.listen)
+
+    def applied(self, applied: Applied, *, destroying: bool) -> None:
+        self._stream.diagnostics([*applied.warnings, *applied.errors])
+        self._stream.applied(applied, destroying)
+
+
+def report_for(invocation: Invocation, form: str) -> Report:
+    return {"text": Report, "markdown": _Markdown, "json": _Json}[form](invocation)

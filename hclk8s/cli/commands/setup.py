@@ -1,0 +1,93 @@
+"""`init` and `get`."""
+
+import os
+
+import click
+
+from hclk8s.cli.invocation.context import Invocation, pass_invocation
+from hclk8s.cli.invocation.flags import option, switch
+from hclk8s.cli.invocation.options import input_option, lock_options, variable_options, without_effect
+
+
+@click.command()
+@switch("-upgrade", help="Download every module again, at the newest version allowed.")
+@switch("-get", "downloading", default=True, help="Do not download modules.")
+@switch("-backend", default=True, help="Leave the backend alone.")
+@option("-backend-config", multiple=True, metavar="NAME=VALUE|FILE", help="Add to the backend block's arguments.")
+@switch("-migrate-state", help="Copy the state to the backend that is now configured.")
+@switch("-force-copy", help="Migrate, even over a state that is there.")
+@switch("-reconfigure", help="Use the backend that is now configured, and copy nothing.")
+@variable_options
+@input_option
+@lock_options
+@without_effect("-plugin-dir", "DIR")
+@without_effect("-lockfile", "MODE")
+@without_effect("-test-directory", "DIR")
+@without_effect("-ignore-remote-version")
+@pass_invocation
+def init(
+    invocation: Invocation,
+    upgrade: bool,
+    downloading: bool,
+    backend: bool,
+    backend_config: tuple[str, ...],
+    migrate_state: bool,
+    force_copy: bool,
+    reconfigure: bool,
+) -> None:
+    """Download modules, and settle where the state is kept.
+
+    It is needed only for a module that must be downloaded, for -backend-config, and when the backend
+    changes. There are no providers to install.
+
+    \b
+    Example:
+      hclk8s init
+      hclk8s init -backend-config=secret_suffix=shop -migrate-state
+    """
+    from hclk8s.state.backends.transfer import initialise_backend
+
+    out = invocation.terminal.out
+    if downloading:
+        _download(invocation, upgrade)
+    with invocation.project() as project:
+        configuration = project.configuration
+        if backend:
+            initialised = initialise_backend(
+                configuration,
+                backend_config=backend_config,
+                migrate=migrate_state,
+                reconfigure=reconfigure,
+                force_copy=force_copy,
+                lock_timeout=invocation.lock_timeout,
+                **project.access,
+            )
+            for name in initialised.migrated:
+                out(f'Copied the state of workspace "{name}".')
+            out(f"The state is kept in {initialised.description}.")
+    is_empty = not any(configuration.files.values())
+    out(f"hclk8s has been successfully initialized{', in a folder with no configuration' * is_empty}!")
+
+
+@click.command()
+@switch("-update", help="Download every module again, at the newest version allowed.")
+@variable_options
+@pass_invocation
+def get(invocation: Invocation, update: bool) -> None:
+    """Download the modules that the configuration calls.
+
+    \b
+    Example:
+      hclk8s get -update
+    """
+    _download(invocation, update)
+
+
+def _download(invocation: Invocation, upgrade: bool) -> None:
+    from hclk8s.config.install import install_modules
+    from hclk8s.state.backends.workspaces import current_workspace
+
+    workspace = current_workspace(invocation.folder, os.environ)
+    install_modules(
+        invocation.folder, upgrade, invocation.terminal.out, options=invocation.variables, workspace=workspace
+    )

@@ -1,0 +1,179 @@
+"""The `state` commands, and `force-unlock`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from hclk8s.cli.invocation.context import Invocation, pass_invocation
+from hclk8s.cli.invocation.flags import option, switch, together
+from hclk8s.cli.invocation.lazy import LazyGroup
+from hclk8s.cli.invocation.options import lock_options, state_option, variable_options
+from hclk8s.cli.views.printing import print_exactly
+
+_reading_options = together(state_option, variable_options)
+_editing_options = together(switch("-dry-run", help="Only say what would be done."), _reading_options, lock_options)
+
+
+@click.group(
+    cls=LazyGroup,
+    places={
+        "import-terraform": "import_export:import_terraform",
+        "release-terraform": "import_export:release_terraform",
+        "export-terraform": "import_export:export_terraform",
+    },
+)
+def state() -> None:
+    """Read and edit the state. None of these changes an object.
+
+    \b
+    Example:
+      hclk8s state list
+      hclk8s state show kubernetes_service_v1.web
+    """
+
+
+@state.command("list")
+@click.argument("addresses", nargs=-1)
+@option("-id", "object_id", metavar="ID", help="Only those whose ID is this, as in default/web.")
+@_reading_options
+@pass_invocation
+def list_command(invocation: Invocation, addresses: tuple[str, ...], object_id: str | None) -> None:
+    """List the instances, or those within some ADDRESSES.
+
+    \b
+    Example:
+      hclk8s state list
+      hclk8s state list module.web
+    """
+    from hclk8s.operations.states.contents import select
+
+    with invocation.project() as project:
+        records = select(project.state(), addresses)
+    wanted = (record for record in records if object_id is None or record.id == object_id)
+    if lines := list(dict.fromkeys(str(record.address) for record in wanted)):
+        invocation.terminal.out(lines)
+
+
+@state.command()
+@click.argument("address")
+@_reading_options
+@pass_invocation
+def show(invocation: Invocation, address: str) -> None:
+    """Show one instance as it was last applied.
+
+    \b
+    Example:
+      hclk8s state show 'kubernetes_config_map_v1.settings["eu"]'
+    """
+    from hclk8s.cli.views.values import show_instance
+    from hclk8s.operations.states.contents import record_at, stored_value
+
+    with invocation.project() as project:
+        record = record_at(project.state(), address)
+    invocation.terminal.out(show_instance(record.address, stored_value(record)))
+
+
+@state.command()
+@click.argument("source")
+@click.argument("destination")
+@_editing_options
+@pass_invocation
+def mv(invocation: Invocation, source: str, destination: str, dry_run: bool) -> None:
+    """Give an instance, resource or module another address.
+
+    \b
+    Example:
+      hclk8s state mv kubernetes_service_v1.web kubernetes_service_v1.shop
+      hclk8s state mv module.web module.shop
+    """
+    from hclk8s.operations.states.edits import move
+
+    with invocation.project() as project:
+        moves = move(project, source, destination, dry_run=dry_run)
+    lines = [f'{"Would move" if dry_run else "Move"} "{old}" to "{new}"' for old, new in moves.items()]
+    invocation.terminal.out(lines if dry_run else [*lines, f"Successfully moved {len(moves)} object(s)."])
+
+
+@state.command()
+@click.argument("addresses", nargs=-1, required=True)
+@_editing_options
+@pass_invocation
+def rm(invocation: Invocation, addresses: tuple[str, ...], dry_run: bool) -> None:
+    """Forget instances, and leave their objects in the cluster.
+
+    \b
+    Example:
+      hclk8s state rm kubernetes_namespace_v1.shop
+    """
+    from hclk8s.operations.states.edits import forget
+
+    with invocation.project() as project:
+        gone = forget(project, addresses, dry_run=dry_run)
+    lines = [f"{'Would remove' if dry_run else 'Removed'} {address}" for address in gone]
+    invocation.terminal.out(lines if dry_run else [*lines, f"Successfully removed {len(gone)} resource instance(s)."])
+
+
+@state.command()
+@_reading_options
+@pass_invocation
+def pull(invocation: Invocation) -> None:
+    """Print the state as JSON, from any backend.
+
+    \b
+    Example:
+      hclk8s state pull > backup.json
+    """
+    from hclk8s.state.backends.transfer import pull_state
+
+    with invocation.project() as project:
+        print_exactly(pull_state(project.store).decode())
+
+
+@state.command()
+@click.argument("file", type=click.Path(readable=False, allow_dash=True, path_type=Path))
+@switch("-force", help="Push it although it is older, or of another lineage.")
+@_reading_options
+@lock_options
+@pass_invocation
+def push(invocation: Invocation, file: Path, force: bool) -> None:
+    """Replace the state with a pulled one. "-" is standard input.
+
+    \b
+    Example:
+      hclk8s state push backup.json
+    """
+    from hclk8s.state.backends.transfer import push_state
+
+    is_piped = file == Path("-")
+    content = sys.stdin.buffer.read() if is_piped else invocation.path(file).read_bytes()
+    with invocation.project() as project, project.locked("state push"):
+        pushed = push_state(project.store, content, "standard input" if is_piped else str(file), force=force)
+        invocation.terminal.out(f"The state in {project.store.description} is now at serial {pushed.serial}.")
+
+
+@click.command("force-unlock")
+@click.argument("lock_id")
+@switch("-force", help="Do not ask first.")
+@_reading_options
+@pass_invocation
+def force_unlock(invocation: Invocation, lock_id: str, force: bool) -> int:
+    """End another run's lock on the state.
+
+    It is seldom needed, since a lock ends by itself when its holder dies. LOCK_ID is in the message
+    that named the holder.
+
+    \b
+    Example:
+      hclk8s force-unlock 5d1c7f3e-8f0a-4c55-9a3b-2f6f0c1d7e42
+    """
+    from hclk8s.cli.invocation.prompts import confirm
+
+    explanation = "The run that holds the lock may still be at work."
+    if not (force or confirm("Do you really want to force-unlock?", explanation, "-force")):
+        invocation.terminal.out("force-unlock cancelled.")
+        return 1
+    with invocation.project() as project:
+        project.store.force_unlock(lock_id)
+    invocation.terminal.out("The state has been successfully unlocked!")
+    return 0

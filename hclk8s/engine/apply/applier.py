@@ -1,0 +1,265 @@
+"""The applying walk: the configuration is evaluated again, and each planned change is made when its turn comes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hclk8s.config.addresses import InstanceAddress, Target
+from hclk8s.engine.apply.ledger import Ledger
+from hclk8s.engine.apply.order import ordered
+from hclk8s.engine.apply.replanning import replan
+from hclk8s.engine.gate.rules import Clearance, Objection, Outcome
+from hclk8s.engine.graph.evaluation import Instance
+from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.model.changes import Action, Change, Counts, Plan
+from hclk8s.engine.model.consistency import refuse_departures
+from hclk8s.engine.model.events import Failed, Finished, Notice, Operation, Started
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.plan.planner import plan_request
+from hclk8s.engine.plan.plans import provider_graph
+from hclk8s.engine.plan.triggering import triggering_changes
+from hclk8s.engine.provider import Block, Providers, Result
+from hclk8s.engine.run.context import blaming
+from hclk8s.engine.run.prior import PriorState
+from hclk8s.engine.run.reading import read_or_warn
+from hclk8s.engine.run.steps import Edges, Stage, Step
+from hclk8s.engine.run.walk import Stopped, Walk, all_of
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.state.model import Put, Remove
+from hclk8s.state.records import Record, Status
+
+
+class Applier:
+    def __init__(self, plan: Plan, providers: Providers, waited: list[Target] | None) -> None:
+        """`waited` are the instances to wait for; None stands for all."""
+        self.plan, self.run, self._providers, self._waited = plan, providers.run, providers, waited
+        self._journal, self._listener = self.run.journal, self.run.listener
+        self.ledger = Ledger(plan, self.run)
+        self._values = dict(plan.values)
+        self._instances: dict[ResourceNode, dict[InstanceAddress, Instance]] = {}
+        #: The provider blocks that can be configured only once their dependencies are applied.
+        self._unconfigured: set[ProviderNode] = set()
+        #: By a change's position, the result of its write, and the record and result of its deletion.
+        self._written: dict[int, Result] = {}
+        self._deleting: dict[int, tuple[Record, Result]] = {}
+        self._deleted: set[int] = set()
+        self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
+        for change in plan.changes:
+            if change.action is Action.REPLACE and change.triggered_by and change.record:
+                self._triggered[change.triggered_by].append(change.record)
+
+    async def prepare(self) -> Walk[Step]:
+        """Configure the providers that are known, and let them check their objects, before anything is written."""
+        graph = self.run.graph
+        configuring = Walk({node: node.dependencies for node in provider_graph(graph).nodes}, self._visit_as_planned)
+        await configuring.run()
+        if configuring.problems:
+            raise DiagnosticError(*configuring.problems)
+        if not configuring.is_complete:
+            raise Stopped
+        later = {str(node.address) for node in self._unconfigured}
+        await self._precheck([each for each in self.plan.changes if each.provider.partition("[")[0] not in later])
+        self.run.evaluation = self.run.new_evaluation()
+        edges = Edges(self.plan.changes)
+        for provider in self._providers:
+            provider.order(edges)
+        return Walk(ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes), self._visit)
+
+    def counts(self) -> Counts:
+        actions = [self.ledger.changes[index].action for index in self._written]
+        added, changed = actions.count(Action.CREATE) + actions.count(Action.REPLACE), actions.count(Action.UPDATE)
+        return self.plan.counts._replace(added=added, changed=changed, destroyed=len(self._deleted))
+
+    async def _precheck(self, changes: Sequence[Change]) -> None:
+        for change in changes:
+            if change.record and change.action is not Action.NONE:
+                self._providers.of_record(change.record)  # Its provider block may have gone.
+        await all_of([each.precheck(changes, is_saved=self.plan.snapshot is not None) for each in self._providers])
+
+    async def _visit_as_planned(self, node: Node) -> None:
+        if isinstance(node, ProviderNode):
+            if not await self._providers.configure(node):
+                self._unconfigured.add(node)
+            return
+        await self._evaluate(node, is_early=True)
+        if isinstance(node, ResourceNode):
+            self.run.evaluation.publish(node, {each: self._values[each] for each in self._instances[node]})
+
+    async def _visit(self, step: Step) -> None:
+        stage, subject = step
+        if isinstance(subject, Node):
+            await (self._evaluate(subject) if stage is Stage.EVALUATE else self._publish(subject))
+        elif isinstance(subject, int):
+            if self.run.stop.is_set() and stage in (Stage.WRITE, Stage.DELETE):
+                raise Stopped
+            actions = {
+                Stage.REPLAN: self._replan,
+                Stage.WRITE: self._write,
+                Stage.WAIT: self._wait,
+                Stage.DELETE: self._delete,
+                Stage.GONE: self._gone,
+            }
+            await actions[stage](subject, self.ledger.changes[subject])
+
+    async def _evaluate(self, node: Node, *, is_early: bool = False) -> None:
+        """`is_early` is for the visit before any write, when the node's dependencies may be yet to change."""
+        if isinstance(node, ResourceNode):
+            await self._expand(node, is_early)
+        elif not isinstance(node, ProviderNode):
+            self.run.evaluation.visit(node)
+        elif node in self._unconfigured:
+            await self._providers.configure(node)
+            name = str(node.address)
+            await self._precheck([each for each in self.plan.changes if each.provider.partition("[")[0] == name])
+
+    async def _expand(self, node: ResourceNode, is_early: bool) -> None:
+        instances = {
+            each.address: each for each in self.run.evaluation.expand(node) if self.run.graph.includes(each.address)
+        }
+        self._instances[node] = instances
+        for address, instance in instances.items():
+            with blaming(node, address):
+                if address.mode == "ephemeral":
+                    block = self._providers.block(node, instance)
+                    after_change = is_early and any(
+                        change.action is not Action.NONE
+                        for each in self.run.graph.resource_dependencies(node)
+                        for change in self.ledger.changes_of(each)
+                        if change.action is not Action.DELETE
+                    )
+                    self._values[address] = await self._providers.of_block(block).open(block, after_change=after_change)
+                elif address not in self._values:
+                    raise error("The plan has no such instance", "Its count or for_each has changed. Plan again.")
+
+    async def _publish(self, node: Node) -> None:
+        assert isinstance(node, ResourceNode)
+        instances, lifecycle = self._instances[node], node.resource.lifecycle
+        self.run.evaluation.publish(node, {address: self._values[address] for address in instances})
+        for address, instance in instances.items() if lifecycle.postconditions or lifecycle.preconditions else ():
+            self.run.evaluation.check(lifecycle.preconditions, instance)
+            self.run.evaluation.check(lifecycle.postconditions, instance, self._values[address])
+
+    @contextmanager
+    def _reporting(self, change: Change, operation: Operation) -> Iterator[None]:
+        node = self.run.graph.resources.get(change.address.resource)
+        try:
+            yield
+        except (DiagnosticError, Stopped) as failure:
+            self._listener(Failed(change.address, operation))
+            if isinstance(failure, Stopped) or failure is self._journal.failure:
+                raise
+            raise failure.at(node.resource.span if node else None, str(change.address)) from None
+
+    @contextmanager
+    def _triggering(self, change: Change) -> Iterator[None]:
+        """Taint what this change triggers, since no later plan could tell that it calls for their replacement."""
+        state = self._journal.state
+        due = [each for each in self._triggered.get(change.address, ()) if state.records.get(each.key) == each]
+        tainted = [replace(each, status=Status.TAINTED) for each in due]
+        if tainted:
+            self._journal.note(*map(Put, tainted))
+        try:
+            yield
+        except (DiagnosticError, Stopped):
+            for record, marked in zip(due, tainted, strict=True):
+                if str(change.address) not in state.intents and state.records.get(record.key) is marked:
+                    self._journal.note(Put(record))
+            raise
+
+    def _block(self, change: Change) -> Block:
+        node = self.run.graph.resources[change.address.resource]
+        instance = self._instances[node].get(change.address)
+        if instance is None:
+            raise error("The configuration no longer has this instance", "Its count or for_each has changed.")
+        self.run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+        return self._providers.block(node, instance)
+
+    async def _replan(self, index: int, change: Change) -> None:
+        if index in self._deleting:
+            return  # The replacement was certain, and the order of deletions could not wait for this.
+        with blaming(self.run.graph.resources[change.address.resource], change.address):
+            block, prior = self._block(change), PriorState(self.ledger.records_for(index))
+            request = plan_request(self.run, block, prior, self._forced(change, block))
+            known = await replan(self._providers.of_block(block), request, change)
+            self.ledger.settle(index, known)
+            self.ledger.verdict(index, final=False)
+        if known.action is Action.NONE:
+            self._values[change.address] = known.attributes
+            self._listener(Notice(f"{change.address} needs no change, now that its values are known."))
+
+    def _forced(self, change: Change, block: Block) -> Reason | None:
+        """The plan's reason to replace, if that holds whatever the block's values are."""
+        if change.why in (Why.REQUESTED, Why.CONTAINER_REPLACED):
+            return change.cause
+        if change.triggered_by is None:
+            return None
+        triggers = self.run.evaluation.triggers(block.node, Instance(block.address, block.scope))
+        sources = triggering_changes(triggers, self.ledger.changes_of, self._values)
+        return Reason(Why.TRIGGERED, str(sources[0][0].address)) if sources else None
+
+    async def _write(self, index: int, change: Change) -> None:
+        if change.action is Action.NONE:
+            return
+        if change.action is Action.REPLACE and change.reuses_name:
+            await self._delete(index, change)
+            await self._gone(index, change)
+        self._listener(Started(change.address, change.operation))
+        with self._reporting(change, change.operation), self._triggering(change):
+            block = self._block(change)
+            provider = self._providers.of_block(block)
+            if change.action is Action.READ:
+                reading = await read_or_warn(provider, block)
+                refuse_departures(change.after, reading.arguments or change.after, block.node.resource.body)
+                result = Result(reading.value)
+            else:
+                result = await provider.apply(block, change)
+        self._written[index], self._values[change.address] = result, result.value
+        if not change.waits:
+            self._finish(change, result)
+
+    async def _wait(self, index: int, change: Change) -> None:
+        if change.action is Action.NONE:
+            return
+        result = self._written[index]
+        is_waited = self._waited is None or any(target.contains(change.address) for target in self._waited)
+        if result.wait and (is_waited or result.must_wait):
+            with self._reporting(change, change.operation):
+                result = await result.wait()
+            self._values[change.address] = result.value
+        self._finish(change, result)
+
+    def _finish(self, change: Change, result: Result) -> None:
+        self._listener(Finished(change.address, change.operation, result.id, pending=result.wait is not None))
+
+    async def _delete(self, index: int, change: Change) -> None:
+        verdict = self.ledger.verdict(index)
+        if isinstance(verdict, Objection) and verdict.outcome is Outcome.FORGET:
+            self._drop(index, verdict.loss.record)
+        if not isinstance(verdict, Clearance):
+            return
+        self.ledger.note_deleting(index)
+        self._listener(Started(change.address, Operation.DELETE))
+        with self._reporting(change, Operation.DELETE):
+            result = await self._providers.of_record(verdict.record).delete(verdict, change)
+        self._deleting[index] = verdict.record, result
+
+    async def _gone(self, index: int, change: Change) -> None:
+        if index not in self._deleting or index in self._deleted:
+            return
+        record, result = self._deleting[index]
+        if result.wait:
+            with self._reporting(change, Operation.DELETE):
+                await result.wait()
+        self._drop(index, record)
+        self._deleted.add(index)
+        self._listener(Finished(change.address, Operation.DELETE, result.id))
+
+    def _drop(self, index: int, record: Record) -> None:
+        # If its replacement has been begun, that has the address, and the old object's record was deposed.
+        deposed = record.as_deposed().key
+        if deposed in self._journal.state.records:
+            self._journal.note(Remove(deposed))
+        elif index not in self._written:
+            self._journal.note(Remove(record.key))

@@ -1,0 +1,61 @@
+"""A whole apply: the checks before it, the walk, and the state after it."""
+
+from dataclasses import replace
+
+from hclk8s.config.addresses import parse_target
+from hclk8s.engine.apply.applier import Applier
+from hclk8s.engine.model.changes import Action, Applied, Plan
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.model.outputs import output_values, stored_outputs
+from hclk8s.engine.provider import Providers
+from hclk8s.engine.run.context import Phase
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
+from hclk8s.state.model import State
+from hclk8s.state.records import Status
+from hclk8s.state.store import Store
+
+
+async def apply_plan(providers: Providers, plan: Plan, store: Store, *, wait: bool) -> Applied:
+    """The store must be locked. Raises if nothing could be begun; what goes wrong after that is in the result."""
+    stored = store.read()
+    _refuse_stale(stored, plan, store)
+    state = replace(plan.state.copy(), lineage=stored.lineage, serial=stored.serial, played=stored.played)
+    run = replace(providers.run, phase=Phase.APPLY, options=plan.options, state=state, store=store)
+    async with providers.for_run(run) as applying:
+        waited = [parse_target(text) for text in plan.options.targets] or None
+        applier = Applier(plan, applying, waited if wait else [])
+        walk = await applier.prepare()
+        writes = any(change.action not in (Action.NONE, Action.READ, Action.FORGET) for change in plan.changes)
+        if writes and (state != stored or stored.is_outdated):
+            stored = store.save(state)
+            state.lineage, state.serial, state.played = stored.lineage, stored.serial, 0
+        try:
+            await walk.run()
+        finally:
+            await run.journal.flush()
+    errors = list(dict.fromkeys(walk.problems))
+    if run.stop.is_set() and not walk.is_complete:
+        errors.append(Diagnostic("Interrupted", "What was finished is in state, and the next apply carries on."))
+    outputs = {} if plan.options.mode is Mode.DESTROY else run.evaluation.outputs
+    state.outputs = stored_outputs(state.outputs, outputs, plan.outputs)
+    try:
+        if state != stored or stored.played or stored.is_outdated:
+            store.save(state)
+    except DiagnosticError as failure:
+        errors += [each for each in failure.diagnostics if each not in errors]
+    return Applied(
+        applier.counts(),
+        output_values(state.outputs),
+        [record.address for record in state.records.values() if record.status is Status.PENDING and not record.deposed],
+        [each for each in dict.fromkeys([*run.warnings, *run.evaluation.warnings]) if each not in plan.warnings],
+        errors,
+    )
+
+
+def _refuse_stale(stored: State, plan: Plan, store: Store) -> None:
+    if stored.version_token != plan.state_version:
+        raise error(
+            "The plan is stale",
+            f"The state in {store.description} has changed since the plan was made, "
+            f"and is at serial {stored.serial}. Plan again.",
+        )

@@ -1,0 +1,105 @@
+"""The plan's changes as they stand during an apply, and the gate's second look at each deletion."""
+
+from collections import defaultdict
+
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.engine.gate.objections import explain
+from hclk8s.engine.gate.rules import Clearance, Deletion, Objection, Outcome, judge
+from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.plan.gating import deletion_of, policy_for
+from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.state.model import Put, Remove
+from hclk8s.state.records import Record
+
+
+class Ledger:
+    """Changes are known by their position in the plan. A provisional one gives way to what its known values need."""
+
+    def __init__(self, plan: Plan, run: RunContext) -> None:
+        self.changes = list(plan.changes)
+        self._run, self._journal = run, run.journal
+        self._deletions = {
+            index: deletion_of(each) for index, each in enumerate(plan.changes) if each.action in DELETING
+        }
+        self._going = {each.loss.record.key for each in self._deletions.values()}
+        self._policy = policy_for(run, self._going)
+        self._by_resource: dict[ResourceAddress, list[int]] = defaultdict(list)
+        #: For each block, the deletions whose object it may turn out to describe.
+        self._contested: dict[InstanceAddress, list[int]] = defaultdict(list)
+        for index, change in enumerate(plan.changes):
+            self._by_resource[change.address.resource].append(index)
+        for index, deletion in self._deletions.items():
+            for rival in deletion.loss.rivals:
+                self._contested[rival].append(index)
+
+    def changes_of(self, resource: ResourceAddress) -> list[Change]:
+        return [self.changes[index] for index in self._by_resource.get(resource, ())]
+
+    def records_for(self, index: int) -> list[Record]:
+        """The instance's own record, unless another block has taken that over, and those that it may take over."""
+        change, deletion = self.changes[index], self._deletions.get(index)
+        own = [change.record] if change.record and not (deletion and deletion.loss.wanted_by) else []
+        others = (self._deletions[each].loss for each in self._contested[change.address] if each in self._deletions)
+        return [*own, *(loss.record for loss in others if not loss.wanted_by)]
+
+    def settle(self, index: int, known: Change) -> None:
+        """Put the change that the known values need in place of the provisional one."""
+        planned, record = self.changes[index], known.record
+        own = self._deletions.get(index)
+        self.changes[index] = known
+        is_taken_over = self._settle_rivalry(known)
+        if own and is_taken_over and not own.loss.wanted_by:
+            if known.action is Action.REPLACE:
+                raise error("The change is more than was approved", "It would now delete two objects. Plan again.")
+            self._deletions[index] = own._replace(reason=Reason(Why.RENAMED))
+            self._set_aside(own.loss.record)
+        elif known.action is Action.REPLACE:
+            deletion = deletion_of(known)._replace(swept=planned.swept)
+            if own and not is_taken_over and known.is_new:
+                deletion = deletion._replace(loss=own.loss._replace(stake=deletion.loss.stake))
+            self._deletions[index] = deletion
+        elif own:
+            del self._deletions[index]
+            if record:
+                self._going.discard(own.loss.record.key)
+        if record and (is_taken_over or known.action not in (Action.CREATE, Action.REPLACE)):
+            self._journal.note(Put(record))
+
+    def _settle_rivalry(self, known: Change) -> bool:
+        """Tell each deletion that waited for this block whether the block has taken its object over."""
+        is_taken_over = False
+        for index in self._contested.pop(known.address, ()):
+            if deletion := self._deletions.get(index):
+                loss = deletion.loss._replace(
+                    rivals=tuple(each for each in deletion.loss.rivals if each != known.address)
+                )
+                if known.moved_from and known.record and known.record.object_key == loss.record.object_key:
+                    is_taken_over, loss = True, loss._replace(wanted_by=(known.address,))
+                    self._release(loss.record)
+                self._deletions[index] = deletion._replace(loss=loss)
+        return is_taken_over
+
+    def _release(self, record: Record) -> None:
+        self._going.discard(record.key)
+        for key in (record.key, record.as_deposed().key):
+            held = self._journal.state.records.get(key)
+            if held and held.object_key == record.object_key:
+                self._journal.note(Remove(key))
+
+    def _set_aside(self, record: Record) -> None:
+        self._journal.note(Remove(record.key), Put(record.as_deposed()))
+
+    def verdict(self, index: int, *, final: bool = True) -> Clearance | Objection | None:
+        """What the gate says of the change's deletion, or None if it needs none. Raises if the gate refuses."""
+        deletion: Deletion | None = self._deletions.get(index)
+        verdict = deletion and judge(deletion, self._policy)
+        if isinstance(verdict, Objection) and verdict.outcome in (Outcome.REFUSE, *[Outcome.DEFER] * final):
+            refusal = verdict._replace(outcome=Outcome.REFUSE)
+            raise DiagnosticError(explain(refusal, self._run, self.changes[index].cause_span))
+        return verdict
+
+    def note_deleting(self, index: int) -> None:
+        """Once its deletion has been sent, no block can take the object over."""
+        del self._deletions[index]

@@ -1,0 +1,108 @@
+"""The order of an apply's steps, as far as references and the gate decide it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.apply.cycles import reached, reversed_edges, untangled
+from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.model.changes import DELETING, WRITING, Action
+from hclk8s.engine.run.steps import Edges, Stage, Step, Strength
+
+
+def ordered(edges: Edges, nodes: Sequence[Node]) -> dict[Step, set[Step]]:
+    """Return each step with those that come before it. `edges` already holds those that the providers want."""
+    by_address: dict[InstanceAddress, list[int]] = defaultdict(list)
+    for index, change in enumerate(edges.changes):
+        if change.action in WRITING or change.action in DELETING:
+            by_address[change.address].append(index)
+    _add_references(edges, nodes)
+    resources = {node.address: node for node in nodes if isinstance(node, ResourceNode)}
+    providers = {str(node.address): node for node in nodes if isinstance(node, ProviderNode)}
+    for index, change in enumerate(edges.changes):
+        if change.action in WRITING:
+            _add_write(edges, index, resources[change.address.resource])
+            _add_cures(edges, index, by_address)
+        if change.action in DELETING:
+            _add_deletion(edges, index, by_address, providers)
+        if change.record and change.action in (*DELETING, Action.UPDATE):
+            # What an instance used is deleted only after the instance has gone, or has been updated.
+            _, lets_go, strength = edges.letting_go(index)
+            for name in change.record.dependencies:
+                edges.add(lets_go, Step(Stage.RELEASE, name), strength)
+    before, dropped = untangled(edges.before, Strength.REFERENCE)
+    _restore_patience(before, [(wait, publish) for wait, publish in dropped if publish.stage is Stage.PUBLISH])
+    return before
+
+
+def _end(node: Node) -> Step:
+    return Step(Stage.PUBLISH if isinstance(node, ResourceNode) else Stage.EVALUATE, node)
+
+
+def _add_references(edges: Edges, nodes: Sequence[Node]) -> None:
+    for node in nodes:
+        start = Step(Stage.EVALUATE, node)
+        edges.before.setdefault(start, {})
+        edges.add(start, _end(node), Strength.REFERENCE)
+        for dependency in node.dependencies:
+            edges.add(_end(dependency), start, Strength.REFERENCE)
+
+
+def _add_write(edges: Edges, index: int, node: ResourceNode) -> None:
+    change, write = edges.changes[index], Step(Stage.WRITE, index)
+    ready = Step(Stage.EVALUATE, node)  # After this step, the new object is known.
+    if change.is_provisional:
+        edges.add(ready, ready := Step(Stage.REPLAN, index), Strength.REFERENCE)
+    edges.add(ready, write, Strength.REFERENCE)
+    edges.add(write, _end(node), Strength.REFERENCE)
+    edges.add(write, edges.done(index), Strength.REFERENCE)
+    edges.add(edges.done(index), _end(node), Strength.PATIENCE)
+    if change.action is not Action.REPLACE:
+        return
+    delete = Step(Stage.DELETE, index)
+    if change.create_before_destroy and not change.reuses_name:
+        edges.add(write, delete, Strength.REFERENCE)
+        edges.add(edges.done(index), delete, Strength.PATIENCE)
+    else:
+        # A rival may depend on this very write. If the name is needed after all, the write deletes first.
+        firm = Strength.HOLDING if change.loss and change.loss.rivals else Strength.REFERENCE
+        edges.add(delete, write, firm)
+        edges.add(Step(Stage.GONE, index), write, firm if change.reuses_name else Strength.PATIENCE)
+        edges.add(ready, delete, Strength.CAUTION if change.is_certain else Strength.REFERENCE)
+
+
+def _add_cures(edges: Edges, index: int, by_address: Mapping[InstanceAddress, list[int]]) -> None:
+    write = Step(Stage.WRITE, index)
+    for other in (each for address in edges.changes[index].follows for each in by_address[address]):
+        if edges.changes[other].action in DELETING:
+            edges.add(Step(Stage.GONE, other), write, Strength.PATIENCE)
+        if edges.changes[other].action in WRITING:
+            edges.add(Step(Stage.WRITE, other), write, Strength.PATIENCE)
+
+
+def _add_deletion(
+    edges: Edges, index: int, by_address: Mapping[InstanceAddress, list[int]], providers: Mapping[str, ProviderNode]
+) -> None:
+    change, delete = edges.changes[index], Step(Stage.DELETE, index)
+    edges.add(delete, Step(Stage.GONE, index), Strength.REFERENCE)
+    edges.add(Step(Stage.RELEASE, str(change.address.resource)), delete, Strength.REFERENCE)
+    if change.unchecked and (provider := providers.get(change.provider.partition("[")[0])):
+        # The provider's configuration may be known only once its dependencies are applied.
+        edges.add(Step(Stage.EVALUATE, provider), delete, Strength.RIVALRY)
+    for rival in (each for address in (change.loss.rivals if change.loss else ()) for each in by_address[address]):
+        if edges.changes[rival].is_provisional:
+            edges.add(Step(Stage.REPLAN, rival), delete, Strength.RIVALRY)
+    # A deposed object outlives the creation of its successor.
+    for other in by_address[change.address]:
+        if other != index and edges.changes[other].action in WRITING:
+            edges.add(edges.done(other), delete, Strength.TIDINESS)
+
+
+def _restore_patience(before: dict[Step, set[Step]], early: list[tuple[Step, Step]]) -> None:
+    """Where a resource is published before it is ready, only the writes that it is waiting for go ahead."""
+    after = reversed_edges(before) if early else {}
+    for wait, publish in early:
+        for step in reached(after, publish) - reached(before, wait):
+            if step.stage is Stage.WRITE:
+                before[step].add(wait)
+                after[wait].add(step)

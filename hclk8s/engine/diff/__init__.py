@@ -1,1 +1,0 @@
-"""Pure decisions about one object: configuration, last applied and live, compared field by field."""

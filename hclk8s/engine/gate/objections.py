@@ -1,0 +1,125 @@
+"""What the user is told when the gate objects to a deletion."""
+
+import shlex
+from collections.abc import Callable, Mapping
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.gate.rules import Guard, Objection, Outcome
+from hclk8s.engine.model.reasons import Why
+from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.diagnostics import Diagnostic, Severity, Span
+
+
+def explain(objection: Objection, run: RunContext, span: Span | None = None) -> Diagnostic:
+    """An error if the deletion is refused, and otherwise a warning. `span` is the argument that caused it."""
+    summary, detail = _TEXTS[objection.guard](objection)
+    address = objection.loss.record.address
+    blocks = [block for each in (address, *objection.loss.described_by) if (block := run.block(each.resource))]
+    if objection.guard is Guard.PREVENT_DESTROY:
+        span = next(block.lifecycle.span for block in blocks if block.lifecycle.prevent_destroy)
+    elif _is_swept(objection):
+        span = None
+    span = span or next((block.span for block in blocks), None)
+    if objection.outcome is Outcome.DEFER:
+        condition = "Whether it goes depends on a value that is known only after apply. If so, apply stops first:"
+        summary, detail = f"Apply may refuse to delete {objection.deletion.loss.name}", f"{condition} {detail}"
+    severity = Severity.ERROR if objection.outcome is Outcome.REFUSE else Severity.WARNING
+    return Diagnostic(summary, detail, span, str(address), severity)
+
+
+def replace_flag(address: InstanceAddress) -> str:
+    return shlex.quote(f"-replace={address}")
+
+
+def _is_swept(objection: Objection) -> bool:
+    return objection.loss is not objection.deletion.loss
+
+
+def _cause(objection: Objection) -> str:
+    """A sentence that says what would delete the object."""
+    deletion = objection.deletion
+    if _is_swept(objection):
+        return f"This plan deletes {deletion.loss.name} ({deletion.address}), and {objection.loss.name} goes with it."
+    if deletion.reason is None:
+        return "This plan would delete it, and gives no reason."
+    return _CAUSES.get(deletion.reason.why, f"It would be replaced, because {deletion.reason}.").format(
+        deletion.reason.subject
+    )
+
+
+def _offer(objection: Objection) -> str:
+    return f"If that is what you want, run again with {replace_flag(objection.deletion.address)}."
+
+
+def _still_described(objection: Objection) -> tuple[str, str]:
+    blocks = ", ".join(map(str, objection.loss.wanted_by))
+    detail = f"{blocks} describes it, or may, and this run leaves that block out. A run that includes it will decide."
+    return f"{objection.loss.name} is not deleted", detail
+
+
+def _keep_on_destroy(objection: Objection) -> tuple[str, str]:
+    detail = f"{_cause(objection)} With apply_only it is never deleted. Apply once without that, or delete it yourself."
+    return f"{objection.loss.name} cannot be replaced", detail
+
+
+def _prevent_destroy(objection: Objection) -> tuple[str, str]:
+    others = " or ".join(map(str, objection.loss.described_by))
+    holder = f"The block that describes it ({others})" if others else "It"
+    detail = f"{holder} has lifecycle.prevent_destroy set, and this plan would destroy it."
+    return "Instance cannot be destroyed", f"{detail} {_cause(objection)}" if _is_swept(objection) else detail
+
+
+def _other_workspace(objection: Objection) -> tuple[str, str]:
+    loss = objection.loss
+    advice = f'To let this workspace delete it, first run "hclk8s state rm" on it in workspace {loss.other_workspace}.'
+    return f"{loss.name} is not deleted", f"Workspace {loss.other_workspace} holds this object too. {advice}"
+
+
+def _only_copy(objection: Objection) -> tuple[str, str]:
+    command = shlex.join(["hclk8s", "state", "rm", str(objection.deletion.address)])
+    return (
+        f"{objection.loss.name} would be made again with no data",
+        f"{_cause(objection)} Its block ignores its data, so hclk8s never had the values. Declare its data. "
+        f"If an empty one is what you want, first run:\n  {command}",
+    )
+
+
+def _data(objection: Objection) -> tuple[str, str]:
+    detail = f"{_cause(objection)} Replacing it would delete what it holds. {_offer(objection)}"
+    return f"{objection.loss.name} cannot be changed in place", detail
+
+
+def _no_reason(objection: Objection) -> tuple[str, str]:
+    detail = f"{_cause(objection)} Only a new object would do, and deleting this one may lose what it stands for."
+    return f"{objection.loss.name} cannot be changed in place", f"{detail} {_offer(objection)}"
+
+
+def _still_managed(objection: Objection) -> tuple[str, str]:
+    advice = "It is to stay managed. Remove or target it too, or keep what holds it, with a removed block or -exclude."
+    return f"{objection.loss.name} would be deleted with its {objection.deletion.loss.name}", (
+        f"{_cause(objection)} {advice}"
+    )
+
+
+def _not_yet_known(objection: Objection) -> tuple[str, str]:
+    return f"{objection.loss.name} is not deleted", "Whether it must go depends on a value that is still unknown."
+
+
+_CAUSES: Mapping[Why, str] = {
+    Why.RENAMED: "Its block now gives another name, namespace or kind.",
+    Why.IMMUTABLE: "The server will not change {}.",
+    Why.UPDATE_REFUSED: "The server will not change {}.",
+    Why.DESTROY: "This plan would destroy it.",
+    Why.NO_BLOCK: "The configuration no longer has it.",
+}
+_TEXTS: Mapping[Guard, Callable[[Objection], tuple[str, str]]] = {
+    Guard.STILL_DESCRIBED: _still_described,
+    Guard.KEEP_ON_DESTROY: _keep_on_destroy,
+    Guard.PREVENT_DESTROY: _prevent_destroy,
+    Guard.OTHER_WORKSPACE: _other_workspace,
+    Guard.ONLY_COPY: _only_copy,
+    Guard.DATA: _data,
+    Guard.NO_REASON: _no_reason,
+    Guard.STILL_MANAGED: _still_managed,
+    Guard.NOT_YET_KNOWN: _not_yet_known,
+}

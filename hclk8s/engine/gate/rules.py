@@ -1,0 +1,205 @@
+"""The gate that every deletion passes, at plan and again at apply.
+
+Its callers state the facts, and it alone decides. It makes no request and reads no state.
+"""
+
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import InitVar, dataclass
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.state.records import Record
+
+
+class Stake(StrEnum):
+    """What an object holds that the configuration could not give back."""
+
+    NOTHING = auto()
+    DATA = auto()
+    #: Data that was there before we were, and that a new object would lack altogether.
+    ONLY_COPY = auto()
+
+
+class Loss(NamedTuple):
+    """An object in state that a deletion would destroy."""
+
+    record: Record
+    #: The object as a message names it.
+    name: str
+    stake: Stake = Stake.NOTHING
+    #: Its block asks that it is never deleted, as `apply_only` does.
+    keep_on_destroy: bool = False
+    #: Blocks at other addresses that describe it. Their `prevent_destroy` covers it too.
+    described_by: tuple[InstanceAddress, ...] = ()
+    #: Those among them that still want it after this run.
+    wanted_by: tuple[InstanceAddress, ...] = ()
+    #: Blocks in this plan that may turn out to describe it, once apply knows their names.
+    rivals: tuple[InstanceAddress, ...] = ()
+    #: Another workspace whose state has the object too.
+    other_workspace: str = ""
+
+
+class Deletion(NamedTuple):
+    """A deletion that a change proposes, by itself or as half of a replacement."""
+
+    address: InstanceAddress
+    reason: Reason | None
+    loss: Loss
+    #: The other objects in state that would go with it, such as a namespace's contents.
+    swept: tuple[Loss, ...] = ()
+
+
+class Policy(NamedTuple):
+    """What the configuration, the command line and the rest of the plan allow."""
+
+    #: Whether the block at an address has `prevent_destroy`, even if the run leaves that block out.
+    protects: Callable[[InstanceAddress], bool]
+    #: The instances that `-replace` names.
+    requested: Container[InstanceAddress]
+    #: The keys of the records whose deletion the plan shows.
+    going: Container[str]
+
+
+class Guard(Enum):
+    STILL_DESCRIBED = auto()
+    KEEP_ON_DESTROY = auto()
+    PREVENT_DESTROY = auto()
+    OTHER_WORKSPACE = auto()
+    ONLY_COPY = auto()
+    DATA = auto()
+    NO_REASON = auto()
+    STILL_MANAGED = auto()
+    NOT_YET_KNOWN = auto()
+
+
+class Outcome(Enum):
+    REFUSE = auto()  # The run stops with an error.
+    SPARE = auto()  # The object stays, and so does its record.
+    FORGET = auto()  # The object stays, and its record goes.
+    DEFER = auto()  # The gate decides at apply, when the values are known.
+
+
+class Objection(NamedTuple):
+    guard: Guard
+    outcome: Outcome
+    deletion: Deletion
+    #: The object that the guard protects: the deletion's own, or one that would go with it.
+    loss: Loss
+
+
+_SEAL = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Clearance:
+    """Leave to delete one record's object. Only `judge` can make one, and nothing deletes without one."""
+
+    record: Record
+    seal: InitVar[object]
+
+    def __post_init__(self, seal: object) -> None:
+        if seal is not _SEAL:
+            raise TypeError("Only the gate clears a deletion.")
+
+
+#: The user took the block away, or asked to destroy it. That is consent to lose what it holds.
+_REMOVALS = frozenset({Why.DESTROY, Why.NO_BLOCK, Why.DEPOSED})
+#: The object goes whatever we do, as part of a deletion that is judged by itself or was not ours.
+_UNAVOIDABLE = frozenset({Why.CONTAINER_REPLACED, Why.TERMINATING})
+#: The old object and its successor have different names, so both can exist.
+_MOVES = frozenset({Why.RENAMED, Why.OTHER_CLUSTER})
+_POSITIVE_REASONS = frozenset(
+    {*_REMOVALS, *_UNAVOIDABLE, *_MOVES, Why.REQUESTED, Why.TRIGGERED, Why.TAINTED, Why.FAILED}
+    | {Why.IMMUTABLE, Why.FORCE_NEW, Why.NEW_TRIGGER_VALUE, Why.NEW_REQUEST}
+)
+
+
+def judge(deletion: Deletion, policy: Policy) -> Clearance | Objection:
+    """Clear the deletion, or give the first objection to it."""
+    for guard, protected in _GUARDS.items():
+        if loss := next(protected(deletion, policy), None):
+            return Objection(guard, _outcome(guard, deletion), deletion, loss)
+    return Clearance(deletion.loss.record, _SEAL)
+
+
+def _outcome(guard: Guard, deletion: Deletion) -> Outcome:
+    if _hangs_on_unknown(deletion):
+        return Outcome.DEFER
+    if guard is Guard.STILL_DESCRIBED:
+        return Outcome.SPARE
+    if guard in (Guard.KEEP_ON_DESTROY, Guard.OTHER_WORKSPACE) and _why(deletion) in _REMOVALS | _MOVES:
+        return Outcome.FORGET
+    return Outcome.REFUSE
+
+
+def _why(deletion: Deletion) -> Why | None:
+    return deletion.reason.why if deletion.reason else None
+
+
+def _hangs_on_unknown(deletion: Deletion) -> bool:
+    is_doubtful = deletion.reason is not None and not deletion.reason.is_certain
+    return is_doubtful or bool(deletion.loss.rivals and not deletion.loss.wanted_by)
+
+
+def _still_described(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if deletion.loss.wanted_by:
+        yield deletion.loss
+
+
+def _keep_on_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if deletion.loss.keep_on_destroy and _why(deletion) not in _UNAVOIDABLE:
+        yield deletion.loss
+
+
+def _prevent_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    for loss in (deletion.loss, *deletion.swept):
+        if any(map(policy.protects, (loss.record.address, *loss.described_by))):
+            yield loss
+
+
+def _other_workspace(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if deletion.loss.other_workspace and _why(deletion) not in _UNAVOIDABLE:
+        yield deletion.loss
+
+
+def _only_copy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if deletion.loss.stake is Stake.ONLY_COPY and _why(deletion) not in _REMOVALS:
+        yield deletion.loss
+
+
+def _data(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if _why(deletion) in _REMOVALS | _UNAVOIDABLE or deletion.address in policy.requested:
+        return
+    for loss in (deletion.loss, *deletion.swept):
+        if loss.stake is not Stake.NOTHING and loss.record.address not in policy.requested:
+            yield loss
+
+
+def _no_reason(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if _why(deletion) not in _POSITIVE_REASONS:
+        yield deletion.loss
+
+
+def _still_managed(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    return (loss for loss in deletion.swept if loss.record.key not in policy.going)
+
+
+def _not_yet_known(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if _hangs_on_unknown(deletion):
+        yield deletion.loss
+
+
+#: Each guard, with the objects that it protects from a deletion. They are asked in this order.
+_GUARDS: Mapping[Guard, Callable[[Deletion, Policy], Iterator[Loss]]] = {
+    Guard.STILL_DESCRIBED: _still_described,
+    Guard.KEEP_ON_DESTROY: _keep_on_destroy,
+    Guard.PREVENT_DESTROY: _prevent_destroy,
+    Guard.OTHER_WORKSPACE: _other_workspace,
+    Guard.ONLY_COPY: _only_copy,
+    Guard.DATA: _data,
+    Guard.NO_REASON: _no_reason,
+    Guard.STILL_MANAGED: _still_managed,
+    Guard.NOT_YET_KNOWN: _not_yet_known,
+}

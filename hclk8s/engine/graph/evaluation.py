@@ -1,0 +1,413 @@
+"""One walk over the graph: the instances of each module and resource, and what references to them see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hclk8s.config.addresses import (
+    InstanceAddress,
+    ModulePath,
+    ModuleStep,
+    ProviderAddress,
+    ResourceAddress,
+    module_prefix,
+)
+from hclk8s.config.decode import BAD_REFERENCES
+from hclk8s.config.early_values import fixed_names
+from hclk8s.config.loader import is_built_in
+from hclk8s.config.model import Condition, Configuration, Module, ModuleCall, Resource
+from hclk8s.config.moves import MovedAway
+from hclk8s.config.variables import is_secret, settle, with_marks
+from hclk8s.engine.graph.conditions import failures
+from hclk8s.engine.graph.dropped import dropped_attributes
+from hclk8s.engine.graph.graph import Graph
+from hclk8s.engine.graph.keyed_addresses import Import, Trigger, resolve_import, resolve_trigger
+from hclk8s.engine.graph.nodes import (
+    CallNode,
+    CheckNode,
+    ImportNode,
+    LocalNode,
+    Node,
+    OutputNode,
+    ProviderNode,
+    ResourceNode,
+    ValidationNode,
+    VariableNode,
+)
+from hclk8s.engine.graph.provider_instances import chosen_instance, provider_instances
+from hclk8s.engine.graph.repetition import Repetition, repeat
+from hclk8s.hcl.calls import Function
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
+from hclk8s.hcl.evaluator import Scope, evaluate, evaluate_with_type
+from hclk8s.hcl.limits import MAX_INSTANCES, LimitError, too_many_instances
+from hclk8s.hcl.values import (
+    EPHEMERAL,
+    SENSITIVE,
+    UNKNOWN,
+    ObjectValue,
+    Unknown,
+    Value,
+    is_known,
+    mark,
+    marks_within,
+    unmark_deep,
+)
+
+__all__ = ["Evaluation", "Import", "Instance", "Output", "Trigger"]
+
+# One mistake in a module fails in each of its instances. A few show the pattern.
+_MAX_ERRORS_A_NODE = 20
+
+
+class Instance(NamedTuple):
+    address: InstanceAddress
+    scope: Scope
+
+
+class Output(NamedTuple):
+    """The value has no marks, and may be null or unknown."""
+
+    value: Value
+    sensitive: bool
+
+
+@dataclass(slots=True)
+class _Frame:
+    """One instance of a module.
+
+    Its tables start out unknown and are filled in place as nodes are visited, so a reference costs a look-up.
+    That is safe because the graph lets no expression take a table whole before it is complete.
+    """
+
+    path: ModulePath
+    names: dict[str, Value]
+    scope: Scope
+    outputs: dict[str, Value]
+    # Where the arguments of each call on the way to it are evaluated, its own last.
+    callers: tuple[Scope, ...]
+
+
+class _Expansion(NamedTuple):
+    frame: _Frame
+    repetition: Repetition
+    instances: list[Instance]
+
+
+@dataclass(slots=True)
+class _Settled:
+    """The last argument that a variable was given, and its result: instances often share one large value."""
+
+    argument: Value = field(default_factory=object)
+    value: Value = None
+
+
+class Evaluation:
+    """The caller visits nodes in any dependency order, on one thread, and handles resources and providers itself.
+
+    While `validating`, variables are unknown and each repeated block has one instance, with no key.
+    `cwd` is `path.cwd`, and `applying` is `terraform.applying`.
+    """
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        graph: Graph,
+        inputs: Mapping[str, Value],
+        functions: Mapping[str, Function],
+        workspace: str = "default",
+        validating: bool = False,
+        *,
+        applying: bool = False,
+        cwd: Path | None = None,
+    ) -> None:
+        self.outputs: dict[str, Output] = {}
+        self.warnings: list[Diagnostic] = list(graph.warnings)
+        self._modules = configuration.modules
+        self._graph = graph
+        self._moved_away = MovedAway(configuration)
+        # The resources with instances that -target or -exclude leaves out.
+        self._incomplete: set[ResourceAddress] = set()
+        self._inputs = inputs
+        self._functions = functions
+        self._validating = validating
+        self._applying = applying
+        self._fixed_names = {
+            path: fixed_names(module, workspace, applying=applying, cwd=cwd or Path.cwd())
+            for path, module in self._modules.items()
+        }
+        self._root = self._new_frame((), (), ())
+        self._frames: dict[tuple[str, ...], list[_Frame]] = {(): [self._root]}
+        self._expansions: dict[ResourceNode, list[_Expansion]] = {}
+        self._instance_counts: dict[type[Node], int] = {CallNode: 0, ResourceNode: 0}
+        self._imports: dict[ResourceAddress, dict[InstanceAddress, Import]] = {}
+        self._unmatched_imports: list[tuple[InstanceAddress, Import, ProviderAddress]] = []
+        self._provider_instances: dict[ProviderAddress, dict[ProviderAddress, Scope]] = {}
+        self._chosen_providers: dict[InstanceAddress, ProviderAddress] = {}
+        self._settled = _Settled()
+        self._visitors: Mapping[type[Node], Callable[[Any, _Frame], None]] = {
+            VariableNode: self._visit_variable,
+            ValidationNode: self._visit_validation,
+            LocalNode: self._visit_local,
+            OutputNode: self._visit_output,
+            CheckNode: self._visit_check,
+            ImportNode: self._visit_import,
+        }
+
+    def visit(self, node: Node) -> None:
+        """Evaluate any node that is not a resource or a provider, in every instance of its module."""
+        if isinstance(node, CallNode):
+            self._visit_call(node)
+        elif visitor := self._visitors.get(type(node)):
+            self._settled = _Settled()
+            self._in_each_frame(node, visitor)
+
+    def expand(self, node: ResourceNode) -> list[Instance]:
+        """The resource's instances, over all instances of its module."""
+        if node not in self._expansions:
+            resource = node.resource
+            mode, resource_type, name = node.address[1:]
+            expansions = []
+            for frame, repetition in self._repetitions(node, resource):
+                instances = [
+                    Instance(InstanceAddress(frame.path, mode, resource_type, name, key), scope)
+                    for key, scope in zip(
+                        repetition.address_keys(), repetition.scopes(resource, frame.scope), strict=True
+                    )
+                ]
+                if not self._validating:
+                    self._moved_away.refuse(each.address for each in instances)
+                    self._choose_providers(node, frame, instances)
+                expansions.append(_Expansion(frame, repetition, instances))
+            self._expansions[node] = expansions
+        return [instance for expansion in self._expansions[node] for instance in expansion.instances]
+
+    def publish(self, node: ResourceNode, values: Mapping[InstanceAddress, Value]) -> None:
+        """Make these the values of all the resource's instances. One that is left out reads as unknown."""
+        if node not in self._expansions:
+            self.expand(node)
+        _, mode, resource_type, name = node.address
+        for frame, repetition, instances in self._expansions[node]:
+            found = [values.get(instance.address, UNKNOWN) for instance in instances]
+            if any(each.address not in values and not self._graph.includes(each.address) for each in instances):
+                self._incomplete.add(node.address)
+            if mode == "ephemeral":
+                found = [mark(each, (EPHEMERAL,)) for each in found]
+            frame.names["resource" if mode == "managed" else mode][resource_type][name] = repetition.gather(found)
+
+    def provider_instances(self, node: ProviderNode) -> dict[ProviderAddress, Scope]:
+        """The block's configurations, each with the scope of its arguments."""
+        if node.address not in self._provider_instances:
+            # A module with a provider block has one instance, unless the block is empty and any scope will do.
+            scope = (self._frames.get(node.module) or [self._root])[0].scope
+            self._provider_instances[node.address] = provider_instances(node, scope, validating=self._validating)
+        return self._provider_instances[node.address]
+
+    def provider_of(self, node: ResourceNode, address: InstanceAddress) -> ProviderAddress:
+        """The configuration that an instance of an expanded resource uses."""
+        return self._chosen_providers[address] if node.provider_key and not self._validating else node.provider
+
+    def root_scope(self) -> Scope:
+        return self._root.scope
+
+    def check(self, conditions: Sequence[Condition], instance: Instance, self_value: Value = None) -> None:
+        """Raise for each precondition or postcondition that is false. One that is unknown passes."""
+        if conditions:
+            scope = instance.scope.child({"self": UNKNOWN if self_value is None else self_value})
+            if failed := failures(conditions, scope, "Resource {} failed"):
+                raise DiagnosticError(*failed).at(None, str(instance.address))
+
+    def triggers(self, node: ResourceNode, instance: Instance) -> list[Trigger]:
+        """What the instance's `replace_triggered_by` refers to."""
+        expressions = () if self._validating else node.resource.lifecycle.replace_triggered_by
+        try:
+            return [resolve_trigger(each, instance.address.module, instance.scope) for each in expressions]
+        except DiagnosticError as failure:
+            raise failure.at(None, str(instance.address)) from None
+
+    def imports(self, node: ResourceNode) -> dict[InstanceAddress, Import]:
+        """What import blocks bind to the resource's instances. Raises if one names an instance that it lacks."""
+        found = self._imports.get(node.address)
+        if not found or self._validating:
+            return {}
+        declared = {instance.address for instance in self.expand(node)}
+        detail = "{} is not among the instances that the configuration has. Check its keys."
+        missing = [
+            Diagnostic("Import target does not exist", detail.format(address), each.span)
+            for address, each in found.items()
+            if address not in declared
+        ]
+        if missing:
+            raise DiagnosticError(*missing)
+        return found
+
+    def unmatched_imports(self) -> list[tuple[InstanceAddress, Import, ProviderAddress]]:
+        """The visited imports for which there is no resource block."""
+        return list(self._unmatched_imports)
+
+    def _choose_providers(self, node: ResourceNode, frame: _Frame, instances: list[Instance]) -> None:
+        if node.provider_key is None:
+            return
+        expression, depth = node.provider_key
+        choices = self.provider_instances(self._graph.providers[node.provider])
+        for address, own_scope in instances:
+            scope = own_scope if depth is None else frame.callers[depth - 1]
+            try:
+                self._chosen_providers[address] = chosen_instance(node.provider, choices, expression, scope)
+            except DiagnosticError as failure:
+                raise failure.at(None, str(address)) from None
+
+    def _new_frame(self, names: tuple[str, ...], path: ModulePath, callers: tuple[Scope, ...]) -> _Frame:
+        module = self._modules[names]
+        tables = _unknown_tables(module) | self._fixed_names[names]
+        if bad_references := self._graph.bad_references.get(names):
+            tables[BAD_REFERENCES] = bad_references
+        return _Frame(path, tables, Scope(tables, self._functions), dict.fromkeys(module.outputs, UNKNOWN), callers)
+
+    def _in_each_frame(self, node: Node, work: Callable[[Any, _Frame], None]) -> None:
+        errors: list[Diagnostic] = []
+        for frame in self._frames.get(node.module, ()):
+            try:
+                work(node, frame)
+            except DiagnosticError as failure:
+                errors += failure.at(node.span, module_prefix(frame.path) + node.name).diagnostics
+                if len(errors) >= _MAX_ERRORS_A_NODE or isinstance(failure, LimitError):
+                    break
+        if errors:
+            raise DiagnosticError(*errors)
+
+    def _repetitions(self, node: Node, block: Resource | ModuleCall) -> list[tuple[_Frame, Repetition]]:
+        """The keys in each frame. All are counted before any instance is made."""
+        found = []
+        total = self._instance_counts[type(node)]
+
+        def count(node: Node, frame: _Frame) -> None:
+            nonlocal total
+            repetition = repeat(block, frame.scope, validating=self._validating)
+            total += len(repetition.keys)
+            if total > MAX_INSTANCES:
+                raise too_many_instances()
+            found.append((frame, repetition))
+
+        self._in_each_frame(node, count)
+        self._instance_counts[type(node)] = total
+        return found
+
+    def _visit_call(self, node: CallNode) -> None:
+        call = node.call
+        names = (*node.module, call.name)
+        frames = []
+        for parent, repetition in self._repetitions(node, call):
+            children = [
+                self._new_frame(names, (*parent.path, ModuleStep(call.name, key)), (*parent.callers, scope))
+                for key, scope in zip(repetition.address_keys(), repetition.scopes(call, parent.scope), strict=True)
+            ]
+            parent.names["module"][call.name] = repetition.gather([child.outputs for child in children])
+            frames += children
+        self._frames[names] = frames
+
+    def _visit_variable(self, node: VariableNode, frame: _Frame) -> None:
+        variable = node.variable
+        unknown = with_marks(variable, Unknown(variable.type)) if self._validating else None
+        if not frame.callers:
+            value = unknown or settle(variable, self._inputs)
+        elif node.argument is None:
+            value = settle(variable, {})
+        else:
+            value = self._settle_argument(node, evaluate(node.argument.expression, frame.callers[-1]))
+        frame.names["var"][variable.name] = value
+        try:
+            if node.validates:
+                _validate(node, frame)
+        finally:
+            # A block that this value would switch off is checked too, and must not fail on the value.
+            frame.names["var"][variable.name] = unknown or value
+
+    def _settle_argument(self, node: VariableNode, argument: Value) -> Value:
+        if argument is not self._settled.argument:
+            variable, span = node.variable, node.argument.span if node.argument else None
+            if not variable.ephemeral and EPHEMERAL in marks_within(argument):
+                detail = f"To take an ephemeral value, var.{variable.name} needs ephemeral = true."
+                raise error("Ephemeral value not allowed", detail, None if variable.sensitive else span)
+            self._report_dropped(node, argument)
+            self._settled = _Settled(argument, settle(variable, {variable.name: argument}, span))
+        return self._settled.value
+
+    def _report_dropped(self, node: VariableNode, argument: Value) -> None:
+        """Others' modules must run as they do under Terraform. Ours can refuse, though not during an apply."""
+        assert node.argument
+        dropped = list(dropped_attributes(node.variable, node.argument, argument))
+        if dropped and is_built_in(self._modules[node.module]) and not self._applying:
+            raise DiagnosticError(*dropped)
+        self.warnings += (replace(each, severity=Severity.WARNING) for each in dropped)
+
+    def _visit_validation(self, node: ValidationNode, frame: _Frame) -> None:
+        _validate(node.subject, frame)
+
+    def _visit_local(self, node: LocalNode, frame: _Frame) -> None:
+        table, name = frame.names["local"], node.attribute.name
+        table[name], table.declared[name] = evaluate_with_type(node.attribute.expression, frame.scope)
+
+    def _visit_output(self, node: OutputNode, frame: _Frame) -> None:
+        output = node.output
+        if failed := failures(output.preconditions, frame.scope, "Module output value {} failed"):
+            raise DiagnosticError(*failed)
+        value = evaluate(output.value, frame.scope)
+        marks = marks_within(value)
+        if output.ephemeral and not frame.path:
+            raise error("Ephemeral output not allowed", "The root module's outputs are kept in state.")
+        if EPHEMERAL in marks and not output.ephemeral:
+            advice = "It needs ephemeral = true." if frame.path else "The root module's outputs are kept in state."
+            raise error("Ephemeral value not allowed", f"This output holds an ephemeral value. {advice}")
+        if frame.path:
+            frame.outputs[output.name] = mark(value, [SENSITIVE] * output.sensitive + [EPHEMERAL] * output.ephemeral)
+            return
+        if SENSITIVE in marks and not output.sensitive and not self._validating:
+            raise error("Output refers to sensitive values", "If you mean to export them, add sensitive = true.")
+        if self._incomplete and self._incomplete & self._graph.resource_dependencies(node) and not is_known(value):
+            return  # apply could not tell it either, so it stays as it is
+        self.outputs[output.name] = Output(unmark_deep(value)[0], output.sensitive or SENSITIVE in marks)
+
+    def _visit_check(self, node: CheckNode, frame: _Frame) -> None:
+        failed = failures(node.check.assertions, frame.scope, "Check block assertion failed")
+        address = module_prefix(frame.path) + node.name
+        self.warnings += (replace(each, address=address, severity=Severity.WARNING) for each in failed)
+
+    def _visit_import(self, node: ImportNode, frame: _Frame) -> None:
+        found = self._imports.setdefault(node.address, {})
+        for address, each in resolve_import(node.block, frame.scope, validating=self._validating):
+            if address in found:
+                detail = f"{address} is already imported by the block at {found[address].span}."
+                raise error("Duplicate import configuration", detail)
+            found[address] = each
+            if node.provider:
+                self._unmatched_imports.append((address, each, node.provider))
+
+
+def _unknown_tables(module: Module) -> dict[str, Value]:
+    by_mode: dict[str, dict[str, dict[str, Value]]] = {"managed": {}, "data": {}, "ephemeral": {}}
+    for mode, resource_type, name in module.resources:
+        by_mode[mode].setdefault(resource_type, {})[name] = UNKNOWN
+    managed = by_mode.pop("managed")
+    return {
+        **managed,
+        **by_mode,
+        "resource": managed,
+        "var": ObjectValue(
+            dict.fromkeys(module.variables, UNKNOWN), {name: each.type for name, each in module.variables.items()}
+        ),
+        "local": ObjectValue(dict.fromkeys(module.locals, UNKNOWN), {}),
+        "module": dict.fromkeys(module.calls, UNKNOWN),
+    }
+
+
+def _validate(node: VariableNode, frame: _Frame) -> None:
+    failed: Iterable[Diagnostic] = failures(node.variable.validations, frame.scope, "Invalid value for variable")
+    if not failed:
+        return
+    if node.argument and not is_secret(node.variable):
+        span = node.argument.span
+        failed = [replace(each, span=span, detail=f"{each.detail}\n\nThe rule is at {each.span}.") for each in failed]
+    raise DiagnosticError(*failed)

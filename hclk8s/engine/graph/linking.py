@@ -1,0 +1,300 @@
+"""Making a node for each block, and an edge for each reference."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from hclk8s.config.addresses import ResourceAddress, module_names
+from hclk8s.config.bodies import body_references, dynamic_content_of
+from hclk8s.config.model import Condition, Configuration, ImportBlock, Module, ModuleCall, ProviderName, Resource
+from hclk8s.config.problems import Problems
+from hclk8s.config.provisioners import provisioner_references
+from hclk8s.config.static_forms import keyed_names, unquoted
+from hclk8s.engine.graph.names import Names
+from hclk8s.engine.graph.nodes import (
+    CallNode,
+    CheckNode,
+    CloseNode,
+    ImportNode,
+    LocalNode,
+    Node,
+    OutputNode,
+    ProviderKey,
+    ProviderNode,
+    ResourceNode,
+    Support,
+    ValidationNode,
+    VariableNode,
+    with_ancestors,
+)
+from hclk8s.engine.graph.providers import ProviderResolver
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error
+from hclk8s.hcl.references import references
+from hclk8s.hcl.syntax import Body, Expression, Traversal
+
+_N = TypeVar("_N", bound=Node)
+
+
+class Linker:
+    """An edge is in `needs` if the dependency's value is used, and otherwise only orders the two."""
+
+    def __init__(self, configuration: Configuration, providers: ProviderResolver) -> None:
+        self.nodes: list[Node] = []
+        self.needs: dict[Node, list[Node]] = defaultdict(list)
+        # What the bodies of replaced providers refer to. These make no edges.
+        self.unused_by_providers: list[Node] = []
+        self.problems = Problems()
+        # By module and by the content of a dynamic block. They are errors only if that content is ever used.
+        self.bad_references: dict[tuple[str, ...], dict[Span, list[Diagnostic]]] = defaultdict(dict)
+        self._modules = configuration.modules
+        self._providers = providers
+        self._names: dict[tuple[str, ...], Names] = {}
+
+    def link(self) -> None:
+        for path, module in self._modules.items():
+            self._declare(path, module)
+        self.problems.raise_errors()
+        for path, module in self._modules.items():
+            self._link_module(path, module, self._names[path])
+        for block in self._modules[()].imports:
+            with self.problems:
+                self._link_import(block)
+        for node in self._providers.nodes.values():
+            with self.problems:
+                self._link_provider(self._add(node))
+        self._order_after_validations()
+
+    def _add(self, node: _N) -> _N:
+        self.nodes.append(node)
+        names = self._names[node.module]
+        if names.call and names.close:
+            self._edge(node, names.call)
+            if not isinstance(node, ProviderNode | CheckNode):
+                names.close.dependencies.append(node)
+        return node
+
+    def _edge(self, node: Node, dependency: Node) -> None:
+        node.dependencies.append(dependency)
+        self.needs[node].append(dependency)
+
+    def _declare(self, path: tuple[str, ...], module: Module) -> None:
+        names = self._names[path] = Names()
+        arguments = {}
+        if path:
+            call = self._modules[path[:-1]].calls[path[-1]]
+            arguments = dict(call.arguments)
+            self._names[path[:-1]].children[call.name] = names
+            names.call = self._add(CallNode(path[:-1], f"module.{call.name}", call.span, call))
+            names.close = self._add(CloseNode(path[:-1], f"module.{call.name} (complete)", call.span))
+            self._edge(names.close, names.call)
+        for name, variable in module.variables.items():
+            node = VariableNode(path, f"var.{name}", variable.span, variable, arguments.get(name))
+            names.variables[name] = self._add(node)
+        for name, attribute in module.locals.items():
+            names.locals[name] = self._add(LocalNode(path, f"local.{name}", attribute.span, attribute))
+        for provider in module.providers.values():
+            with self.problems:
+                self._providers.declare(path, provider)
+        for key, resource in module.resources.items():
+            with self.problems:
+                names.resources[key] = self._declare_resource(path, resource)
+        for name, output in module.outputs.items():
+            names.outputs[name] = self._add(OutputNode(path, f"output.{name}", output.span, output))
+
+    def _declare_resource(self, path: tuple[str, ...], resource: Resource) -> ResourceNode:
+        own_key = ProviderKey(resource.provider_key) if resource.provider_key else None
+        provider, key = self._providers.choose(path, resource.provider, own_key, resource.span)
+        address = ResourceAddress(path, resource.mode, resource.type, resource.name)
+        name = f"{'' if resource.mode == 'managed' else resource.mode + '.'}{resource.type}.{resource.name}"
+        support = self._providers.support_of(provider.provider_type, address)
+        node = ResourceNode(
+            path, name, resource.span, address, resource, provider.address, provider.provider_type, support
+        )
+        node.provider_key = key
+        self._edge(node, provider)
+        return self._add(node)
+
+    def _link_module(self, path: tuple[str, ...], module: Module, names: Names) -> None:
+        if names.call:
+            self._link_call(names.call)
+        for variable in names.variables.values():
+            self._link_variable(variable, names)
+        for local in names.locals.values():
+            self._use(local, references(local.attribute.expression))
+        for resource in names.resources.values():
+            with self.problems:
+                self._link_resource(resource)
+        for node in names.outputs.values():
+            self._use(node, references(node.output.value) + _condition_references(node.output.preconditions))
+            self._depend_on(node, node.output.depends_on)
+        for name, check in module.checks.items():
+            self._use(
+                self._add(CheckNode(path, f"check.{name}", check.span, check)), _condition_references(check.assertions)
+            )
+
+    def _link_call(self, node: CallNode) -> None:
+        call = node.call
+        self._use(node, _all_references((call.count, call.for_each, call.enabled)))
+        self._depend_on(node, call.depends_on)
+        for name in call.providers:
+            with self.problems:
+                if self._providers.passed((*node.module, call.name), name)[1]:
+                    self._use(node, _all_references((call.provider_keys.get(name),)), _repetition_names(call))
+
+    def _link_variable(self, node: VariableNode, names: Names) -> None:
+        if node.argument and names.call:
+            found = references(node.argument.expression)
+            self._use(node, found, _repetition_names(names.call.call), module=node.module[:-1])
+        found = _condition_references(node.variable.validations)
+        if any(each.root != "var" or each.steps[:1] != (node.variable.name,) for each in found):
+            node.validates = False
+            validation = self._add(ValidationNode(node.module, f"{node.name} (validation)", node.span, node))
+            self._edge(validation, node)
+            self._use(validation, found)
+
+    def _link_resource(self, node: ResourceNode) -> None:
+        resource, bound = node.resource, _repetition_names(node.resource)
+        lifecycle = resource.lifecycle
+        needed = node.support is not Support.EXTERNAL
+        self._use(node, body_references(resource.body), bound, needed=needed, body=resource.body)
+        for reference in provisioner_references(resource.provisioners) if resource.provisioners else ():
+            with self.problems:  # A provisioner is never run, so it makes no edge.
+                self._names[node.module].look_up(reference, (*bound, "self"))
+        if node.provider_key:
+            self._use(node, _all_references((resource.provider_key,)), bound)
+        if bound:
+            self._use(node, _all_references((resource.count, resource.for_each)))
+        self._depend_on(node, resource.depends_on)
+        if lifecycle.span is None:
+            return
+        self._use(node, _all_references((lifecycle.enabled,)))
+        self._use(node, _condition_references(lifecycle.preconditions), bound, needed=needed)
+        self._use(node, _condition_references(lifecycle.postconditions), (*bound, "self"), needed=needed)
+        for trigger in lifecycle.replace_triggered_by:
+            found = references(unquoted(trigger))
+            steps = keyed_names(trigger)
+            if len(steps) < 2 or steps[0].name in (
+                "var",
+                "local",
+                "module",
+                "data",
+                "ephemeral",
+                "each",
+                "count",
+                "path",
+            ):
+                detail = "Each item must be a managed resource, or an attribute of one. Wrap a value in terraform_data."
+                raise error("Invalid replace_triggered_by expression", detail, trigger.span)
+            self._use(node, found, bound, needed=needed)
+
+    def _link_import(self, block: ImportBlock) -> None:
+        target = block.resource
+        address = ResourceAddress(module_names(target.module), "managed", target.type, target.name)
+        if address.module not in self._names:
+            raise error("Import target does not exist", f"There is no module for {address} to be in.", block.span)
+        node = self._add(ImportNode((), f"{address} (import)", block.span, block, address))
+        self._use(node, _all_references((block.for_each,)))
+        keys = (step.key for step in block.steps)
+        self._use(node, _all_references((block.id, *keys)), ("each",) if block.for_each else ())
+        chosen = self._providers.resolve((), block.provider, block.span) if block.provider else None
+        if resource := self._names[address.module].resources.get(("managed", address.type, address.name)):
+            if chosen and chosen.address != resource.provider:
+                detail = f"{address} uses {resource.provider}. Remove the import block's provider argument."
+                raise error("Invalid import provider argument", detail, block.span)
+            self._edge(resource, node)
+        else:
+            default = ProviderName(address.type.partition("_")[0])
+            provider = chosen or self._providers.resolve(address.module, default, block.span)
+            if provider.for_each:
+                detail = f"Write a block for {address}: none can be generated through a provider with for_each."
+                raise error("Import has no resource block", detail, block.span)
+            node.provider = provider.address
+            self._edge(node, provider)
+
+    def _link_provider(self, node: ProviderNode) -> None:
+        found = body_references(node.body) if node.body else []
+        self._use(node, _all_references((node.for_each,)))
+        if not node.replaced:
+            self._use(node, found, ("each",) if node.for_each else (), body=node.body)
+            return
+        for reference in found:
+            with suppress(DiagnosticError):
+                self.unused_by_providers += self._names[node.module].look_up(reference, ()).nodes
+
+    def _use(
+        self,
+        node: Node,
+        found: Iterable[Traversal],
+        bound: Collection[str] = (),
+        *,
+        module: tuple[str, ...] | None = None,
+        needed: bool = True,
+        body: Body | None = None,
+    ) -> None:
+        names = self._names[node.module if module is None else module]
+        for reference in found:
+            try:
+                targets, attribute = names.look_up(reference, bound)
+            except DiagnosticError as failure:
+                if content := body and dynamic_content_of(body, reference):
+                    self.bad_references[node.module].setdefault(content, []).extend(failure.diagnostics)
+                else:
+                    self.problems.errors += failure.diagnostics
+                continue
+            node.dependencies += targets
+            if needed:
+                self.needs[node] += targets
+            for target in (node,) if reference.root == "self" else targets:
+                if isinstance(target, ResourceNode):
+                    self._use_resource(node, target, attribute if needed else "", reference)
+                elif isinstance(target, OutputNode) and target.output.deprecated and len(targets) == 1:
+                    summary = f'The output "{target.output.name}" is deprecated'
+                    self.problems.warn(summary, target.output.deprecated, reference.span)
+
+    def _use_resource(self, user: Node, target: ResourceNode, attribute: str | None, reference: Traversal) -> None:
+        """`attribute` is None if the whole object is used, and empty if nothing of it is."""
+        used = target.used_attributes
+        if attribute is None:
+            target.used_attributes = None
+        elif attribute and used is not None and attribute not in used:
+            target.used_attributes = used | {attribute}
+        owner = target.resource.check
+        if owner and not (isinstance(user, CheckNode) and user.check.name == owner) and user is not target:
+            detail = f'{target.name} can be used only inside the check block "{owner}".'
+            self.problems.add("Reference to scoped resource", detail, reference.span)
+
+    def _depend_on(self, node: Node, found: Iterable[Traversal]) -> None:
+        names = self._names[node.module]
+        for reference in found:
+            with self.problems:
+                node.dependencies += names.look_up(reference, ()).nodes
+
+    def _order_after_validations(self) -> None:
+        """What uses a variable waits for its validation, unless the validation needs it."""
+        validations = {node.subject: node for node in self.nodes if isinstance(node, ValidationNode)}
+        users: dict[Node, list[Node]] = {subject: [] for subject in validations}
+        for node in self.nodes if validations else ():
+            for dependency in users.keys() & node.dependencies:
+                users[dependency].append(node)
+        for subject, validation in validations.items():
+            earlier = with_ancestors([validation])
+            for user in users[subject]:
+                if user not in earlier:
+                    user.dependencies.append(validation)
+                    if subject in self.needs[user]:
+                        self.needs[user].append(validation)
+
+
+def _repetition_names(block: Resource | ModuleCall) -> tuple[str, ...]:
+    return ("count",) if block.count else ("each",) if block.for_each else ()
+
+
+def _all_references(expressions: Iterable[Expression | None]) -> list[Traversal]:
+    return [reference for expression in expressions if expression for reference in references(expression)]
+
+
+def _condition_references(conditions: Iterable[Condition]) -> list[Traversal]:
+    return _all_references(part for each in conditions for part in (each.condition, each.error_message))

@@ -1,0 +1,141 @@
+"""The nodes of the graph: one for each block, however many instances it and its modules have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
+
+from hclk8s.config.addresses import ProviderAddress, ResourceAddress, module_prefix
+from hclk8s.config.model import Check, ImportBlock, ModuleCall, OutputBlock, Resource, Variable
+from hclk8s.hcl.diagnostics import Span
+from hclk8s.hcl.syntax import Attribute, Body, Expression
+
+
+class Support(Enum):
+    """How a block is run, which decides how much of it is evaluated."""
+
+    NATIVE = auto()
+    HOSTED = auto()  # by a plugin, so a data source that nothing needs is skipped
+    EXTERNAL = auto()  # by another tool, so its body is never evaluated
+
+
+#: Given a provider's type and one of its resources, or None for the provider block itself.
+SupportOf: TypeAlias = Callable[[str, ResourceAddress | None], Support]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    """`module` is where the block stands. Nodes are compared by identity, and print as their address."""
+
+    module: tuple[str, ...]
+    name: str
+    span: Span | None
+    dependencies: list[Node] = field(default_factory=list, init=False)
+
+    def __str__(self) -> str:
+        return module_prefix(self.module) + self.name
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class ProviderNode(Node):
+    """A `replaced` one must not be evaluated: what its body refers to may not be in the graph."""
+
+    address: ProviderAddress
+    provider_type: str
+    body: Body | None
+    replaced: bool
+    support: Support
+    for_each: Expression | None = None
+
+
+class ProviderKey(NamedTuple):
+    """Chooses an instance of a provider. It is written in the call of the module at `depth`, or in the resource."""
+
+    expression: Expression
+    depth: int | None = None
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class ResourceNode(Node):
+    """`used_attributes` are those that anything refers to; None stands for the whole object."""
+
+    address: ResourceAddress
+    resource: Resource
+    provider: ProviderAddress
+    provider_type: str
+    support: Support
+    used_attributes: frozenset[str] | None = frozenset()
+    provider_key: ProviderKey | None = None
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class VariableNode(Node):
+    """Settles a variable, and validates it too unless a `ValidationNode` does."""
+
+    variable: Variable
+    argument: Attribute | None
+    validates: bool = True
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class ValidationNode(Node):
+    """The rules of a variable that refer to other things, which may in turn use the variable."""
+
+    subject: VariableNode
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class LocalNode(Node):
+    attribute: Attribute
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class OutputNode(Node):
+    output: OutputBlock
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class CallNode(Node):
+    """Makes a module's instances. Everything in the module depends on it."""
+
+    call: ModuleCall
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class CloseNode(Node):
+    """Depends on everything in a module, so that one edge to it stands for all those."""
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class CheckNode(Node):
+    check: Check
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class ImportNode(Node):
+    """`provider` is set only if no resource block matches, as it is then needed to generate one."""
+
+    block: ImportBlock
+    address: ResourceAddress
+    provider: ProviderAddress | None = None
+
+
+def reachable(nodes: Iterable[Node], edges: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    found = set(nodes)
+    waiting = list(found)
+    while waiting:
+        for neighbour in edges(waiting.pop()):
+            if neighbour not in found:
+                found.add(neighbour)
+                waiting.append(neighbour)
+    return found
+
+
+def with_ancestors(nodes: Iterable[Node]) -> set[Node]:
+    """These nodes and all that they depend on."""
+    return reachable(nodes, lambda node: node.dependencies)

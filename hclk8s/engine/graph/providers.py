@@ -1,0 +1,97 @@
+"""Which provider configuration a name means in a module: its own, one passed in, or an inherited one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from hclk8s.config.addresses import ProviderAddress
+from hclk8s.config.model import Configuration, Module, Provider, ProviderName
+from hclk8s.engine.graph.nodes import ProviderKey, ProviderNode, Support, SupportOf
+from hclk8s.hcl.diagnostics import Span, did_you_mean, error
+
+_Found = tuple[ProviderNode, ProviderKey | None]
+
+
+class ProviderResolver:
+    def __init__(
+        self, configuration: Configuration, support_of: SupportOf, replaced: Callable[[ProviderAddress], bool] | None
+    ) -> None:
+        self.nodes: dict[ProviderAddress, ProviderNode] = {}
+        self._modules = configuration.modules
+        self.support_of, self._replaced = support_of, replaced
+        self._resolved: dict[tuple[tuple[str, ...], ProviderName], _Found] = {}
+
+    def declare(self, path: tuple[str, ...], provider: Provider) -> None:
+        """Add the node for a provider block, unless the block only stands for one that is passed in."""
+        if path and provider.name in self._modules[path[:-1]].calls[path[-1]].providers:
+            return
+        node = self._node(path, provider.name, self._modules[path].provider_type(provider.name.name))
+        if node.support is Support.EXTERNAL:
+            return
+        node.for_each = provider.for_each
+        for depth, name in enumerate(() if provider.is_empty else path):
+            call = self._modules[path[:depth]].calls[name]
+            if call.count or call.for_each or call.enabled or call.depends_on:
+                detail = f'The module has a provider block, at {provider.span}. Move it out, and use "providers".'
+                raise error("Module is incompatible with count, for_each, enabled and depends_on", detail, call.span)
+
+    def resolve(self, path: tuple[str, ...], name: ProviderName, span: Span) -> ProviderNode:
+        return self._resolve(path, name, span)[0]
+
+    def choose(self, path: tuple[str, ...], name: ProviderName, key: ProviderKey | None, span: Span) -> _Found:
+        """The block, and the key of its instance: the given one, or one that a call has chosen already."""
+        node, chosen = self._resolve(path, name, span)
+        if node.support is Support.EXTERNAL:
+            return node, None
+        if key and (chosen or not node.for_each):
+            raise error("Unexpected provider instance key", f"{name} is a single configuration.", key.expression.span)
+        if node.for_each and not (key or chosen):
+            raise error("Missing provider instance key", f"{name} has for_each. Choose one with {name}[KEY].", span)
+        return node, key or chosen
+
+    def passed(self, path: tuple[str, ...], name: ProviderName) -> _Found:
+        """What the call of the module at `path` passes under that name."""
+        call = self._modules[path[:-1]].calls[path[-1]]
+        key = ProviderKey(call.provider_keys[name], len(path)) if name in call.provider_keys else None
+        return self.choose(path[:-1], call.providers[name], key, call.span)
+
+    def _resolve(self, path: tuple[str, ...], name: ProviderName, span: Span) -> _Found:
+        if (path, name) not in self._resolved:
+            self._resolved[path, name] = self._find(path, name, self._modules[path].provider_type(name.name), span)
+        return self._resolved[path, name]
+
+    def _find(self, path: tuple[str, ...], name: ProviderName, provider_type: str, span: Span) -> _Found:
+        module = self._modules[path]
+        if path:
+            call = self._modules[path[:-1]].calls[path[-1]]
+            if name in call.providers:
+                passed, key = self.passed(path, name)
+                if passed.provider_type != provider_type:
+                    detail = f"{name} is a {provider_type} provider, but is given a {passed.provider_type} one."
+                    raise error("Provider type mismatch", detail, call.span)
+                return passed, key
+        if name in module.providers or not (path or name.alias):
+            return self._node(path, name, provider_type), None
+        if name.alias:
+            advice = ' Pass it in with "providers".' if path else did_you_mean(str(name), map(str, module.providers))
+            raise error("Provider configuration not present", f"There is no provider block for {name}.{advice}", span)
+        # A default configuration is inherited by type, whatever each module calls it.
+        inherited = ProviderName(_local_name(self._modules[path[:-1]], provider_type))
+        return self._find(path[:-1], inherited, provider_type, span)
+
+    def _node(self, path: tuple[str, ...], name: ProviderName, provider_type: str) -> ProviderNode:
+        address = ProviderAddress(path, *name)
+        if address not in self.nodes:
+            block = self._modules[path].providers.get(name)
+            body, span = (block.body, block.span) if block else (None, None)
+            support = self.support_of(provider_type, None)
+            replaced = support is Support.EXTERNAL or bool(self._replaced and self._replaced(address))
+            self.nodes[address] = ProviderNode(
+                path, f"provider.{name}", span, address, provider_type, body, replaced, support
+            )
+        return self.nodes[address]
+
+
+def _local_name(module: Module, provider_type: str) -> str:
+    names = [name for name, required in module.required_providers.items() if required.type == provider_type]
+    return names[0] if names and provider_type not in names else provider_type

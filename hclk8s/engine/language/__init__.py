@@ -1,1 +1,0 @@
-"""The meaning of a configuration: which block needs which, and what each reference sees."""

@@ -1,0 +1,212 @@
+"""A plan: what would be done to each instance, and all that apply needs to do it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.decode import Arguments
+from hclk8s.engine.gate.rules import Loss
+from hclk8s.engine.model.events import Operation
+from hclk8s.engine.model.options import PlanOptions
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.hcl.diagnostics import Diagnostic, Span
+from hclk8s.hcl.values import Value, ValuePath
+from hclk8s.state.model import State
+from hclk8s.state.records import Record
+
+
+class Action(StrEnum):
+    NONE = "no-op"
+    CREATE = "create"
+    UPDATE = "update"
+    REPLACE = "replace"
+    DELETE = "delete"
+    READ = "read"  # a data source that is read at apply
+    FORGET = "forget"  # leaves state, stays in the cluster
+    WAIT = "wait"  # unchanged, but an earlier rollout has not finished
+
+
+#: The actions that delete what is there now.
+DELETING = (Action.DELETE, Action.REPLACE)
+#: The actions that have a write step in an apply. A deferred read and a pending rollout count too.
+WRITING = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.READ, Action.WAIT)
+_OPERATIONS = {Action.UPDATE: Operation.UPDATE, Action.READ: Operation.READ, Action.WAIT: Operation.WAIT}
+
+
+class Drift(NamedTuple):
+    """A field that someone else set. A removed field leaves no trace of who removed it."""
+
+    path: ValuePath
+    manager: str = ""
+    time: str = ""
+
+
+@dataclass(slots=True)
+class Change:
+    """What a plan would do to one instance. A provider may subclass it, to carry what its apply needs."""
+
+    address: InstanceAddress
+    action: Action
+    provider: str = ""
+    #: In the configuration's own names, with `Marked` and `Unknown` inside. Both are None where nothing changes.
+    before: Value = None
+    after: Value = None
+    #: Every deletion and replacement has one. Other changes have one where the difference does not show it.
+    cause: Reason | None = None
+    replace_paths: tuple[ValuePath, ...] = ()
+    drift: tuple[Drift, ...] = ()
+    #: Fields that the configuration does not declare, which a manager that we do not know has set. They stay.
+    undeclared: tuple[Drift, ...] = ()
+    moved_from: InstanceAddress | None = None
+    import_id: str = ""
+    create_before_destroy: bool = False
+    restarts_pods: bool = False
+    #: The account may not read the object, so nothing says that it is unchanged.
+    unchecked: bool = False
+    #: Every attribute as it is now and as it will be, under `PlanOptions.describe`.
+    prior_attributes: Value = field(default=None, repr=False)
+    attributes: Value = field(default=None, repr=False)
+
+    # The rest is for the gate and for apply.
+    #: The instance's record as apply finds it: moved, imported or refreshed.
+    record: Record | None = field(default=None, repr=False)
+    arguments: Arguments | None = field(default=None, repr=False)
+    #: What the record will say that the instance depends on.
+    dependencies: tuple[str, ...] = field(default=(), repr=False)
+    #: Instances whose changes must be made first, though no reference says so.
+    follows: tuple[InstanceAddress, ...] = field(default=(), repr=False)
+    #: The write is followed by a wait, which is a step of its own.
+    waits: bool = field(default=False, repr=False)
+    #: `record` is about another object than the one that the block now describes.
+    supersedes: bool = field(default=False, repr=False)
+    #: The replacement may need the old object's name, so the two cannot overlap.
+    reuses_name: bool = field(default=False, repr=False)
+    #: The instance whose change calls for this replacement, by `replace_triggered_by`.
+    triggered_by: InstanceAddress | None = field(default=None, repr=False)
+    #: The action rests on values that are known only after apply, so apply plans the instance again.
+    is_provisional: bool = field(default=False, repr=False)
+    #: The object that the change deletes, and the other objects in state that would go with it.
+    loss: Loss | None = field(default=None, repr=False)
+    swept: tuple[Loss, ...] = field(default=(), repr=False)
+    #: The argument that calls for the replacement.
+    cause_span: Span | None = field(default=None, repr=False)
+
+    @property
+    def reason(self) -> str:
+        """The cause in words, for people to read: "it was deleted from the cluster"."""
+        return str(self.cause or "")
+
+    @property
+    def why(self) -> Why | None:
+        return self.cause.why if self.cause else None
+
+    @property
+    def is_certain(self) -> bool:
+        """False for a replacement that apply may find unnecessary, once it knows every value."""
+        return self.cause is None or self.cause.is_certain
+
+    @property
+    def is_visible(self) -> bool:
+        """Whether a plan that holds this is not empty."""
+        return self.action is not Action.NONE or self.moved_from is not None or bool(self.import_id or self.drift)
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it makes an object under a name that the instance does not hold already."""
+        return self.action is Action.CREATE or (self.action is Action.REPLACE and self.supersedes)
+
+    @property
+    def operation(self) -> Operation:
+        """How events name the write."""
+        return _OPERATIONS.get(self.action, Operation.CREATE)
+
+    @property
+    def object_name(self) -> str:
+        """How messages name the object that is there now, or else the new one. It may be empty."""
+        return self.record.object_name if self.record else ""
+
+    @property
+    def object_id(self) -> str:
+        return ""
+
+    def become_creation(self) -> None:
+        """Turn a replacement into a create, because the old object is not this block's to delete."""
+        self.action, self.cause, self.replace_paths, self.restarts_pods = Action.CREATE, None, (), False
+        self.before = self.prior_attributes = self.record = self.loss = None
+
+    def for_saving(self) -> Self:
+        """Return the change without anything that a saved plan must not hold."""
+        return self
+
+
+class OutputChange(NamedTuple):
+    name: str
+    action: Action
+    before: Value  # marked, if the output is sensitive
+    after: Value
+
+
+class Counts(NamedTuple):
+    imported: int = 0
+    added: int = 0
+    changed: int = 0
+    destroyed: int = 0
+    forgotten: int = 0
+
+
+@dataclass(slots=True)
+class Plan:
+    options: PlanOptions
+    workspace: str
+    time: str
+    #: One for every instance that was looked at, unchanged ones too, in the order of their addresses.
+    changes: list[Change]
+    #: One for every root output, unchanged ones too.
+    outputs: list[OutputChange]
+    warnings: list[Diagnostic]
+    #: Other providers' resources, which stay Terraform's.
+    left_to_terraform: list[InstanceAddress]
+    #: The root variables, ephemeral ones aside.
+    inputs: dict[str, Value] = field(repr=False)
+    state_version: str = field(repr=False)
+    #: The state that apply starts from, with the plan's moves, imports and refreshed records.
+    state: State = field(repr=False)
+    #: What references see of each instance.
+    values: dict[InstanceAddress, Value] = field(repr=False)
+    #: Other providers' instances whose blocks no longer match Terraform's state.
+    differing_from_terraform: list[InstanceAddress] = field(default_factory=list)
+    #: It was made against the sandbox.
+    is_rehearsal: bool = False
+    #: The configuration's sources, in a plan that was saved.
+    snapshot: Any = field(default=None, repr=False)
+
+    @property
+    def is_empty(self) -> bool:
+        changes_outputs = any(output.action is not Action.NONE for output in self.outputs)
+        return not changes_outputs and not any(change.is_visible for change in self.changes)
+
+    @property
+    def counts(self) -> Counts:
+        def count(*actions: Action) -> int:
+            return sum(change.action in actions for change in self.changes)
+
+        return Counts(
+            imported=sum(bool(change.import_id) for change in self.changes),
+            added=count(Action.CREATE, Action.REPLACE),
+            changed=count(Action.UPDATE),
+            destroyed=count(Action.DELETE, Action.REPLACE),
+            forgotten=count(Action.FORGET),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """What an apply did. It succeeded if there are no errors."""
+
+    counts: Counts
+    #: The root outputs; a sensitive one is marked.
+    outputs: dict[str, Value]
+    pending: list[InstanceAddress]
+    warnings: list[Diagnostic]
+    errors: list[Diagnostic]

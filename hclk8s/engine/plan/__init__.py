@@ -1,0 +1,1 @@
+"""Making a plan. Nothing here writes anything."""

@@ -1,0 +1,147 @@
+"""The planning walk: each block is evaluated against what is planned for its dependencies."""
+
+from collections.abc import Mapping
+
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.engine.graph.evaluation import Instance
+from hclk8s.engine.graph.graph import Graph
+from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode, Support
+from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.plan.triggering import triggering_changes
+from hclk8s.engine.provider import Block, External, PlanRequest, Provider, Providers, Unavailable
+from hclk8s.engine.run.context import RunContext, blaming
+from hclk8s.engine.run.prior import PriorState
+from hclk8s.engine.run.reading import read_or_warn
+from hclk8s.engine.run.walk import Walk, all_of
+from hclk8s.hcl.diagnostics import DiagnosticError, Span
+from hclk8s.hcl.values import UNKNOWN, Value, is_known
+
+
+def plan_request(
+    run: RunContext, block: Block, prior: PriorState, forced: Reason | None, import_id: str = ""
+) -> PlanRequest:
+    dependencies = tuple(sorted(map(str, run.graph.resource_dependencies(block.node))))
+    return PlanRequest(block, prior, forced, import_id, dependencies, block.node in run.graph.creating_first)
+
+
+class Planner:
+    """Unless it `proposes`, the walk only refreshes, as `-refresh-only`, `destroy` and `import` need.
+
+    `forced` are the instances to replace whatever their difference. `import_ids` take the place of import blocks.
+    """
+
+    def __init__(
+        self,
+        providers: Providers,
+        graph: Graph,
+        *,
+        proposes: bool,
+        forced: Mapping[InstanceAddress, Reason] | None = None,
+        import_ids: Mapping[InstanceAddress, str] | None = None,
+    ) -> None:
+        self.providers, self.run, self.graph = providers, providers.run, graph
+        self._proposes, self._forced, self._import_ids = proposes, forced or {}, import_ids
+        self.walk = Walk({node: node.dependencies for node in graph.nodes}, self._visit)
+        self.changes: dict[InstanceAddress, Change] = {}
+        self.values: dict[InstanceAddress, Value] = {}
+        self.externals: list[InstanceAddress] = []
+        #: The instances and provisioners that cannot be run here.
+        self.unavailable: list[tuple[InstanceAddress | str, Span]] = []
+        self._by_resource: dict[ResourceAddress, list[Change]] = {}
+        self._acting: set[ResourceAddress] = set()
+        #: The resources that read as unknown because they are unavailable.
+        self._lacking: set[ResourceAddress] = set()
+
+    async def _visit(self, node: Node) -> None:
+        if isinstance(node, ResourceNode):
+            await self._visit_resource(node)
+        elif isinstance(node, ProviderNode):
+            await self.providers.configure(node)
+        else:
+            self.run.evaluation.visit(node)
+
+    async def _visit_resource(self, node: ResourceNode) -> None:
+        evaluation = self.run.evaluation
+        try:
+            instances = [each for each in evaluation.expand(node) if self.graph.includes(each.address)]
+        except DiagnosticError:
+            if self._lacking.isdisjoint(self.graph.resource_dependencies(node)):
+                raise
+            # Its instances depend on something unavailable, which is the one thing to report.
+            self._lacking.add(node.address)
+            if node.support is not Support.NATIVE or node.resource.provisioners:
+                self.unavailable.append((str(node.address), node.resource.span))
+            return
+        if node.support is Support.NATIVE and instances:
+            self.unavailable += [(f"a provisioner of {node.address}", each.span) for each in node.resource.provisioners]
+        imports = evaluation.imports(node) if node.address.mode == "managed" else {}
+        ids = {address: each.id for address, each in imports.items()} if self._import_ids is None else self._import_ids
+        # A node that was postponed keeps the instances that it had finished.
+        remaining = [each for each in instances if each.address not in self.values]
+        await all_of([self._visit_instance(node, each, ids.get(each.address, "")) for each in remaining])
+        evaluation.publish(node, {each.address: self.values[each.address] for each in instances})
+        if node.resource.lifecycle.postconditions and self._proposes:
+            for instance in instances:
+                evaluation.check(node.resource.lifecycle.postconditions, instance, self.values[instance.address])
+
+    async def _visit_instance(self, node: ResourceNode, instance: Instance, import_id: str) -> None:
+        address, block = instance.address, self.providers.block(node, instance, self.walk.round)
+        with blaming(node, address):
+            if self._proposes:
+                self.run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+            try:
+                self.values[address] = await self._value(self.providers.of_block(block), block, import_id)
+            except Unavailable:
+                self.unavailable.append((address, node.resource.span))
+                self._lacking.add(node.address)
+                self.values[address] = UNKNOWN
+
+    async def _value(self, provider: Provider, block: Block, import_id: str) -> Value:
+        if block.address.mode == "ephemeral":
+            return await provider.open(block, after_change=self._follows_change(block.node))
+        if block.address.mode == "data":
+            return await self._read(provider, block)
+        if self._proposes:
+            change = await self._plan(provider, block, import_id)
+        else:
+            change = await provider.refresh(plan_request(self.run, block, self.run.prior, None, import_id))
+        if isinstance(change, External):
+            self.externals.append(block.address)
+            return change.value
+        self._note(change)
+        return change.attributes
+
+    def _note(self, change: Change) -> None:
+        self.changes[change.address] = change
+        self._by_resource.setdefault(change.address.resource, []).append(change)
+        if change.action is not Action.NONE:
+            self._acting.add(change.address.resource)
+
+    def _follows_change(self, node: ResourceNode) -> bool:
+        return self._proposes and not self._acting.isdisjoint(self.graph.resource_dependencies(node))
+
+    async def _read(self, provider: Provider, block: Block) -> Value:
+        reading = await read_or_warn(provider, block, after_change=self._follows_change(block.node))
+        if reading.is_deferred and self._proposes:
+            cause = Reason(Why.DEPENDENCY_PENDING if is_known(reading.arguments) else Why.ARGUMENTS_UNKNOWN)
+            change = Change(block.address, Action.READ, block.provider, after=reading.arguments, cause=cause)
+            change.attributes = reading.value
+            self._note(change)
+        return reading.value
+
+    async def _plan(self, provider: Provider, block: Block, import_id: str) -> Change | External:
+        forced, triggering = self._forced.get(block.address), []
+        if not forced and block.node.resource.lifecycle.replace_triggered_by:
+            triggers = self.run.evaluation.triggers(block.node, Instance(block.address, block.scope))
+            triggering = triggering_changes(triggers, lambda each: self._by_resource.get(each, ()), self.values)
+        if triggering:
+            source, is_certain = max(triggering, key=lambda each: each[1])
+            forced = Reason(Why.TRIGGERED, str(source.address), is_certain)
+        change = await provider.plan(plan_request(self.run, block, self.run.prior, forced, import_id))
+        if triggering and isinstance(change, Change):
+            change.triggered_by = source.address
+            # Apply has to find out whether these change anything at all.
+            for each, _ in () if is_certain else triggering:
+                each.is_provisional = True
+        return change

@@ -1,0 +1,189 @@
+"""A whole plan: the walk, the deletions that follow from it, the providers' reviews and the gate."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from hclk8s.config.addresses import InstanceAddress, parse_instance_address
+from hclk8s.engine.graph.graph import Graph
+from hclk8s.engine.graph.keyed_addresses import Import
+from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.model.outputs import output_changes
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.plan.gating import pass_gate
+from hclk8s.engine.plan.orphans import destroyed, with_orphans
+from hclk8s.engine.plan.planner import Planner
+from hclk8s.engine.plan.provisioners import provisioners_on_deleting
+from hclk8s.engine.plan.selection import unmatched_addresses
+from hclk8s.engine.provider import PlanDraft, Providers, Survey
+from hclk8s.engine.run.context import Phase
+from hclk8s.engine.run.walk import Stopped
+from hclk8s.engine.validate import survey
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span, did_you_mean, error, warning
+from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, is_known, marked_paths, marks_within
+from hclk8s.mapping.trees import with_value
+
+
+def provider_graph(graph: Graph) -> Graph:
+    """The provider blocks, and what they depend on."""
+    return graph.only(graph.providers.values())
+
+
+async def make_plan(providers: Providers, state_version: str) -> Plan:
+    """`state_version` is the token of the state as it is stored, which one made from Terraform's does not have."""
+    start, options = providers.run, providers.run.options
+    if options.replace and options.mode is not Mode.NORMAL:
+        raise error("Incompatible options", f"-replace cannot be combined with -{options.mode}.")
+    forced = {parse_instance_address(text): Reason(Why.REQUESTED) for text in options.replace}
+    while True:
+        async with providers.for_run(replace(start, state=start.state.copy())) as walking:
+            attempt = _Attempt(walking, forced)
+            if not (again := await attempt.make()):
+                return attempt.plan(state_version)
+        forced = again | forced
+
+
+class _Attempt:
+    def __init__(self, providers: Providers, forced: Mapping[InstanceAddress, Reason]) -> None:
+        self._providers, self._run, self._forced = providers, providers.run, forced
+        self._options, self._graph = self._run.options, self._run.graph
+        self._proposes = self._options.mode is Mode.NORMAL
+        walked = provider_graph(self._graph) if self._options.mode is Mode.DESTROY else self._graph
+        self._planner = Planner(providers, walked, proposes=self._proposes, forced=forced)
+        self._draft = PlanDraft([], [], self._planner.values, [], self._survey)
+        self._surveyed: Survey | None = None
+
+    async def make(self) -> dict[InstanceAddress, Reason]:
+        """Raises every problem found. Returns the instances that must be replaced too, which takes another walk."""
+        draft = self._draft
+        await self._walk()
+        again: dict[InstanceAddress, Reason] = {}
+        for provider in self._providers if self._proposes else ():
+            again |= await provider.review(draft)
+        if again.keys() - self._forced.keys() and not draft.errors:
+            return again
+        if self._planner.walk.is_complete:
+            await pass_gate(self._providers, draft)
+            await self._check_selection()
+        if self._options.strict:
+            draft.errors += map(_not_checked, (change for change in draft.changes if change.unchecked))
+        if draft.errors:
+            raise DiagnosticError(*dict.fromkeys(draft.errors))
+        for provider in self._providers:
+            await provider.finish(draft)
+        return {}
+
+    async def _walk(self) -> None:
+        planner, draft, run = self._planner, self._draft, self._run
+        await planner.walk.run()
+        draft.errors += planner.walk.problems
+        if blocks := list(dict.fromkeys([*planner.unavailable, *self._provisioners_on_deleting()])):
+            raise DiagnosticError(*self._providers.explain_unavailable(blocks), *dict.fromkeys(draft.errors))
+        if run.stop.is_set():
+            raise Stopped
+        for record in run.prior.records:
+            self._providers.of_record(record)  # A provider whose blocks have all gone still has a say.
+        for provider in self._providers:
+            await provider.verify(draft)
+        if draft.errors:
+            draft.changes = list(planner.changes.values())
+            return
+        draft.errors += [_unmatched(*each[:2]) for each in run.evaluation.unmatched_imports() if self._proposes]
+        draft.changes, draft.untouched = await with_orphans(self._providers, planner.changes.values())
+
+    async def _survey(self) -> Survey:
+        if self._surveyed is None:
+            whole = replace(self._run, graph=self._graph.whole, phase=Phase.RENDER)
+            self._surveyed = await survey(self._providers.for_run(whole))
+        return self._surveyed
+
+    async def _check_selection(self) -> None:
+        if not (self._options.targets or self._options.excludes):
+            return
+        seen = {*self._planner.values, *(record.address for record in self._run.prior.records)}
+        destroys = any(change.action in DELETING for change in self._draft.changes)
+        for each in await unmatched_addresses(self._options, self._graph.whole, seen, self._survey, destroys=destroys):
+            (self._run.warnings if each.severity is Severity.WARNING else self._draft.errors).append(each)
+
+    def _provisioners_on_deleting(self) -> Iterable[tuple[str, Span]]:
+        prior = self._run.prior
+        if self._options.mode is Mode.DESTROY:
+            going = destroyed(prior.records, self._options)
+        else:
+            going = [each for each in prior.unclaimed() if self._proposes and self._graph.includes(each.address)]
+        return provisioners_on_deleting(self._run.configuration, (record.address for record in going))
+
+    def plan(self, state_version: str) -> Plan:
+        run, options, draft = self._run, self._options, self._draft
+        for change in draft.changes:
+            complete_change(change)
+            change.arguments = None if change.action is Action.NONE else _without_ephemeral(change.arguments)
+        warnings = [*run.configuration.warnings, *run.warnings, *run.evaluation.warnings, *self._remarks()]
+        outputs = {} if options.mode is Mode.DESTROY else run.evaluation.outputs
+        kept = [
+            *draft.untouched,
+            *(each.record for each in draft.changes if each.record and each.action is not Action.FORGET),
+        ]
+        state = replace(
+            run.state,
+            records={record.key: record for record in kept if not record.is_tentative},
+            intents={record.key: record for record in kept if record.is_tentative},
+        )
+        return Plan(
+            options,
+            run.workspace,
+            run.time,
+            sorted(draft.changes, key=lambda change: change.address.sort_key()),
+            output_changes(state.outputs, outputs, is_whole=not (options.targets or options.excludes)),
+            list(dict.fromkeys(warnings)),
+            sorted(self._planner.externals, key=InstanceAddress.sort_key),
+            inputs={name: value for name, value in run.inputs.items() if EPHEMERAL not in marks_within(value)},
+            state_version=state_version,
+            state=state,
+            values={address: value for address, value in draft.values.items() if address.mode != "ephemeral"},
+            differing_from_terraform=draft.outdated_externals,
+            is_rehearsal=run.settings.rehearsal_folder is not None,
+        )
+
+    def _remarks(self) -> Iterable[Diagnostic]:
+        planned = {change.address for change in self._draft.changes if change.action is not Action.DELETE}
+        for address in set(map(parse_instance_address, self._options.replace)) - planned:
+            advice = did_you_mean(str(address), map(str, planned))
+            yield warning("Nothing to replace", f"-replace names {address}, which is no instance in this plan.{advice}")
+        if self._options.targets or self._options.excludes:
+            yield warning(
+                "This plan is partial",
+                "With -target or -exclude, it may leave out changes that the configuration asks for.",
+            )
+
+
+def complete_change(change: Change) -> None:
+    """Mark a replacement that rests on unknown values, and bring a record that stays up to date with its block."""
+    if change.action is Action.REPLACE and not (change.is_certain and is_known(change.arguments)):
+        change.is_provisional = True
+    record = change.record
+    if record is None or change.supersedes or change.action not in (Action.NONE, Action.UPDATE, Action.WAIT):
+        return
+    # Until an update is made, the object still uses what it did, which must not be deleted before then.
+    dependencies = record.dependencies if change.action is Action.UPDATE else change.dependencies
+    if (record.provider, record.dependencies) != (change.provider, dependencies):
+        change.record = replace(record, provider=change.provider, dependencies=dependencies)
+
+
+def _without_ephemeral(arguments: Value) -> Value:
+    """An ephemeral value belongs in no plan. Apply evaluates it again, as it does whatever is unknown."""
+    if EPHEMERAL not in marks_within(arguments):
+        return arguments
+    for path in marked_paths(arguments, EPHEMERAL):
+        arguments = with_value(arguments, path[:1], UNKNOWN)
+    return arguments
+
+
+def _not_checked(change: Change) -> Diagnostic:
+    detail = "It could not be read, so -strict cannot say that it matches the configuration."
+    return Diagnostic(f"{change.object_name or change.address} cannot be checked", detail, None, str(change.address))
+
+
+def _unmatched(address: InstanceAddress, block: Import) -> Diagnostic:
+    detail = f"No block declares {address}. Write one, or let plan write it with -generate-config-out=FILE."
+    return Diagnostic("Import has no resource block", detail, block.span)

@@ -1,1 +1,0 @@
-"""Making a plan. Nothing here writes to a cluster or to state."""

@@ -1,0 +1,312 @@
+"""The interface between the engine and whatever a resource is.
+
+The engine owns Terraform's lifecycle: it evaluates blocks in order, moves and forgets records, judges deletions and
+orders an apply. A provider says what a block's change is, and makes it. A new one subclasses `Provider`, implements
+`plan` and `apply`, and gets a row in `operations/runs/routing.py`. Every other method has a default.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self, TypeAlias, TypeVar
+
+from hclk8s.config.addresses import InstanceAddress, ProviderAddress
+from hclk8s.config.decode import Arguments, decode
+from hclk8s.config.schema import BlockSchema
+from hclk8s.engine.gate.rules import Clearance
+from hclk8s.engine.graph.evaluation import Instance
+from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode
+from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.run.context import RunContext
+from hclk8s.engine.run.prior import PriorState
+from hclk8s.engine.run.steps import Edges
+from hclk8s.engine.run.walk import Round, Stopped, all_of
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error
+from hclk8s.hcl.evaluator import Scope
+from hclk8s.hcl.values import UNKNOWN, Value
+from hclk8s.state.records import Record, Status
+
+SomeChange = TypeVar("SomeChange", bound=Change)
+SomeRecord = TypeVar("SomeRecord", bound=Record)
+SomeProvider = TypeVar("SomeProvider", bound="Provider")
+#: A wait that follows a request. The engine runs it as a step of its own.
+Wait: TypeAlias = Callable[[], Awaitable["Result"]]
+
+
+@dataclass(slots=True)
+class Block:
+    """One instance of a resource, data or ephemeral block, with the scope in which to evaluate it."""
+
+    node: ResourceNode
+    address: InstanceAddress
+    scope: Scope
+    #: The address of its provider configuration.
+    provider: str
+    #: Before the last round, a provider may raise `Postponed` to be asked again later.
+    round: Round = Round.LAST
+
+    def decode(self, schema: BlockSchema) -> Arguments:
+        return decode(self.node.resource.body, schema, self.scope)
+
+
+class ProviderBlock(NamedTuple):
+    """One provider configuration. Its body is None if the configuration has no block for it."""
+
+    node: ProviderNode
+    address: ProviderAddress
+    scope: Scope
+
+
+@dataclass(slots=True)
+class PlanRequest:
+    block: Block
+    #: A provider claims the record that the block describes. Whatever is left unclaimed is deleted.
+    prior: PriorState
+    #: Why the instance must be replaced whatever its difference, if it must.
+    forced: Reason | None = None
+    import_id: str = ""
+    dependencies: tuple[str, ...] = ()
+    create_before_destroy: bool = False
+
+    def new_change(self, change_type: type[SomeChange]) -> SomeChange:
+        """Return a change that does nothing yet."""
+        address = self.block.address
+        return change_type(
+            address,
+            Action.NONE,
+            self.block.provider,
+            moved_from=self.prior.moved_from.get(address),
+            create_before_destroy=self.create_before_destroy,
+            dependencies=self.dependencies,
+        )
+
+    def claim_own(self, record_type: type[SomeRecord]) -> SomeRecord | None:
+        """Claim and return the record at the block's address. Raises if a `moved` block brought another sort there."""
+        record = self.prior.at(self.block.address)
+        if record is None:
+            return None
+        if not isinstance(record, record_type):
+            what = record.object_name or "another provider's resource"
+            raise error("Cannot move between these types", f"State holds {what} at this address.")
+        self.prior.claim(record)
+        return record
+
+    def reason_to_replace(self, record: Record) -> Reason | None:
+        return self.forced or (Reason(Why.TAINTED) if record.status is Status.TAINTED else None)
+
+
+def not_importable(address: InstanceAddress) -> DiagnosticError:
+    return error("This type cannot be imported", f"A {address.type} lives only in state.")
+
+
+class External(NamedTuple):
+    """The value of an instance that another tool manages. The plan lists it, and has no change for it."""
+
+    value: Value
+
+
+class Reading(NamedTuple):
+    """A data source's value. If the read is put off until apply, that is what is known of it before."""
+
+    value: Value
+    arguments: Arguments | None = None
+    is_deferred: bool = False
+
+
+class Result(NamedTuple):
+    """What a write or a wait has achieved."""
+
+    value: Value = None
+    id: str = ""
+    #: Set if the object is not ready yet.
+    wait: Wait | None = None
+    #: Later steps cannot work until the wait has ended, so `-wait=false` does not skip it.
+    must_wait: bool = False
+
+
+class Unavailable(Exception):
+    """The provider cannot run this block here. The engine goes on, and reports all such blocks in one message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """A walk that contacted nothing."""
+
+    providers: Providers
+    #: Errors and warnings.
+    diagnostics: list[Diagnostic]
+    #: The resources of which some instance, or even the number of instances, could not be worked out.
+    incomplete: list[ResourceNode]
+
+
+@dataclass(slots=True)
+class PlanDraft:
+    """A plan after its walk, with every provider's changes."""
+
+    changes: list[Change]
+    #: The records that the plan has nothing to do with.
+    untouched: list[Record]
+    #: What references see of each instance that was walked.
+    values: Mapping[InstanceAddress, Value]
+    #: Errors that end the plan. If there are any, some changes may be missing.
+    errors: list[Diagnostic]
+    #: Walks the whole configuration, including what `-target` and `-exclude` leave out.
+    survey: Callable[[], Awaitable[Survey]]
+    #: Instances that another tool manages, and whose blocks differ from what it last applied.
+    outdated_externals: list[InstanceAddress] = field(default_factory=list)
+
+
+class Provider(ABC):
+    """One instance serves one walk, for all configurations of its provider types, since they may share objects.
+
+    All methods run on one thread. Requests belong on `run.workers`, and warnings in `run.warnings`.
+    """
+
+    def __init__(self, run: RunContext) -> None:
+        self.run = run
+
+    async def configure(self, block: ProviderBlock) -> bool:
+        """Take note of a configuration, and connect only once something needs it.
+
+        Return False if it is not wholly known. An apply then offers it again, after its dependencies are applied.
+        """
+        return True
+
+    async def validate(self, block: Block) -> Value:
+        """Check a block of any mode without contacting anything, and return what is known of its value."""
+        return UNKNOWN
+
+    async def read(self, block: Block, *, after_change: bool) -> Reading:
+        """Read a data source. `after_change` says that it depends on a change which is yet to be applied."""
+        raise error("Unknown data source", f'There is no data source "{block.address.type}".')
+
+    async def open(self, block: Block, *, after_change: bool) -> Value:
+        """Open an ephemeral resource, which stays open until `close`."""
+        raise error("Unknown ephemeral resource type", f'There is no ephemeral resource type "{block.address.type}".')
+
+    # Planning one instance.
+
+    @abstractmethod
+    async def plan(self, request: PlanRequest) -> Change | External:
+        """Return the change that brings the instance in line with its block."""
+
+    async def refresh(self, request: PlanRequest) -> Change | External:
+        """Look the instance up, or import it, and propose nothing. The action is NONE, or FORGET if it has gone."""
+        change = await self.plan(request)
+        if isinstance(change, Change) and change.action is not Action.NONE:
+            change.action, change.after, change.cause = Action.NONE, None, None
+            change.attributes = change.prior_attributes if change.record else change.attributes
+        return change
+
+    async def plan_deletion(self, change: Change, record: Record) -> Change | None:
+        """Complete the deletion of a record that no block describes. Return None if nothing is left to delete."""
+        return change
+
+    # Looking at the whole plan, in this order.
+
+    async def verify(self, draft: PlanDraft) -> None:
+        """Raise if the provider has reached the wrong place, which would explain any other error."""
+
+    async def review(self, draft: PlanDraft) -> Mapping[InstanceAddress, Reason]:
+        """Add to `draft.errors`. Return the instances that must be replaced too, which takes another walk."""
+        return {}
+
+    async def note_losses(self, draft: PlanDraft) -> None:
+        """Tell the gate what deletions destroy, in `Change.loss`. By default, it is an object with no data."""
+
+    async def note_collateral(self, draft: PlanDraft) -> None:
+        """Tell the gate which other records would go along with the remaining deletions, in `Change.swept`."""
+
+    async def finish(self, draft: PlanDraft) -> None:
+        """Add the last warnings, and whatever apply will need, to a plan that has passed the gate."""
+
+    # Applying.
+
+    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
+        """Raise if these changes' objects are no longer as the plan saw them. It runs before their first write."""
+
+    def order(self, edges: Edges) -> None:
+        """Add the edges that no reference gives."""
+
+    async def replan(self, request: PlanRequest, planned: Change) -> Change:
+        """Plan a provisional change again, now that its values are known."""
+        change = await self.plan(request)
+        assert isinstance(change, Change)
+        return change
+
+    @abstractmethod
+    async def apply(self, block: Block, change: Change) -> Result:
+        """Create or update the object, and put its record in `run.journal`."""
+
+    async def delete(self, clearance: Clearance, change: Change) -> Result:
+        """Delete the object of `clearance.record`. The engine removes the record."""
+        return Result()
+
+    async def close(self) -> None:
+        """Release what the walk has opened."""
+
+    # With no run.
+
+    @classmethod
+    def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:
+        """What the record says of its instance: every attribute if `complete`, or else just those that are set."""
+        return {"id": record.id}
+
+
+class Providers(ABC):
+    """The providers of one walk, and the choice among them. As a context manager, it closes them and the workers."""
+
+    def __init__(self, run: RunContext) -> None:
+        self.run = run
+        self.in_use: dict[type[Provider], Provider] = {}
+
+    @abstractmethod
+    def get(self, provider_type: type[SomeProvider]) -> SomeProvider:
+        """Return this walk's instance of a provider, making it on first use."""
+
+    @abstractmethod
+    def of_configuration(self, node: ProviderNode) -> list[Provider]: ...
+
+    @abstractmethod
+    def of_block(self, block: Block) -> Provider: ...
+
+    @abstractmethod
+    def of_record(self, record: Record) -> Provider: ...
+
+    @abstractmethod
+    def explain_unavailable(self, blocks: Sequence[tuple[InstanceAddress | str, Span]]) -> list[Diagnostic]: ...
+
+    @abstractmethod
+    def for_run(self, run: RunContext) -> Providers:
+        """Return fresh providers, chosen in the same way, for another walk."""
+
+    def block(self, node: ResourceNode, instance: Instance, walk_round: Round = Round.LAST) -> Block:
+        provider = str(self.run.evaluation.provider_of(node, instance.address))
+        return Block(node, instance.address, instance.scope, provider, walk_round)
+
+    async def configure(self, node: ProviderNode) -> bool:
+        """Configure each instance of a provider block, and return whether all were wholly known."""
+        are_known = [
+            await provider.configure(ProviderBlock(node, address, scope))
+            for provider in self.of_configuration(node)
+            for address, scope in self.run.evaluation.provider_instances(node).items()
+        ]
+        return all(are_known)
+
+    def __iter__(self) -> Iterator[Provider]:
+        return iter(list(self.in_use.values()))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
+        try:
+            await all_of([provider.close() for provider in self])
+        finally:
+            self.run.workers.close()
+        if isinstance(failure, Stopped):
+            # Writes happen inside a walk, which never lets this out.
+            raise error("Interrupted", "Nothing was changed.") from None

@@ -1,0 +1,1 @@
+"""What every walk over a configuration needs."""

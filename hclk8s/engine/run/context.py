@@ -1,0 +1,102 @@
+"""What one walk over a configuration knows."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.config.model import Configuration, Resource, ResourceName
+from hclk8s.engine.graph.evaluation import Evaluation
+from hclk8s.engine.graph.graph import Graph
+from hclk8s.engine.graph.nodes import ResourceNode
+from hclk8s.engine.model.events import Listener
+from hclk8s.engine.model.options import PlanOptions, Settings
+from hclk8s.engine.run.journal import Journal
+from hclk8s.engine.run.prior import PriorState
+from hclk8s.engine.run.walk import SharedError
+from hclk8s.engine.run.workers import Workers
+from hclk8s.hcl.calls import Function
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
+from hclk8s.hcl.functions.table import standard_functions
+from hclk8s.hcl.values import Value
+from hclk8s.state.model import State
+from hclk8s.state.store import Store
+
+
+class Phase(Enum):
+    VALIDATE = auto()  # Variables are unknown, and nothing may be contacted.
+    RENDER = auto()  # Variables are known, and nothing may be contacted.
+    PLAN = auto()
+    APPLY = auto()
+
+
+@dataclass
+class RunContext:
+    """`dataclasses.replace` gives the context for another walk, with its own evaluation, workers and warnings."""
+
+    configuration: Configuration
+    graph: Graph
+    inputs: dict[str, Value] = field(repr=False)
+    workspace: str
+    settings: Settings
+    #: What `plantimestamp()` gives.
+    time: str
+    #: The functions that providers add to the language.
+    functions: Mapping[str, Function] = field(default_factory=dict)
+    phase: Phase = Phase.PLAN
+    options: PlanOptions = field(default_factory=PlanOptions)
+    #: At plan, this is a copy in which providers may note what apply must remember. At apply, the journal changes it.
+    state: State = field(default_factory=State, repr=False)
+    listener: Listener = lambda _: None
+    stop: threading.Event = field(default_factory=threading.Event)
+    #: Only an apply has one, and holds its lock.
+    store: Store | None = None
+    warnings: list[Diagnostic] = field(default_factory=list, init=False)
+
+    @property
+    def is_offline(self) -> bool:
+        return self.phase in (Phase.VALIDATE, Phase.RENDER)
+
+    def block(self, address: ResourceAddress) -> Resource | None:
+        """The block at an address, whether or not this run includes it."""
+        module = self.configuration.modules.get(address.module)
+        return module.resources.get(ResourceName(*address[1:])) if module else None
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return self.new_evaluation()
+
+    def new_evaluation(self) -> Evaluation:
+        applying, validating = self.phase is Phase.APPLY, self.phase is Phase.VALIDATE
+        folder = self.configuration.folder
+        functions = standard_functions(folder, applying=applying, plan_time=self.time, extra=self.functions)
+        return Evaluation(
+            self.configuration, self.graph, self.inputs, functions, self.workspace, validating, applying=applying
+        )
+
+    @cached_property
+    def workers(self) -> Workers:
+        return Workers(self.settings.parallelism, self.stop)
+
+    @cached_property
+    def prior(self) -> PriorState:
+        return PriorState.of(self.state, self.configuration, self.warnings.append)
+
+    @cached_property
+    def journal(self) -> Journal:
+        assert self.store
+        return Journal(self.store, self.state, self.stop)
+
+
+@contextmanager
+def blaming(node: ResourceNode, address: InstanceAddress) -> Iterator[None]:
+    """Attach the instance's address to the errors raised inside, unless they are shared."""
+    try:
+        yield
+    except SharedError:
+        raise
+    except DiagnosticError as failure:
+        raise failure.at(node.resource.span, str(address)) from None

@@ -1,0 +1,71 @@
+"""Walking a configuration with no state and no connection, for `validate`, `render` and the gate."""
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.provisioners import check_provisioners
+from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.provider import Providers, Survey
+from hclk8s.engine.run.context import Phase, blaming
+from hclk8s.engine.run.walk import Postponed, Walk
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
+from hclk8s.hcl.values import UNKNOWN, Value
+
+
+async def survey(providers: Providers) -> Survey:
+    """The run's phase must be VALIDATE or RENDER."""
+    run, surveyor = providers.run, _Surveyor(providers)
+    async with providers:
+        await surveyor.walk.run()
+    if run.phase is Phase.VALIDATE:
+        surveyor.check_removed_blocks()
+    warnings = [*run.configuration.warnings, *run.warnings, *run.evaluation.warnings]
+    whole = surveyor.walk.visited - surveyor.failed
+    incomplete = [node for node in run.graph.resources.values() if node not in whole]
+    return Survey(providers, list(dict.fromkeys([*warnings, *surveyor.walk.problems, *surveyor.problems])), incomplete)
+
+
+class _Surveyor:
+    def __init__(self, providers: Providers) -> None:
+        self._providers, self._run = providers, providers.run
+        self.walk = Walk({node: node.dependencies for node in self._run.graph.nodes}, self._visit)
+        self.problems: list[Diagnostic] = []
+        self.failed: set[Node] = set()
+
+    def check_removed_blocks(self) -> None:
+        """Their provisioners see no value of a module's own, so the root module's scope serves for all."""
+        scope = self._run.evaluation.root_scope().child({"count": UNKNOWN, "each": UNKNOWN})
+        removed = (block for module in self._run.configuration.modules.values() for block in module.removed)
+        try:
+            check_provisioners([each for block in removed for each in block.provisioners], scope)
+        except DiagnosticError as failure:
+            self.problems += failure.diagnostics
+
+    async def _visit(self, node: Node) -> None:
+        if isinstance(node, ResourceNode):
+            await self._visit_resource(node)
+        elif isinstance(node, ProviderNode):
+            await self._providers.configure(node)
+        else:
+            self._run.evaluation.visit(node)
+
+    async def _visit_resource(self, node: ResourceNode) -> None:
+        values: dict[InstanceAddress, Value] = {}
+        is_postponed = False
+        for instance in self._run.evaluation.expand(node):
+            block = self._providers.block(node, instance, self.walk.round)
+            try:
+                with blaming(node, instance.address):
+                    self._run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+                    values[instance.address] = await self._providers.of_block(block).validate(block)
+                    if self._run.phase is Phase.VALIDATE and node.resource.provisioners:
+                        check_provisioners(node.resource.provisioners, instance.scope)
+                        detail = "Only Terraform runs provisioners, so a plan will refuse this block."
+                        self._run.warnings.append(warning(f"{node.address} has a provisioner", detail, node.span))
+            except Postponed:
+                is_postponed = True
+            except DiagnosticError as failure:
+                # Its value reads as unknown, so that what refers to it is checked too.
+                self.problems += failure.diagnostics
+                self.failed.add(node)
+        if is_postponed:
+            raise Postponed
+        self._run.evaluation.publish(node, values)

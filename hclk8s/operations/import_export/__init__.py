@@ -1,0 +1,1 @@
+"""Importing live objects, taking over from Terraform, and handing back to it."""

@@ -1,0 +1,1 @@
+"""Questions about a configuration: console, explain and render."""

@@ -1,0 +1,323 @@
+"""A folder of configuration with its state. The command line and the Python API both start here."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Self
+
+from hclk8s.base.times import current_time
+from hclk8s.config.addresses import ProviderAddress, parse_provider_address, parse_target
+from hclk8s.config.inputs import Inputs, collect_inputs
+from hclk8s.config.loader import load_configuration
+from hclk8s.config.model import Configuration, Variable
+from hclk8s.engine.graph.graph import Graph, build_graph
+from hclk8s.engine.model.changes import Applied, Plan
+from hclk8s.engine.model.events import Listener, Notice
+from hclk8s.engine.model.options import Mode, PlanOptions, Settings
+from hclk8s.engine.plan.plans import make_plan
+from hclk8s.engine.provider import Providers
+from hclk8s.engine.run.context import Phase, RunContext
+from hclk8s.engine.validate import survey
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
+from hclk8s.hcl.values import Value
+from hclk8s.mapping.functions import KUBERNETES_FUNCTIONS
+from hclk8s.operations.runs.routing import Routing, Surroundings, support_of
+from hclk8s.providers.kubernetes.access.connections import Connections, replaces_connection
+from hclk8s.state.backends.choosing import open_store
+from hclk8s.state.backends.settings import Access
+from hclk8s.state.backends.workspaces import current_workspace, holders_elsewhere
+from hclk8s.state.model import State
+from hclk8s.state.records import Record
+from hclk8s.state.store import Store
+from hclk8s.state.terraform.finding import find_terraform_state, refuse_leftover_state
+from hclk8s.state.terraform.format import TerraformState
+
+
+class Project:
+    """Nothing is read until it is needed. Use it as a context manager, so that connections are closed."""
+
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings | None = None,
+        *,
+        variables: Sequence[tuple[str, str]] = (),
+        ask: Callable[[Variable], str] | None = None,
+        listener: Listener = lambda _: None,
+        saved: Plan | None = None,
+    ) -> None:
+        """`variables` are ("var", "name=value") and ("var-file", path) in order. A `saved` plan brings its own."""
+        self.folder, self.settings, self.listener = folder, settings or Settings(), listener
+        self._variables, self._ask, self._saved = variables, ask, saved
+        #: Setting this ends a run early: requests in flight finish, and state is saved.
+        self.stop = threading.Event()
+        self.connections = Connections(folder, self.settings, listener)
+        self._is_locked = False
+        #: The last graph and what it was built from, as an apply needs the same one as its plan.
+        self._graph: tuple[Configuration, frozenset[ProviderAddress] | None, Graph] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connections.close()
+        if "store" in self.__dict__:
+            self.store.close()
+
+    @cached_property
+    def workspace(self) -> str:
+        return self.settings.workspace or current_workspace(self.folder, self.settings.environ)
+
+    @cached_property
+    def configuration(self) -> Configuration:
+        snapshot = self._saved.snapshot if self._saved else None
+        environ = self.settings.environ
+        return load_configuration(
+            self.folder, snapshot, options=self._variables, environ=environ, workspace=self.workspace
+        )
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        if self._saved is None:
+            return collect_inputs(self.configuration, self._variables, self.settings.environ, self._ask)
+        # A saved plan has every variable but the ephemeral ones, which have to be given again.
+        root, saved = self.configuration.root, self._saved.inputs
+        lacking = replace(root, variables={name: each for name, each in root.variables.items() if name not in saved})
+        configuration = replace(self.configuration, modules={(): lacking})
+        given = [(flag, text) for flag, text in self._variables if flag != "var" or text.partition("=")[0] not in saved]
+        if len(given) < len(self._variables):
+            raise error(
+                "Variables cannot be set on a saved plan", "The plan holds their values. Plan again to change one."
+            )
+        again = (
+            collect_inputs(configuration, given, self.settings.environ, self._ask).values if lacking.variables else {}
+        )
+        return Inputs(saved | again)
+
+    @property
+    def access(self) -> Access:
+        """How to reach this folder's state, and Terraform's."""
+        settings = self.settings
+        return Access(
+            environ=settings.environ,
+            kubeconfig=settings.kubeconfig,
+            context=settings.contexts.get(""),
+            log=settings.log,
+            notify=lambda text: self.listener(Notice(text)),
+            variables=_LazyInputs(self),
+            state_folder=settings.rehearsal_folder,
+        )
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(
+            self.configuration, workspace=self.workspace, state_path=self.settings.state_path, **self.access
+        )
+
+    @cached_property
+    def terraform(self) -> TerraformState | None:
+        return find_terraform_state(self.configuration, self.workspace, **self.access)
+
+    @contextmanager
+    def locked(self, operation: str) -> Iterator[None]:
+        """Keep other runs out. It may be nested, to hold the lock from a plan through to its apply."""
+        if self._is_locked:
+            yield
+            return
+        with self.store.lock(operation, self.settings.lock_timeout, exclusive=self.settings.lock, stop=self.stop):
+            self._is_locked = True
+            try:
+                yield
+            finally:
+                self._is_locked = False
+
+    def state(self) -> State:
+        """Ours, or else what Terraform's makes of it."""
+        return self._continued(self.store.read())
+
+    def _continued(self, stored: State) -> State:
+        if stored.exists:
+            return stored
+        if self.terraform is None:
+            refuse_leftover_state(self.configuration, self.workspace, **self.access)
+            return stored
+        from hclk8s.operations.import_export.takeover import taken_over
+
+        self.listener(Notice(f"Reading Terraform's state in {self.terraform.description}, which is never changed."))
+        return taken_over(self.terraform, self.configuration, stored)
+
+    def graph(self, records: Sequence[Record] | None = None, options: PlanOptions | None = None) -> Graph:
+        """Given the records, it leaves out the providers that neither they nor any block use."""
+        names = {record.provider for record in records or () if record.provider}
+        in_state = None if records is None else frozenset(parse_provider_address(name).block for name in names)
+        if self._graph is None or self._graph[0] is not self.configuration or self._graph[1] != in_state:
+            graph = build_graph(self.configuration, support_of, partial(replaces_connection, self.settings), in_state)
+            self._graph = self.configuration, in_state, graph
+        graph = self._graph[2]
+        self._refuse_unused_contexts()
+        if options is None or not (options.targets or options.excludes):
+            return graph
+        if options.targets and options.excludes:
+            raise error("Incompatible options", "-target and -exclude cannot be combined.")
+        targets, excludes = [[parse_target(text) for text in each] for each in (options.targets, options.excludes)]
+        is_destroy = options.mode is Mode.DESTROY
+        reached = [
+            each
+            for each in records or ()
+            if is_destroy or not targets or any(target.contains(each.address) for target in targets)
+        ]
+        return graph.select(
+            targets, excludes, {parse_provider_address(each.provider).block for each in reached if each.provider}
+        )
+
+    def _refuse_unused_contexts(self) -> None:
+        """A misspelt alias would leave its provider on the cluster that the flag was meant to avoid."""
+        aliases = {name.alias for module in self.configuration.modules.values() for name in module.providers}
+        repeated = {
+            each.name.alias
+            for module in self.configuration.modules.values()
+            for each in module.providers.values()
+            if each.for_each
+        }
+        for alias in self.settings.contexts.keys() & repeated:
+            detail = f"That provider has for_each, so name each instance: --context '{alias}[\"KEY\"]=CONTEXT'."
+            raise error(f'--context needs a key for "{alias}"', detail)
+        for alias in self.settings.contexts.keys() - aliases - {""}:
+            if alias.partition("[")[0] in repeated:
+                continue
+            if not any(name.endswith("." + alias) for name in self.store.read().clusters):
+                raise error(
+                    "Unknown provider alias", f'--context names "{alias}", which no provider block has as its alias.'
+                )
+
+    def providers(
+        self,
+        graph: Graph,
+        phase: Phase,
+        *,
+        inputs: dict[str, Value] | None = None,
+        time: str = "",
+        state: State | None = None,
+        options: PlanOptions | None = None,
+    ) -> Providers:
+        """The providers for one walk over the graph, with that walk's context as their `run`."""
+        run = RunContext(
+            self.configuration,
+            graph,
+            self.inputs.values if inputs is None else inputs,
+            self.workspace,
+            self.settings,
+            time or current_time(),
+            KUBERNETES_FUNCTIONS,
+            phase,
+            options or PlanOptions(),
+            state or State(),
+            self.listener,
+            self.stop,
+        )
+        return Routing(run, Surroundings(self.connections, lambda: self.terraform, self.workspace_holding))
+
+    def validate(self) -> list[Diagnostic]:
+        """Every error and warning that can be found with no cluster, no state and no variables."""
+        try:
+            return asyncio.run(survey(self.providers(self.graph(), Phase.VALIDATE, inputs={}))).diagnostics
+        except DiagnosticError as failure:
+            return list(failure.diagnostics)
+
+    def plan(self, options: PlanOptions | None = None) -> Plan:
+        """Writes nothing and takes no lock."""
+        options = options or PlanOptions()
+        if not any(self.configuration.files.values()) and options.mode is not Mode.DESTROY:
+            raise error(
+                "No configuration files", f'{self.folder} has no .tf file. To delete everything, use "hclk8s destroy".'
+            )
+        stored = self.store.read()
+        state = self._continued(stored)
+        graph = self.graph([*state.records.values(), *state.intents.values()], options)
+        plan = asyncio.run(
+            make_plan(self.providers(graph, Phase.PLAN, state=state, options=options), stored.version_token)
+        )
+        plan.warnings[:0] = [*self.inputs.warnings, *self._terraform_warnings(state)]
+        if options.mode is Mode.DESTROY and not stored.exists and self.terraform is None:
+            detail = (
+                f"There is none in {self.store.description}, and none of Terraform's, so hclk8s knows of no object to "
+                "destroy. Check the folder, the workspace and the backend."
+            )
+            plan.warnings.append(warning("No state was found", detail))
+        return plan
+
+    def workspace_holding(self, uid: str) -> str:
+        """The name of another workspace whose state has the object with this UID, or "" if there is none."""
+        return self._holders_elsewhere.get(uid, "")
+
+    @cached_property
+    def _holders_elsewhere(self) -> Mapping[str, str]:
+        if self.settings.state_path:
+            return {}
+        return holders_elsewhere(self.configuration, self.workspace, **self.access)
+
+    def _terraform_warnings(self, state: State) -> list[Diagnostic]:
+        theirs = self.terraform if state.terraform else None
+        if theirs is None or (state.terraform and (theirs.lineage, theirs.serial) == state.terraform[:2]):
+            return []
+        from hclk8s.operations.import_export.takeover import is_native
+
+        if not any(map(is_native, theirs.instances)):
+            return []
+        detail = (
+            f"{theirs.description} has been written since hclk8s took over from it, and still holds Kubernetes "
+            'resources. If Terraform goes on running here, make it forget them: "hclk8s state release-terraform".'
+        )
+        return [warning("Terraform's state has moved", detail)]
+
+    def apply(self, plan: Plan, *, wait: bool = True) -> Applied:
+        """Raises if nothing could be begun, as when the plan is stale. Later failures are in the result."""
+        from hclk8s.engine.apply.applies import apply_plan
+
+        if plan.is_rehearsal != (self.settings.rehearsal_folder is not None):
+            made, applied = ("with", "without") if plan.is_rehearsal else ("without", "with")
+            raise error("The plan is for another cluster", f"It was made {made} --sandbox, and cannot apply {applied}.")
+        if plan.workspace != self.workspace:
+            raise error(
+                "The plan is another workspace's", f'It is for "{plan.workspace}", and this is "{self.workspace}".'
+            )
+        graph = self.graph([*plan.state.records.values(), *plan.state.intents.values()], plan.options)
+        providers = self.providers(graph, Phase.APPLY, inputs=self.inputs.values | plan.inputs, time=plan.time)
+        with self.locked("apply"):
+            if self._saved and plan.state_version == State().version_token:
+                self._refuse_moved_terraform(plan)
+            return asyncio.run(apply_plan(providers, plan, self.store, wait=wait))
+
+    def _refuse_moved_terraform(self, plan: Plan) -> None:
+        """Until we have a state of our own, a plan rests on Terraform's."""
+        theirs = self.terraform
+        if theirs and (theirs.lineage, theirs.serial) != (plan.state.terraform or ())[:2]:
+            detail = f"Terraform's state in {theirs.description} has changed since the plan was made. Plan again."
+            raise error("The plan is stale", detail)
+
+    def save_plan(self, plan: Plan, path: Path) -> None:
+        from hclk8s.operations.runs.plan_file import save_plan
+
+        save_plan(replace(plan, snapshot=self.configuration.snapshot()), path)
+
+
+class _LazyInputs(Mapping[str, Value]):
+    """Reading state must not ask for variables, unless the backend block refers to one."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def __getitem__(self, name: str) -> Value:
+        return self._project.inputs.values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._project.configuration.root.variables)
+
+    def __len__(self) -> int:
+        return len(self._project.configuration.root.variables)

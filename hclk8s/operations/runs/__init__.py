@@ -1,0 +1,1 @@
+"""What plan and apply need besides the engine: the choice of providers, and saved plans."""

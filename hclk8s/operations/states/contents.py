@@ -1,0 +1,34 @@
+"""Finding instances in a state, and saying what it knows of them, with no cluster."""
+
+from collections.abc import Sequence
+
+from hclk8s.config.addresses import parse_instance_address, parse_target
+from hclk8s.hcl.diagnostics import did_you_mean, error
+from hclk8s.hcl.values import Value
+from hclk8s.operations.runs.routing import provider_of_record
+from hclk8s.state.model import State
+from hclk8s.state.records import Record
+
+
+def select(state: State, addresses: Sequence[str] = ()) -> list[Record]:
+    """In the order of their addresses, with those that an interrupted run may have created."""
+    records = sorted((state.intents | state.records).values(), key=lambda record: record.address.sort_key())
+    targets = [parse_target(text) for text in addresses]
+    for target in targets:
+        if not any(target.contains(record.address) for record in records):
+            advice = did_you_mean(str(target), (str(record.address) for record in records))
+            raise error("Not in the state", f"The state has nothing at {target}.{advice}")
+    return [each for each in records if not targets or any(target.contains(each.address) for target in targets)]
+
+
+def record_at(state: State, text: str) -> Record:
+    address, within = parse_instance_address(text), select(state, [text])
+    found = [record for record in within if record.address == address]
+    if not found:
+        raise error("Choose one instance", f"{address} has instances with keys, such as {within[0].address}.")
+    return min(found, key=lambda record: bool(record.deposed))
+
+
+def stored_value(record: Record, *, complete: bool = False) -> dict[str, Value]:
+    """Every attribute if `complete`, or else just those that are set."""
+    return provider_of_record(record).stored_value(record, complete=complete)

@@ -1,0 +1,97 @@
+"""`state mv` and `state rm`: changes to the state that touch no object."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hclk8s.config.addresses import InstanceAddress, Target, parse_target
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.operations.project import Project
+from hclk8s.operations.states.contents import select
+from hclk8s.state.model import State
+from hclk8s.state.records import Record
+
+
+def forget(project: Project, addresses: Sequence[str], *, dry_run: bool = False) -> list[InstanceAddress]:
+    with _editing(project, "state rm", dry_run) as state:
+        gone = select(state, addresses)
+        for record in gone:
+            state.records.pop(record.key, None)
+            state.intents.pop(record.key, None)
+    return list(dict.fromkeys(record.address for record in gone))
+
+
+def move(
+    project: Project, source: str, destination: str, *, dry_run: bool = False
+) -> dict[InstanceAddress, InstanceAddress]:
+    """Each instance that moved, with its new address."""
+    old, new = parse_target(source), parse_target(destination)
+    with _editing(project, "state mv", dry_run) as state:
+        moves = {record.address: _moved(record.address, old, new) for record in select(state, [source])}
+        if len(set(moves.values())) < len(moves):
+            raise _refused(f"{old} has several instances, and {new} is only one.")
+        staying = {record.address for record in select(state)} - moves.keys()
+        if taken := [each for was, each in moves.items() if each in staying or each == was]:
+            raise _refused(f"The state already has {taken[0]}.")
+        successors = _successors(moves, staying)
+        state.records, state.intents = (
+            _readdressed(each, moves, successors) for each in (state.records, state.intents)
+        )
+    return moves
+
+
+@contextmanager
+def _editing(project: Project, operation: str, dry_run: bool) -> Iterator[State]:
+    if dry_run:
+        yield project.state().copy()
+        return
+    with project.locked(operation):
+        state = project.state().copy()
+        yield state
+        project.store.save(state)
+
+
+def _moved(address: InstanceAddress, old: Target, new: Target) -> InstanceAddress:
+    """Where neither side names a key, instances keep theirs."""
+    if (old.mode is None) != (new.mode is None):
+        raise _refused("A module can move only to a module, and a resource only to a resource.")
+    if new.mode is None:
+        depth, last = len(old.module), new.module[-1]
+        if old.module[-1].key is None and last.key is None:
+            last = last._replace(key=address.module[depth - 1].key)
+        return address._replace(module=(*new.module[:-1], last, *address.module[depth:]))
+    if new.mode != old.mode or _unversioned(new.type) != _unversioned(old.type):
+        raise _refused(f"{old} and {new} are of different types. A moved block can change the type.")
+    key = address.key if old.key is None and new.key is None else new.key
+    return InstanceAddress(new.module, new.mode, new.type, new.name, key)
+
+
+def _unversioned(type_name: str) -> str:
+    return re.sub(r"_v\d+((alpha|beta)\d+)?(?=_|$)", "", type_name)
+
+
+def _successors(moves: Mapping[InstanceAddress, InstanceAddress], staying: set[InstanceAddress]) -> dict[str, set[str]]:
+    """What a dependency on each moved resource becomes, so that destroying keeps its order."""
+    successors: dict[str, set[str]] = {}
+    for old, new in moves.items():
+        successors.setdefault(str(old.resource), set()).add(str(new.resource))
+    for name in successors.keys() & {str(address.resource) for address in staying}:
+        successors[name].add(name)
+    return successors
+
+
+def _readdressed(
+    records: Mapping[str, Record], moves: Mapping[InstanceAddress, InstanceAddress], successors: Mapping[str, set[str]]
+) -> dict[str, Record]:
+    result = {}
+    for record in records.values():
+        address = moves.get(record.address, record.address)
+        dependencies = {each for name in record.dependencies for each in successors.get(name, (name,))}
+        moved = replace(record, address=address, dependencies=tuple(sorted(dependencies - {str(address.resource)})))
+        result[moved.key] = moved
+    return result
+
+
+def _refused(detail: str) -> DiagnosticError:
+    return error("Cannot move that", detail)

@@ -1,0 +1,1 @@
+"""`terraform_data` and `null_resource`, which exist only in state."""

@@ -1,0 +1,87 @@
+"""The change for a built-in resource: its arguments are compared with the stored ones."""
+
+from dataclasses import replace
+
+from hclk8s.config.decode import Arguments
+from hclk8s.engine.graph.nodes import ResourceNode
+from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.consistency import departures
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.model.stored_arguments import WITHHELD, matches_stored, store_arguments, stored_values
+from hclk8s.engine.provider import PlanRequest
+from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.values import UNKNOWN, Value, is_known, marks_within
+from hclk8s.mapping.objects import dig
+from hclk8s.mapping.trees import with_value, without_paths
+from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes
+from hclk8s.state.records import BuiltinRecord
+
+
+def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | None) -> None:
+    node, type_name = request.block.node, change.address.type
+    arguments = change.arguments = builtin_arguments(node.resource, request.block.scope)
+    change.attributes = builtin_attributes(type_name, arguments, UNKNOWN)
+    if "output" in change.attributes and "input" in arguments:
+        change.attributes["output"] = UNKNOWN
+    if record is None:
+        change.action, change.after = Action.CREATE, arguments
+        return
+    change.record = record = _converted(record)
+    stored, before = record.arguments, stored_values(record.arguments)
+    wanted = _without_ignored_changes(arguments, record, node)
+    changed = {name for name in {*stored, *wanted} if not matches_stored(stored.get(name), wanted.get(name))}
+    before |= {name: value for name, value in wanted.items() if name not in changed}
+    change.prior_attributes = builtin_attributes(type_name, before, record.id)
+    trigger = BUILTIN_TYPES[type_name].trigger
+    change.cause = request.reason_to_replace(record) or (
+        Reason(Why.NEW_TRIGGER_VALUE, is_certain=_certainly_differs(before.get(trigger), wanted.get(trigger)))
+        if trigger in changed
+        else None
+    )
+    if change.cause:
+        change.action, change.before, change.after = Action.REPLACE, before, arguments
+        change.replace_paths = ((trigger,),) if trigger in changed else ()
+        return
+    change.arguments = wanted
+    change.attributes = builtin_attributes(type_name, wanted, record.id)
+    if changed:
+        change.action, change.before, change.after = Action.UPDATE, before, wanted
+        change.attributes["output"] = UNKNOWN
+    else:
+        change.record = replace(record, arguments=store_arguments(wanted, stored))
+
+
+def _converted(record: BuiltinRecord) -> BuiltinRecord:
+    """A `null_resource` that has moved to `terraform_data` brings its `triggers` along as `triggers_replace`."""
+    trigger = BUILTIN_TYPES[record.address.type].trigger
+    if "triggers" not in record.arguments or trigger == "triggers":
+        return record
+    return replace(record, arguments={trigger: record.arguments["triggers"]})
+
+
+def _certainly_differs(before: Value, after: Value) -> bool:
+    """Given values that do not match, return whether that is so whatever the unknown parts turn out to be."""
+    return is_known(after) or (before != WITHHELD and next(departures(after, before), None) is not None)
+
+
+def _without_ignored_changes(arguments: Arguments, record: BuiltinRecord, node: ResourceNode) -> Arguments:
+    kept, lifecycle = record.arguments, node.resource.lifecycle
+    before = stored_values(kept)
+    for path in [(name,) for name in {*kept, *arguments}] if lifecycle.ignore_all else lifecycle.ignore_changes:
+        name = str(path[0])
+        if matches_stored(kept.get(name), arguments.get(name)):
+            continue
+        if marks_within(before.get(name)) and (path[1:] or _is_referred_to(node, name)):
+            raise error(
+                f'The earlier value of "{name}" is not known',
+                "It is sensitive, so state holds only a hash of it, and ignore_changes cannot give it back. "
+                "Restore the value, or stop ignoring it.",
+            )
+        earlier: Value = dig(before, *path)
+        arguments = without_paths(arguments, [path]) if earlier is None else with_value(arguments, path, earlier)
+    return arguments
+
+
+def _is_referred_to(node: ResourceNode, argument: str) -> bool:
+    used = node.used_attributes
+    return used is None or argument in used or (argument == "input" and "output" in used)

@@ -1,0 +1,61 @@
+"""The schemas and attributes of `terraform_data` and `null_resource`."""
+
+import secrets
+import uuid
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from hclk8s.config.decode import Arguments, decode, locate
+from hclk8s.config.model import Resource
+from hclk8s.config.schema import AttributeSchema, BlockSchema
+from hclk8s.hcl.diagnostics import did_you_mean, error
+from hclk8s.hcl.evaluator import Scope
+from hclk8s.hcl.types import ANY, STRING, MapType
+from hclk8s.hcl.values import EPHEMERAL, Value, marked_paths
+
+
+class BuiltinType(NamedTuple):
+    schema: BlockSchema
+    #: The argument whose change replaces the instance; a change to any other updates it.
+    trigger: str
+    new_id: Callable[[], str]
+
+
+_ID = AttributeSchema(STRING, optional=False, computed=True)
+_OUTPUT = AttributeSchema(ANY, optional=False, computed=True)
+
+BUILTIN_TYPES: Mapping[str, BuiltinType] = {
+    "terraform_data": BuiltinType(
+        BlockSchema(
+            {"input": AttributeSchema(ANY), "triggers_replace": AttributeSchema(ANY), "output": _OUTPUT, "id": _ID}
+        ),
+        "triggers_replace",
+        lambda: str(uuid.uuid4()),
+    ),
+    "null_resource": BuiltinType(
+        BlockSchema({"triggers": AttributeSchema(MapType(STRING)), "id": _ID}),
+        "triggers",
+        lambda: str(secrets.randbits(63)),
+    ),
+}
+
+
+def builtin_arguments(resource: Resource, scope: Scope) -> Arguments:
+    schema = BUILTIN_TYPES[resource.type].schema
+    for name, *_ in resource.lifecycle.ignore_changes:
+        if name not in schema.attributes:
+            detail = f'ignore_changes names "{name}", which a {resource.type} does not have.'
+            advice = did_you_mean(str(name), schema.attributes)
+            raise error("Unsupported attribute", detail + advice, resource.lifecycle.span)
+    arguments = decode(resource.body, schema, scope)
+    if paths := marked_paths(arguments, EPHEMERAL):
+        detail = f"The arguments of a {resource.type} are kept in state."
+        raise error("Ephemeral value not allowed", detail, locate(resource.body, paths[0]))
+    return arguments
+
+
+def builtin_attributes(type_name: str, arguments: Arguments, instance_id: Value) -> dict[str, Value]:
+    attributes = {name: arguments.get(name) for name in BUILTIN_TYPES[type_name].schema.attributes} | {
+        "id": instance_id
+    }
+    return attributes | ({"output": attributes["input"]} if "output" in attributes else {})

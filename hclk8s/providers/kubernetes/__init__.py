@@ -1,0 +1,1 @@
+"""The native `kubernetes` and `kubectl` providers."""

@@ -1,0 +1,1 @@
+"""Reaching clusters and reading from them."""

@@ -1,0 +1,106 @@
+"""The clusters of one run, each checked against the one that state records for its provider configuration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.fingerprint import Fingerprint, same_cluster
+from hclk8s.config.addresses import ProviderAddress, parse_provider_address
+from hclk8s.engine.run.context import Phase, RunContext
+from hclk8s.engine.run.workers import Workers
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.providers.kubernetes.access.connections import Connections, replaces_connection
+from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.state.records import ObjectRecord
+
+
+class Clusters:
+    """The provider configurations of one run."""
+
+    def __init__(self, connections: Connections | None, workers: Workers, expected: Mapping[str, Fingerprint]) -> None:
+        self._connections, self.workers, self._expected = connections, workers, expected
+        self.by_provider: dict[str, ClusterReader] = {}
+
+    def configure(
+        self, provider: ProviderAddress, provider_type: str, arguments: Mapping[str, Any] | DiagnosticError
+    ) -> ClusterReader:
+        """A provider whose arguments cannot be used is a problem only once something needs its cluster."""
+        name, connections = str(provider), self._connections
+
+        def connector() -> Cluster:
+            assert connections
+            if isinstance(arguments, DiagnosticError):
+                raise arguments
+            return connections.to(provider, provider_type, arguments)
+
+        reader = ClusterReader(name, self.workers, connector if connections else None, partial(self._verify, name))
+        reader.neighbours = self.by_provider
+        self.by_provider[name] = reader
+        return reader
+
+    def _verify(self, provider: str, current: Fingerprint) -> None:
+        expected = self._expected.get(provider)
+        if expected and not same_cluster(expected, current):
+            raise error(
+                "This is another cluster",
+                f'Provider "{provider}" last ran against {_spelt(expected)}, and now reaches {_spelt(current)}. '
+                "Choose the right one with --context or --kubeconfig. If the objects have really moved to this "
+                "cluster, confirm that with -accept-cluster.",
+            )
+
+    async def shares_cluster(self, record: ObjectRecord, reader: ClusterReader) -> bool:
+        """Whether a record's object lives in the cluster that a reader reaches."""
+        if record.provider == reader.provider:
+            return True
+        await reader.cluster()
+        assert reader.fingerprint
+        recorded = self._expected.get(record.provider)
+        if recorded is None and (home := self.by_provider.get(record.provider)):
+            await home.cluster()
+            recorded = home.fingerprint
+        return recorded is None or same_cluster(recorded, reader.fingerprint)
+
+    async def home_of(self, record: ObjectRecord) -> ClusterReader:
+        """The reader for a record's cluster, though its provider block may since have been renamed or removed."""
+        if reader := self.by_provider.get(record.provider):
+            return reader
+        provider = parse_provider_address(record.provider)
+        is_implicit = not provider.alias and not provider.module
+        assert self._connections
+        chosen = replaces_connection(self._connections.settings, provider)
+        for reader in [] if chosen or record.provider not in self._expected else list(self.by_provider.values()):
+            if await self.shares_cluster(record, reader):
+                return reader
+        if chosen or is_implicit:
+            return self.by_provider.get(record.provider) or self.configure(provider, "kubernetes", {})
+        raise error(
+            "Provider configuration not present",
+            f'{record.address} was made through provider "{record.provider}", which the configuration no longer '
+            "has. Put that block back until its resources are destroyed, or name their cluster with --context.",
+        )
+
+    @property
+    def fingerprints(self) -> dict[str, Fingerprint]:
+        return {name: each.fingerprint for name, each in self.by_provider.items() if each.fingerprint}
+
+    @property
+    def server_warnings(self) -> list[str]:
+        clusters = (each.connected for each in self.by_provider.values() if each.connected)
+        return list(dict.fromkeys(text for cluster in clusters for text in cluster.warnings))
+
+
+def _spelt(fingerprint: Fingerprint) -> str:
+    return fingerprint.server + (f" (kube-system UID {fingerprint.uid})" if fingerprint.uid else "")
+
+
+def expected_clusters(run: RunContext) -> Mapping[str, Fingerprint]:
+    """A plan ties a provider to its cluster only while it has objects. An apply ties all to what the plan saw."""
+    state = run.state
+    if run.phase is Phase.APPLY:
+        return dict(state.clusters)
+    records = (*state.records.values(), *state.intents.values())
+    in_use = {each.provider for each in records if isinstance(each, ObjectRecord) and not run.settings.accept_cluster}
+    return {name: each for name, each in state.clusters.items() if name in in_use}

@@ -1,0 +1,197 @@
+"""Writing a live object and waiting for it, with the journal and the listener kept told."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.waiting import Waiter
+from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.events import Operation, Waiting
+from hclk8s.engine.provider import Result
+from hclk8s.engine.run.context import RunContext
+from hclk8s.mapping.desired import Wait
+from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.trees import dotted
+from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.providers.kubernetes.apply.deletions import Lingering
+from hclk8s.providers.kubernetes.apply.writes import Writer
+from hclk8s.providers.kubernetes.blocks.carry_over import with_live_replicas
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
+from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+from hclk8s.providers.kubernetes.blocks.declaring import encoded_again
+from hclk8s.providers.kubernetes.blocks.refusals import explained
+from hclk8s.providers.kubernetes.blocks.sending import conceding_stale_versions, forces
+from hclk8s.providers.kubernetes.blocks.waits import becomes_load_balancer, must_wait, wait_for
+from hclk8s.providers.kubernetes.diff.comparison import Comparison
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, same, to_api_path
+from hclk8s.providers.kubernetes.requests.issuing import generated_name
+from hclk8s.providers.kubernetes.stored.records import with_settings
+from hclk8s.state.model import Put
+from hclk8s.state.records import ObjectRecord, Status
+
+#: How long an operator that was just installed may take to bring a kind, or an object to patch.
+_APPEARING_PAUSES = (0.5, 1, 2, 4, 8, 15)
+
+
+@dataclass(slots=True)
+class ObjectWriter:
+    run: RunContext
+    #: The objects with sensitive values that were written, since the server's warnings may quote them.
+    secretive: list[tuple[Declaration, ObjectRecord, ApiObject | None]] = field(default_factory=list)
+    _waiters: dict[str, Waiter] = field(default_factory=dict)
+
+    def close(self) -> None:
+        for waiter in self._waiters.values():
+            waiter.close()
+
+    async def write(self, change: ObjectChange, declaration: Declaration, reader: ClusterReader) -> Result:
+        declaration = await _with_kind(declaration, reader)
+        assert declaration.kind
+        writer = Writer(await reader.cluster(), declaration.kind, self.run.journal, bool(change.follows))
+        old, live = change.record, change.live
+        if change.action in (Action.UPDATE, Action.WAIT):
+            assert old
+            assert live
+            declaration = declaration.named(old.identity)
+            is_first = old.status is Status.PENDING or becomes_load_balancer(declaration, live)
+        else:
+            tentative = old if change.action is Action.CREATE and old and old.is_tentative else None
+            # The request of the run that was cut short may have arrived since the plan.
+            writer.may_have_written = tentative is not None
+            declaration, is_first = _named(with_live_replicas(declaration, live), tentative), True
+            assert declaration.identity
+            old = ObjectRecord(change.address, identity=declaration.identity, is_patch=declaration.is_patch)
+            live = await _patched_object(declaration, reader, writer) if declaration.is_patch else None
+        desired, wait = declaration.desired, wait_for(declaration, first=is_first)
+        record = replace(with_settings(old, desired), provider=change.provider, dependencies=change.dependencies)
+        if change.action is not Action.WAIT:
+            record = replace(record, status=Status.PENDING if wait else Status.READY)
+            # What the block ignores is sent when the object, or the patch, is first made.
+            wanted = declaration.wanted(old, live) if change.action is Action.UPDATE else declaration.wanted()
+            comparison = Comparison(wanted, record, live or wanted.object, change.concessions)
+            if change.action is Action.UPDATE:
+                comparison = await conceding_stale_versions(comparison, reader, fresh=True)
+            if wanted.sensitive or record.sensitive or record.once_sensitive:
+                self.secretive.append((declaration, record, live))
+            async with self.run.journal.intending(
+                _intent(comparison),
+                is_replacement=change.action is Action.REPLACE,
+                may_have_happened=lambda: writer.may_have_written,
+            ):
+                send = partial(_send, writer, declaration, comparison, change, is_new=live is None)
+                record, live = await self.run.workers.run(send)
+            self.run.journal.note(Put(record))
+            self._check_reply(change, declaration, comparison, live)
+        assert live
+        waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
+        return Result(declaration.attributes(live), record.id, waiting, must_wait(declaration))
+
+    def _check_reply(
+        self, change: ObjectChange, declaration: Declaration, comparison: Comparison, reply: ApiObject
+    ) -> None:
+        """Raises if the server kept an old value that the plan promised to change, and warns of all that it ignored."""
+        ignored = comparison.not_in_force(reply)
+        self.run.warnings += declaration.not_in_force(ignored)
+        if change.action is Action.UPDATE:
+            shape, foreseen = comparison.shape, PathSet(change.not_in_force)
+            old, new, sent, declared = (
+                Index(each, shape) for each in (comparison.live, reply, comparison.record.sent, comparison.declared)
+            )
+            edits = (
+                path for path in ignored if not foreseen.covers(path) and not same(sent.at(path), declared.at(path))
+            )
+            if stuck := [path for path in edits if old.at(path) is not MISSING and same(old.at(path), new.at(path))]:
+                places = [to_api_path(path, comparison.declared, shape) for path in stuck]
+                detail = f"The server accepted the update, and kept the old value of {', '.join(map(dotted, places))}."
+                raise declaration.error(f"The change to {declaration.identity} did not take", detail, places[0])
+
+    async def _wait(
+        self,
+        change: ObjectChange,
+        declaration: Declaration,
+        reader: ClusterReader,
+        record: ObjectRecord,
+        live: ApiObject,
+        wait: Wait,
+    ) -> Result:
+        """Raises if the object does not become ready, which leaves it pending."""
+        assert declaration.kind
+        timeouts, waiter = declaration.desired.timeouts, await self._waiter(reader)
+        timeout = timeouts.update if change.action is Action.UPDATE else timeouts.create
+        ready = waiter.until_ready(declaration.kind, live, wait, timeout, self._reporter(record, change.operation))
+        live = await self.run.workers.outcome(ready)
+        self.run.journal.note(Put(replace(record, status=Status.READY)))
+        return Result(declaration.attributes(live), record.id)
+
+    async def outwait(self, lingering: Lingering) -> Result:
+        """Raises, with what holds the object, if it does not go in time."""
+        record, reader = lingering.record, lingering.reader
+        report, waiter = self._reporter(record, Operation.DELETE), await self._waiter(reader)
+        gone = waiter.until_gone(lingering.kind, record.identity, record.uid, lingering.timeout, report)
+        await reader.workers.outcome(gone)
+        return Result()
+
+    async def _waiter(self, reader: ClusterReader) -> Waiter:
+        cluster = await reader.cluster()
+        if reader.provider not in self._waiters:
+            self._waiters[reader.provider] = Waiter(cluster)
+        return self._waiters[reader.provider]
+
+    def _reporter(self, record: ObjectRecord, operation: Operation) -> Callable[[str], None]:
+        loop = asyncio.get_running_loop()
+
+        def report(reason: str) -> None:
+            loop.call_soon_threadsafe(self.run.listener, Waiting(record.address, operation, reason))
+
+        return report
+
+
+def _intent(comparison: Comparison) -> ObjectRecord:
+    record = comparison.record
+    return replace(comparison.recorded(comparison.live, record.status), uid=record.uid, returned={})
+
+
+def _send(
+    writer: Writer, declaration: Declaration, comparison: Comparison, change: ObjectChange, *, is_new: bool
+) -> tuple[ObjectRecord, ApiObject]:
+    record = comparison.record
+    try:
+        if is_new:
+            result = writer.create(declaration, _intent(comparison))
+        else:
+            comparison, result = writer.update(comparison, force=forces(declaration), is_blind=change.unchecked)
+    except ApiError as refusal:
+        raise explained(refusal, declaration, None if is_new else comparison.live, record) from None
+    return comparison.recorded(result, record.status), result
+
+
+def _named(declaration: Declaration, tentative: ObjectRecord | None) -> Declaration:
+    if declaration.name_prefix is None:
+        return declaration
+    identity = tentative.identity if tentative else declaration.identity_named(generated_name(declaration.name_prefix))
+    assert identity
+    return declaration.named(identity)
+
+
+async def _with_kind(declaration: Declaration, reader: ClusterReader) -> Declaration:
+    api_object = declaration.desired.object
+    for pause in (0, *_APPEARING_PAUSES):
+        if declaration.kind:
+            return declaration
+        await reader.workers.pause(pause)
+        await reader.learn(api_object["apiVersion"], api_object["kind"], fresh=True)
+        declaration = encoded_again(declaration, reader)
+    if declaration.kind is None:
+        raise declaration.unserved()
+    return declaration
+
+
+async def _patched_object(declaration: Declaration, reader: ClusterReader, writer: Writer) -> ApiObject:
+    assert declaration.identity
+    for pause in (0, *(_APPEARING_PAUSES if declaration.node.resource.depends_on else ())):
+        await reader.workers.pause(pause)
+        if live := await reader.workers.run(partial(writer.read, declaration.identity)):
+            return live
+    raise declaration.unpatchable()

@@ -1,0 +1,21 @@
+"""What a replacement keeps of the object that it replaces."""
+
+from dataclasses import replace
+
+from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.mapping.trees import with_value
+from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+
+_REPLICAS = ("spec", "replicas")
+
+
+def with_live_replicas(declaration: Declaration, live: ApiObject | None) -> Declaration:
+    """A block that leaves `replicas` to the cluster keeps the live number, so that a replacement is not scaled down."""
+    api_object, replicas = declaration.desired.object, dig(live, *_REPLICAS)
+    is_alike = live and live["kind"] == api_object["kind"] and isinstance(api_object.get("spec"), dict)
+    if not is_alike or not isinstance(replicas, int) or declaration.is_patch or declaration.fixes_replicas():
+        return declaration
+    if replicas == 1 and dig(api_object, *_REPLICAS) is None and declaration.shape.child("spec").built_in:
+        return declaration  # That is the default.
+    desired = replace(declaration.desired, object=with_value(api_object, _REPLICAS, replicas))
+    return replace(declaration, desired=desired)

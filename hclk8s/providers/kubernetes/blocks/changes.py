@@ -1,0 +1,77 @@
+"""A change to a Kubernetes object, with what its apply needs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from hclk8s.engine.model.changes import Action, Change
+from hclk8s.hcl.values import UNKNOWN, Unknown, Value, sensitive, unmark, unmark_deep
+from hclk8s.mapping.objects import ApiObject, Identity, dig
+from hclk8s.providers.kubernetes.diff.comparison import NO_CONCESSIONS, Concessions
+from hclk8s.state.records import FieldPath, ObjectRecord
+
+#: A saved plan holds every secret but the values of these.
+_WRITE_ONLY = frozenset({"data_wo", "binary_data_wo"})
+
+
+@dataclass(slots=True)
+class ObjectChange(Change):
+    record: ObjectRecord | None = field(default=None, repr=False)
+    #: The object that the block describes. None while its name is unknown, or yet to be generated.
+    identity: Identity | None = None
+    #: The object that `record` names, as the plan saw it.
+    live: ApiObject | None = field(default=None, repr=False)
+    concessions: Concessions = field(default=NO_CONCESSIONS, repr=False)
+    #: The declared fields that the plan has warned the server will not honour.
+    not_in_force: tuple[FieldPath, ...] = field(default=(), repr=False)
+    #: The objects that must exist before the new one can work, and those that the old one has been using.
+    needs: tuple[Identity, ...] = field(default=(), repr=False)
+    used: tuple[Identity, ...] = field(default=(), repr=False)
+    #: The custom resource definition that the block describes, from which apply learns the schema too.
+    definition: ApiObject | None = field(default=None, repr=False)
+
+    @property
+    def is_new(self) -> bool:
+        has_new_name = self.supersedes or self.record is None or self.record.identity != self.identity
+        return self.action is Action.CREATE or (self.action is Action.REPLACE and has_new_name)
+
+    @property
+    def object_name(self) -> str:
+        return str((self.record.identity if self.record else self.identity) or "")
+
+    @property
+    def object_id(self) -> str:
+        return identity.id if (identity := self.record.identity if self.record else self.identity) else ""
+
+    def become_creation(self) -> None:
+        Change.become_creation(self)
+        self.live = None
+
+    def for_saving(self) -> Self:
+        """The change still shows which write-only keys differ. Apply evaluates and reads their values again."""
+        if _WRITE_ONLY.isdisjoint(self.arguments or ()) and not (self.record and self.record.write_only):
+            return self
+        earlier = unmark_deep(dig(self.before, "data"))[0]
+        return replace(
+            self,
+            before=_blanked(self.before, earlier),
+            after=_blanked(self.after, earlier),
+            prior_attributes=_blanked(self.prior_attributes, None),
+            live=self.live and self.live | {"data": UNKNOWN},
+        )
+
+
+def object_changes(changes: Iterable[Change]) -> list[ObjectChange]:
+    return [each for each in changes if isinstance(each, ObjectChange)]
+
+
+def _blanked(shown: Value, earlier: Value) -> Value:
+    data = unmark(dig(shown, "data"))[0]
+    if not isinstance(data, dict):
+        return shown
+    blanks = {key: "" if unmark(value)[0] == dig(earlier, key) else UNKNOWN for key, value in data.items()}
+    return shown | {"data": {key: sensitive(blank) for key, blank in blanks.items()}}
+
+
+def lacks_its_data(planned: ApiObject) -> bool:
+    return isinstance(planned.get("data"), Unknown)

@@ -1,0 +1,110 @@
+"""What to record of an object that someone else made, so that taking it over changes nothing."""
+
+from dataclasses import replace
+
+from hclk8s.mapping.desired import Desired
+from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.resource_type import ResourceType
+from hclk8s.mapping.server_defaults import without_defaults
+from hclk8s.mapping.untyped import MANIFEST_TYPES
+from hclk8s.providers.kubernetes.diff.comparison import Comparison, Wanted
+from hclk8s.providers.kubernetes.diff.fields import MISSING, field_set, lookup, put, to_field_paths
+from hclk8s.providers.kubernetes.diff.managers import Author, author_of
+from hclk8s.providers.kubernetes.diff.ownership import Owner, leaves, owners_of
+from hclk8s.providers.kubernetes.stored.records import sent_revisions
+from hclk8s.state.records import Inherited, ObjectRecord
+
+#: The provider's manager for typed resources, and the server's name for whoever wrote before managers were tracked.
+_TOOLS = {"HashiCorp", "before-first-apply"}
+#: The managers of the commands with which people make objects.
+_MAKERS = {"kubectl", "kubectl-create", "kubectl-client-side-apply", "kubectl-expose", "kubectl-run", "kubectl-replace"}
+#: What people go on doing to an object by hand, as against what made it.
+_AFTERTHOUGHTS = {"kubectl-rollout", "kubectl-label", "kubectl-annotate"}
+
+
+def adopted(
+    record: ObjectRecord,
+    wanted: Wanted,
+    desired: Desired,
+    resource_type: ResourceType,
+    live: ApiObject,
+) -> ObjectRecord:
+    """The record, as if we had applied the configuration ourselves.
+
+    The labels, annotations and patched entries that Terraform is known to have declared are recorded as sent,
+    so that they go if the configuration has dropped them since.
+    """
+    shape, former_keys = wanted.shape, set(record.takeover.keys if record.takeover else ())
+    bare = without_defaults(live, shape)
+    others = [
+        each
+        for each in owners_of(live)
+        if not (each.subresource or each.author is Author.CLUSTER or each.name == wanted.manager)
+    ]
+    is_manifest = record.takeover is not None and record.address.type in MANIFEST_TYPES
+    predecessors = (
+        _terraforms_own(others, record) if is_manifest else [each for each in others if _is_predecessor(each, wanted)]
+    )
+    sharers = {each.name for each in others if each not in predecessors} if is_manifest else set()
+    faults = [path for path, _ in resource_type.provider_faults(desired, live)]
+    inherited = Inherited(
+        values=to_field_paths(resource_type.inheritable(desired, live), live, shape),
+        unsent=tuple(path for path in wanted.implied() if _lacks(path, wanted, live, bare)),
+        faults=to_field_paths(faults, wanted.object, shape),
+        managers=tuple(sorted({owner.name for owner in predecessors})),
+        # Hand edits to Terraform's own object are drift. An object that someone else made is theirs, edits and all.
+        sharers=tuple(sorted(sharers)) if any(_may_have_made(name) for name in sharers) else (),
+    )
+    write_only = sent_revisions(record, desired)
+    record = replace(record, inherited=inherited, sent=wanted.object, returned={}, write_only=write_only)
+    comparison = Comparison(wanted, record, live)
+    matches = comparison.matches_at(())
+    record = comparison.recorded(live, record.status)
+    sent = record.sent
+    for path in (path for owner in predecessors for path in leaves(owner.fields)):
+        if (key := _shared_key(path, bare, wanted)) in former_keys and lookup(sent, path, shape) is MISSING:
+            place, entry = (path[:-1], {"name": key}) if path[-2][0] == "k" else (path, "")
+            sent = put(sent, place, entry, shape)
+    # With nothing recorded as returned, the next plan asks the server.
+    return replace(record, sent=sent, returned=record.returned if matches else {})
+
+
+def _shared_key(path: tuple[str, ...], bare: ApiObject, wanted: Wanted) -> str | None:
+    """The name of the entry at a path, if it is live and in a collection that others may add to."""
+    value = lookup(bare, path, wanted.shape)
+    if value is MISSING or len(path) < 2:
+        return None
+    if path[-2] in ("f:labels", "f:annotations") or (wanted.partial and path[-2] == "f:data"):
+        return path[-1][2:]
+    return str(value) if wanted.partial and path[-3:-2] == ("f:env",) and path[-1] == "f:name" else None
+
+
+def _lacks(path: tuple[str, ...], wanted: Wanted, live: ApiObject, bare: ApiObject) -> bool:
+    """Whether the object has what should hold an always-sent value, but not that value or one of its own."""
+    shape = wanted.shape
+    last_item = max((end for end, step in enumerate(path, 1) if step[0] != "f"), default=0)
+    return (
+        lookup(live, path[:last_item], shape) is not MISSING
+        and lookup(bare, path, shape) is MISSING
+        and lookup(live, path, shape) != lookup(wanted.object, path, shape)
+    )
+
+
+def _terraforms_own(owners: list[Owner], record: ObjectRecord) -> list[Owner]:
+    """The managers under which Terraform wrote a manifest, which may declare only a part of someone else's object."""
+    name = "kubectl" if record.address.type == "kubectl_manifest" else "Terraform"
+    applying = [each for each in owners if each.name == name and each.entry.get("operation") == "Apply"]
+    return applying or [each for each in owners if each.name in _TOOLS and record.address.type == "kubectl_manifest"]
+
+
+def _may_have_made(manager: str) -> bool:
+    return manager in _MAKERS or author_of(manager) is Author.UNKNOWN
+
+
+def _is_predecessor(owner: Owner, wanted: Wanted) -> bool:
+    if owner.name in _TOOLS and not wanted.partial:
+        return True
+    declared = leaves(field_set(wanted.object, wanted.shape))
+    if wanted.partial:
+        declared = (path for path in declared if path[-1] != "f:name" or "f:env" in path)
+    return owner.name not in _AFTERTHOUGHTS and any(owner.at(path) is not None for path in declared)

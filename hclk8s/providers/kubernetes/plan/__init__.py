@@ -1,0 +1,1 @@
+"""ClusterPlanning the change to one object."""

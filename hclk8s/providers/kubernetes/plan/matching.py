@@ -1,0 +1,120 @@
+"""Which record, if any, is about the object that a block describes; and importing one where none is."""
+
+import shlex
+from dataclasses import replace
+
+from hclk8s.cluster.reading import Unreadable
+from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.mapping.objects import ApiObject, Identity
+from hclk8s.mapping.untyped import MANIFEST_TYPES
+from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+from hclk8s.providers.kubernetes.plan.context import ObjectDraft
+from hclk8s.providers.kubernetes.stored.records import object_records
+from hclk8s.state.records import ObjectRecord
+
+
+def import_id(type_name: str, api_version: str, identity: Identity) -> str:
+    if type_name not in MANIFEST_TYPES:
+        return identity.id
+    if type_name == "kubectl_manifest":
+        return "//".join(filter(None, (api_version, identity.kind, identity.name, identity.namespace)))
+    namespace = f",namespace={identity.namespace}" if identity.namespace else ""
+    return f"apiVersion={api_version},kind={identity.kind},name={identity.name}{namespace}"
+
+
+def _id_for(declaration: Declaration, identity: Identity) -> str:
+    return import_id(declaration.address.type, declaration.desired.object["apiVersion"], identity)
+
+
+def exists_already(
+    declaration: Declaration, identity: Identity, *, was_ours: bool = False, other_workspace: str = ""
+) -> DiagnosticError:
+    command = shlex.join(["hclk8s", "import", str(declaration.address), _id_for(declaration, identity)])
+    why = (
+        "Someone deleted the object that state knows, and made another of its name."
+        if was_ours
+        else "It is not in state."
+    )
+    if other_workspace:
+        why = f"Workspace {other_workspace} holds this object. Give it another name here, or remove it from that state."
+    return declaration.error(f"{identity} already exists", f"{why} To manage it, import it:\n  {command}")
+
+
+async def record_for(draft: ObjectDraft) -> ObjectRecord | None:
+    """The record of the object that the block describes. An object is the same whichever block spells it."""
+    prior, own = draft.planning.prior, draft.own_record
+    draft.declaration = draft.declaration.continuing(own)
+    identity = draft.change.identity = draft.declaration.identity
+    namesakes = object_records(prior.about(identity)) if identity and not draft.declaration.is_patch else []
+    # A block that this plan leaves out may still describe its object.
+    others = (each for each in namesakes if _is_in_plan(draft, each))
+    for record in (own, *others):
+        if (
+            record
+            and record.identity == identity
+            and await draft.planning.clusters.shares_cluster(record, draft.reader)
+        ):
+            prior.claim(record)
+            if record is not own:
+                draft.change.moved_from = prior.moved_from.get(record.address, record.address)
+                return replace(record, address=draft.change.address, deposed="")
+            return record
+    return await _imported(draft) if own is None else None
+
+
+def _is_in_plan(draft: ObjectDraft, record: ObjectRecord) -> bool:
+    run = draft.planning.run
+    return (
+        bool(draft.planning.importing) or run.graph.includes(record.address) or not run.block(record.address.resource)
+    )
+
+
+async def _imported(draft: ObjectDraft) -> ObjectRecord | None:
+    declaration, importing = draft.declaration, draft.planning.importing
+    identity = declaration.identity
+    if draft.import_id:
+        _, identity = declaration.type.parse_id(draft.import_id)
+        if declaration.kind and not declaration.kind.namespaced:
+            identity = identity._replace(namespace="")
+        named = ObjectRecord(draft.change.address, identity=identity)
+        draft.declaration = declaration = declaration.continuing(named)
+        if declaration.identity not in (None, identity):
+            detail = f"The ID names {identity}, but the block describes {declaration.identity}."
+            raise declaration.error("The block describes another object", detail + " Apply would replace it.")
+        draft.declaration, draft.change.identity = declaration.named(identity), identity
+    elif not (importing and identity and not declaration.is_patch and importing(identity)):
+        return None
+    live = await draft.reader.live(declaration.kind, identity) if declaration.kind else None
+    if isinstance(live, Unreadable):
+        raise declaration.error(f"Cannot import {identity}", live.reason)
+    if live is None and draft.import_id:
+        raise declaration.error(f"Cannot import {identity}", "It does not exist in the cluster.")
+    if live is None:
+        return None
+    draft.change.import_id = draft.import_id or _id_for(declaration, identity)
+    return _foreign_record(draft, identity, live)
+
+
+def _foreign_record(draft: ObjectDraft, identity: Identity, live: ApiObject) -> ObjectRecord:
+    if not draft.declaration.is_patch and (workspace := draft.planning.workspace_holding(live["metadata"]["uid"])):
+        detail = f'Each will undo what the other applies. To move it here, run "hclk8s state rm" on it in {workspace}.'
+        draft.planning.run.warnings.append(draft.declaration.warning(f"Workspace {workspace} holds {identity}", detail))
+    return ObjectRecord(
+        draft.change.address,
+        identity=identity,
+        uid=live["metadata"]["uid"],
+        imported=True,
+        is_patch=draft.declaration.is_patch,
+    )
+
+
+def rebound(draft: ObjectDraft, record: ObjectRecord, live: ApiObject) -> ObjectRecord | None:
+    """Another object has the name of the record's. Return a record for it, if the run was told to accept it."""
+    importing = draft.planning.importing
+    if draft.declaration.claims_existing or record.is_tentative:
+        return None
+    if draft.import_id or (importing and importing(record.identity)):
+        draft.change.import_id = draft.import_id or _id_for(draft.declaration, record.identity)
+    elif not draft.planning.run.settings.accept_cluster:
+        return None
+    return _foreign_record(draft, record.identity, live)

@@ -1,0 +1,55 @@
+"""Planning the deletion of an object that no block describes any more."""
+
+from dataclasses import replace
+
+from hclk8s.cluster.reading import Unreadable
+from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.hcl.diagnostics import warning
+from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.untyped import untyped_resource
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
+from hclk8s.providers.kubernetes.blocks.declaring import find_type
+from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
+from hclk8s.providers.kubernetes.plan.presentation import as_found, found_attributes, live_secrets
+from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
+from hclk8s.state.records import ObjectRecord
+
+
+async def plan_orphan(proposed: Change, record: ObjectRecord, planning: ClusterPlanning) -> ObjectChange | None:
+    """None if there is nothing left to delete, so that the record simply goes."""
+    change = ObjectChange(record.address, Action.DELETE, record.provider, record=record, identity=record.identity)
+    change.cause, change.moved_from = proposed.cause, proposed.moved_from
+    if record.is_patch and record.is_unadopted:
+        change.action, change.cause = Action.FORGET, Reason(Why.UNKNOWN_PATCH)
+        return change
+    reader = await planning.clusters.home_of(record)
+    live = await reader.live_for(record)
+    if live is None:
+        return None
+    change.provider, change.unchecked = reader.provider, isinstance(live, Unreadable)
+    found = live if isinstance(live, dict) else remembered_object(record)
+    ours = record if change.unchecked else _if_ours(record, found, planning)
+    if ours is None:
+        return None
+    # A custom type whose definition has gone can still be shown, as a manifest.
+    resource_type = await find_type(reader, ours.address, ours.api_version)
+    resource_type = resource_type or untyped_resource("kubernetes_manifest", reader.catalog)
+    assert resource_type
+    change.record, change.live = replace(ours, provider=reader.provider), found
+    shape = reader.catalog.shape(found["apiVersion"], found["kind"])
+    change.before = as_found(resource_type, ours, found, shape)
+    if planning.run.options.describe:
+        change.prior_attributes = found_attributes(resource_type, live_secrets(ours, found, shape), found, shape)
+    return change
+
+
+def _if_ours(record: ObjectRecord, live: ApiObject, planning: ClusterPlanning) -> ObjectRecord | None:
+    if (ours := recognised(record, live)) or record.is_tentative:
+        return ours
+    if planning.run.settings.accept_cluster:
+        return replace(record, uid=live["metadata"]["uid"])
+    if not record.is_patch:
+        detail = "The object that state knew is gone, and someone has made another of its name."
+        planning.run.warnings.append(warning(f"{record.identity} is left alone", detail, None, str(record.address)))
+    return None

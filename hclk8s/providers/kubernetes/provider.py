@@ -1,0 +1,262 @@
+"""The provider of Kubernetes objects, patches and requests. Each method hands over to the module for that job."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.gate.rules import Clearance
+from hclk8s.engine.graph.nodes import ResourceNode
+from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.consistency import refuse_departures
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.model.reasons import Reason
+from hclk8s.engine.provider import Block, External, PlanDraft, PlanRequest, Provider, ProviderBlock, Reading, Result
+from hclk8s.engine.run.context import Phase, RunContext
+from hclk8s.engine.run.reading import read_or_warn
+from hclk8s.engine.run.steps import Edges
+from hclk8s.engine.run.walk import all_of
+from hclk8s.hcl.diagnostics import DiagnosticError, Severity, error
+from hclk8s.hcl.values import UNKNOWN, Value, is_known
+from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
+from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
+from hclk8s.providers.kubernetes.access.connections import Connections
+from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.providers.kubernetes.apply.deletions import delete
+from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
+from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
+from hclk8s.providers.kubernetes.apply.precheck import precheck
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
+from hclk8s.providers.kubernetes.blocks.data_sources import read_data_source
+from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check, declare
+from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
+from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.providers.kubernetes.blocks.stakes import loss_of
+from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
+from hclk8s.providers.kubernetes.plan.finishing import finish_change
+from hclk8s.providers.kubernetes.plan.objects import plan_object
+from hclk8s.providers.kubernetes.plan.orphans import plan_orphan
+from hclk8s.providers.kubernetes.plan.refreshing import refresh_object
+from hclk8s.providers.kubernetes.plan.replacing import refuse_invalid_successor
+from hclk8s.providers.kubernetes.requests.answers import answered_record, plan_request_change, request_attributes
+from hclk8s.providers.kubernetes.requests.issuing import issue, leaves_no_trace, opened, unopened
+from hclk8s.providers.kubernetes.review.containers import note_swept
+from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
+from hclk8s.providers.kubernetes.review.losses import needs_survey, note_losses
+from hclk8s.providers.kubernetes.review.reviewing import last_warnings, review_plan
+from hclk8s.providers.kubernetes.stored.records import object_records
+from hclk8s.providers.kubernetes.stored.shown import stored_answer, stored_object
+from hclk8s.providers.kubernetes.stored.takeover import (
+    correctly_scoped,
+    masked_as_before,
+    refuse_strange_cluster,
+    respelt_outputs,
+)
+from hclk8s.state.model import Put
+from hclk8s.state.records import ObjectRecord, Record, RequestRecord
+
+
+class KubernetesProvider(Provider):
+    def __init__(self, run: RunContext, connections: Connections, workspace_holding: Callable[[str], str]) -> None:
+        super().__init__(run)
+        self.clusters = Clusters(None if run.is_offline else connections, run.workers, expected_clusters(run))
+        self._workspace_holding = workspace_holding
+        self._validated: dict[ResourceNode, dict[InstanceAddress, Declaration]] = defaultdict(dict)
+
+    @cached_property
+    def planning(self) -> ClusterPlanning:
+        return ClusterPlanning(self.run, self.clusters, self.run.prior, self._workspace_holding)
+
+    @property
+    def declarations(self) -> list[Declaration]:
+        """The objects and patches that `validate` has seen, dependencies first."""
+        return [
+            each
+            for node in self.run.graph.nodes
+            if isinstance(node, ResourceNode)
+            for each in self._validated[node].values()
+        ]
+
+    def _reader(self, block: Block) -> ClusterReader:
+        return self.clusters.by_provider[block.provider]
+
+    async def configure(self, block: ProviderBlock) -> bool:
+        arguments = connection_arguments(block, self.run.settings)
+        reader = self.clusters.configure(block.address, block.node.provider_type, arguments)
+        reader.strict = strictness_of(block.node, block.scope) if self.run.options.strict else None
+        if self.run.phase is Phase.PLAN:
+            await self._read_ahead(reader)
+        return True
+
+    async def _read_ahead(self, reader: ClusterReader) -> None:
+        """State says which objects the walk will ask for, so they are all read at once, whatever depends on what."""
+        with suppress(DiagnosticError):  # A cluster that is out of reach is reported by whatever needs it.
+            own = (each for each in self.planning.records if each.provider == reader.provider)
+            self.run.prior.correct(await correctly_scoped(own, reader))
+        for record in self.planning.records:
+            if record.provider == reader.provider and self.run.graph.includes(record.address):
+                reader.expect_record(record)
+
+    async def validate(self, block: Block) -> Value:
+        reader = self._reader(block)
+        self._validated[block.node].pop(block.address, None)
+        try:
+            if block.address.mode == "data":
+                return (await read_or_warn(self, block)).value
+            declaration = await self._declare(block)
+        except UnknownTypeError as failure:
+            if not (self.run.phase is Phase.VALIDATE and failure.plausible):
+                raise
+            unchecked = failure.at(block.node.resource.span, str(block.node.address)).diagnostics
+            self.run.warnings += [replace(each, severity=Severity.WARNING) for each in unchecked]
+            return UNKNOWN
+        if block.address.mode == "ephemeral":
+            return unopened(declaration)
+        if block.address.type not in REQUEST_TYPES:
+            self._validated[block.node][block.address] = await check(declaration, reader)
+        return declaration.attributes(None)
+
+    async def _declare(self, block: Block) -> Declaration:
+        declaration = await declare(block, self._reader(block))
+        self.run.warnings += declaration.warnings()
+        return declaration
+
+    async def read(self, block: Block, *, after_change: bool) -> Reading:
+        return await read_data_source(block, self._reader(block), self.run, after_change=after_change)
+
+    async def open(self, block: Block, *, after_change: bool) -> Value:
+        declaration = await declare(block, self._reader(block))
+        is_allowed = leaves_no_trace(declaration) or self.run.phase is Phase.APPLY
+        if is_allowed and is_known(declaration.arguments) and not after_change:
+            return await opened(declaration, self._reader(block))
+        return unopened(declaration)
+
+    async def plan(self, request: PlanRequest) -> Change:
+        return await self._plan(request, self.planning, plan_object)
+
+    async def refresh(self, request: PlanRequest) -> Change | External:
+        if request.block.address.type in REQUEST_TYPES:
+            return await super().refresh(request)
+        return await self._plan(request, self.planning, refresh_object)
+
+    async def _plan(
+        self, request: PlanRequest, planning: ClusterPlanning, decide: Callable[[ObjectDraft], Awaitable[Planned]]
+    ) -> Change:
+        block = request.block
+        declaration = await self._declare(block)
+        if block.address.type in REQUEST_TYPES:
+            return plan_request_change(request, declaration)
+        change = request.new_change(ObjectChange)
+        draft = ObjectDraft(planning, self._reader(block), declaration, change, request.forced, request.import_id)
+        planning.objects.append(await decide(draft))
+        return change
+
+    async def plan_deletion(self, change: Change, record: Record) -> Change | None:
+        if isinstance(record, ObjectRecord):
+            return await plan_orphan(change, record, self.planning)
+        change.before = change.prior_attributes = {}
+        return change
+
+    async def verify(self, draft: PlanDraft) -> None:
+        if not self.run.state.terraform or self.run.settings.accept_cluster:
+            return
+        records = self.planning.records
+        reached = {each.provider for each in records if self.run.graph.includes(each.address)}
+        if draft.errors:
+            reached &= {name for name, reader in self.clusters.by_provider.items() if reader.connected}
+        await refuse_strange_cluster(
+            [each for each in records if each.provider in reached], self.run.state, self.clusters
+        )
+
+    async def review(self, draft: PlanDraft) -> Mapping[InstanceAddress, Reason]:
+        return await review_plan(draft, self.planning)
+
+    async def note_losses(self, draft: PlanDraft) -> None:
+        surveyed: Iterable[Description] = ()
+        if needs_survey(self.run):
+            whole = await draft.survey()
+            declarations = whole.providers.get(KubernetesProvider).declarations
+            surveyed = surveyed_descriptions(declarations, whole.incomplete, self.planning.records)
+        note_losses(object_changes(draft.changes), self.planning, surveyed)
+
+    async def note_collateral(self, draft: PlanDraft) -> None:
+        await note_swept(object_changes(draft.changes), object_records(draft.untouched), self.planning)
+
+    async def finish(self, draft: PlanDraft) -> None:
+        state, changes = self.run.state, object_changes(draft.changes)
+        self.run.warnings += await last_warnings(changes, self.planning)
+        state.clusters |= self.clusters.fingerprints
+        if self.run.options.mode is not Mode.DESTROY:
+            state.outputs = dict(respelt_outputs(self.run.evaluation.outputs, state))
+        for planned in self.planning.objects:
+            finish_change(planned, state.clusters)
+        for change in changes:
+            if change.record:
+                change.prior_attributes = masked_as_before(change.prior_attributes, change.record)
+
+    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
+        readers, ours = self.clusters.by_provider, object_changes(changes)
+        for change in ours:
+            if change.definition:
+                readers[change.provider].define(change.definition)
+        acting = {each.provider for each in changes if each.action not in (Action.NONE, Action.READ, Action.FORGET)}
+        await all_of([reader.cluster() for name, reader in readers.items() if name in acting])
+        await precheck(ours, self.run, self.clusters, also_new=is_saved)
+        self.run.state.clusters |= self.clusters.fingerprints
+
+    def order(self, edges: Edges) -> None:
+        ImpliedOrder(edges, self.run.state.clusters).add()
+
+    async def replan(self, request: PlanRequest, planned: Change) -> Change:
+        planning = ClusterPlanning(self.run, self.clusters, request.prior, lambda _: "")
+        for record in planning.records:
+            (await self.clusters.home_of(record)).forget(record.identity)
+        change = await self._plan(request, planning, plan_object)
+        for each in planning.objects:
+            change.arguments = each.declaration.arguments
+            if change.action is Action.REPLACE and each.change.record:
+                if planned.action is not Action.UPDATE and not planned.follows:
+                    await refuse_invalid_successor(each, planning)
+                change.loss = loss_of(each.change.record, each.change.live, each.declaration)
+            finish_change(each, self.run.state.clusters)
+        return change
+
+    @cached_property
+    def _writer(self) -> ObjectWriter:
+        return ObjectWriter(self.run)
+
+    async def apply(self, block: Block, change: Change) -> Result:
+        reader, known = self._reader(block), change.arguments if is_known(change.arguments) else None
+        declaration = await declare(block, reader, known)
+        if known is None:
+            refuse_departures(change.arguments, declaration.arguments, block.node.resource.body)
+            if not is_known(declaration.desired.object):
+                raise error("A value is still unknown", "It depends on something that this plan leaves out.")
+        if isinstance(change, ObjectChange):
+            return await self._writer.write(change, declaration, reader)
+        await self.run.workers.run(self.run.journal.confirm)
+        record = answered_record(change, declaration, await issue(declaration, reader))
+        self.run.journal.note(Put(record))
+        return Result(request_attributes(declaration, record))
+
+    async def delete(self, clearance: Clearance, change: Change) -> Result:
+        if not isinstance(record := clearance.record, ObjectRecord):
+            return Result()
+        reader = await self.clusters.home_of(record)
+        lingering = await delete(clearance, reader, self.run.journal, frees_name=change.reuses_name)
+        return Result(id=record.id, wait=partial(self._writer.outwait, lingering) if lingering else None)
+
+    async def close(self) -> None:
+        if self.run.phase is Phase.APPLY:
+            self._writer.close()
+            self.run.warnings += server_warnings(self.clusters.server_warnings, self._writer.secretive)
+
+    @classmethod
+    def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:
+        if isinstance(record, RequestRecord):
+            return stored_answer(record)
+        assert isinstance(record, ObjectRecord)
+        return stored_object(record, complete=complete)

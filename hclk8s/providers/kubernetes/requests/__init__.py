@@ -1,0 +1,1 @@
+"""Token and signing requests, of which only the answer is kept."""

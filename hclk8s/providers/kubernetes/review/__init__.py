@@ -1,0 +1,1 @@
+"""Checks that need the whole plan in view."""

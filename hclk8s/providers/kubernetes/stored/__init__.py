@@ -1,0 +1,1 @@
+"""Objects as state and saved plans hold them."""

@@ -1,0 +1,192 @@
+"""Our records, made from Terraform's state. Only names and UIDs are copied: the rest comes from the live objects."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.graph.evaluation import Output
+from hclk8s.engine.run.walk import all_of
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.plain import dump_value, load_value, to_plain
+from hclk8s.hcl.values import Marked, Value, is_known, sensitive, unmark_deep
+from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.objects import Identity, dig, group_of
+from hclk8s.mapping.untyped import PATCH_TYPES
+from hclk8s.providers.kubernetes.access.clusters import Clusters
+from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind, cluster_key
+from hclk8s.providers.kubernetes.blocks.declaring import known_type
+from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.providers.kubernetes.stored.records import object_records
+from hclk8s.state.model import State, StoredOutput
+from hclk8s.state.records import ObjectRecord, Record, RequestRecord, Takeover
+from hclk8s.state.terraform.format import TerraformInstance
+
+_DELETE_SECONDS = 600
+#: The patch types that name their object's kind in no attribute.
+_PATCHED_KINDS = {
+    "kubernetes_config_map_v1_data": "ConfigMap",
+    "kubernetes_secret_v1_data": "Secret",
+    "kubernetes_node_taint": "Node",
+}
+
+
+def cluster_record(instance: TerraformInstance, catalog: Catalog) -> Record:
+    """Our record of an instance in Terraform's state."""
+    address, attributes = instance.address, instance.attributes
+    if address.type in REQUEST_TYPES:
+        answer: dict[str, Any] = {name: attributes[name] for name in ("token", "certificate") if name in attributes}
+        return RequestRecord(address, name=dig(attributes, "metadata", 0, "name") or "", answer=answer)
+    api_version, identity, uid = _object(address, attributes, catalog)
+    revisions = tuple(each or 0 for name, each in attributes.items() if name.endswith("_wo_revision"))
+    return ObjectRecord(
+        address,
+        identity=identity,
+        is_patch=address.type in PATCH_TYPES,
+        api_version=api_version,
+        uid=uid,
+        imported=True,
+        takeover=Takeover(tuple(sorted(set(_former_keys(instance)))), revisions, instance.sensitive_paths),
+        delete_timeout=None if address.type in PATCH_TYPES else _DELETE_SECONDS,
+        # These two are kubectl_manifest's. A destroy, or a block that has gone, never evaluates them.
+        keep_on_destroy=bool(attributes.get("apply_only")),
+        propagation=attributes.get("delete_cascade") or None,
+    )
+
+
+def _former_keys(instance: TerraformInstance) -> Iterator[str]:
+    """What the block declared in collections that others may add to as well."""
+    attributes = instance.attributes
+    if instance.address.type == "kubectl_manifest":
+        from hclk8s.mapping.yaml_documents import read_documents
+
+        with suppress(DiagnosticError):
+            yield from _metadata_keys([each.data for each in read_documents(attributes.get("yaml_body") or "")[:1]])
+    elif instance.address.type in PATCH_TYPES:
+        for name in ("labels", "annotations", "template_annotations", "data"):
+            yield from attributes.get(name) or ()
+        yield from (each["name"] for each in attributes.get("env") or ())
+    else:
+        yield from _metadata_keys(dig(attributes, "manifest", "value") or attributes)
+
+
+def _metadata_keys(tree: Any) -> Iterator[str]:
+    for name, child in tree.items() if isinstance(tree, dict) else enumerate(tree if isinstance(tree, list) else ()):
+        if name in ("labels", "annotations") and isinstance(child, dict):
+            yield from child
+        else:
+            yield from _metadata_keys(child)
+
+
+def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Catalog) -> tuple[str, Identity, str]:
+    """The API version, identity and UID. The provider keeps no UID for a manifest or a patch."""
+    metadata = dig(attributes, "metadata", 0) or {}
+    named: tuple[Any, Any, Any]
+    if address.type == "kubernetes_manifest":
+        manifest = dig(attributes, "object", "value") or dig(attributes, "manifest", "value") or {}
+        named = manifest.get("apiVersion"), manifest.get("kind"), manifest.get("metadata") or {}
+    elif address.type == "kubectl_manifest":
+        uid = attributes.get("live_uid") or attributes.get("uid")
+        named = attributes.get("api_version"), attributes.get("kind"), {**attributes, "uid": uid}
+    elif address.type in PATCH_TYPES:
+        kind = attributes.get("kind") or _PATCHED_KINDS.get(address.type)
+        named = attributes.get("api_version") or "v1", kind, {**metadata, "uid": ""}
+    elif (resource_type := known_type(catalog, address)) and isinstance(attributes.get("id"), str):
+        api_version, identity = resource_type.parse_id(attributes["id"])
+        return api_version, identity, metadata.get("uid") or ""
+    else:
+        named = None, None, {}
+    api_version, kind, metadata = named
+    if not (api_version and kind and metadata.get("name")):
+        raise error("Cannot take over from Terraform", f"Its state does not say which object {address} is.")
+    known = catalog.kind(api_version, kind)
+    namespace = metadata.get("namespace") or ""
+    if known:
+        namespace = (namespace or "default") if known.namespaced else ""
+    return api_version, Identity(group_of(api_version), kind, namespace, metadata["name"]), metadata.get("uid") or ""
+
+
+async def correctly_scoped(records: Iterable[ObjectRecord], reader: ClusterReader) -> dict[str, ObjectRecord]:
+    """By key, the records whose namespace needs correcting. Only the cluster knows whether a custom kind has one."""
+    corrected = {}
+    for record in records:
+        identity = record.identity
+        if not record.is_unadopted or built_in_kind(record.api_version, identity.kind):
+            continue
+        if kind := await reader.kind_of(record):
+            namespace = (identity.namespace or "default") if kind.namespaced else ""
+            if namespace != identity.namespace:
+                corrected[record.key] = replace(record, identity=identity._replace(namespace=namespace))
+    return corrected
+
+
+async def refuse_strange_cluster(records: Iterable[ObjectRecord], state: State, clusters: Clusters) -> None:
+    """Terraform's state names no cluster, so its objects have to vouch for each one that ours does not know yet."""
+    by_cluster: dict[str, list[tuple[ObjectRecord, ClusterReader]]] = {}
+    for record in records:
+        if state.terraform and record.is_unadopted and record.provider not in state.clusters:
+            reader = await clusters.home_of(record)
+            await reader.cluster()
+            by_cluster.setdefault(cluster_key(reader.fingerprint), []).append((record, reader))
+    for held in by_cluster.values():
+        telling = [each for each in held if each[0].uid] or held
+        found = await all_of([reader.live_for(record) for record, reader in telling])
+        pairs = zip(telling, found, strict=True)
+        if not any(isinstance(live, dict) and each[0].uid in ("", live["metadata"]["uid"]) for each, live in pairs):
+            raise error(
+                "This is not the cluster that Terraform's state is about",
+                f"None of the objects that it knows is in {(await held[0][1].cluster()).server}. Choose the right "
+                "cluster with --context or --kubeconfig, or confirm this one with -accept-cluster.",
+            )
+
+
+def masked_as_before(shown: Value, record: ObjectRecord) -> Value:
+    """Marks what Terraform's state calls sensitive, which a block that has gone or changed no longer says."""
+    for path in record.takeover.sensitive_arguments if record.takeover else ():
+        shown = _masked(shown, path)
+        if path[:1] == ("manifest",):
+            shown = _masked(shown, ["object", *path[1:]])
+    return shown
+
+
+def _masked(value: Value, path: Sequence[str | int]) -> Value:
+    """Keys stay visible. An index stands for every item, as a list may have changed since Terraform saw it."""
+    if value is None or isinstance(value, Marked):
+        return value
+    names = [step for step in path if isinstance(step, str)]
+    if isinstance(value, list):
+        return [_masked(item, names) for item in value]
+    if isinstance(value, dict):
+        return {name: _masked(each, names[1:]) if names[:1] in ([], [name]) else each for name, each in value.items()}
+    return sensitive(value)
+
+
+def respelt_outputs(outputs: Mapping[str, Output], state: State) -> Mapping[str, StoredOutput]:
+    """The stored outputs. At a takeover, one that the provider only spelt otherwise than we do has not changed."""
+    if not (state.terraform and any(each.is_unadopted for each in object_records(state.records.values()))):
+        return state.outputs
+    stored = dict(state.outputs)
+    for name in stored.keys() & outputs.keys():
+        value = unmark_deep(outputs[name].value)[0]
+        if is_known(value) and _agrees(to_plain(load_value(stored[name].value)), to_plain(value)):
+            stored[name] = stored[name]._replace(value=dump_value(value))
+    return stored
+
+
+def _agrees(theirs: Any, ours: Any, *, in_resource: bool = False) -> bool:
+    """The provider has its own order for sets and its own ways to say nothing, and we have attributes that it lacks."""
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        in_resource = in_resource or "metadata" in theirs or "resource_version" in theirs
+        names = theirs.keys() if in_resource else theirs.keys() | ours.keys()
+        return all(_agrees(theirs.get(name), ours.get(name), in_resource=in_resource) for name in names)
+    if isinstance(theirs, list) and isinstance(ours, list):
+        unmatched = list(ours)
+        for item in theirs:
+            places = (place for place, each in enumerate(unmatched) if _agrees(item, each, in_resource=in_resource))
+            if (place := next(places, None)) is None:
+                return False
+            del unmatched[place]
+        return not unmatched
+    is_nothing = (theirs is None or ours is None) and not theirs and not ours
+    return is_nothing or (theirs == ours and isinstance(theirs, bool) == isinstance(ours, bool))

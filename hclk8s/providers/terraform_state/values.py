@@ -1,0 +1,53 @@
+"""The attributes of Terraform's resources, with their secrets marked."""
+
+import re
+from typing import Any
+
+from hclk8s.config.model import Configuration
+from hclk8s.config.moves import resolve_moves
+from hclk8s.engine.graph.graph import Graph
+from hclk8s.engine.graph.nodes import Support
+from hclk8s.hcl.values import Value, marks_within
+from hclk8s.state.terraform.format import TerraformInstance, TerraformState
+from hclk8s.state.terraform.values import terraform_value
+
+#: Older states leave out what only the provider's schema calls sensitive, so an attribute's name has to tell.
+_SOUNDS_SECRET = re.compile(
+    r"(^|_)(password|secret|token|bcrypt_hash|secret_string|secret_data|connection_string|kube_config(_raw)?)$"
+    r"|private_key|(client|secret|access)_key$"
+)
+
+
+_SECRET_ATTRIBUTES = {("random_password", "result"), ("aws_ssm_parameter", "value"), ("vault_generic_secret", "data")}
+
+
+def foreign_value(instance: TerraformInstance) -> Value:
+    by_name = [
+        (name,)
+        for name, value in instance.attributes.items()
+        if value is not None and (_SOUNDS_SECRET.search(name) or (instance.address.type, name) in _SECRET_ATTRIBUTES)
+    ]
+    return terraform_value(instance.attributes, [*instance.sensitive_paths, *by_name])
+
+
+def values_to_keep(
+    terraform: TerraformState, graph: Graph, configuration: Configuration
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """By instance, the attributes that the configuration uses; and the names of those that may be secret instead."""
+    kept: dict[str, dict[str, Any]] = {}
+    withheld = []
+    moves = resolve_moves(
+        configuration, {each.address for each in terraform.instances if each.address.mode == "managed"}
+    )
+    for instance in terraform.instances:
+        node = graph.resources.get(moves.get(instance.address, instance.address).resource)
+        if node is None or instance.deposed or node.support is Support.NATIVE:
+            continue
+        if node.used_attributes is None:
+            withheld.append(str(instance.address))
+            continue
+        value, used = foreign_value(instance), sorted(node.used_attributes & instance.attributes.keys())
+        secret = [name for name in used if not isinstance(value, dict) or marks_within(value[name])]
+        kept[str(instance.address)] = {name: instance.attributes[name] for name in used if name not in secret}
+        withheld += [f"{instance.address}.{name}" for name in secret]
+    return kept, withheld

@@ -1,0 +1,120 @@
+"""Reading JSON that we did not just write: each fault is told with its place, and never with a value."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import orjson
+
+T = TypeVar("T")
+
+_NOUNS = {
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    type(None): "null",
+}
+
+
+class Damage(Exception):
+    """A fault in a document. Each level that it passes through puts its own step before the place."""
+
+    def __init__(self, cause: str, *place: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.place = place
+
+    def within(self, *steps: str) -> "Damage":
+        return Damage(self.cause, *steps, *self.place)
+
+    def __str__(self) -> str:
+        place = ".".join(self.place).replace(".[", "[")
+        return f"{place}: {self.cause}" if place else self.cause
+
+
+def write_json(data: Any, *, readable: bool = False) -> bytes:
+    """One line unless `readable`, and always a last newline."""
+    try:
+        return orjson.dumps(data, option=orjson.OPT_APPEND_NEWLINE | (orjson.OPT_INDENT_2 if readable else 0))
+    except orjson.JSONEncodeError:  # orjson stops at 64 bits, and HCL's numbers do not
+        return json.dumps(data, indent=2 if readable else None).encode() + b"\n"
+
+
+def read_json(content: bytes) -> Any:
+    if not content.strip():
+        raise Damage("it is empty")
+    try:
+        return json.loads(content)  # orjson would round whole numbers past 64 bits
+    except json.JSONDecodeError as fault:
+        raise Damage(f"invalid JSON ({fault.msg})", f"line {fault.lineno}, column {fault.colno}") from None
+    except UnicodeDecodeError as fault:
+        raise Damage("not UTF-8 text", f"byte {fault.start}") from None
+    except (RecursionError, ValueError):
+        raise Damage("its JSON is nested too deeply, or holds a number that is too long") from None
+
+
+def expect(value: Any, expected: type[T], *place: str) -> T:
+    if type(value) is not expected:
+        raise Damage(f"expected {_NOUNS[expected]}, found {_NOUNS[type(value)]}", *place)
+    return value
+
+
+def expect_fields(data: Any, required: Mapping[str, type], optional: Mapping[str, type] | None = None) -> Any:
+    """An object with those fields, of those types; `object` admits any. With `optional` given, no other may occur."""
+    expect(data, dict)
+    for name in required:
+        if name not in data:
+            raise Damage("missing", name)
+    for name, value in data.items():
+        expected = required.get(name) or (object if optional is None else optional.get(name))
+        if expected is None:
+            raise Damage(f"unknown field {name!r}")
+        if type(value) is not expected and expected is not object:
+            expect(value, expected, name)
+    return data
+
+
+def read_field(data: Mapping[str, Any], name: str, read: Callable[[Any], T]) -> T:
+    try:
+        return read(data[name])
+    except Damage as damage:
+        raise damage.within(name) from None
+
+
+def read_items(data: Mapping[str, Any], name: str, read: Callable[[Any], T]) -> tuple[T, ...]:
+    """Each item of a list that may be absent."""
+    if data.get(name) is None:
+        return ()
+    return read_field(data, name, lambda items: read_list(expect(items, list), read))
+
+
+def read_list(items: list[Any], read: Callable[[Any], T]) -> tuple[T, ...]:
+    results: list[T] = []
+    try:
+        for item in items:
+            results.append(read(item))
+    except Damage as damage:
+        raise damage.within(f"[{len(results)}]") from None
+    return tuple(results)
+
+
+def read_members(data: Mapping[str, Any], name: str, read: Callable[[Any], T]) -> dict[str, T]:
+    """Each member of an object that may be absent."""
+    members = {} if data.get(name) is None else expect(data[name], dict, name)
+    try:
+        return {key: read_field(members, key, read) for key in members}
+    except Damage as damage:
+        raise damage.within(name) from None
+
+
+def text(value: Any) -> str:
+    return expect(value, str)
+
+
+def instance_key(value: Any) -> int | str | None:
+    if value is None or type(value) is str or type(value) is int:
+        return value
+    raise Damage(f"an instance key is a whole number or a string, not {_NOUNS[type(value)]}")

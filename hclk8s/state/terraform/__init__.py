@@ -1,0 +1,1 @@
+"""Reading Terraform's own files. They are never changed."""
