@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hclk8s.config.decode import Arguments
+from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.types import BOOL, NUMBER, CollectionType
 from hclk8s.hcl.values import Value
 from hclk8s.mapping.attributes import from_api, zero_of
 from hclk8s.mapping.blocks import AS_ATTRIBUTE, OWN_METADATA, Block, Field, Nesting
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.spellings import DIGITS, FREE, QUANTITY
-from hclk8s.mapping.trees import leaves
 
 #: What the server fills in where the provider would send something else. An object without it means this.
 _SERVER_DEFAULTS: Mapping[str, Value] = {

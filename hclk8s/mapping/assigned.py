@@ -9,8 +9,8 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from hclk8s.hcl.trees import known_part, without_paths
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig, group_of
-from hclk8s.mapping.trees import known_part, without_paths
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.config.schema import BlockSchema, NestedSchema
+from hclk8s.hcl.trees import leaves, with_value, without_paths
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import Unknown, Value, is_known, mark, sensitive, unmark
 from hclk8s.mapping.desired import Desired, Wait
@@ -25,7 +26,6 @@ from hclk8s.mapping.manifest_type import (
     read_timeouts,
 )
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig, group_of
-from hclk8s.mapping.trees import leaves, with_value, without_paths
 from hclk8s.mapping.untyped_arguments import (
     FLAG,
     REQUIRED_TEXT,

@@ -7,6 +7,7 @@ from typing import Any
 
 from hclk8s.config.decode import Arguments
 from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
+from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.hcl.types import ANY, STRING, MapType, ObjectType
 from hclk8s.hcl.values import UNKNOWN, Value
 from hclk8s.mapping.desired import Desired, Wait
@@ -24,7 +25,6 @@ from hclk8s.mapping.manifest_type import (
     stored_path,
 )
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig
-from hclk8s.mapping.trees import with_value, without_paths
 from hclk8s.mapping.untyped_arguments import (
     FLAG,
     TEXT,

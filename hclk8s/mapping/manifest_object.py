@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.numbers import format_number, normalise, parse_number
+from hclk8s.hcl.trees import leaves, with_value, without_paths
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Marked, Unknown, Value
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.server_defaults import without_server_fields
 from hclk8s.mapping.shape import ANY_SHAPE, Shape
-from hclk8s.mapping.trees import leaves, with_value, without_paths
 
 IDENTITY_PATHS = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from hclk8s.hcl.plain import from_plain
+from hclk8s.hcl.trees import leaves, with_value
 from hclk8s.hcl.values import UNKNOWN, Marked, Unknown, Value, nfc, sensitive
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import leaves, with_value
 
 
 def read_back(

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.config.schema import BlockSchema, NestedSchema
+from hclk8s.hcl.trees import leaves, with_value
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import UNKNOWN, Unknown, Value, ValuePath, is_known, mark, sensitive, unmark
 from hclk8s.mapping.catalog import Catalog
@@ -17,7 +18,6 @@ from hclk8s.mapping.manifest_object import encode_manifest
 from hclk8s.mapping.manifest_readback import as_value
 from hclk8s.mapping.manifest_type import known_flag, known_text
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig
-from hclk8s.mapping.trees import leaves, with_value
 from hclk8s.mapping.untyped_arguments import (
     FLAG,
     OBJECT_NAME,

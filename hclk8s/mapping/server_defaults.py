@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from hclk8s.hcl.trees import known_part
 from hclk8s.mapping.assigned import without_assigned
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import known_part
 
 SERVER_METADATA = frozenset(
     {

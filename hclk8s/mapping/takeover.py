@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.types import SetType
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.blocks import Block, Field, Nesting
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject, ApiPath
-from hclk8s.mapping.trees import with_value
 
 
 class _Pair(NamedTuple):

@@ -4,11 +4,12 @@ import pytest
 
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.objects import Identity
 from hclk8s.providers.kubernetes.diff.comparison import Comparison, Wanted
 from hclk8s.providers.kubernetes.diff.fields import describe, field_set, merge
 from hclk8s.providers.kubernetes.diff.managers import Author, author_of
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
-from hclk8s.state.records import Inherited, Record
+from hclk8s.state.records import Inherited, ObjectRecord
 
 SHAPE = Catalog().shape("v1", "Pod")
 TCP = {"tcpSocket": {"port": 80}}
@@ -36,7 +37,14 @@ def compare(applied, declared=None, by=None, added=None, live=None, remembered=N
         each["fieldsV1"]["f:spec"].get("f:containers", {}).get('k:{"name":"app"}', {}).pop(".", None)
     live = live | {"metadata": live["metadata"] | {"managedFields": [entry("hclk8s", applied, "Apply"), *theirs]}}
     address = parse_instance_address("kubernetes_pod_v1.web")
-    record = Record(address, manager="hclk8s", sent=remembered, returned=remembered, inherited=inherited or Inherited())
+    record = ObjectRecord(
+        address,
+        identity=Identity("", "Pod", "shop", "web"),
+        manager="hclk8s",
+        sent=remembered,
+        returned=remembered,
+        inherited=inherited or Inherited(),
+    )
     return Comparison(Wanted(declared, SHAPE, "hclk8s", **wanted), record, live)
 
 

@@ -41,7 +41,6 @@ def change(name, action, identity, *, old=None, after=(), first=False, certain=T
     )
 
 
-IN_SPACE = {"metadata": {"namespace": "shop"}}
 #: Whether b refers to a, the changes to a and b, and steps that must come in that order.
 CASES = {
     "a reference waits for readiness": (
@@ -66,7 +65,7 @@ CASES = {
     ),
     "a namespace goes after its objects": (
         False,
-        [change("a", "delete", SPACE), change("b", "delete", MAP, live=IN_SPACE)],
+        [change("a", "delete", SPACE), change("b", "delete", MAP, used=(SPACE,))],
         "GONE b, DELETE a",
     ),
     "a user is updated before what it used goes": (

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.plain import to_plain
+from hclk8s.hcl.trees import leaves, with_value
 from hclk8s.hcl.types import CollectionType, MapType
 from hclk8s.hcl.values import UNKNOWN, is_known, sensitive
 from hclk8s.mapping import provider_rules, spellings
@@ -18,7 +19,6 @@ from hclk8s.mapping.blocks import Nesting
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.names import type_name_of
 from hclk8s.mapping.objects import dig
-from hclk8s.mapping.trees import leaves, with_value
 from hclk8s.mapping.validation import check_object
 
 HERE = Path(__file__).parent

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.trees import with_value
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.explain import explain, kind_of
-from hclk8s.mapping.trees import with_value
 from tests.support.varied_objects import VARIED
 
 CATALOG = Catalog()

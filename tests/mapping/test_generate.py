@@ -8,12 +8,12 @@ from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.formatter import format_source
 from hclk8s.hcl.functions.table import standard_functions
 from hclk8s.hcl.parser import parse_file
+from hclk8s.hcl.trees import without_paths
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.generate.generator import convert, generate
 from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import Identity, dig, identity_of
 from hclk8s.mapping.server_defaults import without_defaults
-from hclk8s.mapping.trees import without_paths
 from hclk8s.mapping.untyped import untyped_resource
 from hclk8s.mapping.yaml_documents import read_objects
 from tests.support.varied_objects import VARIED, as_created, label

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from hclk8s.config.decode import ArgumentError
+from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import UNKNOWN, sensitive
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import dig, identity_of
 from hclk8s.mapping.patches import PATCHES
-from hclk8s.mapping.trees import leaves
 from hclk8s.mapping.untyped import PATCH_TYPES, untyped_resource
 
 CATALOG = Catalog()

@@ -2,11 +2,11 @@ import copy
 
 import pytest
 
+from hclk8s.hcl.trees import leaves, with_value, without_paths
 from hclk8s.hcl.values import UNKNOWN
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.server_defaults import DEFAULTS, without_defaults
-from hclk8s.mapping.trees import leaves, with_value, without_paths
 from tests.support.varied_objects import VARIED, as_created, label
 
 CATALOG = Catalog()

@@ -10,13 +10,13 @@ from hclk8s.hcl.diagnostics import DiagnosticError, Source
 from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.parser import parse_file
 from hclk8s.hcl.plain import to_plain
+from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Unknown, mark, sensitive
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.desired import Timeouts, Wait
 from hclk8s.mapping.names import snake_case
 from hclk8s.mapping.objects import Identity, Kind, dig
 from hclk8s.mapping.quantity import same_quantity
-from hclk8s.mapping.trees import with_value
 from hclk8s.mapping.validation import check_object
 
 CATALOG = Catalog()

@@ -6,12 +6,12 @@ import random
 
 import pytest
 
+from hclk8s.hcl.trees import leaves, without_paths
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.server_defaults import without_defaults
-from hclk8s.mapping.trees import leaves, without_paths
 from hclk8s.operations.import_export.by_name import Request, import_objects
 from hclk8s.operations.import_export.selection import Pattern, Selection
 from tests.support.clusters import unique_name

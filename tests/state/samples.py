@@ -201,7 +201,7 @@ def varied_state_2():
         identity_version=1,
         create_before_destroy=True,
     )
-    rolled_back = record("rolled_back", once_sensitive=(("f:data", "*"),))
+    rolled_back = record("rolled_back", once_sensitive=(("f:data", "*"),), inherited=Inherited(sharers=("helm",)))
     for each in (hosted, replace(hosted, deposed="1a2b3c4d"), rolled_back):
         state.records[each.key] = each
     return state

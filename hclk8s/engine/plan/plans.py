@@ -20,8 +20,8 @@ from hclk8s.engine.run.context import Phase
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.engine.validate import survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span, did_you_mean, error, warning
+from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, is_known, marked_paths, marks_within
-from hclk8s.mapping.trees import with_value
 
 
 def provider_graph(graph: Graph) -> Graph:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from hclk8s.hcl.trees import leaves, with_value, without_paths
 from hclk8s.mapping.assigned import CLUSTER_MANAGERS, LAST_APPLIED, managers_of
 from hclk8s.mapping.manifest_object import as_written
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig, group_of
 from hclk8s.mapping.server_defaults import without_defaults, without_server_fields
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import leaves, with_value, without_paths
 
 #: Annotations that hold a copy of the whole object, a Secret's values included.
 _COPIES = (LAST_APPLIED, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied")

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.plain import from_plain
+from hclk8s.hcl.trees import leaves, with_value
 from hclk8s.hcl.values import nfc
 from hclk8s.hcl.writer import Comment, Item, NewAttribute, NewBlock, Raw, write_blocks
 from hclk8s.mapping.catalog import Catalog
@@ -22,7 +23,6 @@ from hclk8s.mapping.generate.typed_block import typed_items, with_needed_default
 from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.names import snake_case
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig, group_of
-from hclk8s.mapping.trees import leaves, with_value
 from hclk8s.mapping.typed import TypedResource
 from hclk8s.mapping.untyped import MANIFEST_TYPES, PATCH_TYPES
 from hclk8s.mapping.validation import check_object

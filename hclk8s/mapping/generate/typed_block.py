@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from hclk8s.config.decode import Arguments
+from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.writer import Item, NewAttribute, NewBlock, Raw
 from hclk8s.mapping.blocks import Block
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.server_defaults import default_of
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import with_value
 from hclk8s.mapping.typed import TypedResource
 
 _NAMESPACE = ("metadata", "namespace")

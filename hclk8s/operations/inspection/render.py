@@ -15,10 +15,10 @@ from hclk8s.engine.provider import Providers, Survey
 from hclk8s.engine.run.context import Phase
 from hclk8s.engine.validate import survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error, warning
+from hclk8s.hcl.trees import leaves, with_value, without_paths
 from hclk8s.hcl.values import Unknown
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import leaves, with_value, without_paths
 from hclk8s.operations.project import Project
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import SECRET

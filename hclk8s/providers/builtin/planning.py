@@ -10,9 +10,9 @@ from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.model.stored_arguments import WITHHELD, matches_stored, store_arguments, stored_values
 from hclk8s.engine.provider import PlanRequest
 from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.hcl.values import UNKNOWN, Value, is_known, marks_within
 from hclk8s.mapping.objects import dig
-from hclk8s.mapping.trees import with_value, without_paths
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes
 from hclk8s.state.records import BuiltinRecord
 

@@ -11,9 +11,9 @@ from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.events import Operation, Waiting
 from hclk8s.engine.provider import Result
 from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.trees import dotted
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject
-from hclk8s.mapping.trees import dotted
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.apply.deletions import Lingering
 from hclk8s.providers.kubernetes.apply.writes import Writer

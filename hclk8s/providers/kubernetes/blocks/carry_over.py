@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from hclk8s.hcl.trees import with_value
 from hclk8s.mapping.objects import ApiObject, dig
-from hclk8s.mapping.trees import with_value
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 
 _REPLICAS = ("spec", "replicas")

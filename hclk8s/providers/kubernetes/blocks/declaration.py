@@ -13,13 +13,13 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
+from hclk8s.hcl.trees import dotted, leaves, without_paths
 from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import dotted, leaves, without_paths
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.mapping.validation import Problem, check_object
 from hclk8s.providers.kubernetes.blocks.patches import patch_wanted

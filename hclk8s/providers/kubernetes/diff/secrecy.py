@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from hclk8s.hcl.trees import without_paths
 from hclk8s.hcl.values import sensitive
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.mapping.server_defaults import without_server_fields
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import without_paths
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
     Index,

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.engine.model.changes import Action
+from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
 from hclk8s.mapping.objects import dig
-from hclk8s.mapping.trees import with_value
 from hclk8s.providers.kubernetes.access.reader import cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of

@@ -7,9 +7,9 @@ from hclk8s.cluster.reading import Unreadable
 from hclk8s.cluster.refusals import Refusal
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.hcl.trees import leaves, with_value
 from hclk8s.hcl.values import UNKNOWN
 from hclk8s.mapping.objects import ApiObject
-from hclk8s.mapping.trees import leaves, with_value
 from hclk8s.providers.kubernetes.access.reader import Live
 from hclk8s.providers.kubernetes.blocks.declaring import check
 from hclk8s.providers.kubernetes.blocks.kinds import SERVICE, kind_of

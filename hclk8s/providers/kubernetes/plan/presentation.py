@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from hclk8s.engine.model.changes import Drift
+from hclk8s.hcl.trees import without_paths
 from hclk8s.hcl.values import Value, equal, sensitive
 from hclk8s.mapping.objects import ApiObject, identity_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import without_paths
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, kind_of

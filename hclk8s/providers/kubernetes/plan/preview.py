@@ -10,10 +10,10 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
+from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig, identity_of
 from hclk8s.mapping.shape import Shape
-from hclk8s.mapping.trees import leaves
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import RUNS_ONCE, SERVICE, kind_of

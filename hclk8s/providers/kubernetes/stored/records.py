@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from hclk8s.hcl.trees import leaves
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject
-from hclk8s.mapping.trees import leaves
 from hclk8s.providers.kubernetes.diff.ownership import owners_of
 from hclk8s.state.records import ObjectRecord, Record
 

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hclk8s.hcl.values import Unknown, is_known
-from hclk8s.mapping.objects import ApiPath
+from hclk8s.hcl.values import Unknown, ValuePath, is_known
 
 
-def leaves(tree: Any, base: ApiPath = ()) -> Iterator[tuple[ApiPath, Any]]:
+def leaves(tree: Any, base: ValuePath = ()) -> Iterator[tuple[ValuePath, Any]]:
     """Every value that is neither an object nor a list, with its path."""
     if isinstance(tree, dict | list):
         for step, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
@@ -19,7 +18,7 @@ def leaves(tree: Any, base: ApiPath = ()) -> Iterator[tuple[ApiPath, Any]]:
         yield base, tree
 
 
-def with_value(tree: Any, path: ApiPath, value: Any) -> Any:
+def with_value(tree: Any, path: ValuePath, value: Any) -> Any:
     """The tree with a value at the path. Missing objects on the way are made; list items must exist."""
     if not path:
         return value
@@ -30,9 +29,9 @@ def with_value(tree: Any, path: ApiPath, value: Any) -> Any:
     return {**tree, step: with_value(tree.get(step), rest, value)}
 
 
-def without_paths(tree: Any, paths: Iterable[ApiPath], *, prune: bool = False) -> Any:
+def without_paths(tree: Any, paths: Iterable[ValuePath], *, prune: bool = False) -> Any:
     """The tree without those places. With `prune`, a field that this leaves empty goes too."""
-    below: defaultdict[str | int, list[ApiPath]] = defaultdict(list)
+    below: defaultdict[str | int, list[ValuePath]] = defaultdict(list)
     for path in paths:
         below[path[0]].append(path[1:])
     if not below or not isinstance(tree, dict | list):
@@ -49,7 +48,7 @@ def without_paths(tree: Any, paths: Iterable[ApiPath], *, prune: bool = False) -
     return kept if is_object else list(kept.values())
 
 
-def dotted(path: ApiPath) -> str:
+def dotted(path: ValuePath) -> str:
     """`spec.ports[0].name`, as the server's messages write it."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
