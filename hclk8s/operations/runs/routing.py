@@ -13,7 +13,7 @@ from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.terraform_state.provider import TerraformStateProvider, unsupported
-from hclk8s.state.records import BuiltinRecord, ObjectRecord, Record, RequestRecord
+from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, Record, RequestRecord
 from hclk8s.state.terraform.format import TerraformState
 
 #: The native providers, by the type that a configuration gives them.
@@ -51,6 +51,8 @@ def support_of(provider_type: str, address: ResourceAddress | None) -> Support:
 
 
 def provider_of_record(record: Record) -> type[Provider]:
+    if isinstance(record, PluginRecord):
+        return _BY_PROVIDER_TYPE[record.source.rpartition("/")[2]]
     return _BY_RECORD_TYPE[type(record)]
 
 

@@ -1,0 +1,65 @@
+"""A provider is one class and one row in the routing table. docs/architecture.md points here as its example."""
+
+import pytest
+
+from hclk8s.config.schema import AttributeSchema, BlockSchema
+from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.provider import Provider, Result
+from hclk8s.hcl.types import STRING
+from hclk8s.operations.runs import routing
+from hclk8s.state.model import Put
+from hclk8s.state.records import PluginRecord
+from tests.support.folders import Folder
+
+SHELF = {}
+SCHEMA = BlockSchema({"text": AttributeSchema(STRING, required=True)})
+
+
+class NoteProvider(Provider):
+    """Keeps each note in a dictionary, under its address."""
+
+    async def plan(self, request):
+        change = request.new_change(Change)
+        change.record = request.claim_own(PluginRecord)
+        change.after = change.attributes = change.arguments = request.block.decode(SCHEMA)
+        change.before = SHELF.get(change.address)
+        if change.before != change.after:
+            change.action = Action.UPDATE if change.before else Action.CREATE
+        return change
+
+    async def apply(self, block, change):
+        SHELF[change.address] = note = block.decode(SCHEMA)
+        record = PluginRecord(change.address, change.provider, source="example.test/shelf/note", attributes=note)
+        self.run.journal.note(Put(record))
+        return Result(note)
+
+    async def delete(self, clearance, change):
+        del SHELF[clearance.record.address]
+        return Result()
+
+
+@pytest.fixture
+def notes(tmp_path, monkeypatch):
+    monkeypatch.setitem(routing._BY_PROVIDER_TYPE, "note", NoteProvider)
+    SHELF.clear()
+    return Folder(tmp_path, "", "").write(
+        'resource "note_text" "a" { text = "one" }\nresource "note_text" "b" { text = "${note_text.a.text}!" }\n'
+    )
+
+
+def test_it_creates_updates_repairs_and_deletes(notes):
+    notes.settle()
+    assert list(SHELF.values()) == [{"text": "one"}, {"text": "one!"}]
+    assert notes.edit('"one"', '"two"').actions() == {"note_text.a": "update", "note_text.b": "update"}
+    notes.settle()
+    SHELF.popitem()
+    assert notes.actions() == {"note_text.b": "create"}
+    notes.settle()
+    notes.destroy()
+    assert SHELF == {}
+
+
+def test_the_gate_guards_it(notes):
+    notes.edit('{ text = "one" }', '{\n text = "one"\n lifecycle { prevent_destroy = true }\n}').settle()
+    assert "prevent_destroy" in notes.refusal(mode=Mode.DESTROY)
