@@ -12,7 +12,7 @@ from hclk8s.config.addresses import (
 )
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.format.records import record_from_json, record_to_json
-from hclk8s.state.records import Record
+from hclk8s.state.records import BuiltinRecord
 
 keys = st.none() | st.integers(0, 10**6) | st.text() | st.text('$%{"\\].')
 
@@ -23,7 +23,7 @@ keys = st.none() | st.integers(0, 10**6) | st.text() | st.text('$%{"\\].')
 def test_an_address_survives_printing_and_json(module_key, key, mode):
     address = InstanceAddress((ModuleStep("m", module_key),), mode, "a_b", "c-d", key)
     assert parse_instance_address(str(address)) == address
-    stored = record_to_json(Record(address))
+    stored = record_to_json(BuiltinRecord(address, instance_id="a"))
     assert record_from_json(stored).address == address
     assert str(address).isprintable()
 

@@ -61,9 +61,8 @@ def test_the_least_recently_used_entries_go(bound, size, folder, monkeypatch):
 
 def test_only_a_change_to_the_parser_makes_a_later_run_parse_again(tmp_path):
     copy = tmp_path / "copy" / "hclk8s"
-    shutil.copytree(Path(hclk8s.__file__).parent / "hcl", copy / "hcl")
-    for name in ("caches.py", "files.py"):
-        shutil.copy(Path(hclk8s.__file__).with_name(name), copy)
+    for name in ("hcl", "base"):
+        shutil.copytree(Path(hclk8s.__file__).with_name(name), copy / name)
     (copy / "__init__.py").touch()
     script = (
         "import sys; from hclk8s.hcl import parser as p; p.parse_file(p.Source('a', '')); print('lark' in sys.modules)"

@@ -143,5 +143,5 @@ def test_terraforms_state_is_taken_over_without_the_text(in_modules):
     state = {"version": 4, "lineage": "old", "serial": 1, "resources": resources}
     assert in_modules.write(json.dumps(state), "terraform.tfstate").actions() == {}
     in_modules.settle()
-    assert [each["attributes"]["result"]["id"] for each in in_modules.state["records"]] == ["b", "a"]
+    assert [each["instance_id"] for each in in_modules.state["records"]] == ["b", "a"]
     assert "hunter2" not in in_modules.state_text

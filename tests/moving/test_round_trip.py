@@ -112,7 +112,7 @@ def test_round_trip(second_sandbox, tmp_path_factory, seed, typed, verb):
 
     again = Folder(tmp_path_factory.mktemp("again"), second_sandbox.kubeconfig, elsewhere)
     (again.path / "main.tf").write_text(outcome.text.replace(namespace, elsewhere))
-    by_kind = {identity.kind: str(address) for address, identity in outcome.imported}
+    by_kind = {name.split()[0]: str(address) for address, name in outcome.imported}
     assert not again.attempt(wait=False, targets=(by_kind["Namespace"],)).errors
     kubectl("create", "serviceaccount", "default", "-n", elsewhere)
     assert not again.attempt(wait=False, excludes=(by_kind["LimitRange"], by_kind["ResourceQuota"])).errors

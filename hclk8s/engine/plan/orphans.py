@@ -19,18 +19,14 @@ async def with_orphans(providers: Providers, walked: Iterable[Change]) -> tuple[
     if run.options.mode is Mode.DESTROY:
         orphans, doomed = run.prior.records, destroyed(run.prior.records, run.options)
     else:
-        changes = list(walked)
+        changes, superseded = list(walked), set()
         for change in changes:
-            # Another block has turned out to describe the old object.
-            if (
-                change.action is Action.REPLACE
-                and change.supersedes
-                and change.record
-                and run.prior.is_claimed(change.record)
-            ):
-                change.become_creation()
-        replaced = {each.record.key for each in changes if each.action is Action.REPLACE and each.record}
-        orphans = [each for each in run.prior.unclaimed() if each.key not in replaced]
+            if change.action is Action.REPLACE and change.supersedes and change.record:
+                if run.prior.is_claimed(change.record):
+                    change.become_creation()  # Another block has turned out to describe the old object.
+                else:
+                    superseded.add(change.record.key)
+        orphans = [each for each in run.prior.unclaimed() if each.key not in superseded]
         doomed = [each for each in orphans if run.options.mode is Mode.NORMAL and run.graph.includes(each.address)]
     going = {record.key for record in doomed}
     held = {change.address for change in changes if change.record}

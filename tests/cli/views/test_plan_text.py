@@ -11,22 +11,24 @@ from hclk8s.cli.views.markdown import plan_markdown
 from hclk8s.cli.views.plan import show_plan
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
+from hclk8s.engine.model.changes import Action, Drift, OutputChange, Plan
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.hcl.values import UNKNOWN, ListValue, sensitive
 from hclk8s.mapping.objects import Identity
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
+from hclk8s.state.model import State
 
 
 def change(action, before=None, after=None, name="a", **more):
-    return Change(parse_instance_address(f"kubernetes_pod.{name}"), action, before=before, after=after, **more)
+    return ObjectChange(parse_instance_address(f"kubernetes_pod.{name}"), action, before=before, after=after, **more)
 
 
 def plan_of(*changes, outputs=(), warnings=(), left=(), **options):
-    hidden = {"inputs": {}, "state_version": "", "records": [], "values": {}, "clusters": {}, "definitions": {}}
+    hidden = {"inputs": {}, "state_version": "", "state": State(), "values": {}}
     parts = map(list, (changes, outputs, warnings, left))
-    return Plan(PlanOptions(**options), "default", "", *parts, **hidden, terraform=None)
+    return Plan(PlanOptions(**options), "default", "", *parts, **hidden)
 
 
 @pytest.fixture
