@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test model parity demo lint venv lock
+.PHONY: bench test model parity aws demo lint venv lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
@@ -16,6 +16,10 @@ model: $(INSTALLED)
 # Every resource type and data source, through OpenTofu and through hclk8s.
 parity: $(INSTALLED)
 	$(BIN)/pytest tests/parity $(ARGS)
+
+# The aws plugin against moto, beside OpenTofu. It downloads 300 MB, which unpack to 1.3 GB.
+aws: $(INSTALLED)
+	$(BIN)/pytest tests/aws $(ARGS)
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
@@ -35,14 +39,14 @@ venv: $(INSTALLED)
 $(INSTALLED): setup.cfg requirements-dev.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hclk8s needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements-dev.lock --editable ".[sandbox,dev]"
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.lock --editable ".[sandbox,s3,gcs,azure,pg,dev]"
 	$(BIN)/python -m compileall -q hclk8s
 	touch $@
 
 # Pins the newest versions that setup.cfg allows. Run it with the oldest supported Python.
 lock:
 	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/python -m pip install --quiet --editable ".[sandbox,dev]"
+	build/lock/bin/python -m pip install --quiet --editable ".[sandbox,s3,gcs,azure,pg,dev]"
 	echo '# Written by "make lock".' > build/lock/pins
 	build/lock/bin/python -m pip list --format=freeze --exclude hclk8s --exclude pip --exclude setuptools >> build/lock/pins
 	mv build/lock/pins requirements-dev.lock

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.plugins import HELM_3, SMALL, plugin_flags
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 # For each example, kubectl's arguments for some object that it makes.
 MADE = {
     "autoscaler": ["horizontalpodautoscaler/terraform-example"],
     "custom-resources": ["placementbinding/audit", "clusterworkloadresourcemapping/cronjobs.batch"],
+    "generated-secrets": ["--namespace=generated-secrets", "secret/database", "secret/web-tls"],
+    "helm": ["--namespace=helm-example", "deployment/web", "secret/web"],
     "library": ["--namespace=shop", "deployment/web", "statefulset/db", "ingress/web", "networkpolicy/db"],
     "teams": ["--namespace=team-payments", "resourcequota/team", "rolebinding/editors", "namespace/team-search"],
     "web-app": ["--namespace=web-app", "deployment/web", "secret/web", "horizontalpodautoscaler/web"],
@@ -20,6 +24,7 @@ MADE = {
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()))
 def test_example(name, cli, kubectl, tmp_path):
     folder = shutil.copytree(EXAMPLES / name, tmp_path / name, ignore=shutil.ignore_patterns("state", ".*"))
+    cli(folder, "init", *plugin_flags(SMALL, HELM_3)).checked()
     try:
         cli(folder, "apply", "-auto-approve").checked()
         kubectl("get", *MADE[name])

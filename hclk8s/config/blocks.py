@@ -37,7 +37,7 @@ from hclk8s.config.static_forms import (
     written_element,
 )
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Traversal
+from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Literal, Traversal
 from hclk8s.hcl.type_constraints import parse_type
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING
 from hclk8s.hcl.values import ValuePath
@@ -257,21 +257,28 @@ def read_provider(block: Block, problems: Problems) -> Provider:
     if "for_each" in content.attributes and not alias:
         raise error("Alias required", "A provider block with for_each needs an alias.", block.span)
     name = ProviderName(block.labels[0], alias)
-    return Provider(name, block.span, _with_escaped(content, body), content.expression("for_each"))
+    return Provider(
+        name, block.span, _with_escaped(content, body), content.expression("for_each"), _text(content, "version")
+    )
 
 
 def read_required_provider(attribute: Attribute) -> RequiredProvider:
-    """Only the last part of a source counts: a fork or a mirror of a provider is served like the original."""
-    provider_type, aliases = attribute.name, []
-    if source := written_element(attribute.expression, "source"):
-        provider_type = (constant(Attribute("source", source, source.span), STRING) or "").rpartition("/")[2].lower()
+    def text(name: str) -> str:
+        written = written_element(attribute.expression, name)
+        return (constant(Attribute(name, written, written.span), STRING) or "") if written else ""
+
+    # The old form gives only a version constraint, as a string.
+    version = str(attribute.expression.value) if isinstance(attribute.expression, Literal) else text("version")
+    aliases = []
     if listed := written_element(attribute.expression, "configuration_aliases"):
         for item in list_items(Attribute("configuration_aliases", listed, listed.span)):
             name = provider_name(item)
             if name.name != attribute.name:
                 raise error("Invalid configuration_aliases", f'Each must start with "{attribute.name}.".', item.span)
             aliases.append(name.alias)
-    return RequiredProvider(provider_type, tuple(filter(None, aliases)), attribute.span)
+    return RequiredProvider(
+        (text("source") or attribute.name).lower(), version, tuple(filter(None, aliases)), attribute.span
+    )
 
 
 def read_check(block: Block, problems: Problems) -> Iterator[Check | Resource]:

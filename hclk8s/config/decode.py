@@ -124,6 +124,10 @@ class _Decoder:
         else:
             found = [self.body(block.body, nested.block, scope, block.span)]
         earlier = arguments.get(name)
+        if earlier is not None and type(earlier) not in (list, Unknown):
+            raise error(
+                "Duplicate argument", f'"{name}" is set as an argument, so it cannot be written as a block too.'
+            )
         if found is None or type(earlier) is Unknown:
             arguments[name] = UNKNOWN
         elif found:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hclk8s.config.addresses import Mode, Target
+from hclk8s.config.addresses import Mode, ResourceAddress, Target
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.syntax import Attribute, Body, Expression, Traversal
 from hclk8s.hcl.types import Type
@@ -135,6 +135,8 @@ class Provider:
     span: Span
     body: Body
     for_each: Expression | None
+    #: The old place for a version constraint.
+    version: str = ""
 
     @property
     def is_empty(self) -> bool:
@@ -144,9 +146,15 @@ class Provider:
 
 @dataclass(frozen=True, slots=True)
 class RequiredProvider:
-    type: str
+    source: str
+    version: str
     aliases: tuple[str, ...]
     span: Span
+
+    @property
+    def type(self) -> str:
+        """Only this part says whether a provider is native, so a fork or a mirror is served like the original."""
+        return self.source.rpartition("/")[2]
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +185,7 @@ class Provisioner(NamedTuple):
     type: str
     body: Body
     connection: Body | None
+    continues_on_failure: bool
 
 
 class KeyedName(NamedTuple):
@@ -226,6 +235,11 @@ class Module:
         required = self.required_providers.get(local_name)
         return required.type if required else local_name
 
+    def provider_source(self, local_name: str) -> str:
+        """As it is written, perhaps with no host or namespace."""
+        required = self.required_providers.get(local_name)
+        return required.source if required else local_name
+
 
 @dataclass(frozen=True, slots=True)
 class Configuration:
@@ -240,6 +254,15 @@ class Configuration:
     @property
     def root(self) -> Module:
         return self.modules[()]
+
+    def block(self, address: ResourceAddress) -> Resource | None:
+        module = self.modules.get(address.module)
+        return module.resources.get(ResourceName(*address[1:])) if module else None
+
+    def provider_source(self, address: ResourceAddress) -> str:
+        """The source of the provider that a block uses, as its module writes it."""
+        module, block = self.modules.get(address.module, self.root), self.block(address)
+        return module.provider_source(block.provider.name if block else address.type.partition("_")[0])
 
     def snapshot(self) -> Snapshot:
         """All that `load_configuration` needs to give this configuration again, whatever becomes of the files."""

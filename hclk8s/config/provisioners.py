@@ -1,9 +1,9 @@
-"""Provisioner and connection blocks. hclk8s runs none, but it checks them as OpenTofu does."""
+"""Provisioner and connection blocks. hclk8s runs only `local-exec`, and checks all as OpenTofu does."""
 
 from collections.abc import Iterable, Mapping
 
 from hclk8s.config.bodies import Content, body_references, split
-from hclk8s.config.decode import decode
+from hclk8s.config.decode import Arguments, decode
 from hclk8s.config.model import Provisioner
 from hclk8s.config.problems import Problems
 from hclk8s.config.schema import AttributeSchema, BlockSchema
@@ -20,9 +20,10 @@ def _schema(required: str, strings: str, **others: Type) -> BlockSchema:
     return BlockSchema({name: AttributeSchema(each, required=name == required) for name, each in types.items()})
 
 
+LOCAL_EXEC = "local-exec"
 _SCHEMAS: Mapping[str, BlockSchema] = {
     "file": _schema("destination", "source content"),
-    "local-exec": _schema(
+    LOCAL_EXEC: _schema(
         "command", "working_dir", interpreter=ListType(STRING), environment=MapType(STRING), quiet=BOOL
     ),
     "remote-exec": _schema("", "script", inline=ListType(STRING), scripts=ListType(STRING)),
@@ -54,12 +55,14 @@ def _read_provisioner(block: Block, shared: Block | None, problems: Problems) ->
     content, body = split(block, _KEYWORDS, {"connection": 0, "_": 0}, problems)
     if escaped := content.at_most_one("_"):
         body = body._replace(attributes=body.attributes | escaped.body.attributes)
-    _keyword(content, "on_failure")
+    continues = _keyword(content, "on_failure") == "continue"
     connections = [each.body for each in (shared, content.at_most_one("connection")) if each]
     # The provisioner's own connection block overrides the resource's, argument by argument.
     merged = {name: attribute for each in connections for name, attribute in each.attributes.items()}
     connection = connections[-1]._replace(attributes=merged) if connections else None
-    provisioner = Provisioner(_keyword(content, "when") == "destroy", block.span, block.labels[0], body, connection)
+    provisioner = Provisioner(
+        _keyword(content, "when") == "destroy", block.span, block.labels[0], body, connection, continues
+    )
     for reference in provisioner_references([provisioner]) if provisioner.on_destroy else ():
         if reference.root not in _NAMES_ON_DESTROY and (reference.root, *reference.steps[:1]) != ("each", "key"):
             detail = "It and its connection may refer only to self, count.index, each.key, path and terraform."
@@ -81,6 +84,10 @@ def provisioner_references(provisioners: Iterable[Provisioner]) -> list[Traversa
     return list(dict.fromkeys(reference for body in bodies for reference in body_references(body)))
 
 
+def provisioner_arguments(provisioner: Provisioner, scope: Scope) -> Arguments:
+    return decode(provisioner.body, _SCHEMAS[provisioner.type], scope)
+
+
 def check_provisioners(provisioners: Iterable[Provisioner], scope: Scope) -> None:
     """Evaluate their arguments, only to raise with every mistake in them."""
     problems, scope = Problems(), scope.child({"self": UNKNOWN})
@@ -89,7 +96,7 @@ def check_provisioners(provisioners: Iterable[Provisioner], scope: Scope) -> Non
             if each.type not in _SCHEMAS:
                 detail = f'There is no provisioner named "{each.type}".{did_you_mean(each.type, _SCHEMAS)}'
                 raise error("Unknown provisioner", detail, each.span)
-            decode(each.body, _SCHEMAS[each.type], scope)
+            provisioner_arguments(each, scope)
         if each.connection:
             with problems:
                 decode(each.connection, _CONNECTION, scope)

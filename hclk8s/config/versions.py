@@ -1,4 +1,4 @@
-"""Module versions, and the constraints that choose among them."""
+"""The versions of modules and providers, and the constraints that choose among them."""
 
 from __future__ import annotations
 
@@ -74,3 +74,23 @@ def newest_allowed(versions: Iterable[str], constraint: str) -> str | None:
         and all(clause.allows(version) for clause in clauses)
     ]
     return max(allowed)[1] if allowed else None
+
+
+#: How a lock file orders the clauses that name one version. `~>` is listed with the numbers that it pins.
+_CLAUSE_ORDER = ((">", 0), (">=", 0), ("=", 0), ("~>", 2), ("~>", 1), ("<=", 0), ("<", 0), ("!=", 0))
+
+
+def normalised(constraints: Iterable[str]) -> str:
+    """All the constraints as one, in the only spelling that Terraform accepts in a lock file."""
+    spelt = {}
+    for text in (each for constraint in constraints for each in constraint.split(",") if each.strip()):
+        comparison, version, pinned = _parse_clause(text)
+        numbers = ".".join(map(str, version.numbers[: 2 if pinned == 1 else 3]))
+        prerelease = "" if version.is_release else "-" + ".".join(part for *_, part in version.prerelease)
+        place = version, _CLAUSE_ORDER.index((comparison, pinned))
+        spelt[place] = f"{comparison} {numbers}{prerelease}".removeprefix("= ")
+    return ", ".join(spelt[place] for place in sorted(spelt))
+
+
+def meets(version: str, constraints: str) -> bool:
+    return not constraints or newest_allowed([version], constraints) is not None

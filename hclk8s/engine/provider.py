@@ -2,7 +2,7 @@
 
 The engine owns Terraform's lifecycle: it evaluates blocks in order, moves and forgets records, judges deletions and
 orders an apply. A provider says what a block's change is, and makes it. A new one subclasses `Provider`, implements
-`plan` and `apply`, and gets a row in `operations/runs/routing.py`. Every other method has a default.
+`plan` and `apply`, and gets a row in `operations/runs/native.py`. Every other method has a default.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, TypeAlias, TypeVar
+from typing import ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.config.decode import Arguments, decode
@@ -24,7 +24,7 @@ from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import Round, Stopped, all_of
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.values import UNKNOWN, Value
 from hclk8s.state.records import Record, Status
@@ -58,6 +58,8 @@ class ProviderBlock(NamedTuple):
     node: ProviderNode
     address: ProviderAddress
     scope: Scope
+    #: It refers to a resource that is yet to be created, such as a cluster or the file with its credentials.
+    awaits_creation: bool = False
 
 
 @dataclass(slots=True)
@@ -165,13 +167,16 @@ class Provider(ABC):
     All methods run on one thread. Requests belong on `run.workers`, and warnings in `run.warnings`.
     """
 
+    #: Whether it is given the folder's installed plugins.
+    hosts_plugins: ClassVar[bool] = False
+
     def __init__(self, run: RunContext) -> None:
         self.run = run
 
     async def configure(self, block: ProviderBlock) -> bool:
         """Take note of a configuration, and connect only once something needs it.
 
-        Return False if it is not wholly known. An apply then offers it again, after its dependencies are applied.
+        Return False if it cannot be used yet. An apply then offers it again, after its dependencies are applied.
         """
         return True
 
@@ -277,7 +282,7 @@ class Providers(ABC):
     def of_record(self, record: Record) -> Provider: ...
 
     @abstractmethod
-    def explain_unavailable(self, blocks: Sequence[tuple[InstanceAddress | str, Span]]) -> list[Diagnostic]: ...
+    def explain_unavailable(self, blocks: Mapping[str, ResourceNode]) -> list[Diagnostic]: ...
 
     @abstractmethod
     def for_run(self, run: RunContext) -> Providers:
@@ -287,10 +292,10 @@ class Providers(ABC):
         provider = str(self.run.evaluation.provider_of(node, instance.address))
         return Block(node, instance.address, instance.scope, provider, walk_round)
 
-    async def configure(self, node: ProviderNode) -> bool:
+    async def configure(self, node: ProviderNode, *, awaits_creation: bool = False) -> bool:
         """Configure each instance of a provider block, and return whether all were wholly known."""
         are_known = [
-            await provider.configure(ProviderBlock(node, address, scope))
+            await provider.configure(ProviderBlock(node, address, scope, awaits_creation))
             for provider in self.of_configuration(node)
             for address, scope in self.run.evaluation.provider_instances(node).items()
         ]

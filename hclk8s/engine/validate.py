@@ -1,12 +1,13 @@
 """Walking a configuration with no state and no connection, for `validate`, `render` and the gate."""
 
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.config.provisioners import check_provisioners
+from hclk8s.config.provisioners import LOCAL_EXEC, check_provisioners
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.provider import Providers, Survey
 from hclk8s.engine.run.context import Phase, blaming
+from hclk8s.engine.run.provisioners import unsupported_provisioner
 from hclk8s.engine.run.walk import Postponed, Walk
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
 from hclk8s.hcl.values import UNKNOWN, Value
 
 
@@ -58,8 +59,10 @@ class _Surveyor:
                     values[instance.address] = await self._providers.of_block(block).validate(block)
                     if self._run.phase is Phase.VALIDATE and node.resource.provisioners:
                         check_provisioners(node.resource.provisioners, instance.scope)
-                        detail = "Only Terraform runs provisioners, so a plan will refuse this block."
-                        self._run.warnings.append(warning(f"{node.address} has a provisioner", detail, node.span))
+                        others = (each for each in node.resource.provisioners if each.type != LOCAL_EXEC)
+                        self._run.warnings += (
+                            unsupported_provisioner(each, node.address, Severity.WARNING) for each in others
+                        )
             except Postponed:
                 is_postponed = True
             except DiagnosticError as failure:

@@ -203,6 +203,14 @@ def marked_paths(value: Value, mark: str = SENSITIVE) -> list[ValuePath]:
     return [(step, *path) for step, each in entries if type(each) not in SCALARS for path in marked_paths(each, mark)]
 
 
+def every_marked_path(value: Value) -> list[ValuePath]:
+    """The sensitive places, including those inside another, as Terraform's state lists them."""
+    plain, marks = unmark(value)
+    entries = plain.items() if isinstance(plain, dict) else enumerate(_children(plain))
+    inner = [(step, *path) for step, each in entries if type(each) not in SCALARS for path in every_marked_path(each)]
+    return [(), *inner] if SENSITIVE in marks else inner
+
+
 def is_known(value: Value) -> bool:
     """Whether nothing in the value, at any depth, is unknown."""
     kind = type(value)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from hclk8s.base.times import current_time
-from hclk8s.config.addresses import ProviderAddress, parse_provider_address, parse_target
+from hclk8s.config.addresses import ProviderAddress, ResourceAddress, parse_provider_address, parse_target
 from hclk8s.config.inputs import Inputs, collect_inputs
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, Variable
 from hclk8s.engine.graph.graph import Graph, build_graph
+from hclk8s.engine.graph.nodes import Support, SupportOf
 from hclk8s.engine.model.changes import Applied, Plan
 from hclk8s.engine.model.events import Listener, Notice
 from hclk8s.engine.model.options import Mode, PlanOptions, Settings
@@ -26,17 +27,23 @@ from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.validate import survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
 from hclk8s.hcl.values import Value
-from hclk8s.mapping.functions import KUBERNETES_FUNCTIONS
-from hclk8s.operations.runs.routing import Routing, Surroundings, support_of
-from hclk8s.providers.kubernetes.access.connections import Connections, replaces_connection
+from hclk8s.operations.runs.functions import ProviderFunctions
+from hclk8s.operations.runs.native import hosting, is_replaced, offline_support
+from hclk8s.operations.runs.ownership import Ownership
+from hclk8s.operations.runs.requirements import Requirement, required_plugins
+from hclk8s.operations.runs.routing import Routing, Surroundings
+from hclk8s.plugins.sources import ProviderSource
+from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.state.backends.choosing import open_store
-from hclk8s.state.backends.settings import Access
+from hclk8s.state.backends.settings import KUBERNETES, LOCAL, Access, declared_type
 from hclk8s.state.backends.workspaces import current_workspace, holders_elsewhere
 from hclk8s.state.model import State
-from hclk8s.state.records import Record
 from hclk8s.state.store import Store
 from hclk8s.state.terraform.finding import find_terraform_state, refuse_leftover_state
 from hclk8s.state.terraform.format import TerraformState
+
+if TYPE_CHECKING:
+    from hclk8s.plugins.installed import InstalledPlugins
 
 
 class Project:
@@ -59,16 +66,16 @@ class Project:
         self.stop = threading.Event()
         self.connections = Connections(folder, self.settings, listener)
         self._is_locked = False
-        #: The last graph and what it was built from, as an apply needs the same one as its plan.
-        self._graph: tuple[Configuration, frozenset[ProviderAddress] | None, Graph] | None = None
+        #: The last plan and its graph, which its apply need not build again.
+        self._planned: tuple[Plan, Graph] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.connections.close()
-        if "store" in self.__dict__:
-            self.store.close()
+        for name in self.__dict__.keys() & {"store", "plugins"}:
+            getattr(self, name).close()
 
     @cached_property
     def workspace(self) -> str:
@@ -124,6 +131,18 @@ class Project:
     def terraform(self) -> TerraformState | None:
         return find_terraform_state(self.configuration, self.workspace, **self.access)
 
+    @cached_property
+    def plugins(self) -> InstalledPlugins:
+        from hclk8s.plugins.installed import InstalledPlugins
+        from hclk8s.plugins.process import Launch
+
+        launch = Launch(self.folder, self.settings.environ, self.stop, self.settings.plugin_log)
+        return InstalledPlugins(launch, lambda source: self._requirements.get(source, Requirement()).version)
+
+    @cached_property
+    def _requirements(self) -> Mapping[ProviderSource, Requirement]:
+        return required_plugins(self.configuration, (), self.plugins.resolved)
+
     @contextmanager
     def locked(self, operation: str) -> Iterator[None]:
         """Keep other runs out. It may be nested, to hold the lock from a plan through to its apply."""
@@ -152,16 +171,36 @@ class Project:
         self.listener(Notice(f"Reading Terraform's state in {self.terraform.description}, which is never changed."))
         return taken_over(self.terraform, self.configuration, stored)
 
-    def graph(self, records: Sequence[Record] | None = None, options: PlanOptions | None = None) -> Graph:
-        """Given the records, it leaves out the providers that neither they nor any block use."""
-        names = {record.provider for record in records or () if record.provider}
-        in_state = None if records is None else frozenset(parse_provider_address(name).block for name in names)
-        if self._graph is None or self._graph[0] is not self.configuration or self._graph[1] != in_state:
-            graph = build_graph(self.configuration, support_of, partial(replaces_connection, self.settings), in_state)
-            self._graph = self.configuration, in_state, graph
-        graph = self._graph[2]
+    def graph(self, ownership: Ownership | None = None) -> Graph:
+        """The whole configuration. With no `ownership`, other providers' blocks are not evaluated."""
+        return self._built(self._support(ownership) if ownership else offline_support, None)
+
+    def ownership(self, state: State) -> Ownership:
+        is_elsewhere = (
+            declared_type(self.configuration) not in (LOCAL, KUBERNETES) and not self.settings.rehearsal_folder
+        )
+        return Ownership(self.configuration, state, lambda: self.terraform, is_elsewhere=is_elsewhere)
+
+    def _support(self, ownership: Ownership) -> SupportOf:
+        def is_hosted(address: ResourceAddress) -> bool:
+            if address.mode == "ephemeral" or not ownership.is_wholly_terraforms(address):
+                return True
+            return address.mode == "data" and self.plugins.is_installed(self.configuration.provider_source(address))
+
+        return hosting(is_hosted)
+
+    def _built(self, support_of: SupportOf, in_state: Collection[ProviderAddress] | None) -> Graph:
+        graph = build_graph(self.configuration, support_of, partial(is_replaced, self.settings), in_state)
         self._refuse_unused_contexts()
-        if options is None or not (options.targets or options.excludes):
+        return graph
+
+    def selected_graph(self, support_of: SupportOf, state: State, options: PlanOptions) -> Graph:
+        """What a run walks: only the providers that a block or a record uses, and only what the options select."""
+        records = [each for each in (*state.records.values(), *state.intents.values()) if each.provider]
+        graph = self._built(
+            support_of, {parse_provider_address(name).block for name in {each.provider for each in records}}
+        )
+        if not (options.targets or options.excludes):
             return graph
         if options.targets and options.excludes:
             raise error("Incompatible options", "-target and -exclude cannot be combined.")
@@ -169,12 +208,10 @@ class Project:
         is_destroy = options.mode is Mode.DESTROY
         reached = [
             each
-            for each in records or ()
+            for each in records
             if is_destroy or not targets or any(target.contains(each.address) for target in targets)
         ]
-        return graph.select(
-            targets, excludes, {parse_provider_address(each.provider).block for each in reached if each.provider}
-        )
+        return graph.select(targets, excludes, {parse_provider_address(each.provider).block for each in reached})
 
     def _refuse_unused_contexts(self) -> None:
         """A misspelt alias would leave its provider on the cluster that the flag was meant to avoid."""
@@ -205,6 +242,7 @@ class Project:
         time: str = "",
         state: State | None = None,
         options: PlanOptions | None = None,
+        ownership: Ownership | None = None,
     ) -> Providers:
         """The providers for one walk over the graph, with that walk's context as their `run`."""
         run = RunContext(
@@ -214,19 +252,20 @@ class Project:
             self.workspace,
             self.settings,
             time or current_time(),
-            KUBERNETES_FUNCTIONS,
+            ProviderFunctions(self.configuration, lambda source: self.plugins.find(source)),
             phase,
             options or PlanOptions(),
             state or State(),
             self.listener,
             self.stop,
         )
-        return Routing(run, Surroundings(self.connections, lambda: self.terraform, self.workspace_holding))
+        return Routing(run, Surroundings(self.connections, lambda: self.plugins, ownership, self.workspace_holding))
 
     def validate(self) -> list[Diagnostic]:
         """Every error and warning that can be found with no cluster, no state and no variables."""
         try:
-            return asyncio.run(survey(self.providers(self.graph(), Phase.VALIDATE, inputs={}))).diagnostics
+            every_block = self._built(lambda *_: Support.NATIVE, None)
+            return asyncio.run(survey(self.providers(every_block, Phase.VALIDATE, inputs={}))).diagnostics
         except DiagnosticError as failure:
             return list(failure.diagnostics)
 
@@ -239,10 +278,7 @@ class Project:
             )
         stored = self.store.read()
         state = self._continued(stored)
-        graph = self.graph([*state.records.values(), *state.intents.values()], options)
-        plan = asyncio.run(
-            make_plan(self.providers(graph, Phase.PLAN, state=state, options=options), stored.version_token)
-        )
+        plan = self._plan(state, options, stored.version_token)
         plan.warnings[:0] = [*self.inputs.warnings, *self._terraform_warnings(state)]
         if options.mode is Mode.DESTROY and not stored.exists and self.terraform is None:
             detail = (
@@ -251,6 +287,21 @@ class Project:
             )
             plan.warnings.append(warning("No state was found", detail))
         return plan
+
+    def _plan(self, state: State, options: PlanOptions, state_version: str) -> Plan:
+        ownership = self.ownership(state)
+        while True:
+            shared, graph = set(ownership.shared), self.selected_graph(self._support(ownership), state, options)
+            providers = self.providers(graph, Phase.PLAN, state=state, options=options, ownership=ownership)
+            try:
+                plan = asyncio.run(make_plan(providers, state_version))
+            except DiagnosticError:
+                if ownership.shared == shared:
+                    raise
+            else:
+                ownership.note_deletions(plan)
+                self._planned = plan, graph
+                return plan
 
     def workspace_holding(self, uid: str) -> str:
         """The name of another workspace whose state has the object with this UID, or "" if there is none."""
@@ -263,7 +314,7 @@ class Project:
         return holders_elsewhere(self.configuration, self.workspace, **self.access)
 
     def _terraform_warnings(self, state: State) -> list[Diagnostic]:
-        theirs = self.terraform if state.terraform else None
+        theirs = self.terraform if state.terraform and not state.terraform.is_ended else None
         if theirs is None or (state.terraform and (theirs.lineage, theirs.serial) == state.terraform[:2]):
             return []
         from hclk8s.operations.import_export.takeover import is_native
@@ -287,7 +338,12 @@ class Project:
             raise error(
                 "The plan is another workspace's", f'It is for "{plan.workspace}", and this is "{self.workspace}".'
             )
-        graph = self.graph([*plan.state.records.values(), *plan.state.intents.values()], plan.options)
+        is_last = self._planned and self._planned[0] is plan
+        graph = (
+            self._planned[1]
+            if self._planned and is_last
+            else self.selected_graph(hosting(set(plan.hosted).__contains__), plan.state, plan.options)
+        )
         providers = self.providers(graph, Phase.APPLY, inputs=self.inputs.values | plan.inputs, time=plan.time)
         with self.locked("apply"):
             if self._saved and plan.state_version == State().version_token:

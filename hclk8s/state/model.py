@@ -22,6 +22,12 @@ class TerraformOrigin(NamedTuple):
     values: dict[str, dict[str, Any]] | None = None
     #: The serial that an apply last read those resources from, if that is a later one.
     applied_serial: int | None = None
+    #: The addresses there of the other providers' instances that `takeover` has made ours.
+    taken: list[str] | None = None
+    #: It held no other provider's resources, so none is left to Terraform if it can no longer be read.
+    left_nothing: bool | None = None
+    #: A bare `takeover` has taken everything, so it is never read again.
+    is_ended: bool | None = None
 
 
 class Intend(NamedTuple):

@@ -60,6 +60,11 @@ class Record:
         return ""
 
     @property
+    def provider_source(self) -> str:
+        """The plugin that runs it, if one does."""
+        return ""
+
+    @property
     def object_key(self) -> Hashable | None:
         """Equal for records of the same object, if an object can be recognised at another address."""
         return None
@@ -191,6 +196,8 @@ class PluginRecord(Record):
     resource_identity: Mapping[str, Any] = field(default_factory=dict)
     identity_version: int = 0
     create_before_destroy: bool = False
+    #: What hclk8s itself remembers of the resource. The plugin never sees it.
+    notes: Mapping[str, str] = field(default_factory=dict)
 
     def _short_id(self) -> str:
         return short_digest(repr(self.attributes))
@@ -199,6 +206,10 @@ class PluginRecord(Record):
     def id(self) -> str:
         is_secret = ("id",) in self.sensitive_paths
         return value if isinstance(value := self.attributes.get("id"), str) and not is_secret else ""
+
+    @property
+    def provider_source(self) -> str:
+        return self.source
 
     @property
     def is_tentative(self) -> bool:

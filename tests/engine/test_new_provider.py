@@ -1,4 +1,4 @@
-"""A provider is one class and one row in the routing table. docs/architecture.md points here as its example."""
+"""A provider is one class and one row in a table. docs/architecture.md points here as its example."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.provider import Provider, Result
 from hclk8s.hcl.types import STRING
-from hclk8s.operations.runs import routing
+from hclk8s.operations.runs.native import NATIVE_PROVIDERS
 from hclk8s.state.model import Put
 from hclk8s.state.records import PluginRecord
 from tests.support.folders import Folder
@@ -41,7 +41,7 @@ class NoteProvider(Provider):
 
 @pytest.fixture
 def notes(tmp_path, monkeypatch):
-    monkeypatch.setitem(routing._BY_PROVIDER_TYPE, "note", NoteProvider)
+    monkeypatch.setitem(NATIVE_PROVIDERS, "note", NoteProvider)
     SHELF.clear()
     return Folder(tmp_path, "", "").write(
         'resource "note_text" "a" { text = "one" }\nresource "note_text" "b" { text = "${note_text.a.text}!" }\n'

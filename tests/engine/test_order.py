@@ -13,7 +13,7 @@ from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.run.steps import Edges, Stage, Step
 from hclk8s.mapping.objects import Identity
-from hclk8s.operations.runs.routing import support_of
+from hclk8s.operations.runs.native import offline_support
 from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.state.records import ObjectRecord
@@ -101,7 +101,7 @@ def test_steps_come_in_order(tmp_path, name):
     )
     edges = Edges(changes)
     ImpliedOrder(edges, {}).add()
-    before = ordered(edges, build_graph(load_configuration(tmp_path), support_of).nodes)
+    before = ordered(edges, build_graph(load_configuration(tmp_path), offline_support).nodes)
     steps = [Step(Stage[text.split()[0]], "ab".index(text[-1])) for text in expected.split(", ")]
     for earlier, later in pairwise(steps):
         assert earlier in reached(before, later)

@@ -199,9 +199,11 @@ def varied_state_2():
         private="bnVsbA==",
         resource_identity={"identifier": "orders"},
         identity_version=1,
+        notes={"chart": "example"},
         create_before_destroy=True,
     )
     rolled_back = record("rolled_back", once_sensitive=(("f:data", "*"),), inherited=Inherited(sharers=("helm",)))
     for each in (hosted, replace(hosted, deposed="1a2b3c4d"), rolled_back):
         state.records[each.key] = each
+    state.terraform = state.terraform._replace(taken=["aws_db_instance.orders"], left_nothing=True, is_ended=True)
     return state

@@ -2,15 +2,14 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from hclk8s.sandbox.locking import locked
 from hclk8s.sandbox.programs import install
 from hclk8s.sandbox.toolsets import CONTROL_PLANE, Toolset
+from tests.support.plugins import mirror_of, plugin_flags
 
 OPENTOFU = Toolset("opentofu", {"opentofu": "1.11.5", "terraform-provider-kubernetes": "3.1.0"})
 TIMEOUT = 300
@@ -102,28 +101,21 @@ class Kubectl:
 
 
 class Tofu:
-    """OpenTofu with the real provider, offline. A folder is initialised on first use."""
+    """OpenTofu with the real provider and any other plugins, offline. A folder is initialised on first use."""
 
     _NEED_NO_INIT = frozenset({"init", "fmt", "version", "metadata"})
 
-    def __init__(self, kubeconfig=None):
-        prefix = install(OPENTOFU)
+    def __init__(self, kubeconfig=None, *toolsets):
+        prefix, self.toolsets = install(OPENTOFU), toolsets
         self.program = prefix / "bin" / "tofu"
-        self.plugins = prefix / "plugins"
+        self.plugins = mirror_of(OPENTOFU)
         self.variables = {"KUBE_CONFIG_PATH": kubeconfig, "TF_CLI_CONFIG_FILE": os.devnull, "CHECKPOINT_DISABLE": 1}
-        with locked(prefix):
-            # The package files the provider under Terraform's registry, and OpenTofu looks under its own.
-            mirror, draft = self.plugins / "registry.opentofu.org", prefix / "draft"
-            if not mirror.exists():
-                shutil.rmtree(draft, ignore_errors=True)
-                shutil.copytree(self.plugins / "registry.terraform.io", draft, copy_function=os.link)
-                draft.rename(mirror)
 
     def __call__(self, folder, command, *args, env=None, stdin=None, check=True):
         if command not in self._NEED_NO_INIT and not (Path(folder) / ".terraform").exists():
             self(folder, "init", "-input=false", env=env)
         if command == "init":
-            args = (f"-plugin-dir={self.plugins}", *args)
+            args = (*plugin_flags(OPENTOFU, *self.toolsets), *args)
         env = environment(self.variables, env)
         result = run([self.program, command, *args, "-no-color"], folder=folder, env=env, stdin=stdin)
         return result.checked() if check else result

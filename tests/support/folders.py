@@ -1,6 +1,7 @@
 """A configuration folder driven through the engine in this process, which is quicker than the command line."""
 
 import json
+import os
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.options import Mode, PlanOptions, Settings
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.operations.plugins.installing import InstallOptions, install_plugins
 from hclk8s.operations.project import Project
 
 
@@ -16,7 +18,7 @@ class Folder:
 
     def __init__(self, path, kubeconfig, namespace):
         self.path, self.namespace, self.events = path, namespace, []
-        self.settings = Settings(environ={"KUBECONFIG": str(kubeconfig)})
+        self.settings = Settings(environ={"KUBECONFIG": str(kubeconfig), "PATH": os.environ["PATH"]})
 
     def write(self, text, name="main.tf"):
         (self.path / name).write_text(text.replace("NS", self.namespace))
@@ -29,6 +31,12 @@ class Folder:
 
     def use(self, kubeconfig):
         self.settings = replace(self.settings, environ={"KUBECONFIG": str(kubeconfig)})
+        return self
+
+    def init(self, *mirrors):
+        """Install the plugins that it needs from these folders."""
+        with self.project() as project:
+            install_plugins(project, InstallOptions(plugin_folders=mirrors), lambda _: None)
         return self
 
     def project(self, **keywords):

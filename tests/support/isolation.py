@@ -18,6 +18,11 @@ def isolate(monkeypatch, home, cache):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     monkeypatch.setenv("HCLK8S_PROGRAMS", str(programs))
+    # With this, `init` looks for plugins in one empty folder, and never in a registry.
+    (home / "offline.tfrc").write_text(
+        f'provider_installation {{\n  filesystem_mirror {{ path = "{home}/none" }}\n}}\n'
+    )
+    monkeypatch.setenv("TF_CLI_CONFIG_FILE", str(home / "offline.tfrc"))
     # A proxy may be needed to download the programs, but must never get a test's traffic.
     if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
         for name in ("no_proxy", "NO_PROXY"):

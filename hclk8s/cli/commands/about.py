@@ -1,15 +1,13 @@
 """Commands about the program itself."""
 
-import platform
 import sys
 
 import click
 
+from hclk8s.base.platforms import this_platform
 from hclk8s.cli.invocation.flags import switch
 from hclk8s.cli.views.printing import print_json
 from hclk8s.version import VERSION
-
-_GO_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 @click.command()
@@ -21,8 +19,7 @@ def version(as_json: bool) -> None:
     Example:
       hclk8s version -json
     """
-    machine = platform.machine().lower()
-    system = f"{platform.system().lower()}_{_GO_NAMES.get(machine, machine)}"
+    system = this_platform()
     python = sys.version.partition(" ")[0]
     if as_json:
         print_json({"version": VERSION, "platform": system, "python_version": python}, indent=2)

@@ -129,6 +129,53 @@ def convert(invocation: Invocation, files: tuple[str, ...], typed: bool) -> None
         invocation.terminal.err(f"Secrets' values are left out. Set these variables: {', '.join(generated.variables)}")
 
 
+@click.command()
+@click.argument("addresses", nargs=-1, metavar="[ADDRESS]...")
+@switch("-auto-approve", help="Do not ask first.")
+@variable_options
+@input_option
+@state_option
+@lock_options
+@pass_invocation
+def takeover(invocation: Invocation, addresses: tuple[str, ...], auto_approve: bool) -> int:
+    """Manage what Terraform's state holds. Only the state of hclk8s is written.
+
+    Until then, other providers' resources stay Terraform's. With no ADDRESS, everything is taken, and Terraform's
+    state is no longer needed.
+
+    \b
+    Example:
+      hclk8s takeover helm_release.cache module.database
+      hclk8s takeover
+    """
+    from hclk8s.cli.invocation.prompts import confirm
+    from hclk8s.hcl.diagnostics import error
+    from hclk8s.operations.import_export.taking import planned_takeover
+
+    out = invocation.terminal.out
+    with invocation.project() as project, project.locked("takeover"):
+        state, taken, is_blind = planned_takeover(project, addresses)
+        if is_blind:
+            out("Terraform's state cannot be read here. From now on, whatever is not in this state is created anew.")
+        out(
+            ["hclk8s will manage these, and their secrets will be in its state:", *(f"  {each}" for each in taken)]
+            if taken
+            else []
+        )
+        if not (auto_approve or invocation.input):
+            raise error("There is nobody to approve this", "With -input=false, give -auto-approve.")
+        if not (
+            auto_approve
+            or confirm("Do you want to take over?", "Terraform must not apply these again.", "-auto-approve")
+        ):
+            out("Takeover cancelled.")
+            return 1
+        project.store.save(state)
+    ending = "" if addresses else " Terraform's state is no longer needed."
+    out(f'Took over {counted(len(taken), "instance")}.{ending} Check with "hclk8s plan".')
+    return 0
+
+
 @click.command("import-terraform")
 @click.argument("file")
 @variable_options
@@ -193,22 +240,30 @@ def release_terraform(invocation: Invocation) -> None:
 
 
 @click.command("export-terraform")
+@option(
+    "--format",
+    "form",
+    type=click.Choice(["imports", "state"]),
+    help="A state holds every secret, and needs the cluster.",
+)
 @variable_options
 @state_option
 @pass_invocation
-def export_terraform(invocation: Invocation) -> None:
-    """Print the import blocks that hand every object to Terraform or OpenTofu.
+def export_terraform(invocation: Invocation, form: str | None) -> None:
+    """Print import blocks, or a state, that hand everything to Terraform or OpenTofu.
 
     What their provider cannot import or express is named on standard error.
 
     \b
     Example:
       hclk8s state export-terraform > imports.tf
+      hclk8s state export-terraform --format=state > exported.tfstate
     """
     from hclk8s.operations.import_export.to_terraform import import_blocks
+    from hclk8s.operations.import_export.to_terraform_state import terraform_state
 
     with invocation.project() as project:
-        text, warnings = import_blocks(project)
+        text, warnings = terraform_state(project) if form == "state" else import_blocks(project)
     print_exactly(text)
     invocation.report(warnings)
     if not (text or warnings):

@@ -10,7 +10,7 @@ from hclk8s.cli.invocation.options import input_option, lock_options, variable_o
 
 
 @click.command()
-@switch("-upgrade", help="Download every module again, at the newest version allowed.")
+@switch("-upgrade", help="Take the newest allowed version of every module and plugin.")
 @switch("-get", "downloading", default=True, help="Do not download modules.")
 @switch("-backend", default=True, help="Leave the backend alone.")
 @option("-backend-config", multiple=True, metavar="NAME=VALUE|FILE", help="Add to the backend block's arguments.")
@@ -20,8 +20,8 @@ from hclk8s.cli.invocation.options import input_option, lock_options, variable_o
 @variable_options
 @input_option
 @lock_options
-@without_effect("-plugin-dir", "DIR")
-@without_effect("-lockfile", "MODE")
+@option("-plugin-dir", multiple=True, metavar="DIR", help="Take plugins only from this folder.")
+@option("-lockfile", type=click.Choice(["readonly"]), help="Check the lock file, and never write it.")
 @without_effect("-test-directory", "DIR")
 @without_effect("-ignore-remote-version")
 @pass_invocation
@@ -34,17 +34,20 @@ def init(
     migrate_state: bool,
     force_copy: bool,
     reconfigure: bool,
+    plugin_dir: tuple[str, ...],
+    lockfile: str | None,
 ) -> None:
-    """Download modules, and settle where the state is kept.
+    """Install modules and plugins, and settle where the state is kept.
 
-    It is needed only for a module that must be downloaded, for -backend-config, and when the backend
-    changes. There are no providers to install.
+    It is needed only for a module or a plugin that must be downloaded, for -backend-config, and when
+    the backend changes. The Kubernetes providers are built in.
 
     \b
     Example:
       hclk8s init
       hclk8s init -backend-config=secret_suffix=shop -migrate-state
     """
+    from hclk8s.operations.plugins.installing import InstallOptions, install_plugins
     from hclk8s.state.backends.transfer import initialise_backend
 
     out = invocation.terminal.out
@@ -65,6 +68,8 @@ def init(
             for name in initialised.migrated:
                 out(f'Copied the state of workspace "{name}".')
             out(f"The state is kept in {initialised.description}.")
+        folders = [invocation.path(each).absolute() for each in plugin_dir]
+        invocation.report(install_plugins(project, InstallOptions(upgrade, folders, bool(lockfile), backend), out))
     is_empty = not any(configuration.files.values())
     out(f"hclk8s has been successfully initialized{', in a folder with no configuration' * is_empty}!")
 

@@ -177,3 +177,46 @@ def force_unlock(invocation: Invocation, lock_id: str, force: bool) -> int:
         project.store.force_unlock(lock_id)
     invocation.terminal.out("The state has been successfully unlocked!")
     return 0
+
+
+_allow_missing_option = switch("-allow-missing", help="Succeed even if the state has no such instance.")
+_tainting_options = together(click.argument("address"), _allow_missing_option, _reading_options, lock_options)
+
+
+@click.command()
+@_tainting_options
+@pass_invocation
+def taint(invocation: Invocation, address: str, allow_missing: bool) -> None:
+    """Mark an instance, so that the next apply replaces it.
+
+    \b
+    Example:
+      hclk8s taint random_password.database
+    """
+    _set_tainted(invocation, address, allow_missing, tainted=True)
+
+
+@click.command()
+@_tainting_options
+@pass_invocation
+def untaint(invocation: Invocation, address: str, allow_missing: bool) -> None:
+    """Keep an instance that is marked to be replaced.
+
+    \b
+    Example:
+      hclk8s untaint helm_release.cache
+    """
+    _set_tainted(invocation, address, allow_missing, tainted=False)
+
+
+def _set_tainted(invocation: Invocation, address: str, allow_missing: bool, *, tainted: bool) -> None:
+    from hclk8s.config.addresses import parse_instance_address
+    from hclk8s.operations.states.edits import set_tainted
+
+    with invocation.project() as project:
+        if allow_missing and str(parse_instance_address(address)) not in project.state().records:
+            invocation.terminal.out(f"The state has nothing at {parse_instance_address(address)}.")
+            return
+        changed = set_tainted(project, address, tainted=tainted)
+    outcome = "marked as tainted" if tainted else "successfully untainted"
+    invocation.terminal.out(f"Resource instance {changed} has been {outcome}.")

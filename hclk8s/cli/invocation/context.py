@@ -83,6 +83,7 @@ class Invocation:
             "lock": self.lock,
             "lock_timeout": self.lock_timeout,
             "log": self.terminal.err if self.verbose else None,
+            "plugin_log": self.terminal.err if _wants_plugin_logs() else None,
         }
         if self.sandbox:
             from hclk8s.cli.invocation.rehearsal import rehearsal
@@ -146,3 +147,7 @@ def _aliased_context(text: str) -> tuple[str, str]:
     if not context or context.endswith("="):
         raise click.UsageError("--context needs the name of a context.")
     return alias, context
+
+
+def _wants_plugin_logs() -> bool:
+    return (os.environ.get("TF_LOG_PROVIDER") or os.environ.get("TF_LOG") or "off").lower() != "off"

@@ -12,6 +12,7 @@ from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Pla
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
+from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.version import VERSION
 
 _FORMAT_VERSION = "1.2"
@@ -29,7 +30,7 @@ _ACTION_REASONS: dict[Why | None, str] = {
 
 def plan_json(plan: Plan, configuration: Configuration) -> Json:
     remaining = [each for each in plan.changes if each.action not in _WITHOUT_RESULT]
-    planned = [(each.address, resource_json(each.address, each.attributes)) for each in remaining]
+    planned = [(each.address, resource_json(each.address, each.shown(each.attributes), each)) for each in remaining]
     outputs = {each.name: each.after for each in plan.outputs if each.after is not None}
     prior = state_document(list(_prior(plan)), {o.name: o.before for o in plan.outputs if o.before is not None})
     proposed = [] if plan.options.mode is Mode.REFRESH_ONLY else plan.changes
@@ -51,7 +52,7 @@ def has_drifted(change: Change) -> bool:
 
 
 def is_gone(change: Change) -> bool:
-    return change.why in (Why.GONE, Why.EXPIRED)
+    return change.why in (Why.GONE, Why.VANISHED, Why.EXPIRED)
 
 
 def action_reason(change: Change) -> str:
@@ -74,7 +75,7 @@ def _reason_to_delete(change: Change, configuration: Configuration) -> str:
 def _prior(plan: Plan) -> Iterator[tuple[InstanceAddress, Json]]:
     for change in plan.changes:
         if change.prior_attributes is not None and change.record:
-            yield change.address, recorded_json(change.record, change.prior_attributes)
+            yield change.address, recorded_json(change.record, change.shown(change.prior_attributes))
     unread = {change.address for change in plan.changes}
     for address, value in plan.values.items():
         if address.mode == "data" and address not in unread:
@@ -93,7 +94,7 @@ def _heading(change: Change) -> Json:
         "module_address": module_address(change.address.module),
         "deposed": deposed_key(change.record),
     }
-    return naming(change.address) | without_empty(place)
+    return naming(change.address, change.provider_source) | without_empty(place)
 
 
 def _difference(actions: list[str], before: Value, after: Value) -> Json:
@@ -118,9 +119,23 @@ def _change(change: Change, configuration: Configuration) -> Json:
         "restarts_pods": change.restarts_pods,
         "unchecked": change.unchecked,
         "undeclared_fields": fields_json(change.undeclared),
+        "release": isinstance(change, ReleaseChange) and _release(change),
     }
-    difference = _difference(_actions(change), change.prior_attributes, after) | without_empty(details)
+    difference = _difference(
+        _actions(change), change.shown(change.prior_attributes), change.shown(after)
+    ) | without_empty(details)
     return _heading(change) | {"change": difference} | without_empty(remarks)
+
+
+def _release(change: ReleaseChange) -> Json:
+    objects = [
+        each.identity._asdict()
+        | {"change": _difference([each.action.value], each.before, each.after)}
+        | without_empty({"restarts_pods": each.restarts_pods, "drift": fields_json(each.drift)})
+        for each in change.objects
+    ]
+    hooks = [{"event": event, **identity._asdict()} for event, identity in change.hooks]
+    return without_empty({"objects": objects, "hooks": hooks, "not_checked_because": change.obstacle})
 
 
 def fields_json(fields: tuple[Drift, ...]) -> list[Json]:
@@ -130,8 +145,8 @@ def fields_json(fields: tuple[Drift, ...]) -> list[Json]:
 def _drift(change: Change) -> Json:
     """State keeps only declared fields, so there is no whole earlier object: what is declared stands in for it."""
     if is_gone(change):
-        return _heading(change) | {"change": _difference(["delete"], change.attributes, None)}
-    difference = _difference(["update"], change.attributes, change.prior_attributes)
+        return _heading(change) | {"change": _difference(["delete"], change.shown(change.attributes), None)}
+    difference = _difference(["update"], change.shown(change.attributes), change.shown(change.prior_attributes))
     return _heading(change) | {"change": difference, "fields": fields_json(change.drift)}
 
 

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts
 from hclk8s.config.addresses import InstanceAddress, ModulePath, module_prefix
+from hclk8s.engine.model.changes import Change
 from hclk8s.hcl.types import type_of, type_to_json
 from hclk8s.hcl.values import Value, is_known, marks_within
+from hclk8s.providers.hosted.changes import HostedChange
+from hclk8s.state.records import PluginRecord, Record
 
 _REGISTRY = "registry.terraform.io"
 _PROVIDER_NAMES = {"terraform": "terraform.io/builtin/terraform", "kubectl": f"{_REGISTRY}/gavinbunney/kubectl"}
@@ -19,20 +22,26 @@ def module_address(module: ModulePath) -> str:
     return module_prefix(module).removesuffix(".")
 
 
-def naming(address: InstanceAddress) -> Json:
+def naming(address: InstanceAddress, source: str = "") -> Json:
+    """`source` is the plugin that runs the instance, if one does."""
     return {
         "address": str(address),
         "mode": address.mode,
         "type": address.type,
         "name": address.name,
         **({} if address.key is None else {"index": address.key}),
-        "provider_name": provider_name(address.type.partition("_")[0]),
+        "provider_name": source or provider_name(address.type.partition("_")[0]),
     }
 
 
-def resource_json(address: InstanceAddress, attributes: Value) -> Json:
+def resource_json(address: InstanceAddress, attributes: Value, holder: Change | Record | None = None) -> Json:
     values, secrets = masked(attributes, keep_keys=True) or {}, sensitive_parts(attributes) or {}
-    return naming(address) | {"schema_version": 0, "values": values, "sensitive_values": secrets}
+    version = holder.schema_version if isinstance(holder, HostedChange | PluginRecord) else 0
+    return naming(address, holder.provider_source if holder else "") | {
+        "schema_version": version,
+        "values": values,
+        "sensitive_values": secrets,
+    }
 
 
 def values_json(resources: Iterable[tuple[InstanceAddress, Json]], outputs: Mapping[str, Value]) -> Json:

@@ -28,7 +28,7 @@ def recorded_json(record: Record, attributes: Value) -> Json:
         "tainted": record.status is Status.TAINTED,
         "deposed_key": deposed_key(record),
     }
-    return resource_json(record.address, attributes) | without_empty(remarks)
+    return resource_json(record.address, attributes, record) | without_empty(remarks)
 
 
 def deposed_key(record: Record | None) -> str:

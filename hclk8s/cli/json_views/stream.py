@@ -7,13 +7,13 @@ from hclk8s.cli.json_views.diagnostics import diagnostic_json
 from hclk8s.cli.json_views.plan import action_reason, fields_json, has_drifted, is_gone
 from hclk8s.cli.json_views.resources import module_address, output_json
 from hclk8s.cli.json_views.values import Json, without_empty
-from hclk8s.cli.views.activity import Activity, remark_text, step_text
+from hclk8s.cli.views.activity import Activity, printed_text, remark_text, step_text
 from hclk8s.cli.views.plan import totals
 from hclk8s.cli.views.summary import outcome
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.changes import Action, Applied, Change, Counts, Plan
-from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Notice, Operation, Started, Waiting
+from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Notice, Operation, Printed, Started, Waiting
 from hclk8s.hcl.diagnostics import Diagnostic, Severity
 from hclk8s.hcl.plain import write_exact
 from hclk8s.hcl.values import marks_within
@@ -47,6 +47,10 @@ class JsonStream:
         """The engine's `Listener`."""
         if isinstance(event, Connected | Notice):
             self._terminal.err(remark_text(event))
+            return
+        if isinstance(event, Printed):
+            line = {"resource": _resource(event.address), "provisioner": "local-exec", "output": event.text}
+            self._write("provision_progress", printed_text(event), {"hook": line})
             return
         seconds = self._activity.record(event)
         action = "noop" if event.operation is Operation.WAIT else event.operation.value

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hclk8s.cli.views.styles import one_line
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.model.events import Connected, Failed, Finished, Notice, Operation, Started, Waiting
+from hclk8s.engine.model.events import Connected, Failed, Finished, Notice, Operation, Printed, Started, Waiting
 
 Step = Started | Waiting | Finished | Failed
 
@@ -90,6 +90,10 @@ def step_text(event: Step, seconds: int) -> str:
         text = f"{deed} complete after {elapsed}{f' [id={event.id}]' if event.id else ''}"
         text += " (rollout not waited for)" if event.pending else ""
     return one_line(f"{event.address}: {text}")
+
+
+def printed_text(event: Printed) -> str:
+    return f"{event.address} (local-exec): {event.text}".replace("\n", f"\n{event.address} (local-exec): ")
 
 
 def remark_text(event: Connected | Notice) -> str:

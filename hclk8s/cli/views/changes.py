@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, CHANGED, REMOVED, SAME, STEP, Listing, key_text
+from hclk8s.cli.views.releases import release_lines
 from hclk8s.cli.views.styles import BOLD, CYAN, DIM, GREEN, RED, RESET, YELLOW, one_line, styled
 from hclk8s.config.addresses import InstanceAddress, format_key
 from hclk8s.engine.model.changes import Action, Change, Drift
 from hclk8s.hcl.values import ValuePath
 from hclk8s.providers.builtin.types import BUILTIN_TYPES
+from hclk8s.providers.helm.changes import ReleaseChange
 
 _PLUS, _MINUS = styled(GREEN, "+"), styled(RED, "-")
 _FATES = {
@@ -33,6 +35,8 @@ _INDENT = "  " + STEP
 def change_lines(change: Change) -> list[str]:
     body: list[str] = []
     unmarked = _body(change, body)
+    if isinstance(change, ReleaseChange):
+        body += release_lines(change, _INDENT)
     notes = [*_notes(change), *(f"{path_text(path)} forces replacement" for path in unmarked)]
     lines = [f"  {BOLD}# {change.address} {_fate(change)}{RESET}", *(f"  # ({one_line(note)})" for note in notes)]
     if change.action in _SIGNS or body:
@@ -44,6 +48,16 @@ def change_lines(change: Change) -> list[str]:
         remark = f" {styled(DIM, f'# {one_line(known_as)}')}" if known_as else ""
         lines += [opening + remark, *body, f"{STEP}}}"] if body else [opening + "}" + remark]
     return lines
+
+
+def why_unchecked(change: Change, pronoun: str, possessive: str) -> str:
+    if isinstance(change, ReleaseChange) and change.obstacle:
+        return change.obstacle
+    return (
+        f"{possessive} provider is configured only during apply"
+        if change.awaits_provider
+        else f"this account may not read {pronoun}"
+    )
 
 
 def has_blocks(address: InstanceAddress) -> bool:
@@ -58,7 +72,9 @@ def block_header(address: InstanceAddress) -> str:
 def _fate(change: Change) -> str:
     if change.action is not Action.NONE:
         return _FATES[change.action]
-    return "will be imported" if change.import_id else "has moved"
+    return (
+        "will be imported" if change.import_id else "has moved" if change.moved_from else "has changed outside hclk8s"
+    )
 
 
 def _notes(change: Change) -> Iterator[str]:
@@ -73,7 +89,7 @@ def _notes(change: Change) -> Iterator[str]:
     if change.action is Action.REPLACE and change.create_before_destroy:
         yield "the new one is created first"
     if change.unchecked:
-        yield "not checked: this account may not read it"
+        yield f"not checked: {why_unchecked(change, 'it', 'its')}"
     yield from (f"{styled(YELLOW, 'drift:')} {drift_text(each)}" for each in change.drift)
 
 
@@ -102,4 +118,9 @@ def path_text(path: ValuePath) -> str:
 
 def drift_text(drift: Drift) -> str:
     who = f"by {drift.manager}" if drift.manager else "outside hclk8s"
-    return f"{path_text(drift.path)} was changed {who}{f' at {drift.time}' if drift.time else ''}"
+    first, *rest = drift.path or ("",)
+    # In a release, a path begins with the name of an object, and is no more than that if the object was deleted.
+    what = f"{path_text(drift.path)} was changed"
+    if " " in str(first):
+        what = f"{first}: {path_text(tuple(rest))} was changed" if rest else f"{first} was deleted"
+    return f"{what} {who}{f' at {drift.time}' if drift.time else ''}"

@@ -13,10 +13,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from hclk8s.cli.views.activity import WORDS, Activity, duration, remark_text, repeating, step_text
+from hclk8s.cli.views.activity import WORDS, Activity, duration, printed_text, remark_text, repeating, step_text
 from hclk8s.cli.views.styles import escaped, one_line
 from hclk8s.cli.views.terminal import Terminal
-from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Listener, Notice
+from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Listener, Notice, Printed
 
 _SECONDS_BETWEEN_FRAMES = 0.15
 _MOST_TASKS_SHOWN = 8
@@ -34,6 +34,9 @@ class _View:
         with self._lock:
             if isinstance(event, Connected | Notice):
                 self._remark(remark_text(event))
+                return
+            if isinstance(event, Printed):
+                self._unprinted.append(Text(escaped(printed_text(event))))
                 return
             seconds = self._activity.record(event)
             if isinstance(event, Finished | Failed):

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from hclk8s.base.wording import counted
-from hclk8s.cli.views.changes import change_lines, drift_text, path_text
+from hclk8s.cli.views.changes import change_lines, drift_text, path_text, why_unchecked
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
 from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal
-from hclk8s.engine.model.changes import Action, Change, Plan
+from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
+from hclk8s.providers.helm.changes import ReleaseChange
 
 _ORDER = (
     *(Action.READ, Action.NONE, Action.CREATE, Action.WAIT, Action.UPDATE),
@@ -47,17 +48,33 @@ def detail_lines(plan: Plan) -> list[str]:
 
 
 def danger_lines(plan: Plan) -> list[str]:
-    def named(changes: Iterable[Change]) -> Iterator[str]:
-        for change in changes:
-            identity = change.object_name
-            yield f"{change.address} ({identity})" if identity else str(change.address)
+    def named(change: Change) -> str:
+        return f"{change.address} ({name})" if (name := change.object_name) else str(change.address)
 
-    changes = plan.changes
+    unchecked: dict[str, list[str]] = {}
+    restarted, replaced, destroyed = list[str](), list[str](), list[str]()
+    for change in plan.changes:
+        if change.unchecked:
+            unchecked.setdefault(why_unchecked(change, "them", "their"), []).append(named(change))
+        if change.action in DELETING:
+            (replaced if change.action is Action.REPLACE else destroyed).append(named(change))
+        if isinstance(change, ReleaseChange):
+            restarted += (f"{change.address} ({each.identity})" for each in change.objects if each.restarts_pods)
+            dropped = (
+                each for each in change.objects if each.action is Action.DELETE and change.action is Action.UPDATE
+            )
+            destroyed += (f"{each.identity}, by the upgrade of {change.address}" for each in dropped)
+        elif change.restarts_pods:
+            restarted.append(named(change))
     return [
-        *_section("Not checked, as this account may not read them:", YELLOW, named(c for c in changes if c.unchecked)),
-        *_section("Will restart their pods:", YELLOW, named(c for c in changes if c.restarts_pods)),
-        *_section("Will be replaced:", RED, named(c for c in changes if c.action is Action.REPLACE)),
-        *_section("Will be destroyed:", RED, named(c for c in changes if c.action is Action.DELETE)),
+        *(
+            line
+            for why, names in unchecked.items()
+            for line in _section(f"Not checked, as {one_line(why)}:", YELLOW, names)
+        ),
+        *_section("Will restart their pods:", YELLOW, restarted),
+        *_section("Will be replaced:", RED, replaced),
+        *_section("Will be destroyed:", RED, destroyed),
     ]
 
 

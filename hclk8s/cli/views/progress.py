@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from hclk8s.cli.views.activity import Activity, remark_text, repeating, step_text
+from hclk8s.cli.views.activity import Activity, printed_text, remark_text, repeating, step_text
 from hclk8s.cli.views.styles import DIM, styled
 from hclk8s.cli.views.terminal import Terminal, is_interactive
 from hclk8s.engine.model.changes import Action, Plan
-from hclk8s.engine.model.events import Connected, Event, Listener, Notice, Waiting
+from hclk8s.engine.model.events import Connected, Event, Listener, Notice, Printed, Waiting
 
 _STEPS = {Action.NONE: 0, Action.FORGET: 0, Action.REPLACE: 2}
 _SECONDS_BETWEEN_REMINDERS = 10
@@ -51,6 +51,8 @@ class _Log:
         with self._lock:
             if isinstance(event, Connected | Notice):
                 _remark(self._terminal, event)
+            elif isinstance(event, Printed):
+                self._terminal.out(printed_text(event))
             else:
                 self._terminal.out(step_text(event, self._activity.record(event)))
 

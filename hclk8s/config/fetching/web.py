@@ -1,4 +1,4 @@
-"""HTTP requests for modules."""
+"""HTTP requests for modules and providers."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import unquote, urlsplit
 from urllib.request import Request, urlopen
 
-from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 
 MAX_PACKAGE_BYTES = 1 << 30
 _TIMEOUT_SECONDS = 60
@@ -20,6 +20,10 @@ _STATUS_ADVICE = {
     **dict.fromkeys((401, 403), " A private registry needs a token, in TF_TOKEN_<host> or from `terraform login`."),
     404: " Check the source's spelling.",
 }
+
+
+class NotFound(DiagnosticError):
+    """The server answered 404."""
 
 
 def without_secrets(text: str) -> str:
@@ -30,25 +34,29 @@ def without_secrets(text: str) -> str:
 @contextmanager
 def get(url: str, token: str = "") -> Iterator[HTTPResponse]:
     """The response, after redirects. Credentials go only to the URL that was asked for."""
+    is_missing = False
     try:
         with urlopen(_request(url, token), timeout=_TIMEOUT_SECONDS) as response:
             yield response
         return
     except HTTPError as failure:
         failure.close()
+        is_missing = failure.code == 404
         reason = f"the server answered {failure.code}.{_STATUS_ADVICE.get(failure.code, '')}"
     except (URLError, OSError) as failure:
         reason = f"{getattr(failure, 'reason', None) or failure}."
     except (HTTPException, ValueError) as failure:
         # These quote the URL or the header that they are about.
         reason = f"the request or the answer is not valid HTTP ({type(failure).__name__})."
-    raise error("Cannot download the module", f"{without_secrets(url)}: {reason}")
+    raise (NotFound if is_missing else DiagnosticError)(
+        Diagnostic("Cannot download", f"{without_secrets(url)}: {reason}")
+    )
 
 
 def _request(url: str, token: str) -> Request:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https"):
-        raise error("Cannot download the module", f"{without_secrets(url)} is not an HTTP or HTTPS address.")
+        raise error("Cannot download", f"{without_secrets(url)} is not an HTTP or HTTPS address.")
     login, _, host = parts.netloc.rpartition("@")
     request = Request(parts._replace(netloc=host).geturl(), headers={"User-Agent": "hclk8s"})
     if login or token:
@@ -68,3 +76,12 @@ def save(url: str, file: IO[bytes]) -> None:
 def check_package_size(size: int) -> None:
     if size > MAX_PACKAGE_BYTES:
         raise error("Module too large", f"The limit is {MAX_PACKAGE_BYTES >> 30} GiB, packed or unpacked.")
+
+
+@contextmanager
+def speaking_to(host: str, role: str) -> Iterator[None]:
+    """Turn the failure to find something in a server's JSON into an error that names the server."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise error("Cannot download", f"{host} does not answer as a {role} does.") from None

@@ -1,18 +1,19 @@
 """The applying walk: the configuration is evaluated again, and each planned change is made when its turn comes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from hclk8s.config.addresses import InstanceAddress, Target
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress, Target
 from hclk8s.engine.apply.ledger import Ledger
+from hclk8s.engine.apply.local_exec import provision
 from hclk8s.engine.apply.order import ordered
 from hclk8s.engine.apply.replanning import replan
 from hclk8s.engine.gate.rules import Clearance, Objection, Outcome
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
-from hclk8s.engine.model.changes import Action, Change, Counts, Plan
+from hclk8s.engine.model.changes import CREATING, WRITING, Action, Change, Counts, Plan
 from hclk8s.engine.model.consistency import refuse_departures
 from hclk8s.engine.model.events import Failed, Finished, Notice, Operation, Started
 from hclk8s.engine.model.options import Mode
@@ -23,6 +24,7 @@ from hclk8s.engine.plan.triggering import triggering_changes
 from hclk8s.engine.provider import Block, Providers, Result
 from hclk8s.engine.run.context import blaming
 from hclk8s.engine.run.prior import PriorState
+from hclk8s.engine.run.provisioners import provisioners_on_creating, provisioners_on_deleting
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.steps import Edges, Stage, Step
 from hclk8s.engine.run.walk import Stopped, Walk, all_of
@@ -69,7 +71,7 @@ class Applier:
 
     def counts(self) -> Counts:
         actions = [self.ledger.changes[index].action for index in self._written]
-        added, changed = actions.count(Action.CREATE) + actions.count(Action.REPLACE), actions.count(Action.UPDATE)
+        added, changed = sum(map(actions.count, CREATING)), actions.count(Action.UPDATE)
         return self.plan.counts._replace(added=added, changed=changed, destroyed=len(self._deleted))
 
     async def _precheck(self, changes: Sequence[Change]) -> None:
@@ -80,12 +82,18 @@ class Applier:
 
     async def _visit_as_planned(self, node: Node) -> None:
         if isinstance(node, ProviderNode):
-            if not await self._providers.configure(node):
+            awaits = any(
+                each.action in CREATING for each in self._changes_to(self.run.graph.resource_dependencies(node))
+            )
+            if not await self._providers.configure(node, awaits_creation=awaits):
                 self._unconfigured.add(node)
             return
         await self._evaluate(node, is_early=True)
         if isinstance(node, ResourceNode):
             self.run.evaluation.publish(node, {each: self._values[each] for each in self._instances[node]})
+
+    def _changes_to(self, resources: Iterable[ResourceAddress]) -> Iterator[Change]:
+        return (change for each in resources for change in self.ledger.changes_of(each))
 
     async def _visit(self, step: Step) -> None:
         stage, subject = step
@@ -123,12 +131,8 @@ class Applier:
             with blaming(node, address):
                 if address.mode == "ephemeral":
                     block = self._providers.block(node, instance)
-                    after_change = is_early and any(
-                        change.action is not Action.NONE
-                        for each in self.run.graph.resource_dependencies(node)
-                        for change in self.ledger.changes_of(each)
-                        if change.action is not Action.DELETE
-                    )
+                    awaited = self._changes_to(self.run.graph.awaited_by(node))
+                    after_change = is_early and any(each.action in WRITING for each in awaited)
                     self._values[address] = await self._providers.of_block(block).open(block, after_change=after_change)
                 elif address not in self._values:
                     raise error("The plan has no such instance", "Its count or for_each has changed. Plan again.")
@@ -214,23 +218,32 @@ class Applier:
                 refuse_departures(change.after, reading.arguments or change.after, block.node.resource.body)
                 result = Result(reading.value)
             else:
+                if provisioners_on_creating(self.run.configuration, change):
+                    self._journal.taint_until_provisioned(str(change.address))
                 result = await provider.apply(block, change)
         self._written[index], self._values[change.address] = result, result.value
         if not change.waits:
-            self._finish(change, result)
+            await self._finish(change, result)
 
     async def _wait(self, index: int, change: Change) -> None:
         if change.action is Action.NONE:
             return
         result = self._written[index]
         is_waited = self._waited is None or any(target.contains(change.address) for target in self._waited)
-        if result.wait and (is_waited or result.must_wait):
+        if result.wait and (is_waited or result.must_wait or provisioners_on_creating(self.run.configuration, change)):
             with self._reporting(change, change.operation):
                 result = await result.wait()
             self._values[change.address] = result.value
-        self._finish(change, result)
+        await self._finish(change, result)
 
-    def _finish(self, change: Change, result: Result) -> None:
+    async def _finish(self, change: Change, result: Result) -> None:
+        if provisioners := provisioners_on_creating(self.run.configuration, change):
+            with self._reporting(change, change.operation):
+                scope, (*_, type_name, name, key) = self._block(change).scope, change.address
+                by_name = {type_name: scope.variables[type_name] | {name: result.value}} if key is None else {}
+                scope = scope.child({"self": result.value, **by_name})
+                await provision(self.run, provisioners, change.address, scope)
+            self._journal.note_provisioned(str(change.address))
         self._listener(Finished(change.address, change.operation, result.id, pending=result.wait is not None))
 
     async def _delete(self, index: int, change: Change) -> None:
@@ -242,7 +255,12 @@ class Applier:
         self.ledger.note_deleting(index)
         self._listener(Started(change.address, Operation.DELETE))
         with self._reporting(change, Operation.DELETE):
-            result = await self._providers.of_record(verdict.record).delete(verdict, change)
+            provider = self._providers.of_record(verdict.record)
+            if provisioners := provisioners_on_deleting(self.run.configuration, change):
+                own = {"self": provider.stored_value(verdict.record, complete=True)}
+                scope = self.run.evaluation.scope_on_deleting(change.address).child(own)
+                await provision(self.run, provisioners, change.address, scope)
+            result = await provider.delete(verdict, change)
         self._deleting[index] = verdict.record, result
 
     async def _gone(self, index: int, change: Change) -> None:

@@ -86,7 +86,7 @@ def _add_deletion(
     change, delete = edges.changes[index], Step(Stage.DELETE, index)
     edges.add(delete, Step(Stage.GONE, index), Strength.REFERENCE)
     edges.add(Step(Stage.RELEASE, str(change.address.resource)), delete, Strength.REFERENCE)
-    if change.unchecked and (provider := providers.get(change.provider.partition("[")[0])):
+    if change.awaits_provider and (provider := providers.get(change.provider.partition("[")[0])):
         # The provider's configuration may be known only once its dependencies are applied.
         edges.add(Step(Stage.EVALUATE, provider), delete, Strength.RIVALRY)
     for rival in (each for address in (change.loss.rivals if change.loss else ()) for each in by_address[address]):

@@ -14,7 +14,9 @@ def explain(objection: Objection, run: RunContext, span: Span | None = None) -> 
     """An error if the deletion is refused, and otherwise a warning. `span` is the argument that caused it."""
     summary, detail = _TEXTS[objection.guard](objection)
     address = objection.loss.record.address
-    blocks = [block for each in (address, *objection.loss.described_by) if (block := run.block(each.resource))]
+    blocks = [
+        block for each in (address, *objection.loss.described_by) if (block := run.configuration.block(each.resource))
+    ]
     if objection.guard is Guard.PREVENT_DESTROY:
         span = next(block.lifecycle.span for block in blocks if block.lifecycle.prevent_destroy)
     elif _is_swept(objection):

@@ -212,6 +212,11 @@ class Evaluation:
     def root_scope(self) -> Scope:
         return self._root.scope
 
+    def scope_on_deleting(self, address: InstanceAddress) -> Scope:
+        """All that a destroy provisioner may refer to, but `self`. It needs no other node to have been visited."""
+        names = self._fixed_names.get(address.resource.module, self._fixed_names[()])
+        return Scope({**names, "count": {"index": address.key}, "each": {"key": address.key}}, self._functions)
+
     def check(self, conditions: Sequence[Condition], instance: Instance, self_value: Value = None) -> None:
         """Raise for each precondition or postcondition that is false. One that is unknown passes."""
         if conditions:

@@ -11,7 +11,9 @@ from hclk8s.engine.graph.linking import Linker
 from hclk8s.engine.graph.nodes import (
     CallNode,
     CheckNode,
+    CloseNode,
     ImportNode,
+    IsReplaced,
     Node,
     OutputNode,
     ProviderNode,
@@ -40,7 +42,7 @@ def build_unpruned_graph(configuration: Configuration) -> Graph:
 def build_graph(
     configuration: Configuration,
     support_of: SupportOf,
-    replaced_providers: Callable[[ProviderAddress], bool] | None = None,
+    replaced_providers: IsReplaced | None = None,
     providers_in_state: Collection[ProviderAddress] | None = None,
 ) -> Graph:
     """Raises with every bad reference and cycle.
@@ -105,6 +107,19 @@ class Graph:
                 in_state = node.address.mode == "managed" and node.support is not Support.EXTERNAL
                 passed_on[node] = (_NO_RESOURCES if in_state else found[node]) | {node.address}
         return found
+
+    def awaited_by(self, node: ResourceNode) -> frozenset[ResourceAddress]:
+        """The resources whose pending changes put off reading a data source, or opening an ephemeral resource.
+
+        As in Terraform, a plugin's block awaits only what it names itself, or in a `depends_on` around it.
+        """
+        lifecycle = node.resource.lifecycle
+        if node.support is not Support.HOSTED or lifecycle.preconditions or lifecycle.postconditions:
+            return self.resource_dependencies(node)
+        modules = (
+            self.resource_dependencies(each) for each in node.dependencies if isinstance(each, CallNode | CloseNode)
+        )
+        return frozenset(each.address for each in node.dependencies if isinstance(each, ResourceNode)).union(*modules)
 
     def only(self, nodes: Iterable[Node]) -> Graph:
         """Those nodes and what they need."""

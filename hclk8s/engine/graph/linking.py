@@ -113,8 +113,11 @@ class Linker:
         node = ResourceNode(
             path, name, resource.span, address, resource, provider.address, provider.provider_type, support
         )
-        node.provider_key = key
-        self._edge(node, provider)
+        if support is Support.EXTERNAL:
+            node.dependencies.append(provider)  # Its provider is never configured on its account.
+        else:
+            node.provider_key = key
+            self._edge(node, provider)
         return self._add(node)
 
     def _link_module(self, path: tuple[str, ...], module: Module, names: Names) -> None:
@@ -160,9 +163,11 @@ class Linker:
         lifecycle = resource.lifecycle
         needed = node.support is not Support.EXTERNAL
         self._use(node, body_references(resource.body), bound, needed=needed, body=resource.body)
-        for reference in provisioner_references(resource.provisioners) if resource.provisioners else ():
-            with self.problems:  # A provisioner is never run, so it makes no edge.
-                self._names[node.module].look_up(reference, (*bound, "self"))
+        if resource.provisioners:
+            # A provisioner runs after its own resource, so naming that is no cycle.
+            earlier = len(node.dependencies)
+            self._use(node, provisioner_references(resource.provisioners), (*bound, "self"), needed=needed)
+            node.dependencies[earlier:] = [each for each in node.dependencies[earlier:] if each is not node]
         if node.provider_key:
             self._use(node, _all_references((resource.provider_key,)), bound)
         if bound:

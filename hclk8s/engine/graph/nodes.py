@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
@@ -17,12 +17,15 @@ class Support(Enum):
     """How a block is run, which decides how much of it is evaluated."""
 
     NATIVE = auto()
-    HOSTED = auto()  # by a plugin, so a data source that nothing needs is skipped
+    HOSTED = auto()  # by a plugin, so a data source or provider block that nothing needs is skipped
     EXTERNAL = auto()  # by another tool, so its body is never evaluated
 
 
 #: Given a provider's type and one of its resources, or None for the provider block itself.
 SupportOf: TypeAlias = Callable[[str, ResourceAddress | None], Support]
+#: Given a provider's type and configuration, whether the command line takes the place of its block; or the names of
+#: those of its arguments and blocks that it replaces.
+IsReplaced: TypeAlias = Callable[[str, ProviderAddress], bool | Collection[str]]
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -95,7 +95,7 @@ def _is_goal(node: Node, providers_in_state: Collection[ProviderAddress] | None)
     if isinstance(node, ResourceNode):
         return node.address.mode == "managed" or node.support is Support.NATIVE
     if isinstance(node, ProviderNode):
-        return providers_in_state is None or node.address in providers_in_state
+        return node.support is not Support.HOSTED if providers_in_state is None else node.address in providers_in_state
     if isinstance(node, OutputNode | VariableNode):
         return not node.module
     return isinstance(node, CheckNode | ImportNode)

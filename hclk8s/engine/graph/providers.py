@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from hclk8s.config.addresses import ProviderAddress
+from hclk8s.config.bodies import block_name
 from hclk8s.config.model import Configuration, Module, Provider, ProviderName
-from hclk8s.engine.graph.nodes import ProviderKey, ProviderNode, Support, SupportOf
+from hclk8s.engine.graph.nodes import IsReplaced, ProviderKey, ProviderNode, Support, SupportOf
 from hclk8s.hcl.diagnostics import Span, did_you_mean, error
 
 _Found = tuple[ProviderNode, ProviderKey | None]
 
 
 class ProviderResolver:
-    def __init__(
-        self, configuration: Configuration, support_of: SupportOf, replaced: Callable[[ProviderAddress], bool] | None
-    ) -> None:
+    def __init__(self, configuration: Configuration, support_of: SupportOf, replaced: IsReplaced | None) -> None:
         self.nodes: dict[ProviderAddress, ProviderNode] = {}
         self._modules = configuration.modules
         self.support_of, self._replaced = support_of, replaced
@@ -85,7 +82,13 @@ class ProviderResolver:
             block = self._modules[path].providers.get(name)
             body, span = (block.body, block.span) if block else (None, None)
             support = self.support_of(provider_type, None)
-            replaced = support is Support.EXTERNAL or bool(self._replaced and self._replaced(address))
+            parts = self._replaced(provider_type, address) if self._replaced else False
+            if body and not isinstance(parts, bool):
+                attributes = {name: each for name, each in body.attributes.items() if name not in parts}
+                body = body._replace(
+                    attributes=attributes, blocks=tuple(each for each in body.blocks if block_name(each) not in parts)
+                )
+            replaced = support is Support.EXTERNAL or parts is True
             self.nodes[address] = ProviderNode(
                 path, f"provider.{name}", span, address, provider_type, body, replaced, support
             )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.gate.rules import Loss
 from hclk8s.engine.model.events import Operation
@@ -31,6 +31,8 @@ class Action(StrEnum):
 DELETING = (Action.DELETE, Action.REPLACE)
 #: The actions that have a write step in an apply. A deferred read and a pending rollout count too.
 WRITING = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.READ, Action.WAIT)
+#: The actions that make a new object.
+CREATING = (Action.CREATE, Action.REPLACE)
 _OPERATIONS = {Action.UPDATE: Operation.UPDATE, Action.READ: Operation.READ, Action.WAIT: Operation.WAIT}
 
 
@@ -62,8 +64,10 @@ class Change:
     import_id: str = ""
     create_before_destroy: bool = False
     restarts_pods: bool = False
-    #: The account may not read the object, so nothing says that it is unchanged.
+    #: The object could not be read, so nothing says that it is unchanged.
     unchecked: bool = False
+    #: Its provider can be configured only during apply, which is then why it is unchecked.
+    awaits_provider: bool = False
     #: Every attribute as it is now and as it will be, under `PlanOptions.describe`.
     prior_attributes: Value = field(default=None, repr=False)
     attributes: Value = field(default=None, repr=False)
@@ -130,6 +134,15 @@ class Change:
     def object_id(self) -> str:
         return ""
 
+    @property
+    def provider_source(self) -> str:
+        """The plugin that runs it, if one does."""
+        return self.record.provider_source if self.record else ""
+
+    def shown(self, attributes: Value) -> Value:
+        """Its attributes for printing, with more marked than references need."""
+        return attributes
+
     def become_creation(self) -> None:
         """Turn a replacement into a create, because the old object is not this block's to delete."""
         self.action, self.cause, self.replace_paths, self.restarts_pods = Action.CREATE, None, (), False
@@ -176,6 +189,8 @@ class Plan:
     values: dict[InstanceAddress, Value] = field(repr=False)
     #: Other providers' instances whose blocks no longer match Terraform's state.
     differing_from_terraform: list[InstanceAddress] = field(default_factory=list)
+    #: The blocks that plugins run.
+    hosted: list[ResourceAddress] = field(default_factory=list, repr=False)
     #: It was made against the sandbox.
     is_rehearsal: bool = False
     #: The configuration's sources, in a plan that was saved.

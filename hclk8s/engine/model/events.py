@@ -55,5 +55,13 @@ class Failed:
     operation: Operation
 
 
-Event: TypeAlias = Connected | Notice | Started | Waiting | Finished | Failed
+@dataclass(frozen=True, slots=True)
+class Printed:
+    """A line from a provisioner, or about it."""
+
+    address: InstanceAddress
+    text: str
+
+
+Event: TypeAlias = Connected | Notice | Printed | Started | Waiting | Finished | Failed
 Listener: TypeAlias = Callable[[Event], None]

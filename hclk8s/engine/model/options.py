@@ -28,6 +28,8 @@ class Settings:
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     #: Gets one line for each request.
     log: Callable[[str], None] | None = None
+    #: Gets each line of the plugins' logs, which can hold secrets.
+    plugin_log: Callable[[str], None] | None = None
 
 
 class Mode(StrEnum):

@@ -30,11 +30,14 @@ class Why(StrEnum):
     UNKNOWN_PATCH = auto()
     # Reasons to create, update, read or wait.
     GONE = auto()
+    VANISHED = auto()
     EXPIRED = auto()
     UNREADABLE_SECRETS = auto()
     DEPENDENCY_PENDING = auto()
     ARGUMENTS_UNKNOWN = auto()
     NOT_READY = auto()
+    DRIFTED = auto()
+    CHART_EDITED = auto()
 
 
 class Reason(NamedTuple):
@@ -70,9 +73,12 @@ _WORDS: Mapping[Why, str] = {
     Why.OTHER_WORKSPACE: "workspace {} holds it too",
     Why.UNKNOWN_PATCH: "nothing says which fields Terraform patched in",
     Why.GONE: "it was deleted from the cluster",
+    Why.VANISHED: "it was deleted outside hclk8s",
     Why.EXPIRED: "it is gone, and its ttl_seconds_after_finished removes it once it has finished, so it runs again",
     Why.UNREADABLE_SECRETS: "its sensitive values cannot be compared, so they are sent again",
     Why.DEPENDENCY_PENDING: "it depends on a change",
     Why.ARGUMENTS_UNKNOWN: "its arguments are not known yet",
+    Why.DRIFTED: "what it installed was changed outside hclk8s",
+    Why.CHART_EDITED: "the files of its chart have changed",
     Why.NOT_READY: "{}",
 }

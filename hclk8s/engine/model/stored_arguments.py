@@ -9,8 +9,10 @@ from hclk8s.hcl.plain import dump_value, from_plain, load_value, spelt_alike, to
 from hclk8s.hcl.values import SENSITIVE, Value, is_known, mark, marks_within
 from hclk8s.state.records import StoredArgument
 
+#: A mark for a stand-in, which must not be taken for the secret that state does not hold.
+NOT_STORED = "withheld"
 #: Stands for the value that a hash was made from.
-WITHHELD = mark("", (SENSITIVE, "withheld"))
+WITHHELD = mark("", (SENSITIVE, NOT_STORED))
 
 
 def _text(value: Value) -> bytes:
@@ -21,8 +23,13 @@ def _hashed(value: Value, salt: str) -> str:
     return hashlib.scrypt(_text(value), salt=bytes.fromhex(salt), n=2**14, r=8, p=1, dklen=32).hex()
 
 
-def store_argument(value: Value) -> StoredArgument:
-    if not marks_within(value):
+def _is_hashed(value: Value, whole: bool) -> bool:
+    marks = marks_within(value)
+    return NOT_STORED in marks if whole else bool(marks)
+
+
+def store_argument(value: Value, *, whole: bool = False) -> StoredArgument:
+    if not _is_hashed(value, whole):
         return {"value": dump_value(value)}
     salt = secrets.token_hex(16)
     return {"salt": salt, "scrypt": _hashed(value, salt)}
@@ -39,21 +46,25 @@ def matches_stored(kept: StoredArgument | None, value: Value) -> bool:
     return bool(value == WITHHELD or _hashed(value, kept["salt"]) == kept["scrypt"])
 
 
-def store_arguments(values: Mapping[str, Value], unchanged: Mapping[str, StoredArgument]) -> dict[str, StoredArgument]:
-    """An unchanged value keeps its salt, unless it has become sensitive or ceased to be."""
+def store_arguments(
+    values: Mapping[str, Value], unchanged: Mapping[str, StoredArgument], *, whole: bool = False
+) -> dict[str, StoredArgument]:
+    """An unchanged hash keeps its salt. With `whole`, sensitive values are stored too, for a destroy provisioner."""
     return {
         name: unchanged[name]
-        if name in unchanged and ("value" in unchanged[name]) != bool(marks_within(value))
-        else store_argument(value)
+        if "salt" in unchanged.get(name, ()) and _is_hashed(value, whole)
+        else store_argument(value, whole=whole)
         for name, value in values.items()
     }
 
 
 def store_changed_arguments(
-    values: Mapping[str, Value], earlier: Mapping[str, StoredArgument]
+    values: Mapping[str, Value], earlier: Mapping[str, StoredArgument], *, whole: bool
 ) -> dict[str, StoredArgument]:
     """Store values that may have changed. One that stands for a hash keeps that hash."""
-    return store_arguments(values, {name: each for name, each in earlier.items() if values.get(name) == WITHHELD})
+    return store_arguments(
+        values, {name: each for name, each in earlier.items() if values.get(name) == WITHHELD}, whole=whole
+    )
 
 
 def stored_values(kept: Mapping[str, StoredArgument]) -> dict[str, Value]:

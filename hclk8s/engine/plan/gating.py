@@ -13,7 +13,7 @@ from hclk8s.engine.run.context import RunContext
 
 def policy_for(run: RunContext, going: Container[str]) -> Policy:
     def protects(address: InstanceAddress) -> bool:
-        block = run.block(address.resource)
+        block = run.configuration.block(address.resource)
         return block is not None and block.lifecycle.prevent_destroy
 
     return Policy(protects, set(map(parse_instance_address, run.options.replace)), going)

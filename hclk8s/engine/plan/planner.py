@@ -1,12 +1,12 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode, Support
-from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.changes import CREATING, Action, Change
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.triggering import triggering_changes
 from hclk8s.engine.provider import Block, External, PlanRequest, Provider, Providers, Unavailable
@@ -14,7 +14,7 @@ from hclk8s.engine.run.context import RunContext, blaming
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.walk import Walk, all_of
-from hclk8s.hcl.diagnostics import DiagnosticError, Span
+from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 
 
@@ -46,10 +46,9 @@ class Planner:
         self.changes: dict[InstanceAddress, Change] = {}
         self.values: dict[InstanceAddress, Value] = {}
         self.externals: list[InstanceAddress] = []
-        #: The instances and provisioners that cannot be run here.
-        self.unavailable: list[tuple[InstanceAddress | str, Span]] = []
+        #: By address, the instances and blocks that cannot be run here.
+        self.unavailable: dict[str, ResourceNode] = {}
         self._by_resource: dict[ResourceAddress, list[Change]] = {}
-        self._acting: set[ResourceAddress] = set()
         #: The resources that read as unknown because they are unavailable.
         self._lacking: set[ResourceAddress] = set()
 
@@ -57,7 +56,8 @@ class Planner:
         if isinstance(node, ResourceNode):
             await self._visit_resource(node)
         elif isinstance(node, ProviderNode):
-            await self.providers.configure(node)
+            awaits = any(change.action in CREATING for change in self._changes_before(node))
+            await self.providers.configure(node, awaits_creation=awaits)
         else:
             self.run.evaluation.visit(node)
 
@@ -70,11 +70,9 @@ class Planner:
                 raise
             # Its instances depend on something unavailable, which is the one thing to report.
             self._lacking.add(node.address)
-            if node.support is not Support.NATIVE or node.resource.provisioners:
-                self.unavailable.append((str(node.address), node.resource.span))
+            if node.support is not Support.NATIVE:
+                self.unavailable[str(node.address)] = node
             return
-        if node.support is Support.NATIVE and instances:
-            self.unavailable += [(f"a provisioner of {node.address}", each.span) for each in node.resource.provisioners]
         imports = evaluation.imports(node) if node.address.mode == "managed" else {}
         ids = {address: each.id for address, each in imports.items()} if self._import_ids is None else self._import_ids
         # A node that was postponed keeps the instances that it had finished.
@@ -93,7 +91,7 @@ class Planner:
             try:
                 self.values[address] = await self._value(self.providers.of_block(block), block, import_id)
             except Unavailable:
-                self.unavailable.append((address, node.resource.span))
+                self.unavailable[str(address)] = node
                 self._lacking.add(node.address)
                 self.values[address] = UNKNOWN
 
@@ -116,10 +114,13 @@ class Planner:
         self.changes[change.address] = change
         self._by_resource.setdefault(change.address.resource, []).append(change)
         if change.action is not Action.NONE:
-            self._acting.add(change.address.resource)
+            self.run.acting.add(str(change.address.resource))
 
     def _follows_change(self, node: ResourceNode) -> bool:
-        return self._proposes and not self._acting.isdisjoint(self.graph.resource_dependencies(node))
+        return self._proposes and not self.run.acting.isdisjoint(map(str, self.graph.awaited_by(node)))
+
+    def _changes_before(self, node: Node) -> Iterator[Change]:
+        return (change for each in self.graph.resource_dependencies(node) for change in self._by_resource.get(each, ()))
 
     async def _read(self, provider: Provider, block: Block) -> Value:
         reading = await read_or_warn(provider, block, after_change=self._follows_change(block.node))

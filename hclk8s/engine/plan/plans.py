@@ -6,20 +6,21 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import
+from hclk8s.engine.graph.nodes import Support
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.gating import pass_gate
-from hclk8s.engine.plan.orphans import destroyed, with_orphans
+from hclk8s.engine.plan.orphans import with_orphans
 from hclk8s.engine.plan.planner import Planner
-from hclk8s.engine.plan.provisioners import provisioners_on_deleting
 from hclk8s.engine.plan.selection import unmatched_addresses
 from hclk8s.engine.provider import PlanDraft, Providers, Survey
 from hclk8s.engine.run.context import Phase
+from hclk8s.engine.run.provisioners import refused_provisioners
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.engine.validate import survey
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span, did_you_mean, error, warning
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, did_you_mean, error, warning
 from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, is_known, marked_paths, marks_within
 
@@ -65,6 +66,7 @@ class _Attempt:
         if self._planner.walk.is_complete:
             await pass_gate(self._providers, draft)
             await self._check_selection()
+            draft.errors += refused_provisioners(self._run, draft.changes)
         if self._options.strict:
             draft.errors += map(_not_checked, (change for change in draft.changes if change.unchecked))
         if draft.errors:
@@ -77,8 +79,9 @@ class _Attempt:
         planner, draft, run = self._planner, self._draft, self._run
         await planner.walk.run()
         draft.errors += planner.walk.problems
-        if blocks := list(dict.fromkeys([*planner.unavailable, *self._provisioners_on_deleting()])):
-            raise DiagnosticError(*self._providers.explain_unavailable(blocks), *dict.fromkeys(draft.errors))
+        if planner.unavailable:
+            lacking = self._providers.explain_unavailable(planner.unavailable)
+            raise DiagnosticError(*dict.fromkeys([*lacking, *draft.errors]))
         if run.stop.is_set():
             raise Stopped
         for record in run.prior.records:
@@ -104,14 +107,6 @@ class _Attempt:
         destroys = any(change.action in DELETING for change in self._draft.changes)
         for each in await unmatched_addresses(self._options, self._graph.whole, seen, self._survey, destroys=destroys):
             (self._run.warnings if each.severity is Severity.WARNING else self._draft.errors).append(each)
-
-    def _provisioners_on_deleting(self) -> Iterable[tuple[str, Span]]:
-        prior = self._run.prior
-        if self._options.mode is Mode.DESTROY:
-            going = destroyed(prior.records, self._options)
-        else:
-            going = [each for each in prior.unclaimed() if self._proposes and self._graph.includes(each.address)]
-        return provisioners_on_deleting(self._run.configuration, (record.address for record in going))
 
     def plan(self, state_version: str) -> Plan:
         run, options, draft = self._run, self._options, self._draft
@@ -142,6 +137,7 @@ class _Attempt:
             state=state,
             values={address: value for address, value in draft.values.items() if address.mode != "ephemeral"},
             differing_from_terraform=draft.outdated_externals,
+            hosted=[name for name, node in self._graph.whole.resources.items() if node.support is Support.HOSTED],
             is_rehearsal=run.settings.rehearsal_folder is not None,
         )
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
-from hclk8s.config.addresses import InstanceAddress, ResourceAddress
-from hclk8s.config.model import Configuration, Resource, ResourceName
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.model import Configuration
 from hclk8s.engine.graph.evaluation import Evaluation
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import ResourceNode
@@ -55,15 +55,12 @@ class RunContext:
     #: Only an apply has one, and holds its lock.
     store: Store | None = None
     warnings: list[Diagnostic] = field(default_factory=list, init=False)
+    #: The addresses of the blocks for which this walk has planned some action so far.
+    acting: set[str] = field(default_factory=set, init=False)
 
     @property
     def is_offline(self) -> bool:
         return self.phase in (Phase.VALIDATE, Phase.RENDER)
-
-    def block(self, address: ResourceAddress) -> Resource | None:
-        """The block at an address, whether or not this run includes it."""
-        module = self.configuration.modules.get(address.module)
-        return module.resources.get(ResourceName(*address[1:])) if module else None
 
     @cached_property
     def evaluation(self) -> Evaluation:

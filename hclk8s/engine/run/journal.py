@@ -4,11 +4,12 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.model import Entry, Intend, Put, Remove, State
-from hclk8s.state.records import Record
+from hclk8s.state.records import Record, Status
 from hclk8s.state.store import Store
 
 #: How long results may gather before they are written. Intent never waits.
@@ -23,16 +24,35 @@ class Journal:
         self._batch: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
+        #: The keys of the instances whose provisioners are yet to run, with the records that they had before.
+        self._unprovisioned: dict[str, Record | None] = {}
         #: Once the journal cannot be written, nothing more may be written anywhere else.
         self.failure: DiagnosticError | None = None
 
     def note(self, *entries: Entry) -> None:
         """Record a result. If it is lost, the intent before it lets the next run find out."""
+        entries = tuple(map(self._tainted_if_unprovisioned, entries)) if self._unprovisioned else entries
         for entry in entries:
             self.state.play(entry)
         self._unwritten += entries
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._next_batch)
+
+    def taint_until_provisioned(self, key: str) -> None:
+        """Whatever ends the run between a creation and its provisioners, the next run then makes the object again."""
+        self._unprovisioned[key] = self.state.records.get(key)
+
+    def note_provisioned(self, key: str) -> None:
+        del self._unprovisioned[key]
+        self.note(Put(replace(self.state.records[key], status=Status.READY)))
+
+    def _tainted_if_unprovisioned(self, entry: Entry) -> Entry:
+        if (
+            isinstance(entry, Put | Intend)
+            and self._unprovisioned.get(entry.record.key, entry.record) is not entry.record
+        ):
+            return type(entry)(replace(entry.record, status=Status.TAINTED))
+        return entry
 
     async def promise(self, *entries: Entry) -> None:
         """Record intent, and return once it is durable."""

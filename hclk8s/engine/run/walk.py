@@ -95,3 +95,17 @@ async def all_of(work: Sequence[Awaitable[Result]]) -> list[Result]:
     if problems:
         raise DiagnosticError(*dict.fromkeys(each for problem in problems for each in problem.diagnostics))
     return [result for result in results if not isinstance(result, BaseException)]
+
+
+def in_background(work: Awaitable[Result]) -> asyncio.Future[Result]:
+    """A failure is for those who wait for the result; if nobody does, it did not matter."""
+
+    async def shared() -> Result:
+        try:
+            return await work
+        except DiagnosticError as failure:
+            raise SharedError(*failure.diagnostics) from None
+
+    future = asyncio.ensure_future(shared())
+    future.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return future

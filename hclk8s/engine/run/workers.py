@@ -44,6 +44,10 @@ class Workers:
         if (await asyncio.wait((self._stopped,), timeout=seconds))[0]:
             raise Stopped
 
+    def on_stop(self, action: Callable[[], None]) -> None:
+        """Run the action on a thread of its own once the run is asked to stop."""
+        self._stopped.add_done_callback(lambda _: threading.Thread(target=action, daemon=True).start())
+
     def _watch_for_stop(self) -> None:
         if self.stop.is_set():
             self._stopped.set_result(None)

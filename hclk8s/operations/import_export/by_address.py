@@ -19,7 +19,7 @@ def import_address(project: Project, address: InstanceAddress, import_id: str, *
     """Only the block and what it refers to are evaluated."""
     if not import_id:
         raise error("Invalid import ID", "The ID is empty.")
-    whole = project.graph()
+    whole = project.graph(project.ownership(project.state()))
     node = _importable(whole, address)
     graph = whole.only([node])
     with nullcontext() if dry_run else project.locked("import"):
@@ -38,7 +38,7 @@ def _importable(graph: Graph, address: InstanceAddress) -> ResourceNode:
         advice = 'Write the block first, or let "hclk8s import NAMESPACE/NAME" write one.'
         raise error("No such block", f"The configuration has no {address.resource}.{nearest} {advice}")
     if node.support is Support.EXTERNAL:
-        raise error("This type cannot be imported", f"{address} is another provider's. Import it with Terraform.")
+        raise error("This type cannot be imported", f'{address} is left to Terraform. Use "hclk8s takeover".')
     return node
 
 

@@ -75,7 +75,7 @@ class _Importer:
         project, outcome = self.project, self.outcome
         state = project.state()
         selects = self.selection.matches if self.selection.patterns else lambda _: True
-        async with walked(project, project.graph(), state, selects=selects) as walk:
+        async with walked(project, project.graph(project.ownership(state)), state, selects=selects) as walk:
             reader = await self._reader(walk)
             if not self.selection.patterns:
                 whole = Pattern((await reader.cluster()).namespace or "default", "*")
@@ -187,7 +187,7 @@ class _Importer:
         self, state: State, generated: Generated, new: dict[Identity, ApiObject], file: Path
     ) -> State:
         project = project_with(self.project, file.name, generated.text)
-        graph = project.graph()
+        graph = project.graph(project.ownership(state))
         wanted = {ResourceAddress((), "managed", *generated.addresses[identity]): identity for identity in new}
         graph = graph.only(graph.resources[address] for address in wanted)
         async with walked(project, graph, state, selects=new.__contains__) as walk:

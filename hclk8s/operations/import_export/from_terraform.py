@@ -3,15 +3,14 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from hclk8s.config.addresses import InstanceAddress, ResourceAddress
-from hclk8s.config.model import Configuration, ResourceName
+from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.diagnostics import Diagnostic, error, warning
 from hclk8s.hcl.writer import NewAttribute, NewBlock, Raw, write_blocks
-from hclk8s.operations.import_export.takeover import is_native, taken_over
+from hclk8s.operations.import_export.takeover import is_native, origin_of, taken_over
 from hclk8s.operations.project import Project
 from hclk8s.providers.terraform_state.provider import STATE_ADVICE
 from hclk8s.providers.terraform_state.values import values_to_keep
-from hclk8s.state.model import State, TerraformOrigin
+from hclk8s.state.model import State
 from hclk8s.state.terraform.format import TerraformState
 
 
@@ -38,7 +37,9 @@ def import_terraform_state(project: Project, terraform: TerraformState) -> Taken
         else:
             _refuse_unrelated(stored, terraform, project.store.description)
             state = stored
-        project.store.save(replace(state, terraform=TerraformOrigin(terraform.lineage, terraform.serial, kept or None)))
+        earlier = state.terraform or origin_of(terraform)
+        origin = origin_of(terraform)._replace(values=kept or None, taken=earlier.taken, is_ended=earlier.is_ended)
+        project.store.save(replace(state, terraform=origin))
     warnings = []
     if withheld and project.terraform is None:
         detail = f"The configuration uses these, which may be secret and are not copied: {', '.join(withheld)}."
@@ -61,13 +62,16 @@ def removed_blocks(project: Project) -> Printout:
     """For what Terraform's state holds, where that can be read, and otherwise for what ours does."""
     stored, terraform = project.store.read(), project.terraform
     if terraform:
-        addresses = [each.address for each in terraform.instances if is_native(each)]
+        taken = set((stored.terraform and stored.terraform.taken) or ())
+        addresses = [each.address for each in terraform.instances if is_native(each) or str(each.address) in taken]
+        shared = {each.resource for each in {each.address for each in terraform.instances}.difference(addresses)}
+        addresses = [each for each in addresses if each.resource not in shared]  # A removed block takes no keys.
     elif stored.terraform:
         addresses = [record.address for record in stored.records.values()]
     else:
         advice = "If it is in another backend: terraform state pull | hclk8s state import-terraform -"
         raise error("There is no state of Terraform's here", advice)
-    resources = sorted({each.resource for each in addresses if not _has_provisioners(project.configuration, each)})
+    resources = sorted({each.resource for each in addresses})
     lifecycle = NewBlock("lifecycle", (), [NewAttribute("destroy", False)])
     blocks = [NewBlock("removed", (), [NewAttribute("from", Raw(str(each))), lifecycle]) for each in resources]
     warnings = []
@@ -75,11 +79,3 @@ def removed_blocks(project: Project) -> Printout:
         detail = 'Run "hclk8s apply" before Terraform applies these blocks, or neither will know the objects.'
         warnings.append(warning("hclk8s has no state of its own yet", detail))
     return Printout(write_blocks(blocks), warnings)
-
-
-def _has_provisioners(configuration: Configuration, address: InstanceAddress) -> bool:
-    """Only Terraform can run such a block, so it has to remember it."""
-    resource: ResourceAddress = address.resource
-    module = configuration.modules.get(resource.module)
-    block = module.resources.get(ResourceName(*resource[1:])) if module else None
-    return bool(block and block.provisioners)

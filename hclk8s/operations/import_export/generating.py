@@ -1,6 +1,7 @@
 """`plan -generate-config-out`: resource blocks for the import blocks that have none."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
@@ -9,14 +10,17 @@ from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.engine.graph.keyed_addresses import Import
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.writer import NewBlock, write_blocks
 from hclk8s.mapping.objects import ApiObject, Identity, identity_of
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.operations.import_export.new_blocks import configuration_with, drafted, exists_already, write_new_file
 from hclk8s.operations.import_export.walking import Walked, completed, walked
 from hclk8s.operations.project import Project
+from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.blocks.declaring import find_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.state.records import PluginRecord
 
 _NOT_WHOLE_OBJECTS = PATCH_TYPES | REQUEST_TYPES
 
@@ -34,7 +38,8 @@ def generate_config(project: Project, path: Path) -> list[InstanceAddress]:
 
 
 async def _generated(project: Project) -> tuple[str, list[InstanceAddress]]:
-    async with walked(project, project.graph(), project.state()) as walk:
+    state = project.state()
+    async with walked(project, project.graph(project.ownership(state)), state) as walk:
         if walk.problems:
             raise DiagnosticError(*walk.problems)
         by_provider: dict[ProviderAddress, dict[InstanceAddress, Import]] = {}
@@ -46,8 +51,7 @@ async def _generated(project: Project) -> tuple[str, list[InstanceAddress]]:
 
 async def _blocks(walk: Walked, provider: ProviderAddress, imports: dict[InstanceAddress, Import]) -> str:
     if walk.run.configuration.root.provider_type(provider.name) not in PROVIDER_SCHEMAS:
-        address, block = next(iter(imports.items()))
-        raise error("Cannot generate this block", f"{address} is no Kubernetes object.", block.span)
+        return write_blocks(await all_of([_hosted_block(walk, provider, *each) for each in imports.items()]))
     reader = walk.reader(provider)
     objects = await all_of([_located(reader, address, block) for address, block in imports.items()])
     addresses: dict[Identity, InstanceAddress] = {}
@@ -55,6 +59,29 @@ async def _blocks(walk: Walked, provider: ProviderAddress, imports: dict[Instanc
         if (first := addresses.setdefault(identity_of(live), address)) != address:
             raise error(f"{identity_of(live)} is imported twice", f"{first} is the same object.", block.span)
     return (await drafted(walk, reader, objects, addresses=addresses)).text
+
+
+async def _hosted_block(walk: Walked, provider: ProviderAddress, address: InstanceAddress, block: Import) -> NewBlock:
+    from hclk8s.providers.hosted.generating import generated_block
+    from hclk8s.providers.hosted.provider import HostedProvider
+
+    source = walk.run.configuration.root.provider_source(provider.name)
+    record = PluginRecord(address, str(provider), source=source)
+    hosted = (
+        None
+        if address.module or address.key is not None or address.type in BUILTIN_TYPES
+        else walk.planner.providers.of_record(record)
+    )
+    if not isinstance(hosted, HostedProvider):
+        raise error("Cannot generate this block", f"Write the block for {address} by hand.", block.span)
+    try:
+        _, calls = await hosted.connected_for(record)
+        is_implied = str(provider) == address.type.partition("_")[0]
+        return await walk.run.workers.run(
+            partial(generated_block, calls, block.id, "" if is_implied else str(provider))
+        )
+    except DiagnosticError as failure:
+        raise failure.at(block.span, str(address)) from None
 
 
 async def _located(reader: ClusterReader, address: InstanceAddress, block: Import) -> ApiObject:

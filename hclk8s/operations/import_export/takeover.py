@@ -1,16 +1,17 @@
 """Our state, made from Terraform's."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from hclk8s.config.model import Configuration
 from hclk8s.hcl.plain import dump_value
 from hclk8s.mapping.catalog import Catalog
-from hclk8s.operations.runs.routing import native_provider
+from hclk8s.operations.runs.native import native_provider
 from hclk8s.providers.builtin.provider import builtin_record
 from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.stored.takeover import cluster_record
 from hclk8s.state.model import State, StoredOutput, TerraformOrigin
-from hclk8s.state.records import Record, Status
+from hclk8s.state.records import PluginRecord, Record, Status
 from hclk8s.state.terraform.format import TerraformInstance, TerraformState
 from hclk8s.state.terraform.values import terraform_value
 
@@ -22,19 +23,39 @@ def is_native(instance: TerraformInstance) -> bool:
 
 def taken_over(terraform: TerraformState, configuration: Configuration, state: State) -> State:
     """A state that holds Terraform's native resources. It continues the given one, which must be empty."""
-    catalog = Catalog()
-    records = [
-        placed(builtin_record(each), each)
-        if each.address.type in BUILTIN_TYPES
-        else placed(cluster_record(each, catalog), each, provider_name(each, configuration))
-        for each in filter(is_native, terraform.instances)
-    ]
+    records = records_of(filter(is_native, terraform.instances), configuration)
     outputs = {
         name: StoredOutput(dump_value(terraform_value({"value": each.value, "type": each.type})), each.sensitive)
         for name, each in terraform.outputs.items()
     }
-    origin = TerraformOrigin(terraform.lineage, terraform.serial)
-    return replace(state, records={record.key: record for record in records}, outputs=outputs, terraform=origin)
+    return replace(
+        state, records={record.key: record for record in records}, outputs=outputs, terraform=origin_of(terraform)
+    )
+
+
+def origin_of(terraform: TerraformState) -> TerraformOrigin:
+    left_nothing = all(is_native(each) for each in terraform.instances if each.address.mode == "managed")
+    return TerraformOrigin(terraform.lineage, terraform.serial, left_nothing=left_nothing or None)
+
+
+def records_of(instances: Iterable[TerraformInstance], configuration: Configuration) -> list[Record]:
+    catalog, records = Catalog(), []
+    for each in instances:
+        if each.address.type in BUILTIN_TYPES:
+            records.append(placed(builtin_record(each, configuration.block(each.address.resource)), each))
+        else:
+            record = cluster_record(each, catalog) if is_native(each) else _plugin_record(each)
+            records.append(placed(record, each, provider_name(each, configuration)))
+    return records
+
+
+def _plugin_record(instance: TerraformInstance) -> PluginRecord:
+    return PluginRecord(
+        instance.address,
+        attributes=instance.attributes,
+        sensitive_paths=instance.sensitive_paths,
+        **instance.for_plugin,
+    )
 
 
 def placed(record: Record, instance: TerraformInstance, provider: str = "") -> Record:

@@ -16,7 +16,7 @@ from hclk8s.operations.project import Project
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.blocks.kinds import RUNS_PODS, kind_of
 from hclk8s.providers.kubernetes.plan.matching import import_id
-from hclk8s.state.records import ObjectRecord, Record
+from hclk8s.state.records import ObjectRecord, PluginRecord, Record
 
 _NOT_IMPORTED = "Terraform cannot import these"
 _NOT_EXPRESSED = "These blocks need a change for Terraform"
@@ -51,14 +51,21 @@ def _obstacle(record: Record, catalog: Catalog) -> str:
     type_name = record.address.type
     if record.deposed:
         return f"the replaced {record.object_name or 'object'} is still to be deleted; apply first"
+    if isinstance(record, PluginRecord):
+        return "its plugin's import ID is not known; --format=state hands it over"
     if not isinstance(record, ObjectRecord):
         return "it lives only in state, so Terraform will make it anew"
     if type_name in PATCH_TYPES:
         return "the provider imports no patch; Terraform will apply it again, and needs force = true to change it"
-    if type_name in MANIFEST_TYPES:
-        return ""
     if type_name in _WITHOUT_IMPORTER:
         return "the provider cannot import this type; write it as a kubernetes_manifest and apply first"
+    return type_obstacle(record, catalog)
+
+
+def type_obstacle(record: ObjectRecord, catalog: Catalog) -> str:
+    """Why the real provider cannot manage the object under its type, if it cannot."""
+    if (type_name := record.address.type) in MANIFEST_TYPES or record.is_patch:
+        return ""
     found = known_type(catalog, record.address)
     if not (isinstance(found, TypedResource) and found.in_provider):
         return "the provider has no such type; write it as a kubernetes_manifest and apply first"

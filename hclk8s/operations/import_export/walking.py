@@ -95,13 +95,17 @@ async def walked(
 
     The providers can be used until the block ends.
     """
-    async with project.providers(graph, Phase.PLAN, state=state.copy()) as providers:
+    async with project.providers(
+        graph, Phase.PLAN, state=state.copy(), ownership=project.ownership(state)
+    ) as providers:
         planning = providers.get(KubernetesProvider).planning
         planning.importing = selects
         planner = Planner(providers, graph, proposes=False, import_ids=import_ids or {})
         await planner.walk.run()
         if project.stop.is_set():
             raise Stopped
+        if planner.unavailable and import_ids:
+            planner.walk.problems += providers.explain_unavailable(planner.unavailable)
         yield Walked(planner, planning)
 
 

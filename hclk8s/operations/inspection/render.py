@@ -20,6 +20,7 @@ from hclk8s.hcl.values import Unknown
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.shape import Shape
 from hclk8s.operations.project import Project
+from hclk8s.operations.runs.native import offline_support
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import SECRET
 from hclk8s.providers.kubernetes.blocks.needs import is_holder, needs_of
@@ -27,6 +28,7 @@ from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.diff.fields import to_api_path
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
+from hclk8s.state.model import State
 
 PLACEHOLDER = "withheld"
 #: The server parses these keys of a Secret.
@@ -45,7 +47,7 @@ class Rendered(NamedTuple):
 def render(project: Project, options: PlanOptions, *, show_sensitive: bool = False) -> Rendered:
     if not any(project.configuration.files.values()):
         raise error("No configuration files", f"{project.folder} has no .tf file.")
-    graph = project.graph((), options)
+    graph = project.selected_graph(offline_support, State(), options)
     found, declarations = asyncio.run(surveyed_objects(project.providers(graph, Phase.RENDER)))
     selected = [each for each in declarations if graph.includes(each.address)]
     whole = [each for each in selected if not each.is_patch]

@@ -12,7 +12,7 @@ import orjson
 
 from hclk8s.base.files import replace_file
 from hclk8s.cluster.fingerprint import Fingerprint
-from hclk8s.config.addresses import InstanceAddress, ModuleStep
+from hclk8s.config.addresses import InstanceAddress, ModuleStep, ResourceAddress
 from hclk8s.engine.gate.rules import Loss, Stake
 from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
 from hclk8s.engine.model.options import Mode, PlanOptions
@@ -20,6 +20,8 @@ from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Source, Span, error
 from hclk8s.hcl.plain import dump_value, load_value
 from hclk8s.mapping.objects import Identity
+from hclk8s.providers.helm.changes import Hook, ObjectDifference, ReleaseChange
+from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.diff.comparison import Concessions
 from hclk8s.state.model import State, StoredOutput, TerraformOrigin
@@ -45,7 +47,18 @@ _CLASSES: dict[str, Any] = {
         *(Action, Change, Diagnostic, Drift, Fingerprint, Identity, Inherited, InstanceAddress, Mode, ModuleStep),
         *(OutputChange, Plan, PlanOptions, Record, Severity, Span, Status, TerraformOrigin, State, StoredOutput),
         *(Concessions, Loss, ObjectChange, Reason, Stake, Why),
-        *(BuiltinRecord, ObjectRecord, PluginRecord, RequestRecord, Takeover),
+        *(
+            Hook,
+            ObjectDifference,
+            ReleaseChange,
+            HostedChange,
+            ResourceAddress,
+            BuiltinRecord,
+            ObjectRecord,
+            PluginRecord,
+            RequestRecord,
+            Takeover,
+        ),
     )
 }
 

@@ -1,24 +1,28 @@
-"""Which provider runs which block."""
+"""Which provider runs which block. The hosted provider is imported only by a run that needs it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from __future__ import annotations
 
-from hclk8s.config.addresses import InstanceAddress, ResourceAddress
-from hclk8s.engine.graph.nodes import ProviderNode, Support
-from hclk8s.engine.provider import Block, Provider, Providers, SomeProvider
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from hclk8s.config.addresses import ResourceAddress
+from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode, Support
+from hclk8s.engine.provider import Block, Provider, Providers, Reading, SomeProvider, Unavailable
 from hclk8s.engine.run.context import RunContext
-from hclk8s.hcl.diagnostics import Diagnostic, Span
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
+from hclk8s.operations.runs.native import native_provider
+from hclk8s.operations.runs.ownership import Ownership
 from hclk8s.providers.builtin.provider import BuiltinProvider
-from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
-from hclk8s.providers.terraform_state.provider import TerraformStateProvider, unsupported
-from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, Record, RequestRecord
-from hclk8s.state.terraform.format import TerraformState
+from hclk8s.providers.terraform_state.provider import TerraformStateProvider, unreadable_values
+from hclk8s.state.records import BuiltinRecord, ObjectRecord, Record, RequestRecord
 
-#: The native providers, by the type that a configuration gives them.
-_BY_PROVIDER_TYPE: Mapping[str, type[Provider]] = {"kubernetes": KubernetesProvider, "kubectl": KubernetesProvider}
-_BY_RESOURCE_TYPE: Mapping[str, type[Provider]] = dict.fromkeys(BUILTIN_TYPES, BuiltinProvider)
+if TYPE_CHECKING:
+    from hclk8s.plugins.installed import InstalledPlugins
+
 _BY_RECORD_TYPE: Mapping[type[Record], type[Provider]] = {
     ObjectRecord: KubernetesProvider,
     RequestRecord: KubernetesProvider,
@@ -30,54 +34,127 @@ class Surroundings(NamedTuple):
     """What providers need of a project. These outlive a walk."""
 
     connections: Connections
-    terraform: Callable[[], TerraformState | None]
+    plugins: Callable[[], InstalledPlugins]
+    #: None where no state is read, and at apply, which keeps to what its plan decided.
+    ownership: Ownership | None
     workspace_holding: Callable[[str], str]
 
 
-#: For the providers that take more than the run, their further arguments.
-_ARGUMENTS: Mapping[type[Provider], Callable[[Surroundings], tuple[Any, ...]]] = {
-    KubernetesProvider: lambda around: (around.connections, around.workspace_holding),
-    TerraformStateProvider: lambda around: (around.terraform,),
-}
-
-
-def native_provider(provider_type: str, address: ResourceAddress | None) -> type[Provider] | None:
-    by_type = _BY_RESOURCE_TYPE.get(address.type) if address and address.mode == "managed" else None
-    return by_type or _BY_PROVIDER_TYPE.get(provider_type)
-
-
-def support_of(provider_type: str, address: ResourceAddress | None) -> Support:
-    return Support.NATIVE if native_provider(provider_type, address) else Support.EXTERNAL
-
-
 def provider_of_record(record: Record) -> type[Provider]:
-    if isinstance(record, PluginRecord):
-        return _BY_PROVIDER_TYPE[record.source.rpartition("/")[2]]
-    return _BY_RECORD_TYPE[type(record)]
+    return _BY_RECORD_TYPE.get(type(record)) or _provider_of_type(record.provider_source.rpartition("/")[2])
+
+
+def _provider_of_type(provider_type: str) -> type[Provider]:
+    if native := native_provider(provider_type):
+        return native
+    if provider_type == "helm":
+        from hclk8s.providers.helm.provider import HelmProvider
+
+        return HelmProvider
+    from hclk8s.providers.hosted.provider import HostedProvider
+
+    return HostedProvider
 
 
 class Routing(Providers):
     def __init__(self, run: RunContext, surroundings: Surroundings) -> None:
         super().__init__(run)
-        self._surroundings = surroundings
+        self._around = surroundings
 
     def get(self, provider_type: type[SomeProvider]) -> SomeProvider:
         if provider_type not in self.in_use:
-            arguments = _ARGUMENTS[provider_type](self._surroundings) if provider_type in _ARGUMENTS else ()
-            self.in_use[provider_type] = provider_type(self.run, *arguments)
+            self.in_use[provider_type] = provider_type(self.run, *self._arguments(provider_type))
         return cast(SomeProvider, self.in_use[provider_type])
 
+    def _arguments(self, provider_type: type[Provider]) -> tuple[Any, ...]:
+        """What a provider takes besides the run."""
+        around = self._around
+        if provider_type is KubernetesProvider:
+            return around.connections, around.workspace_holding
+        if provider_type is TerraformStateProvider:
+            return (around.ownership.terraform if around.ownership else lambda: None,)
+        return (around.plugins(), self._missing_plugins, around.connections) if provider_type.hosts_plugins else ()
+
     def of_configuration(self, node: ProviderNode) -> list[Provider]:
-        return [self.get(native)] if (native := native_provider(node.provider_type, None)) else []
+        is_unused = node.support is Support.EXTERNAL or (node.body is None and not native_provider(node.provider_type))
+        return [] if is_unused else [self.get(_provider_of_type(node.provider_type))]
 
     def of_block(self, block: Block) -> Provider:
-        return self.get(native_provider(block.node.provider_type, block.node.address) or TerraformStateProvider)
+        node, ownership = block.node, self._around.ownership
+        if native := native_provider(node.provider_type, node.address):
+            return self.get(native)
+        is_theirs = (
+            ownership is not None and block.address.mode != "ephemeral" and ownership.is_terraforms(block.address)
+        )
+        if node.support is Support.EXTERNAL:
+            if ownership and not is_theirs and not self.run.is_offline:
+                ownership.shared.add(node.address)  # This walk fails, and the next evaluates the block.
+            return self.get(TerraformStateProvider)
+        if is_theirs and block.address.mode == "managed":
+            return self.get(TerraformStateProvider)
+        hosted = self.get(_provider_of_type(node.provider_type))
+        return (
+            _WithFallback(hosted, self.get(TerraformStateProvider)) if is_theirs and not self.run.is_offline else hosted
+        )
 
     def of_record(self, record: Record) -> Provider:
         return self.get(provider_of_record(record))
 
-    def explain_unavailable(self, blocks: Sequence[tuple[InstanceAddress | str, Span]]) -> list[Diagnostic]:
-        return list(unsupported(blocks).diagnostics)
+    def explain_unavailable(self, blocks: Mapping[str, ResourceNode]) -> list[Diagnostic]:
+        ownership = self._around.ownership
+        is_blind = ownership is not None and ownership.is_blind
+        theirs = {name: node for name, node in blocks.items() if is_blind and node.support is Support.EXTERNAL}
+        return [*([unreadable_values(theirs)] if theirs else []), *([self._missing_plugins()] if self._missing else [])]
 
     def for_run(self, run: RunContext) -> Providers:
-        return Routing(run, self._surroundings)
+        return Routing(run, self._around)
+
+    def _missing_plugins(self) -> Diagnostic:
+        lines = "".join(f"\n  {source}{f', for {block}' if block else ''}" for source, block in self._missing.items())
+        advice = 'Run "hclk8s init" to install them.'
+        return Diagnostic("Plugins are not installed", f"This run needs these providers' plugins:{lines}\n{advice}")
+
+    @cached_property
+    def _missing(self) -> dict[str, ResourceAddress | None]:
+        """Each plugin that the run may need and lacks, with a block that uses it."""
+        run, plugins = self.run, self._around.plugins()
+        hosted = (name for name, node in run.graph.resources.items() if node.support is Support.HOSTED)
+        users: list[tuple[str, ResourceAddress | None]] = [
+            (run.configuration.provider_source(name), name) for name in hosted
+        ]
+        imported = (ResourceAddress((), "managed", *each.resource[2:4]) for each in run.configuration.root.imports)
+        users += [
+            (source, None)
+            for each in imported
+            if not native_provider((source := run.configuration.provider_source(each)).rpartition("/")[2], each)
+        ]
+        users += [(each.provider_source, None) for each in run.state.records.values() if each.provider_source]
+        missing: dict[str, ResourceAddress | None] = {}
+        for source, block in users:
+            with suppress(DiagnosticError):  # One that does not match the lock file has an error of its own.
+                if plugins.find(source) is None:
+                    missing.setdefault(str(plugins.resolved(source)), block)
+        return dict(sorted(missing.items()))
+
+
+class _WithFallback(TerraformStateProvider):
+    """Reads a data source through its plugin, and if that fails, from Terraform's state."""
+
+    def __init__(self, hosted: Provider, stored: TerraformStateProvider) -> None:
+        self.run, self._hosted, self._stored = hosted.run, hosted, stored
+
+    async def read(self, block: Block, *, after_change: bool) -> Reading:
+        try:
+            return await self._hosted.read(block, after_change=after_change)
+        except Unavailable:
+            return await self._stored.read(block, after_change=after_change)
+        except DiagnosticError as failure:
+            try:
+                value = self._stored.value(block)
+            except Unavailable:
+                raise failure from None
+            detail = f"Its value may be out of date. Its plugin could not read it: {failure.diagnostics[0].summary}."
+            self.run.warnings.append(
+                warning(f"{block.node.address} is read from Terraform's state", detail, block.node.span)
+            )
+            return Reading(value)

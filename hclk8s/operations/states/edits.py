@@ -1,4 +1,4 @@
-"""`state mv` and `state rm`: changes to the state that touch no object."""
+"""`state mv`, `state rm` and `taint`: changes to the state that touch no object."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,9 +8,9 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress, Target, parse_target
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.operations.project import Project
-from hclk8s.operations.states.contents import select
+from hclk8s.operations.states.contents import record_at, select
 from hclk8s.state.model import State
-from hclk8s.state.records import Record
+from hclk8s.state.records import Record, Status
 
 
 def forget(project: Project, addresses: Sequence[str], *, dry_run: bool = False) -> list[InstanceAddress]:
@@ -95,3 +95,15 @@ def _readdressed(
 
 def _refused(detail: str) -> DiagnosticError:
     return error("Cannot move that", detail)
+
+
+def set_tainted(project: Project, address: str, *, tainted: bool) -> InstanceAddress:
+    """`taint` and `untaint`."""
+    with _editing(project, "taint" if tainted else "untaint", dry_run=False) as state:
+        record = record_at(state, address)
+        if record.deposed or record.is_tentative:
+            raise error("No current object", f"State has no finished object at {record.address}. Apply first.")
+        if not tainted and record.status is not Status.TAINTED:
+            raise error("The instance is not tainted", f"{record.address} needs no untainting.")
+        state.records[record.key] = replace(record, status=Status.TAINTED if tainted else Status.READY)
+    return record.address

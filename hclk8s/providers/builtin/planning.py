@@ -11,9 +11,9 @@ from hclk8s.engine.model.stored_arguments import WITHHELD, matches_stored, store
 from hclk8s.engine.provider import PlanRequest
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.trees import with_value, without_paths
-from hclk8s.hcl.values import UNKNOWN, Value, is_known, marks_within
+from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.mapping.objects import dig
-from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes
+from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes, keeps_secrets
 from hclk8s.state.records import BuiltinRecord
 
 
@@ -48,7 +48,7 @@ def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | N
         change.action, change.before, change.after = Action.UPDATE, before, wanted
         change.attributes["output"] = UNKNOWN
     else:
-        change.record = replace(record, arguments=store_arguments(wanted, stored))
+        change.record = replace(record, arguments=store_arguments(wanted, stored, whole=keeps_secrets(node.resource)))
 
 
 def _converted(record: BuiltinRecord) -> BuiltinRecord:
@@ -71,7 +71,7 @@ def _without_ignored_changes(arguments: Arguments, record: BuiltinRecord, node: 
         name = str(path[0])
         if matches_stored(kept.get(name), arguments.get(name)):
             continue
-        if marks_within(before.get(name)) and (path[1:] or _is_referred_to(node, name)):
+        if before.get(name) == WITHHELD and (path[1:] or _is_referred_to(node, name)):
             raise error(
                 f'The earlier value of "{name}" is not known',
                 "It is sensitive, so state holds only a hash of it, and ignore_changes cannot give it back. "

@@ -1,12 +1,13 @@
 """The provider of `terraform_data` and `null_resource`."""
 
+from hclk8s.config.model import Resource
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import filled_in
 from hclk8s.engine.model.stored_arguments import store_arguments, store_changed_arguments, stored_values
 from hclk8s.engine.provider import Block, PlanRequest, Provider, Result, not_importable
 from hclk8s.hcl.values import UNKNOWN, Value, is_known, unmark
 from hclk8s.providers.builtin.planning import plan_builtin
-from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes
+from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes, keeps_secrets
 from hclk8s.state.model import Put
 from hclk8s.state.records import BuiltinRecord, Record
 from hclk8s.state.terraform.format import TerraformInstance
@@ -44,7 +45,9 @@ class BuiltinProvider(Provider):
             change.address,
             dependencies=change.dependencies,
             instance_id=old.id if old and change.action is Action.UPDATE else builtin.new_id(),
-            arguments=store_changed_arguments(arguments, old.arguments if old else {}),
+            arguments=store_changed_arguments(
+                arguments, old.arguments if old else {}, whole=keeps_secrets(block.node.resource)
+            ),
         )
         self.run.journal.note(Put(record))
         return Result(builtin_attributes(change.address.type, arguments, record.id))
@@ -55,10 +58,12 @@ class BuiltinProvider(Provider):
         return builtin_attributes(record.address.type, stored_values(record.arguments), record.id)
 
 
-def builtin_record(instance: TerraformInstance) -> BuiltinRecord:
+def builtin_record(instance: TerraformInstance, block: Resource | None) -> BuiltinRecord:
     """Our record of an instance in Terraform's state."""
     values = terraform_value(instance.attributes, instance.sensitive_paths)
     names = (name for name, each in BUILTIN_TYPES[instance.address.type].schema.attributes.items() if each.optional)
     arguments = {name: values[name] for name in names if unmark(values.get(name))[0] is not None}
     instance_id = instance.attributes.get("id") or ""
-    return BuiltinRecord(instance.address, instance_id=instance_id, arguments=store_arguments(arguments, {}))
+    return BuiltinRecord(
+        instance.address, instance_id=instance_id, arguments=store_arguments(arguments, {}, whole=keeps_secrets(block))
+    )

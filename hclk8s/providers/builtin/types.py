@@ -59,3 +59,8 @@ def builtin_attributes(type_name: str, arguments: Arguments, instance_id: Value)
         "id": instance_id
     }
     return attributes | ({"output": attributes["input"]} if "output" in attributes else {})
+
+
+def keeps_secrets(resource: Resource | None) -> bool:
+    """A destroy provisioner can read only `self`, so for its sake state holds sensitive arguments and not hashes."""
+    return resource is not None and any(each.on_destroy for each in resource.provisioners)

@@ -13,13 +13,16 @@ from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import refuse_departures
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason
+from hclk8s.engine.model.stored_arguments import NOT_STORED
 from hclk8s.engine.provider import Block, External, PlanDraft, PlanRequest, Provider, ProviderBlock, Reading, Result
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity, error
-from hclk8s.hcl.values import UNKNOWN, Value, is_known
+from hclk8s.hcl.trees import with_value
+from hclk8s.hcl.values import UNKNOWN, Value, is_known, mark, marked_paths
+from hclk8s.mapping.objects import dig
 from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
 from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
 from hclk8s.providers.kubernetes.access.connections import Connections
@@ -36,7 +39,7 @@ from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.blocks.stakes import loss_of
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
-from hclk8s.providers.kubernetes.plan.finishing import finish_change
+from hclk8s.providers.kubernetes.plan.finishing import finish_change, note_awaited
 from hclk8s.providers.kubernetes.plan.objects import plan_object
 from hclk8s.providers.kubernetes.plan.orphans import plan_orphan
 from hclk8s.providers.kubernetes.plan.refreshing import refresh_object
@@ -63,7 +66,7 @@ class KubernetesProvider(Provider):
     def __init__(self, run: RunContext, connections: Connections, workspace_holding: Callable[[str], str]) -> None:
         super().__init__(run)
         self.clusters = Clusters(None if run.is_offline else connections, run.workers, expected_clusters(run))
-        self._workspace_holding = workspace_holding
+        self._workspace_holding, self._has_ordered = workspace_holding, False
         self._validated: dict[ResourceNode, dict[InstanceAddress, Declaration]] = defaultdict(dict)
 
     @cached_property
@@ -87,9 +90,9 @@ class KubernetesProvider(Provider):
         arguments = connection_arguments(block, self.run.settings)
         reader = self.clusters.configure(block.address, block.node.provider_type, arguments)
         reader.strict = strictness_of(block.node, block.scope) if self.run.options.strict else None
-        if self.run.phase is Phase.PLAN:
+        if self.run.phase is Phase.PLAN and not reader.awaited:
             await self._read_ahead(reader)
-        return True
+        return not reader.awaited
 
     async def _read_ahead(self, reader: ClusterReader) -> None:
         """State says which objects the walk will ask for, so they are all read at once, whatever depends on what."""
@@ -130,7 +133,7 @@ class KubernetesProvider(Provider):
     async def open(self, block: Block, *, after_change: bool) -> Value:
         declaration = await declare(block, self._reader(block))
         is_allowed = leaves_no_trace(declaration) or self.run.phase is Phase.APPLY
-        if is_allowed and is_known(declaration.arguments) and not after_change:
+        if is_allowed and is_known(declaration.arguments) and not (after_change or self._reader(block).awaited):
             return await opened(declaration, self._reader(block))
         return unopened(declaration)
 
@@ -187,8 +190,9 @@ class KubernetesProvider(Provider):
 
     async def finish(self, draft: PlanDraft) -> None:
         state, changes = self.run.state, object_changes(draft.changes)
-        self.run.warnings += await last_warnings(changes, self.planning)
         state.clusters |= self.clusters.fingerprints
+        note_awaited(changes, self.planning)
+        self.run.warnings += await last_warnings(changes, self.planning)
         if self.run.options.mode is not Mode.DESTROY:
             state.outputs = dict(respelt_outputs(self.run.evaluation.outputs, state))
         for planned in self.planning.objects:
@@ -205,10 +209,11 @@ class KubernetesProvider(Provider):
         acting = {each.provider for each in changes if each.action not in (Action.NONE, Action.READ, Action.FORGET)}
         await all_of([reader.cluster() for name, reader in readers.items() if name in acting])
         await precheck(ours, self.run, self.clusters, also_new=is_saved)
-        self.run.state.clusters |= self.clusters.fingerprints
+        self.clusters.bind(self.run, is_saved=self._has_ordered)
 
     def order(self, edges: Edges) -> None:
-        ImpliedOrder(edges, self.run.state.clusters).add()
+        ImpliedOrder(edges, dict(self.run.state.clusters)).add()
+        self._has_ordered = True
 
     async def replan(self, request: PlanRequest, planned: Change) -> Change:
         planning = ClusterPlanning(self.run, self.clusters, request.prior, lambda _: "")
@@ -259,4 +264,7 @@ class KubernetesProvider(Provider):
         if isinstance(record, RequestRecord):
             return stored_answer(record)
         assert isinstance(record, ObjectRecord)
-        return stored_object(record, complete=complete)
+        value = stored_object(record, complete=complete)
+        for path in marked_paths(value):
+            value = with_value(value, path, mark(dig(value, *path), [NOT_STORED]))
+        return value

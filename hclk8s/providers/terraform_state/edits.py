@@ -4,7 +4,7 @@ No schema is at hand, so each argument is compared with the attribute of its nam
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,26 +15,29 @@ from hclk8s.config.decode import decode
 from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.graph import build_unpruned_graph
-from hclk8s.engine.graph.nodes import ResourceNode, Support
+from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.types import ANY
 from hclk8s.hcl.values import Unknown, Value
-from hclk8s.providers.terraform_state.values import foreign_value
 from hclk8s.state.terraform.format import TerraformInstance
+from hclk8s.state.terraform.values import foreign_value
 
 
 def unapplied_edits(
-    run: RunContext, instances: Mapping[InstanceAddress, TerraformInstance], values: Mapping[InstanceAddress, Value]
+    run: RunContext,
+    instances: Mapping[InstanceAddress, TerraformInstance],
+    values: Mapping[InstanceAddress, Value],
+    used: Collection[InstanceAddress],
 ) -> dict[InstanceAddress, Diagnostic]:
-    """A warning for each instance in `values` whose block differs from Terraform's state."""
+    """A warning for each instance in `used` whose block differs from Terraform's state."""
     held = {address: foreign_value(each) for address, each in instances.items()}
     # The plan's own walk leaves out the values that only these blocks use.
     graph = build_unpruned_graph(run.configuration)
     evaluation, known, edits = replace(run, graph=graph).evaluation, held | dict(values), {}
-    external = {name for name, node in run.graph.resources.items() if node.support is Support.EXTERNAL}
+    external = {address.resource for address in used}
     for node in graph.nodes:
         with suppress(DiagnosticError):  # What cannot be evaluated reads as unknown, which differs from nothing.
             if not isinstance(node, ResourceNode):
@@ -43,7 +46,7 @@ def unapplied_edits(
             evaluation.publish(node, known)
             for instance in evaluation.expand(node) if node.address in external else ():
                 address = instance.address
-                if address in values and (names := sorted(_edited(node, instance, to_plain(held.get(address, {}))))):
+                if address in used and (names := sorted(_edited(node, instance, to_plain(held.get(address, {}))))):
                     detail = (
                         f"The block sets {', '.join(names)} to something else than Terraform last applied. "
                         "This plan uses the values in Terraform's state, so apply that edit with Terraform first."

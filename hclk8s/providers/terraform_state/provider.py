@@ -1,23 +1,23 @@
 """The provider of resources that Terraform still manages. It never changes them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
 from hclk8s.config.addresses import InstanceAddress, parse_target
 from hclk8s.config.moves import resolve_moves
+from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.provider import Block, External, PlanDraft, PlanRequest, Provider, Reading, Result, Unavailable
-from hclk8s.engine.run.context import Phase, RunContext
+from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.walk import SharedError
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error, warning
-from hclk8s.hcl.values import UNKNOWN, Value
+from hclk8s.hcl.diagnostics import Diagnostic, warning
+from hclk8s.hcl.values import Value
 from hclk8s.providers.terraform_state.edits import unapplied_edits
-from hclk8s.providers.terraform_state.values import foreign_value
 from hclk8s.state.model import TerraformOrigin
 from hclk8s.state.terraform.finding import STATE_VARIABLE
 from hclk8s.state.terraform.format import TerraformInstance, TerraformState
-from hclk8s.state.terraform.values import terraform_value
+from hclk8s.state.terraform.values import foreign_value, terraform_value
 
 Held = TypeVar("Held")
 STATE_ADVICE = f'Save the output of "terraform state pull", and set {STATE_VARIABLE} to that file for each run.'
@@ -29,24 +29,25 @@ class TerraformStateProvider(Provider):
     def __init__(self, run: RunContext, terraform: Callable[[], TerraformState | None]) -> None:
         super().__init__(run)
         self._terraform = terraform
-
-    async def validate(self, block: Block) -> Value:
-        if self.run.phase is Phase.VALIDATE:
-            detail = "It is another provider's. A plan reads it from Terraform's state, and fails if it is not there."
-            self.run.warnings.append(warning(f"{block.node.address} is not checked", detail, block.node.span))
-        return UNKNOWN
+        self._used: set[InstanceAddress] = set()
 
     async def read(self, block: Block, *, after_change: bool) -> Reading:
-        return Reading(self._value(block))
-
-    async def open(self, block: Block, *, after_change: bool) -> Value:
-        raise Unavailable
+        value, detail = (
+            self.value(block),
+            'Its plugin is not installed, so its value may be out of date. Run "hclk8s init".',
+        )
+        self.run.warnings.append(
+            warning(f"{block.node.address} is read from Terraform's state", detail, block.node.span)
+        )
+        return Reading(value)
 
     async def plan(self, request: PlanRequest) -> External:
-        return External(self._value(request.block))
+        return External(self.value(request.block))
 
     async def finish(self, draft: PlanDraft) -> None:
-        edits = unapplied_edits(self.run, self.instances, draft.values) if self.instances else {}
+        edits = (
+            unapplied_edits(self.run, self.instances, draft.values, self._used) if self._used and self.instances else {}
+        )
         self.run.warnings += edits.values()
         draft.outdated_externals += edits
 
@@ -95,8 +96,9 @@ class TerraformStateProvider(Provider):
             else origin
         )
 
-    def _value(self, block: Block) -> Value:
+    def value(self, block: Block) -> Value:
         """Raises `Unavailable` unless all that the configuration uses of the instance is known."""
+        self._used.add(block.address)
         if self.instances is not None and block.address in self.instances:
             return foreign_value(self.instances[block.address])
         kept, used = self._kept.get(block.address), block.node.used_attributes
@@ -110,15 +112,12 @@ def _address(text: str) -> InstanceAddress:
     return InstanceAddress(target.module, target.mode or "managed", target.type, target.name, target.key)
 
 
-def unsupported(blocks: Iterable[tuple[InstanceAddress | str, Span]]) -> DiagnosticError:
-    """One message for everything that only Terraform could run."""
-    found = list(blocks)
-    lines = "\n".join(f"  {name} ({span})" for name, span in found)
-    return error(
-        "Only Terraform can run part of this configuration",
-        f"hclk8s runs Kubernetes resources only, and no provisioners. Terraform's state here has no values for:\n"
-        f"{lines}\n"
-        "Apply those with Terraform first, or leave them and what depends on them out with -exclude=ADDRESS.\n"
-        f"Is Terraform's state in another backend? {STATE_ADVICE}",
-        found[0][1],
+def unreadable_values(blocks: Mapping[str, ResourceNode]) -> Diagnostic:
+    """One message for everything that may be Terraform's, and that its state is needed for."""
+    lines = "\n".join(f"  {name} ({node.span})" for name, node in blocks.items())
+    detail = (
+        f"Terraform may manage these, and its state cannot be read here:\n{lines}\n{STATE_ADVICE} "
+        'If Terraform no longer manages anything in this folder, say so with "hclk8s takeover". '
+        "Or leave them, and what depends on them, out with -exclude=ADDRESS."
     )
+    return Diagnostic("Terraform's state is needed", detail, next(iter(blocks.values())).span)

@@ -1,33 +1,14 @@
-"""The attributes of Terraform's resources, with their secrets marked."""
+"""What our state keeps of the resources that Terraform still manages."""
 
-import re
 from typing import Any
 
 from hclk8s.config.model import Configuration
 from hclk8s.config.moves import resolve_moves
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Support
-from hclk8s.hcl.values import Value, marks_within
-from hclk8s.state.terraform.format import TerraformInstance, TerraformState
-from hclk8s.state.terraform.values import terraform_value
-
-#: Older states leave out what only the provider's schema calls sensitive, so an attribute's name has to tell.
-_SOUNDS_SECRET = re.compile(
-    r"(^|_)(password|secret|token|bcrypt_hash|secret_string|secret_data|connection_string|kube_config(_raw)?)$"
-    r"|private_key|(client|secret|access)_key$"
-)
-
-
-_SECRET_ATTRIBUTES = {("random_password", "result"), ("aws_ssm_parameter", "value"), ("vault_generic_secret", "data")}
-
-
-def foreign_value(instance: TerraformInstance) -> Value:
-    by_name = [
-        (name,)
-        for name, value in instance.attributes.items()
-        if value is not None and (_SOUNDS_SECRET.search(name) or (instance.address.type, name) in _SECRET_ATTRIBUTES)
-    ]
-    return terraform_value(instance.attributes, [*instance.sensitive_paths, *by_name])
+from hclk8s.hcl.values import marks_within
+from hclk8s.state.terraform.format import TerraformState
+from hclk8s.state.terraform.values import foreign_value
 
 
 def values_to_keep(

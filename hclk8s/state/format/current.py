@@ -137,9 +137,11 @@ def _fingerprint(data: Any) -> Fingerprint:
 
 
 def _origin(data: Any) -> TerraformOrigin:
-    expect_fields(data, {"lineage": str, "serial": int}, {"values": dict, "applied_serial": int})
-    values = read_members(data, "values", lambda each: expect(each, dict)) if "values" in data else None
-    return TerraformOrigin(data["lineage"], data["serial"], values, data.get("applied_serial"))
+    optional = {"values": dict, "applied_serial": int, "taken": list, "left_nothing": bool, "is_ended": bool}
+    expect_fields(data, {"lineage": str, "serial": int}, optional)
+    read_items(data, "taken", text)
+    read_members(data, "values", lambda each: expect(each, dict))
+    return TerraformOrigin(**data)
 
 
 def _entry_to_json(entry: Entry) -> dict[str, Any]:

@@ -150,6 +150,7 @@ _CODECS: Mapping[str, _Codec] = {
         Inherited, values=_FIELD_PATHS, unsent=_FIELD_PATHS, faults=_FIELD_PATHS, managers=_TEXTS, sharers=_TEXTS
     ),
     "takeover": _group(Takeover, keys=_TEXTS, revisions=_tuple_of(_INTEGER), sensitive_arguments=_VALUE_PATHS),
+    "notes": _mapping_of(_TEXT),
     "write_only": _mapping_of(_INTEGER),
     "arguments": _mapping_of(_OBJECT),
     "delete_timeout": _Codec(_seconds),

@@ -1,6 +1,7 @@
 """Version 4 of Terraform's state format, which OpenTofu shares."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -29,9 +30,19 @@ from hclk8s.state.format.documents import (
 
 #: `module.a.provider["host/namespace/type"].alias`, or Terraform 0.12's `provider.type.alias`. OpenTofu may add a key.
 _PROVIDER = re.compile(
-    r'(?:(?P<module>module\..+)\.)?provider(?:\["(?:[^"]*/)?(?P<type>[^"/]+)"\]|\.(?P<old_type>[\w-]+))'
+    r'(?:(?P<module>module\..+)\.)?provider(?:\["(?P<source>(?:[^"]*/)?(?P<type>[^"/]+))"\]|\.(?P<old_type>[\w-]+))'
     r"(?:\.(?P<alias>[\w-]+))?(?:\[(?P<key>\".*\")\])?"
 )
+
+
+#: By its name in an instance, a field's name in a `PluginRecord`, and its type.
+_FOR_PLUGIN: Mapping[str, tuple[str, type]] = {
+    "schema_version": ("schema_version", int),
+    "private": ("private", str),
+    "identity": ("resource_identity", dict),
+    "identity_schema_version": ("identity_version", int),
+    "create_before_destroy": ("create_before_destroy", bool),
+}
 
 
 class TerraformOutput(NamedTuple):
@@ -52,6 +63,8 @@ class TerraformInstance:
     dependencies: tuple[str, ...] = ()
     tainted: bool = False
     deposed: str = ""  # set on an old object whose replacement was created first
+    #: What only a plugin needs, under the names that a `PluginRecord` has for it.
+    for_plugin: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +123,14 @@ def _resource(data: Any) -> tuple[TerraformInstance, ...]:
             raise Damage('stored in the form of Terraform 0.11; run "terraform apply -refresh-only" to upgrade it')
         expect_fields(each, {"attributes": dict})
         # With for_each on a provider, OpenTofu names the provider at each instance.
-        provider = read_field({"provider": each.get("provider") or data.get("provider")}, "provider", _provider)
+        provider, source = read_field({"provider": each.get("provider") or data.get("provider")}, "provider", _provider)
+        expect_fields(
+            each,
+            {},
+            dict.fromkeys(each, object)
+            | {name: kind for name, (_, kind) in _FOR_PLUGIN.items() if each.get(name) is not None},
+        )
+        for_plugin = {ours: each[name] for name, (ours, _) in _FOR_PLUGIN.items() if each.get(name) is not None}
         key = read_field(each, "index_key", instance_key) if "index_key" in each else None
         return TerraformInstance(
             InstanceAddress(module, data["mode"], data["type"], data["name"], key),
@@ -121,6 +141,7 @@ def _resource(data: Any) -> tuple[TerraformInstance, ...]:
             read_items(each, "dependencies", text),
             each.get("status") == "tainted",
             expect(each.get("deposed", ""), str, "deposed"),
+            for_plugin | {"source": source},
         )
 
     return read_items(data, "instances", instance)
@@ -136,14 +157,16 @@ def _module(value: Any) -> ModulePath:
     return target.module
 
 
-def _provider(value: Any) -> ProviderAddress:
+def _provider(value: Any) -> tuple[ProviderAddress, str]:
     found = _PROVIDER.fullmatch(text(value))
     if not found:
         raise Damage("not a provider's address")
     module = module_names(_module(found["module"])) if found["module"] else ()
     key = parse_written_target(f"module.any[{found['key']}]").module[0].key if found["key"] else None
     name = found["type"] or found["old_type"]
-    return ProviderAddress(module, name, found["alias"] or "", None if key is None else str(key))
+    return ProviderAddress(module, name, found["alias"] or "", None if key is None else str(key)), found[
+        "source"
+    ] or name
 
 
 def _path(value: Any) -> ValuePath:

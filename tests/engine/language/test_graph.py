@@ -3,7 +3,7 @@ import pytest
 from hclk8s.config.addresses import ProviderAddress, parse_instance_address, parse_target
 from hclk8s.engine.graph.graph import build_graph
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.operations.runs.routing import support_of
+from hclk8s.operations.runs.native import offline_support
 from tests.config.folders import load
 
 
@@ -39,7 +39,7 @@ def test_providers_are_passed_and_inherited(tmp_path):
         }
         resource "kubernetes_x" "a" { provider = k8s }
         """
-    graph = build_graph(load(tmp_path, text), support_of)
+    graph = build_graph(load(tmp_path, text), offline_support)
     assert {str(node): str(node.provider) for node in graph.resources.values()} == {
         "module.inherits.kubernetes_x.a": "kubernetes",
         "module.given.kubernetes_x.a": "kubernetes",
@@ -66,7 +66,7 @@ def test_providers_are_passed_and_inherited(tmp_path):
 )
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(DiagnosticError, match=message):
-        build_graph(load(tmp_path, text), support_of)
+        build_graph(load(tmp_path, text), offline_support)
 
 
 CLOUD = """\
@@ -89,7 +89,7 @@ CLOUD = """\
 
 
 def test_what_nothing_needs_is_left_out_and_order_is_kept(tmp_path):
-    graph = build_graph(load(tmp_path, CLOUD), support_of)
+    graph = build_graph(load(tmp_path, CLOUD), offline_support)
     nodes = by_name(graph)
     assert {"data.aws_cluster.c", "local.token", "local.unused"} <= nodes.keys()
     assert not {"data.aws_policy.p", "local.policy"} & nodes.keys()
@@ -97,15 +97,17 @@ def test_what_nothing_needs_is_left_out_and_order_is_kept(tmp_path):
 
 
 def test_what_only_feeds_a_replaced_provider_is_left_out(tmp_path):
-    nodes = by_name(build_graph(load(tmp_path, CLOUD), support_of, lambda address: True))
+    nodes = by_name(build_graph(load(tmp_path, CLOUD), offline_support, lambda *_: True))
     assert not {"data.aws_cluster.c", "local.host", "local.token"} & nodes.keys()
     assert nodes["provider.kubernetes"].replaced
 
 
 def test_a_provider_that_nothing_uses_is_kept_only_for_state(tmp_path):
     configuration = load(tmp_path, 'data "aws_c" "c" {}\nprovider "kubernetes" { host = data.aws_c.c.host }\n')
-    assert build_graph(configuration, support_of, None, ()).nodes == []
-    assert "data.aws_c.c" in by_name(build_graph(configuration, support_of, None, [ProviderAddress((), "kubernetes")]))
+    assert build_graph(configuration, offline_support, None, ()).nodes == []
+    assert "data.aws_c.c" in by_name(
+        build_graph(configuration, offline_support, None, [ProviderAddress((), "kubernetes")])
+    )
 
 
 def test_used_attributes(tmp_path):
@@ -121,7 +123,7 @@ def test_used_attributes(tmp_path):
         """
     used = {
         node.address.name: node.used_attributes
-        for node in build_graph(load(tmp_path, text), support_of).resources.values()
+        for node in build_graph(load(tmp_path, text), offline_support).resources.values()
     }
     assert used == {"one": {"id", "metadata"}, "keyed": {"data"}, "whole": None, "ordered": set()}
 
@@ -137,7 +139,7 @@ def test_users_of_a_variable_wait_for_a_validation_that_does_not_need_them(tmp_p
         locals { size = length(var.v) }
         resource "null_x" "a" { v = var.v }
         """
-    nodes = by_name(build_graph(load(tmp_path, text), support_of))
+    nodes = by_name(build_graph(load(tmp_path, text), offline_support))
     assert nodes["var.v (validation)"] in nodes["null_x.a"].dependencies
 
 
@@ -179,7 +181,7 @@ INSTANCES = {
 )
 def test_targets_and_excludes(tmp_path, targets, excludes, included):
     chosen = ([parse_target(each) for each in text.split()] for text in (targets, excludes))
-    graph = build_graph(load(tmp_path, CHAIN), support_of).select(*chosen)
+    graph = build_graph(load(tmp_path, CHAIN), offline_support).select(*chosen)
     assert [
         name for name, text in INSTANCES.items() if graph.includes(parse_instance_address(text))
     ] == included.split()

@@ -12,9 +12,11 @@ from hclk8s.config.addresses import ProviderAddress, parse_provider_address
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.workers import Workers
 from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
 from hclk8s.providers.kubernetes.access.connections import Connections, replaces_connection
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
-from hclk8s.state.records import ObjectRecord
+from hclk8s.state.model import Bind
+from hclk8s.state.records import ObjectRecord, RequestRecord
 
 
 class Clusters:
@@ -36,7 +38,10 @@ class Clusters:
                 raise arguments
             return connections.to(provider, provider_type, arguments)
 
-        reader = ClusterReader(name, self.workers, connector if connections else None, partial(self._verify, name))
+        awaited = arguments if connections and isinstance(arguments, NotKnownYet) else None
+        reader = ClusterReader(
+            name, self.workers, connector if connections and not awaited else None, partial(self._verify, name), awaited
+        )
         reader.neighbours = self.by_provider
         self.by_provider[name] = reader
         return reader
@@ -82,6 +87,23 @@ class Clusters:
             "has. Put that block back until its resources are destroyed, or name their cluster with --context.",
         )
 
+    def bind(self, run: RunContext, *, is_saved: bool) -> None:
+        """Tie the providers to the clusters that they have reached.
+
+        Once the state `is_saved`, that takes the journal.
+        """
+        unrecorded = [Bind(*each) for each in self.fingerprints.items() if run.state.clusters.get(each[0]) != each[1]]
+        if unrecorded and is_saved:
+            run.journal.note(*unrecorded)
+        else:
+            run.state.clusters |= dict(unrecorded)
+
+    def release_awaited(self, run: RunContext) -> None:
+        """A provider whose cluster only apply knows is tied to the recorded one just while it has objects there."""
+        for name, reader in self.by_provider.items():
+            if reader.awaited and name not in self._expected:
+                run.state.clusters.pop(name, None)
+
     @property
     def fingerprints(self) -> dict[str, Fingerprint]:
         return {name: each.fingerprint for name, each in self.by_provider.items() if each.fingerprint}
@@ -102,5 +124,7 @@ def expected_clusters(run: RunContext) -> Mapping[str, Fingerprint]:
     if run.phase is Phase.APPLY:
         return dict(state.clusters)
     records = (*state.records.values(), *state.intents.values())
-    in_use = {each.provider for each in records if isinstance(each, ObjectRecord) and not run.settings.accept_cluster}
+    in_use = {
+        each.provider for each in records if not isinstance(each, RequestRecord) and not run.settings.accept_cluster
+    }
     return {name: each for name, each in state.clusters.items() if name in in_use}

@@ -17,10 +17,10 @@ def replaces_connection(settings: Settings, provider: ProviderAddress) -> bool:
     """Whether flags choose this provider's cluster, so that its block is not evaluated."""
     if provider.key is None and any(each.startswith(f"{provider.alias}[") for each in settings.contexts):
         return True
-    return bool(settings.kubeconfig or _context_for(settings, provider))
+    return bool(settings.kubeconfig or context_for(settings, provider))
 
 
-def _context_for(settings: Settings, provider: ProviderAddress) -> str | None:
+def context_for(settings: Settings, provider: ProviderAddress) -> str | None:
     return None if settings.rehearsal_folder else settings.contexts.get(provider.keyed_alias)
 
 
@@ -42,7 +42,7 @@ class Connections:
             arguments,
             folder=self.folder,
             kubeconfig=self.settings.kubeconfig,
-            context=_context_for(self.settings, provider),
+            context=context_for(self.settings, provider),
             environ=self.settings.environ,
             log=self.settings.log,
             provider_type=provider_type,

@@ -15,7 +15,7 @@ from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.cluster.kinds import DEFINITION
 from hclk8s.cluster.reading import Unreadable, read_objects
-from hclk8s.engine.run.walk import SharedError
+from hclk8s.engine.run.walk import in_background
 from hclk8s.engine.run.workers import Workers
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.catalog import Catalog
@@ -28,6 +28,7 @@ Live = ApiObject | Unreadable | None
 
 #: With more, one list of all namespaces costs less than one of each.
 _FEW_NAMESPACES = 4
+_NOT_YET = Unreadable("The connection to its cluster is known only after apply.")
 
 
 @cache
@@ -49,6 +50,8 @@ class ClusterReader:
     connector: Callable[[], Cluster] | None
     #: Called with the cluster's fingerprint before anything else is asked of it.
     verify: Callable[[Fingerprint], None] = lambda _: None
+    #: Set while the connection depends on what apply will do. Objects are unreadable until then, and requests raise it.
+    awaited: DiagnosticError | None = None
     #: All the readers of the run, this one among them.
     neighbours: Mapping[str, ClusterReader] = field(default_factory=dict)
     catalog: Catalog = field(default_factory=Catalog)
@@ -63,17 +66,19 @@ class ClusterReader:
     _batch: dict[Identity, Kind] = field(default_factory=dict)
     _batch_read: asyncio.Future[dict[Identity, Live]] | None = None
 
-    def _once(self, key: Hashable, work: Callable[[], Awaitable[Result]]) -> asyncio.Future[Result]:
+    def once(self, key: Hashable, work: Callable[[], Awaitable[Result]]) -> asyncio.Future[Result]:
         if key not in self._started:
-            self._started[key] = _in_background(work())
+            self._started[key] = in_background(work())
         return self._started[key]
 
     async def cluster(self) -> Cluster:
-        return self.connected or await self._once("connect", self._connect)
+        return self.connected or await self.once("connect", self._connect)
 
     async def _connect(self) -> Cluster:
         if self.connector is None:
-            raise error("A cluster is needed", "This command works without one, and so cannot read from one.")
+            raise self.awaited or error(
+                "A cluster is needed", "This command works without one, and so cannot read from one."
+            )
         cluster = self.connector()
         self.fingerprint = await self.workers.run(cluster.fingerprint)
         self.verify(self.fingerprint)
@@ -87,16 +92,16 @@ class ClusterReader:
         async def start() -> Discovery:
             return Discovery(await self.cluster())
 
-        return await self._once("discovery", start)
+        return await self.once("discovery", start)
 
     async def served(self) -> list[Served]:
         discovery = await self.discovery()
-        return await self._once("served", lambda: self.workers.run(discovery.all))
+        return await self.once("served", lambda: self.workers.run(discovery.all))
 
     async def served_kind(self, api_version: str, kind_name: str, *, fresh: bool = False) -> Kind | None:
         discovery = await self.discovery()
         ask = partial(self.workers.run, partial(discovery.kind, api_version, kind_name, fresh=fresh))
-        return await (ask() if fresh else self._once((api_version, kind_name), ask))
+        return await (ask() if fresh else self.once((api_version, kind_name), ask))
 
     def define(self, definition: ApiObject) -> None:
         name = definition["metadata"]["name"]
@@ -108,7 +113,7 @@ class ClusterReader:
         """Take in those that other providers bring to this cluster, as kubectl_manifest does for a typed resource."""
         for other in list(self.neighbours.values()):
             if names := other.definitions.keys() - self.definitions.keys():
-                if self.connector:
+                if self.connector and other.connector:
                     await asyncio.gather(self.cluster(), other.cluster())
                 if cluster_key(self.fingerprint) == cluster_key(other.fingerprint):
                     for name in names:
@@ -122,7 +127,7 @@ class ClusterReader:
             if kind:
                 discovery = await self.discovery()
                 fetch = partial(self.workers.run, partial(discovery.openapi, api_version, fresh))
-                self.catalog.add_openapi([kind], await self._once(("openapi", api_version, fresh), fetch) or {})
+                self.catalog.add_openapi([kind], await self.once(("openapi", api_version, fresh), fetch) or {})
                 if not self.catalog.has_schema(kind):
                     # OpenAPI is published a moment after a kind is served.
                     with suppress(ApiError):
@@ -131,7 +136,7 @@ class ClusterReader:
                         self.catalog.add_definition(definition or {}, in_cluster=True)
 
         if self.connector:
-            await (teach() if fresh else self._once(("learn", api_version, kind_name), teach))
+            await (teach() if fresh else self.once(("learn", api_version, kind_name), teach))
 
     async def kind_of(self, record: ObjectRecord) -> Kind | None:
         """How to reach a record's object today; None if the cluster no longer has its kind, in any version."""
@@ -147,7 +152,7 @@ class ClusterReader:
         if (kind, identity) not in self._reads:
             if self._batch_read is None or identity in self._batch:
                 self._batch = {}
-                self._batch_read = _in_background(self._read(self._batch))
+                self._batch_read = in_background(self._read(self._batch))
             self._batch[identity] = kind
             self._reads[kind, identity] = self._batch_read
         return self._reads[kind, identity]
@@ -156,7 +161,7 @@ class ClusterReader:
         if kind := built_in_kind(record.api_version, record.identity.kind):
             self.expect(kind, record.identity)
         else:
-            self._once(record.key, partial(self.live_for, record))
+            self.once(record.key, partial(self.live_for, record))
 
     async def _read(self, batch: dict[Identity, Kind]) -> dict[Identity, Live]:
         try:
@@ -169,9 +174,11 @@ class ClusterReader:
 
     async def live(self, kind: Kind, identity: Identity) -> Live:
         """The object as this run first saw it."""
-        return (await self.expect(kind, identity))[identity]
+        return _NOT_YET if self.awaited else (await self.expect(kind, identity))[identity]
 
     async def live_for(self, record: ObjectRecord) -> Live:
+        if self.awaited:
+            return _NOT_YET
         kind = await self.kind_of(record)
         return await self.live(kind, record.identity) if kind else None
 
@@ -182,7 +189,7 @@ class ClusterReader:
 
     async def listed(self, kind: Kind, namespaces: Iterable[str], *, metadata_only: bool = False) -> list[ApiObject]:
         """The objects of a kind in some namespaces, as far as the account may list them. Only for warnings."""
-        wanted = set(namespaces)
+        wanted = set() if self.awaited else set(namespaces)
 
         async def list_in(namespace: str) -> list[ApiObject] | None:
             try:
@@ -193,20 +200,6 @@ class ClusterReader:
         if len(wanted) > _FEW_NAMESPACES and (everywhere := await list_in("")) is not None:
             return [each for each in everywhere if each["metadata"].get("namespace") in wanted]
         return [each for found in await asyncio.gather(*map(list_in, wanted)) for each in found or ()]
-
-
-def _in_background(work: Awaitable[Result]) -> asyncio.Future[Result]:
-    """A failure is for those who wait for the result; if nobody does, it did not matter."""
-
-    async def shared() -> Result:
-        try:
-            return await work
-        except DiagnosticError as failure:
-            raise SharedError(*failure.diagnostics) from None
-
-    future = asyncio.ensure_future(shared())
-    future.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return future
 
 
 def cluster_key(fingerprint: Fingerprint | None) -> str:

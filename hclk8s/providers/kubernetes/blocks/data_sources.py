@@ -76,7 +76,7 @@ async def read_data_source(block: Block, reader: ClusterReader, run: RunContext,
         source = await declare(block, reader)
     needs_cluster = not isinstance(source, Query) or source.source.needs_cluster
     is_too_early = after_change and (needs_cluster or block.node.resource.depends_on)
-    if is_too_early or not is_known(source.arguments) or (run.is_offline and needs_cluster):
+    if is_too_early or not is_known(source.arguments) or (needs_cluster and (run.is_offline or reader.awaited)):
         return Reading(_unread(source), source.arguments, is_deferred=True)
     value = await _read(source, reader, run.configuration.folder, run.warnings, fresh=run.phase is Phase.APPLY)
     return Reading(value, source.arguments)

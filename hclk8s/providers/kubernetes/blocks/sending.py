@@ -54,13 +54,16 @@ def send_result(
     kind: Kind, comparison: Comparison, result: ApiObject, cluster: Cluster, *, dry_run: bool = False
 ) -> ApiObject:
     """Make the live object into `result` with a JSON patch. A real write fails unless it is at the same version."""
-    before, after = without_server_fields(comparison.live), without_server_fields(result)
-    metadata = comparison.live["metadata"]
-    operations = [*_replacements(before, after, ""), *_replacements(before["metadata"], after["metadata"], "/metadata")]
+    metadata, operations = comparison.live["metadata"], patch_between(comparison.live, result)
     if not dry_run:
         operations.append({"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]})
     namespace, manager = metadata.get("namespace", ""), comparison.wanted.manager
     return cluster.json_patch(kind, namespace, metadata["name"], operations, manager=manager, dry_run=dry_run)
+
+
+def patch_between(live: ApiObject, result: ApiObject) -> list[dict[str, Any]]:
+    before, after = without_server_fields(live), without_server_fields(result)
+    return [*_replacements(before, after, ""), *_replacements(before["metadata"], after["metadata"], "/metadata")]
 
 
 def _replacements(before: ApiObject, after: ApiObject, pointer: str) -> Iterator[dict[str, Any]]:

@@ -1,9 +1,9 @@
 """What a plan hands to apply, and nothing that it must not hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from hclk8s.cluster.fingerprint import Fingerprint
-from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.changes import CREATING, Action
 from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
 from hclk8s.mapping.objects import dig
@@ -12,7 +12,7 @@ from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import needs_of
 from hclk8s.providers.kubernetes.blocks.waits import must_wait, wait_for
-from hclk8s.providers.kubernetes.plan.context import Planned
+from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
 
 
 def finish_change(planned: Planned, clusters: Mapping[str, Fingerprint]) -> None:
@@ -49,3 +49,13 @@ def _without_new_secrets(before: Value, after: Value) -> Value:
         if dig(before, *path) != dig(after, *path):
             after = with_value(after, path, sensitive(UNKNOWN))
     return after
+
+
+def note_awaited(changes: Iterable[ObjectChange], planning: ClusterPlanning) -> None:
+    """Mark the changes whose cluster is known only after apply. Apply plans those again, against that cluster."""
+    awaited = {name for name, reader in planning.clusters.by_provider.items() if reader.awaited}
+    for change in changes:
+        if change.provider in awaited:
+            change.unchecked = change.awaits_provider = True
+            change.is_provisional |= change.action in (*CREATING, Action.UPDATE)
+    planning.clusters.release_awaited(planning.run)

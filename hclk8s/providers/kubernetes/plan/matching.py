@@ -65,7 +65,9 @@ async def record_for(draft: ObjectDraft) -> ObjectRecord | None:
 def _is_in_plan(draft: ObjectDraft, record: ObjectRecord) -> bool:
     run = draft.planning.run
     return (
-        bool(draft.planning.importing) or run.graph.includes(record.address) or not run.block(record.address.resource)
+        bool(draft.planning.importing)
+        or run.graph.includes(record.address)
+        or not run.configuration.block(record.address.resource)
     )
 
 

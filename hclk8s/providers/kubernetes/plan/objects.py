@@ -90,6 +90,8 @@ async def _can_resend_secrets(draft: ObjectDraft, comparison: Comparison) -> boo
     """State holds no sensitive value, so an account that may write and not read can only send them every time."""
     if not (comparison.wanted.sensitive and comparison.record.sent and draft.declaration.kind):
         return False
+    if draft.reader.awaited:
+        return True  # Apply compares them, once it can read the object.
     unverified = (await preview_update(draft.declaration, comparison, draft.reader)).unverified
     return unverified is None or unverified.refusal is not Refusal.NO_RIGHTS
 

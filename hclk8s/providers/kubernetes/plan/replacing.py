@@ -79,7 +79,8 @@ async def plan_replacement(draft: ObjectDraft, record: ObjectRecord, live: ApiOb
             f"It must be replaced, as {reason}, and two objects cannot have one name. "
             "Give it a new name, use generate_name, or remove create_before_destroy.",
         )
-    if declaration.kind and (unverified := await preview_creation(declaration, draft.reader, replacing=True)):
+    can_ask = declaration.kind and not draft.reader.awaited
+    if can_ask and (unverified := await preview_creation(declaration, draft.reader, replacing=True)):
         draft.planning.unverified_writes.append((draft.planned, unverified))
 
 

@@ -126,6 +126,8 @@ async def _read(record: ObjectRecord, planning: ClusterPlanning) -> tuple[Cluste
     """None if the object is gone, or in a cluster that this run cannot reach and so deletes nothing from."""
     try:
         reader = await planning.clusters.home_of(record)
+        if reader.awaited:
+            return reader, reader.catalog.kind(record.api_version, record.identity.kind), remembered_object(record)
         await reader.cluster()
     except DiagnosticError:
         return None
@@ -140,7 +142,7 @@ async def collateral(changes: Sequence[ObjectChange], planning: ClusterPlanning)
     ours = {record.identity for change in changes if (record := _old_object(change))}
     by_provider: dict[str, dict[Identity, ObjectChange]] = defaultdict(dict)
     for (_, identity), change in Doomed(changes, planning).by_place.items():
-        if is_holder(identity) and change.is_certain:
+        if is_holder(identity) and change.is_certain and not change.awaits_provider:
             by_provider[change.provider][identity] = change
     warnings = list(filter(None, map(_lost_data, changes)))
     for provider, going in by_provider.items():

@@ -76,7 +76,8 @@ class DryRunReview:
 
     async def ask(self) -> None:
         """Make sure that each new object does not exist yet, and that the server would take it."""
-        await all_of([self._ask(planned) for planned in self._planning.objects if planned.change.is_new])
+        new = (each for each in self._planning.objects if each.change.is_new and not each.reader.awaited)
+        await all_of([self._ask(planned) for planned in new])
         unverified_writes = self._planning.unverified_writes
         unverified_writes[:] = await all_of([_offering_replacement(*each) for each in unverified_writes])
 
@@ -146,7 +147,7 @@ class DryRunReview:
         """
         errors: list[Diagnostic] = []
         unchecked: dict[str, list[str]] = defaultdict(list)
-        for planned, unverified in self._planning.unverified_writes:
+        for planned, unverified in (each for each in self._planning.unverified_writes if not each[0].reader.awaited):
             cures = self._cures(planned, unverified) if unverified.failure else self._holder_changes(planned)
             planned.change.follows = tuple(cure.address for cure in cures)
             is_excused = unverified.refusal in _NOT_ITS_FAULT or self._is_own_quota(planned, unverified)

@@ -14,7 +14,7 @@ Place = tuple[str, Identity]
 
 
 def _place(reader: ClusterReader, identity: Identity) -> Place:
-    return cluster_key(reader.fingerprint), identity
+    return reader.provider if reader.awaited else cluster_key(reader.fingerprint), identity
 
 
 def duplicates(objects: Sequence[Planned]) -> Iterator[Diagnostic]:

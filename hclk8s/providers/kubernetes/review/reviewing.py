@@ -18,7 +18,8 @@ from hclk8s.providers.kubernetes.review.overlaps import contradictions, undone_p
 
 async def review_plan(draft: PlanDraft, planning: ClusterPlanning) -> dict[InstanceAddress, Reason]:
     """Add to the draft's errors, and return the instances that must be made again along with what holds them."""
-    is_whole, readers = not draft.errors, {each.reader.provider: each.reader for each in planning.objects}.values()
+    is_whole = not draft.errors
+    readers = {each.reader.provider: each.reader for each in planning.objects if not each.reader.awaited}.values()
     try:
         # Two providers may reach one cluster, and only the cluster can say so.
         await all_of([reader.cluster() for reader in readers])
@@ -40,7 +41,9 @@ async def review_plan(draft: PlanDraft, planning: ClusterPlanning) -> dict[Insta
 
 async def last_warnings(changes: Sequence[ObjectChange], planning: ClusterPlanning) -> list[Diagnostic]:
     warnings = await collateral(changes, planning)
-    if unchecked := sorted(str(change.address) for change in changes if change.unchecked):
+    if unchecked := sorted(
+        str(change.address) for change in changes if change.unchecked and not change.awaits_provider
+    ):
         detail = f"This account may not read these, so they may have changed or gone: {', '.join(unchecked)}."
         warnings.append(warning(f"{len(unchecked)} not checked against the cluster", detail))
     asked = ((each.declaration, each.change.record, each.change.live) for each in planning.objects)

@@ -1,0 +1,48 @@
+"""Which providers and resource types hclk8s runs itself. Any other is run by its plugin."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
+from hclk8s.config.addresses import ProviderAddress, ResourceAddress
+from hclk8s.engine.graph.nodes import Support, SupportOf
+from hclk8s.engine.model.options import Settings
+from hclk8s.engine.provider import Provider
+from hclk8s.providers.builtin.provider import BuiltinProvider
+from hclk8s.providers.builtin.types import BUILTIN_TYPES
+from hclk8s.providers.kubernetes.access.connections import replaces_connection
+from hclk8s.providers.kubernetes.provider import KubernetesProvider
+
+#: By the type that a configuration gives them.
+NATIVE_PROVIDERS: Mapping[str, type[Provider]] = {
+    "kubernetes": KubernetesProvider,
+    "kubectl": KubernetesProvider,
+    "terraform": BuiltinProvider,
+}
+_NATIVE_TYPES: Mapping[str, type[Provider]] = dict.fromkeys(BUILTIN_TYPES, BuiltinProvider)
+
+
+def native_provider(provider_type: str, address: ResourceAddress | None = None) -> type[Provider] | None:
+    by_type = _NATIVE_TYPES.get(address.type) if address and address.mode == "managed" else None
+    return by_type or NATIVE_PROVIDERS.get(provider_type)
+
+
+def hosting(is_hosted: Callable[[ResourceAddress], bool]) -> SupportOf:
+    """Other providers' blocks are run by their plugins where the test says so, and are otherwise Terraform's."""
+
+    def support_of(provider_type: str, address: ResourceAddress | None) -> Support:
+        if native_provider(provider_type, address):
+            return Support.NATIVE
+        return Support.HOSTED if address is None or is_hosted(address) else Support.EXTERNAL
+
+    return support_of
+
+
+def offline_support(provider_type: str, address: ResourceAddress | None) -> Support:
+    """For commands that read no state and start no plugin."""
+    return Support.NATIVE if native_provider(provider_type, address) else Support.EXTERNAL
+
+
+def is_replaced(settings: Settings, provider_type: str, address: ProviderAddress) -> bool | Collection[str]:
+    if provider_type == "helm" and replaces_connection(settings, address):
+        return ("kubernetes",)
+    return provider_type in PROVIDER_SCHEMAS and replaces_connection(settings, address)

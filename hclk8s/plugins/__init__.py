@@ -1,0 +1,1 @@
+"""Terraform's provider plugins: installing them, running them, and speaking their protocol."""

@@ -1,0 +1,1 @@
+"""Versions 5 and 6 of the plugin protocol."""

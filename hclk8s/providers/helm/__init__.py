@@ -1,0 +1,1 @@
+"""Helm releases. The real plugin installs them, and hclk8s inspects what they hold."""

@@ -1,0 +1,127 @@
+"""What Helm itself has recorded of a release, read from its Secrets or ConfigMaps."""
+
+import base64
+import gzip
+import json
+import shlex
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.errors import ApiError
+from hclk8s.hcl.diagnostics import error
+from hclk8s.mapping.objects import ApiObject, Kind, dig
+from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
+
+#: By the names that Helm accepts for a storage driver, where that keeps its records.
+_DRIVERS = {
+    **dict.fromkeys(("", "secret", "secrets"), "Secret"),
+    **dict.fromkeys(("configmap", "configmaps"), "ConfigMap"),
+}
+
+
+class NotInspectable(Exception):
+    """The release's record cannot be read. The message says why, as the end of a sentence."""
+
+    def __init__(self, why: str, *, is_forbidden: bool = False) -> None:
+        super().__init__(why)
+        #: The plugin cannot read the record either, and would say that the release has gone.
+        self.is_forbidden = is_forbidden
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int
+    status: str
+    time: str
+    manifest: str = field(repr=False)
+    #: The values that the user gave, secrets included.
+    values: Mapping[str, Any] = field(repr=False)
+    chart: Mapping[str, Any] = field(repr=False)
+    hooks: list[Mapping[str, Any]] = field(repr=False)
+
+    def is_made_like(self, other: "Revision") -> bool:
+        return (self.values, self.chart) == (other.values, other.chart)
+
+
+@dataclass(frozen=True)
+class History:
+    reader: ClusterReader
+    kind: Kind
+    namespace: str
+    name: str
+    #: The status of each revision that Helm still keeps.
+    statuses: Mapping[int, str]
+
+    @classmethod
+    async def of(
+        cls, reader: ClusterReader, driver: str, namespace: str, name: str, *, fresh: bool = False
+    ) -> "History":
+        """Raises `NotInspectable`. Any other failure, such as an expired token, is an error."""
+        await reader.cluster()
+        if (kind := built_in_kind("v1", _DRIVERS.get(driver.lower(), ""))) is None:
+            raise NotInspectable(f'Helm keeps its record with the driver "{driver}"')
+
+        async def labels() -> list[dict[str, str]] | None:
+            try:
+                listed = await reader.request(
+                    lambda cluster: cluster.list(kind, namespace, labels="owner=helm", metadata_only=True)
+                )
+            except ApiError as refusal:
+                if refusal.status != HTTPStatus.FORBIDDEN:
+                    raise
+                return None
+            return [each["metadata"]["labels"] for each in listed]
+
+        if (found := await (labels() if fresh else reader.once(("helm", kind, namespace), labels))) is None:
+            raise NotInspectable(f"this account may not list the {kind.name}s in {namespace}", is_forbidden=True)
+        ours = (each for each in found if each.get("name") == name and each.get("version", "").isdigit())
+        return cls(reader, kind, namespace, name, {int(each["version"]): each.get("status", "") for each in ours})
+
+    @property
+    def latest(self) -> int:
+        """0 if there is no release."""
+        return max(self.statuses, default=0)
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.statuses) and self.statuses[self.latest] != "uninstalled"
+
+    @property
+    def deployed(self) -> int:
+        """The last revision that succeeded, or 0."""
+        return max(
+            (number for number, status in self.statuses.items() if status in ("deployed", "superseded")), default=0
+        )
+
+    async def revision(self, number: int) -> Revision:
+        name = f"sh.helm.release.v1.{self.name}.v{number}"
+        try:
+            stored = await self.reader.request(partial(_get, self.kind, self.namespace, name))
+            encoded = dig(stored, "data", "release")
+            packed = base64.b64decode(base64.b64decode(encoded) if self.kind.name == "Secret" else encoded)
+            data = json.loads(gzip.decompress(packed))
+            info, parts = data["info"], [data.get("config") or {}, data.get("chart") or {}, data.get("hooks") or []]
+            return Revision(number, info["status"], info.get("last_deployed", ""), data.get("manifest", ""), *parts)
+        except ApiError as refusal:
+            if refusal.status != HTTPStatus.FORBIDDEN:
+                raise
+            raise NotInspectable(f"this account may not read {self.kind.name} {name}") from None
+        except (ValueError, TypeError, LookupError, OSError, EOFError, zlib.error):
+            raise NotInspectable(f"{self.kind.name} {name} is not a record that hclk8s can read") from None
+
+    def refuse_pending(self) -> None:
+        """Helm starts nothing while a revision is pending, and a run that was killed leaves one so for good."""
+        if (status := self.statuses.get(self.latest, "")).startswith("pending"):
+            words = ["rollback", self.name, str(self.deployed)] if self.deployed else ["uninstall", self.name]
+            command = shlex.join(["helm", *words, "--namespace", self.namespace])
+            detail = f"Helm is still at work on revision {self.latest}, or was killed. If it was killed, recover with:"
+            raise error(f"The release {self.namespace}/{self.name} is {status}", f"{detail}\n  {command}")
+
+
+def _get(kind: Kind, namespace: str, name: str, cluster: Cluster) -> ApiObject | None:
+    return cluster.get(kind, namespace, name)

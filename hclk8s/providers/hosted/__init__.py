@@ -1,0 +1,1 @@
+"""Resources that a real plugin runs, with Terraform's semantics."""

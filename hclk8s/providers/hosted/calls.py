@@ -1,0 +1,141 @@
+"""One instance's calls to its plugin, with the plugin's problems turned into ours. They run on a worker's thread."""
+
+import base64
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.decode import locate
+from hclk8s.config.model import Lifecycle, Resource
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
+from hclk8s.hcl.syntax import Body
+from hclk8s.hcl.trees import dotted
+from hclk8s.hcl.values import Value, ValuePath, equal, every_marked_path, is_known
+from hclk8s.plugins.client import Answer, Client, Problem
+from hclk8s.plugins.protocol.values import to_stored
+from hclk8s.plugins.schema import ObjectSchema, TypeSchema
+from hclk8s.providers.hosted.arguments import with_empty_blocks
+from hclk8s.providers.hosted.marks import marked, scrubbed, secret_texts, without_write_only
+from hclk8s.providers.hosted.proposal import forcing_paths, ignoring_changes, invalid_plan_paths, proposed
+from hclk8s.state.records import PluginRecord
+from hclk8s.state.terraform.values import stored_attributes
+
+
+def report(
+    problems: Iterable[Problem], block: Body | None, subject: str, secrets: Iterable[str], warnings: list[Diagnostic]
+) -> None:
+    """Raise the errors among a plugin's problems, and add the others to `warnings`."""
+    errors: list[Diagnostic] = []
+    for is_error, summary, detail, path in problems:
+        span = locate(block, path) if block and path else None
+        severity = Severity.ERROR if is_error else Severity.WARNING
+        diagnostic = Diagnostic(scrubbed(summary, secrets), scrubbed(detail, secrets), span, subject, severity)
+        (errors if is_error else warnings).append(diagnostic)
+    if errors:
+        raise DiagnosticError(*errors)
+
+
+@dataclass
+class Calls:
+    client: Client
+    source: str
+    address: InstanceAddress
+    type: TypeSchema
+    #: None for an instance whose block has gone.
+    block: Resource | None
+    warnings: list[Diagnostic]
+    secrets: set[str] = field(default_factory=set)
+
+    @property
+    def schema(self) -> ObjectSchema:
+        return self.type.object
+
+    def checked(self, answer: Answer) -> Answer:
+        report(answer.problems, self.block.body if self.block else None, str(self.address), self.secrets, self.warnings)
+        return answer
+
+    def fault(self, what: str, paths: Iterable[ValuePath] = ()) -> DiagnosticError:
+        places = ", ".join(map(dotted, paths))
+        detail = f"{what}{places and ': '}{places}. That is a fault in the plugin, which its authors can mend."
+        return error(f"The plugin {self.source} is inconsistent", detail)
+
+    def validate(self, config: Value) -> None:
+        self.checked(self.client.validate(self.address.mode, self.address.type, config))
+
+    def recorded(self, record: PluginRecord, moved_from: InstanceAddress | None = None) -> Answer:
+        """The record's object, in the plugin's current schema."""
+        name, private = self.address.type, base64.b64decode(record.private)
+        self.secrets |= secret_texts(ObjectSchema({}), stored_attributes(record))
+        if moved_from and moved_from.type != name:
+            if not self.client.schema.can_move:
+                raise error(
+                    "Cannot move between these types", f"{self.source} cannot make a {name} of a {moved_from.type}."
+                )
+            answer = self.checked(
+                self.client.move(
+                    name, record.source, moved_from.type, record.schema_version, record.attributes, private
+                )
+            )
+        elif record.schema_version > self.type.version:
+            detail = f"It has schema version {record.schema_version}, and {self.source} has {self.type.version}."
+            raise error("The state was written by a newer plugin", f'{detail} Run "hclk8s init -upgrade".')
+        else:
+            answer = self.checked(self.client.upgrade(name, record.schema_version, record.attributes))
+            identity = record.resource_identity if record.identity_version == self.type.identity_version else None
+            answer = answer._replace(private=private, identity=identity)
+        if answer.value is None:
+            raise self.fault("It turned a stored object into null")
+        return self._settled(answer)
+
+    def refreshed(self, prior: Answer) -> Answer | None:
+        """None if the object has gone."""
+        answer = self.checked(self.client.refresh(self.address.type, prior))
+        return (
+            None if answer.value is None else self._settled(answer._replace(identity=answer.identity or prior.identity))
+        )
+
+    def imported(self, import_id: str) -> Answer:
+        answer = self.checked(self.client.import_(self.address.type, import_id))
+        if answer.value is None or (found := self.refreshed(answer)) is None:
+            raise error(f"Cannot import {self.address}", f"The plugin finds no object with the ID {import_id!r}.")
+        return found
+
+    def planned(self, prior: Answer, config: Value) -> Answer:
+        """The plugin's plan. With no prior object, it is for a new one, and nothing is ignored."""
+        schema, lifecycle = self.schema, self.block.lifecycle if self.block and prior.value is not None else Lifecycle()
+        config = ignoring_changes(schema, prior.value, config, lifecycle)
+        answer = self.checked(self.client.plan(self.address.type, prior, proposed(schema, prior.value, config), config))
+        if not isinstance(answer.value, dict):
+            raise self.fault("It planned no object")
+        value = without_write_only(schema, answer.value)
+        if answer.is_legacy:
+            # The old SDK may plan a default for what is ignored.
+            value = prior.value if lifecycle.ignore_all else ignoring_changes(schema, prior.value, value, lifecycle)
+        elif invalid := list(invalid_plan_paths(schema, prior.value, config, value)):
+            raise self.fault("Its plan departs from the configuration", invalid)
+        paths = (
+            ()
+            if prior.value is None or equal(prior.value, value)
+            else forcing_paths(schema, prior.value, value, answer.replace_paths)
+        )
+        return answer._replace(value=value, replace_paths=paths)
+
+    def record(self, base: PluginRecord, answer: Answer, sensitive_paths: Iterable[ValuePath]) -> PluginRecord:
+        """`base`, with the object in place of what it held."""
+        return replace(
+            base,
+            source=self.source,
+            schema_version=self.type.version,
+            attributes=to_stored(without_write_only(self.schema, answer.value), self.schema.type),
+            sensitive_paths=tuple(
+                sorted(every_marked_path(marked(self.schema, answer.value, sensitive_paths)), key=str)
+            ),
+            private=base64.b64encode(answer.private).decode(),
+            resource_identity=answer.identity or {},
+            identity_version=self.type.identity_version if answer.identity else 0,
+        )
+
+    def _settled(self, answer: Answer) -> Answer:
+        if not is_known(answer.value):
+            raise self.fault("It gave an existing object an unknown value")
+        return answer._replace(value=with_empty_blocks(self.schema, without_write_only(self.schema, answer.value)))

@@ -1,0 +1,95 @@
+"""Working out one instance's change with its plugin. These run on the workers' threads."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from hclk8s.engine.model.changes import Action, Drift
+from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.trees import dotted
+from hclk8s.hcl.values import Value, equal, every_marked_path, marked_paths, unmark_deep
+from hclk8s.plugins.client import Answer
+from hclk8s.providers.hosted.arguments import displayed
+from hclk8s.providers.hosted.calls import Calls
+from hclk8s.providers.hosted.changes import HostedChange
+from hclk8s.providers.hosted.marks import marked, without_write_only
+from hclk8s.providers.hosted.proposal import changed_members
+from hclk8s.state.records import PluginRecord
+
+
+class Found(NamedTuple):
+    """An instance's object as state held it, and as it is now."""
+
+    stored: Answer
+    current: Answer | None
+
+
+def look_up(calls: Calls, change: HostedChange, import_id: str, *, reads: bool) -> Found | None:
+    """Find the change's object, from its record or by an import, and bring the record up to date."""
+    if record := change.record:
+        stored = calls.recorded(record, change.moved_from)
+        found = Found(stored, calls.refreshed(stored) if reads else stored)
+    elif import_id:
+        if change.awaits_provider:
+            raise error(f"Cannot import {change.address}", "Its provider's configuration is known only after apply.")
+        record, imported = PluginRecord(change.address, change.provider, source=calls.source), calls.imported(import_id)
+        change.import_id, found = import_id, Found(imported, imported)
+    else:
+        return None
+    latest = found.current or found.stored
+    change.record = calls.record(record, latest, record.sensitive_paths)
+    change.attributes = change.prior_attributes = marked(calls.schema, latest.value, record.sensitive_paths)
+    if change.import_id:
+        change.before = change.after = displayed(calls.schema, change.attributes)
+    if found.current is None:
+        change.cause = Reason(Why.VANISHED)
+    return found
+
+
+def drift_of(found: Found, names: Iterable[str]) -> tuple[Drift, ...]:
+    """Of these members, those that were changed outside. The old SDK's swapping of null and empty does not count."""
+    was, now = found.stored.value, (found.current or found.stored).value
+    return tuple(Drift((name,)) for name in names if not equal(was[name], now[name]) and (was[name] or now[name]))
+
+
+def decide(calls: Calls, change: HostedChange, found: Found | None, config: Value, forced: Reason | None) -> None:
+    """Give the change its action. `config` keeps its marks."""
+    schema, prior, plain = calls.schema, found.current if found else None, unmark_deep(config)[0]
+    calls.validate(plain)
+    change.arguments = without_write_only(schema, config)
+    secret_paths = every_marked_path(change.arguments)
+    if found is None or prior is None or change.record is None:
+        change.action, change.record, change.prior_attributes = Action.CREATE, None, None
+        planned = calls.planned(Answer(), plain)
+    else:
+        planned = _plan_existing(calls, change, prior, plain, forced)
+        change.before = displayed(schema, change.prior_attributes)
+        altered = changed_members(prior.value, planned.value)
+        change.drift = drift_of(found, (name for name in altered if not schema.members[name].is_read_only))
+    change.attributes = marked(schema, planned.value, secret_paths)
+    change.after = displayed(schema, change.attributes)
+    if change.action is not Action.NONE or change.record is None or prior is None:
+        return
+    if set(marked_paths(change.attributes)) != set(marked_paths(change.prior_attributes)) and not change.import_id:
+        change.action = Action.UPDATE  # Only state changes, and the plugin is not called.
+        return
+    change.record = replace(
+        calls.record(change.record, prior, secret_paths), create_before_destroy=change.create_before_destroy
+    )
+    if not change.import_id:
+        change.before = change.after = None
+
+
+def _plan_existing(calls: Calls, change: HostedChange, prior: Answer, config: Value, forced: Reason | None) -> Answer:
+    planned = Answer() if forced and forced.why is Why.TAINTED else calls.planned(prior, config)
+    if forced or planned.replace_paths:
+        # Even an unknown value gives a certain reason, since a cloud needs dependents deleted first, as Terraform does.
+        immutable = Reason(Why.IMMUTABLE, ", ".join(map(dotted, planned.replace_paths)))
+        change.cause = forced if forced and (forced.is_certain or not planned.replace_paths) else immutable
+        change.action, change.replace_paths = Action.REPLACE, tuple(planned.replace_paths)
+        change.reuses_name = not change.create_before_destroy
+        return calls.planned(Answer(private=planned.private), config)
+    if not equal(prior.value, planned.value):
+        change.action = Action.UPDATE
+    return planned

@@ -1,0 +1,5 @@
+image: web:1
+password: none
+claim: false
+port: 80
+extra: ""
