@@ -37,6 +37,7 @@ COMMANDS = {
         "graph": ("inspection:graph", "Print the dependencies for Graphviz"),
         "init": ("setup:init", "Install modules and plugins, and settle the backend"),
         "library": ("library:library", "List, read and copy the built-in modules"),
+        "metadata": ("about:metadata", "List the functions, for editors"),
         "output": ("results:output", "Show the root module's outputs"),
         "providers": ("providers:providers", "List the providers, their schemas and hashes"),
         "refresh": ("runs:refresh", "Bring the state up to date with the cluster"),
@@ -78,7 +79,12 @@ def program() -> None:
     """
 
 
-def main() -> NoReturn:
+def main_as_tofu() -> NoReturn:
+    """The same program, for wrappers that read OpenTofu's version and its wording."""
+    main(as_tofu=True)
+
+
+def main(*, as_tofu: bool = False) -> NoReturn:
     # A run builds many small objects and frees few, so the collector would mostly search in vain.
     gc.set_threshold(200_000, 50, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -88,7 +94,7 @@ def main() -> NoReturn:
     streams = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in streams:
         stream.reconfigure(errors="backslashreplace")
-    code = run(sys.argv[1:])
+    code = run(sys.argv[1:], as_tofu=as_tofu)
     for stream in streams:
         with suppress(OSError):  # Every write is flushed, so this was met before.
             stream.flush()
@@ -96,9 +102,11 @@ def main() -> NoReturn:
     os._exit(code)
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str], *, as_tofu: bool = False) -> int:
     """The exit code: 0, 1 for any failure, and otherwise only what a command's flags ask for."""
-    invocation = Invocation()
+    invocation = Invocation(as_tofu=as_tofu)
+    if as_tofu and list(arguments) in (["-v"], ["-version"], ["--version"], ["-version", "-json"]):
+        arguments = ["version", *arguments[1:]]
     try:
         invocation.words = canonical(program, arguments, os.environ)
         code = program.main(list(invocation.words), "hclk8s", standalone_mode=False, obj=invocation)

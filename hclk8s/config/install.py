@@ -19,7 +19,7 @@ from hclk8s.config.fetching.web import get, without_secrets
 from hclk8s.config.inputs import Options
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration
-from hclk8s.config.sources import RegistrySource, RemoteSource, parse_source
+from hclk8s.config.sources import LibrarySource, LocalSource, RegistrySource, RemoteSource, parse_source
 from hclk8s.hcl.diagnostics import error
 
 
@@ -36,6 +36,35 @@ def install_modules(
     environ = os.environ if environ is None else environ
     installer = _Installer(folder.absolute(), upgrade, report, Registries(environ))
     return load_configuration(folder, options=options, environ=environ, workspace=workspace, fetch=installer.fetch)
+
+
+def copy_module(text: str, folder: Path, environ: Mapping[str, str]) -> None:
+    """`init -from-module`: make a module the folder's root module."""
+    if any(not each.name.startswith(".") for each in folder.iterdir()):
+        raise error("The folder is not empty", "-from-module copies a module only into an empty folder.")
+    source = LocalSource(text) if (folder / text).is_dir() else parse_source(text)
+    with tempfile.TemporaryDirectory(prefix="hclk8s-") as scratch:
+        if isinstance(source, LibrarySource):
+            raise error("That is a built-in module", f'Copy it with "hclk8s library copy {source.name} .".')
+        if isinstance(source, LocalSource):
+            module = folder / source.path
+        else:
+            remote, package = _package_of(source, Registries(environ), "")[0], Path(scratch, "package")
+            pointed_to = _download(remote._replace(subfolder=""), package)
+            module = package / _find_subfolder(package, posixpath.join(pointed_to, remote.subfolder))
+        ignored = shutil.ignore_patterns(".git", ".terraform", *[folder.name] * folder.is_relative_to(module.resolve()))
+        shutil.copytree(module, folder, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+
+
+def _package_of(
+    source: RegistrySource | RemoteSource, registries: Registries, constraint: str
+) -> tuple[RemoteSource, str]:
+    """Where to download it, and the version that a registry chose."""
+    if isinstance(source, RemoteSource):
+        return source, ""
+    version, location = registries.find(source, constraint)
+    remote = _remote(location)
+    return remote._replace(subfolder=posixpath.join(remote.subfolder, source.subfolder)), version
 
 
 class _Installer:
@@ -57,13 +86,8 @@ class _Installer:
         return self._downloads[wanted.key].folder
 
     def _install(self, wanted: Wanted) -> None:
-        key, source, version = wanted.key, wanted.source, ""
-        if isinstance(source, RegistrySource):
-            version, location = self._registries.find(source, wanted.constraint)
-            remote = _remote(location)
-            remote = remote._replace(subfolder=posixpath.join(remote.subfolder, source.subfolder))
-        else:
-            remote = source
+        key, source = wanted.key, wanted.source
+        remote, version = _package_of(source, self._registries, wanted.constraint)
         self._report(f"Downloading {without_secrets(str(source))}{version and ' '}{version} for {key}")
         package = posixpath.join(modules_folder(), key)
         final = self._root / package

@@ -230,6 +230,7 @@ class Module:
     removed: list[Removed] = field(default_factory=list)
     imports: list[ImportBlock] = field(default_factory=list)
     backend: Backend | None = None
+    encryption: list[Body] = field(default_factory=list)
 
     def provider_type(self, local_name: str) -> str:
         required = self.required_providers.get(local_name)

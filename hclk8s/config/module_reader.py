@@ -136,5 +136,4 @@ class _Builder:
                 detail = f"State has one place, and that is already set at {self.module.backend.span}."
                 raise error("Duplicate backend configuration", detail, each.span)
             self.module.backend = Backend(each.labels[0] if each.labels else "cloud", each.body, each.span)
-        for each in content.all("encryption"):
-            self.problems.warn("State encryption has no effect", "hclk8s does not encrypt state or plans.", each.span)
+        self.module.encryption += [each.body for each in content.all("encryption")]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from hclk8s.base.times import current_time
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress, parse_provider_address, parse_target
@@ -26,7 +26,7 @@ from hclk8s.engine.provider import Providers
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.validate import survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
-from hclk8s.hcl.values import Value
+from hclk8s.hcl.values import Value, unmark
 from hclk8s.operations.runs.functions import ProviderFunctions
 from hclk8s.operations.runs.native import hosting, is_replaced, offline_support
 from hclk8s.operations.runs.ownership import Ownership
@@ -35,11 +35,12 @@ from hclk8s.operations.runs.routing import Routing, Surroundings
 from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.state.backends.choosing import open_store
-from hclk8s.state.backends.settings import KUBERNETES, LOCAL, Access, declared_type
+from hclk8s.state.backends.settings import Access, encryption_of
 from hclk8s.state.backends.workspaces import current_workspace, holders_elsewhere
+from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.model import State
 from hclk8s.state.store import Store
-from hclk8s.state.terraform.finding import find_terraform_state, refuse_leftover_state
+from hclk8s.state.terraform.finding import OutOfReach, find_terraform_state, refuse_leftover_state
 from hclk8s.state.terraform.format import TerraformState
 
 if TYPE_CHECKING:
@@ -65,7 +66,8 @@ class Project:
         #: Setting this ends a run early: requests in flight finish, and state is saved.
         self.stop = threading.Event()
         self.connections = Connections(folder, self.settings, listener)
-        self._is_locked = False
+        self._is_locked = self._is_terraform_out_of_reach = False
+        self._kept: dict[str, Any] = {}
         #: The last plan and its graph, which its apply need not build again.
         self._planned: tuple[Plan, Graph] | None = None
 
@@ -76,6 +78,8 @@ class Project:
         self.connections.close()
         for name in self.__dict__.keys() & {"store", "plugins"}:
             getattr(self, name).close()
+        for each in self._kept.values():
+            getattr(each, "close", lambda: None)()
 
     @cached_property
     def workspace(self) -> str:
@@ -98,7 +102,9 @@ class Project:
         lacking = replace(root, variables={name: each for name, each in root.variables.items() if name not in saved})
         configuration = replace(self.configuration, modules={(): lacking})
         given = [(flag, text) for flag, text in self._variables if flag != "var" or text.partition("=")[0] not in saved]
-        if len(given) < len(self._variables):
+        # A passphrase has to be given again, to open the plan.
+        repeated = {("var", f"{name}={unmark(value)[0]}") for name, value in saved.items()}
+        if set(self._variables) - set(given) - repeated:
             raise error(
                 "Variables cannot be set on a saved plan", "The plan holds their values. Plan again to change one."
             )
@@ -119,6 +125,7 @@ class Project:
             notify=lambda text: self.listener(Notice(text)),
             variables=_LazyInputs(self),
             state_folder=settings.rehearsal_folder,
+            kept=self._kept,
         )
 
     @cached_property
@@ -129,7 +136,23 @@ class Project:
 
     @cached_property
     def terraform(self) -> TerraformState | None:
-        return find_terraform_state(self.configuration, self.workspace, **self.access)
+        try:
+            return find_terraform_state(self.configuration, self.workspace, **self.access)
+        except OutOfReach as failure:
+            self._is_terraform_out_of_reach, problem = True, failure.diagnostics[0]
+            self.listener(Notice(f"Going on without Terraform's state. {problem.summary}. {problem.detail}".strip()))
+            return None
+
+    def _remote_outputs(
+        self, backend_type: str, config: Mapping[str, Any], workspace: str, names: Sequence[str]
+    ) -> dict[str, Value]:
+        from hclk8s.state.terraform.outputs import remote_outputs
+
+        sealing = encryption_of(self.configuration, self.access).of_remote_state(names)
+        return remote_outputs(backend_type, config, workspace, self.folder, self.access, sealing)
+
+    def plan_sealing(self) -> Sealing:
+        return UNSEALED if self.settings.rehearsal_folder else encryption_of(self.configuration, self.access).of_plan()
 
     @cached_property
     def plugins(self) -> InstalledPlugins:
@@ -176,10 +199,7 @@ class Project:
         return self._built(self._support(ownership) if ownership else offline_support, None)
 
     def ownership(self, state: State) -> Ownership:
-        is_elsewhere = (
-            declared_type(self.configuration) not in (LOCAL, KUBERNETES) and not self.settings.rehearsal_folder
-        )
-        return Ownership(self.configuration, state, lambda: self.terraform, is_elsewhere=is_elsewhere)
+        return Ownership(self.configuration, state, lambda: self.terraform, lambda: self._is_terraform_out_of_reach)
 
     def _support(self, ownership: Ownership) -> SupportOf:
         def is_hosted(address: ResourceAddress) -> bool:
@@ -259,7 +279,12 @@ class Project:
             self.listener,
             self.stop,
         )
-        return Routing(run, Surroundings(self.connections, lambda: self.plugins, ownership, self.workspace_holding))
+        return Routing(
+            run,
+            Surroundings(
+                self.connections, lambda: self.plugins, ownership, self.workspace_holding, self._remote_outputs
+            ),
+        )
 
     def validate(self) -> list[Diagnostic]:
         """Every error and warning that can be found with no cluster, no state and no variables."""
@@ -360,7 +385,7 @@ class Project:
     def save_plan(self, plan: Plan, path: Path) -> None:
         from hclk8s.operations.runs.plan_file import save_plan
 
-        save_plan(replace(plan, snapshot=self.configuration.snapshot()), path)
+        save_plan(replace(plan, snapshot=self.configuration.snapshot()), path, self.plan_sealing())
 
 
 class _LazyInputs(Mapping[str, Value]):

@@ -145,8 +145,9 @@ class PluginSchema(NamedTuple):
     is_optional: bool
 
 
-def object_schema(block: BlockSchema) -> ObjectSchema:
-    """A native type's schema, as a plugin would give it."""
+def object_schema(block: BlockSchema, around: tuple[frozenset[str], ...] = ()) -> ObjectSchema:
+    """A native type's schema, as a plugin would give it. A block that can hold itself is cut off where it recurs."""
+    names = frozenset((*block.attributes, *block.blocks))
     members = {
         name: Member(
             each.type,
@@ -158,9 +159,9 @@ def object_schema(block: BlockSchema) -> ObjectSchema:
         )
         for name, each in block.attributes.items()
     }
-    for name, nested in block.blocks.items():
+    for name, nested in () if names in around else block.blocks.items():
         members[name] = Member(
-            nested=object_schema(nested.block),
+            nested=object_schema(nested.block, (*around, names)),
             nesting=Nesting.SINGLE if nested.single else Nesting.LIST,
             is_block=True,
             optional=True,

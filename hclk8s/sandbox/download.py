@@ -36,7 +36,7 @@ async def _download(toolset: Toolset, prefix: Path, scratch: Path, progress: Pro
         gateway=rattler.Gateway(cache_dir=scratch / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    records = [record for record in solution if record.name.normalized in toolset.versions]
+    records = [record for record in solution if toolset.with_dependencies or record.name.normalized in toolset.versions]
     total = sum(record.size or 0 for record in records)
     # The callbacks that we inherit are meant to do nothing, but mypy takes an empty body for an abstract one.
     counter = _ByteCounter(activity, total, progress)  # type: ignore[abstract]

@@ -25,10 +25,11 @@ def no_progress(activity: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Toolset:
-    """Packages that are installed together. Their dependencies are not, so they must be static programs."""
+    """Packages that are installed together. Static programs need none of their dependencies."""
 
     name: str
     versions: Mapping[str, str]
+    with_dependencies: bool = False
 
     @property
     def specs(self) -> list[str]:

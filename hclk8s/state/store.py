@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from threading import Event
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.model import Entry, State
+
+if TYPE_CHECKING:
+    from hclk8s.state.backends.history import History
 
 
 class Store(Protocol):
@@ -17,6 +20,10 @@ class Store(Protocol):
     @property
     def description(self) -> str:
         """Where the state is, for messages."""
+
+    @property
+    def history(self) -> "History":
+        """The last states that were saved."""
 
     def read(self) -> State:
         """The saved state with its journal replayed, or an empty one. Writes nothing."""

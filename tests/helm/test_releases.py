@@ -153,7 +153,7 @@ def test_no_secret_is_in_any_output(shop, cli, way):
     for words in ("show -json saved", "show --format=markdown saved", "show", "show -json", "plan -destroy"):
         said += cli(shop.path, *words.split()).checked().out
     spellings = [base64.b64encode(each).decode()[:-4] for each in (b"hunter2-", b"shop:hunter2-")]
-    assert [each for each in ("hunter2", *spellings) if each in said] == []
+    assert [line for line in said.splitlines() if any(each in line for each in ("hunter2", *spellings))] == []
 
 
 def test_an_unknown_value_leaves_the_other_fields_known(shop):
@@ -177,7 +177,8 @@ def test_a_release_that_cannot_be_reached_never_leaves_state(shop, sandbox, acco
         f'kubernetes {"=" * (shop.major == 3)} {{\n host = "{server}"\n token = "expired"\n insecure = true\n}}'
     )
     shop.release(before=f'provider "helm" {{\n{connection}\n}}')
-    assert "401" in shop.refusal() + shop.refusal(mode=Mode.DESTROY) or "credentials" in shop.refusal()
+    assert "credentials" in shop.refusal()
+    assert "credentials" in shop.refusal(mode=Mode.DESTROY)
     shop.settings = replace(shop.settings, kubeconfig=str(shop.kubeconfig))
     assert shop.plan().is_empty
     shop.settings = replace(shop.settings, kubeconfig=str(account([], shop.namespace)))

@@ -1,9 +1,15 @@
+import uuid
+from contextlib import ExitStack, closing
+from functools import cache
+
 import pytest
 
 from hclk8s.cluster.connection import connect
 from hclk8s.config.loader import load_configuration
 from hclk8s.state.backends.secret_layout import Layout
 from hclk8s.state.backends.secret_store import SecretStore
+from hclk8s.state.remote.store import RemoteStore
+from tests.support.backends import SERVERS
 
 
 @pytest.fixture
@@ -41,3 +47,29 @@ def environ(kubeconfig):
 def in_cluster(namespace):
     """A kubernetes backend block."""
     return lambda suffix="app": f'backend "kubernetes" {{\nsecret_suffix = "{suffix}"\nnamespace = "{namespace}"\n}}'
+
+
+@pytest.fixture(scope="session")
+def new_place(tmp_path_factory):
+    """Each call gives a new state's place on that server, which is started on first use."""
+    with ExitStack() as stack:
+
+        @cache
+        def started(server):
+            return stack.enter_context(SERVERS[server](tmp_path_factory.mktemp(server)))
+
+        yield lambda server: started(server)(f"s{uuid.uuid4().hex[:10]}")
+
+
+@pytest.fixture(params=list(SERVERS))
+def place(request, new_place):
+    return new_place(request.param)
+
+
+@pytest.fixture
+def remote_store():
+    """Each call gives another run's view of the state at a place."""
+    with ExitStack() as stack:
+        yield lambda place, *more, **options: stack.enter_context(
+            closing(RemoteStore(place.service(), "default", *more, **options))
+        )

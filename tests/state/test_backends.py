@@ -30,17 +30,20 @@ def test_local_state_is_kept_by_workspace_or_where_asked(configure, tmp_path):
     write(configuration, {}, "a")
     write(configuration, {}, "b", "dev")
     write(configuration, {}, "c", state_path=Path("else where/mine.json"))
-    files = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("[!.]*") if path.is_file())
-    assert files == ["else where/mine.json", "main.tf", "state/default.json", "state/dev.json"]
+    files = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("[!.]*/*.json"))
+    assert files == ["else where/mine.json", "theirs.tfstate.hclk8s/default.json", "theirs.tfstate.hclk8s/dev.json"]
 
 
-@pytest.mark.parametrize(
-    ("block", "named"), [(S3, 'Backend "s3"'), ('cloud {\norganization = "o"\n}', '"cloud" block')]
-)
-def test_other_backends_are_refused_by_name_unless_overridden(configure, block, named):
-    configuration = configure(block)
+def test_a_state_in_the_usual_folder_stays_there_when_the_block_has_a_path(configure, tmp_path):
+    write(configure(), {}, "a")
+    assert write(configure('backend "local" {\npath = "theirs.tfstate"\n}'), {}, "b").serial == 2
+    assert not (tmp_path / "theirs.tfstate.hclk8s").exists()
+
+
+def test_other_backends_are_refused_by_name_unless_overridden(configure):
+    configuration = configure('backend "consul" {}')
     for options in ({}, {"state_path": Path("mine.json")}):
-        with pytest.raises(DiagnosticError, match=f"main.tf:2.*{named}.*HCLK8S_BACKEND=local"):
+        with pytest.raises(DiagnosticError, match=r'main.tf:2.*Backend "consul".*HCLK8S_BACKEND=local'):
             read(configuration, {}, **options)
     initialise_backend(configuration, backend_config=["key=prod"], environ={"HCLK8S_BACKEND": "local"})
     assert write(configuration, {"HCLK8S_BACKEND": "local"}, "a").serial == 1
@@ -54,7 +57,7 @@ def test_a_rehearsal_overrides_every_backend(configure, tmp_path):
 @pytest.mark.parametrize(
     ("block", "variables", "message"),
     [
-        ("", {"HCLK8S_BACKEND": "s3"}, "Invalid HCLK8S_BACKEND"),
+        ("", {"HCLK8S_BACKEND": "cloud"}, "Invalid HCLK8S_BACKEND"),
         (S3, {"HCLK8S_BACKEND": "kubernetes"}, "needs a secret_suffix"),
         ('backend "kubernetes" {\nsecret_sufix = "a"\n}', {}, 'main.tf:3.*Did you mean "secret_suffix"'),
         ('backend "kubernetes" {\nsecret_suffix = "a"\nnamespace = "a/b"\n}', {}, "Invalid backend namespace"),

@@ -41,7 +41,7 @@ def test_every_file_is_private_and_the_previous_version_is_kept(path, journal):
     store = LocalStore(path)
     with store.lock("apply"):
         store.append([Put(record("d"))])
-        assert {stat.S_IMODE(each.stat().st_mode) for each in path.parent.iterdir()} == {0o600}
+        assert {stat.S_IMODE(each.stat().st_mode) for each in path.parent.rglob("*") if each.is_file()} == {0o600}
     assert names(load_state(path.with_name("default.json.backup").read_bytes(), "backup")) == ["a"]
 
 

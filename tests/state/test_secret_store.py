@@ -14,7 +14,7 @@ from tests.support.proxy import Before, LoseReply, Respond
 @pytest.fixture
 def listed(kubectl, namespace):
     def items(kind="secrets", role=None):
-        found = kubectl.get(kind, "-n", namespace, *(["-l", f"hclk8s-role={role}"] if role else []))
+        found = kubectl.get(kind, "-n", namespace, "-l", f"hclk8s-role={role}" if role else "hclk8s-role!=history")
         return found["items"] if found else []
 
     return items

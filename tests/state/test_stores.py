@@ -1,4 +1,4 @@
-"""What both stores promise."""
+"""What every store promises."""
 
 import threading
 import time
@@ -12,13 +12,20 @@ from hclk8s.state.backends.transfer import pull_state, push_state
 from hclk8s.state.format.current import dump_state, load_state
 from hclk8s.state.model import Intend, Put, Remove, State
 from tests.state.samples import names, record, save, varied_state
+from tests.support.backends import SERVERS
 
 
-@pytest.fixture(params=["local", "cluster"])
+@pytest.fixture(params=["local", "cluster", *SERVERS])
 def run(request, tmp_path):
     """Each call gives another run's view of the same state."""
     if request.param == "local":
         return lambda: LocalStore(tmp_path / "state" / "default.json")
+    if request.param in SERVERS:
+        place, remote_store = (
+            request.getfixturevalue("new_place")(request.param),
+            request.getfixturevalue("remote_store"),
+        )
+        return lambda: remote_store(place, term=5)
     secret_store = request.getfixturevalue("secret_store")
     return lambda: secret_store(term=5)
 
@@ -185,3 +192,20 @@ def test_push_refuses_what_could_undo_changes_unless_forced(run):
     assert names(run().read()) == ["a"]
     push(run(), dump_state(varied_state()), force=True)
     assert run().read().lineage == varied_state().lineage
+
+
+def test_the_last_twenty_states_are_kept(run, request):
+    store = run()
+    with store.lock("apply"):
+        state = store.read()
+        for number in range(22):
+            state.play(Put(record(f"r{number}")))
+            state = store.save(state)
+    if request.node.callspec.id in ("gitlab", "http"):
+        with pytest.raises(DiagnosticError, match="keeps no history"):
+            store.history.entries()
+        return
+    assert [(each.serial, each.resources) for each in run().history.entries()] == [(n, n) for n in range(22, 2, -1)]
+    assert len(load_state(run().history.content(3), "old").records) == 3
+    with pytest.raises(DiagnosticError, match="no serial 2"):
+        store.history.content(2)

@@ -111,10 +111,10 @@ def test_an_encrypted_state_is_named_as_such(configure, tofu, tmp_path):
       method "aes_gcm" "aes" { keys = key_provider.pbkdf2.key }
       state { method = method.aes_gcm.aes }
     }"""
-    configuration = configure(encryption, DATA)
+    configure(encryption, DATA)
     tofu(tmp_path, "apply", "-auto-approve")
-    with pytest.raises(DiagnosticError, match=r"encrypted.*tofu state pull"):
-        find_terraform_state(configuration, "default", environ={})
+    with pytest.raises(DiagnosticError, match=r"encrypted.*give the encryption block"):
+        find_terraform_state(configure(), "default", environ={})
 
 
 def document(provider='provider["registry.terraform.io/hashicorp/kubernetes"]', **instance):

@@ -4,7 +4,7 @@ import os
 
 from hclk8s.sandbox.toolsets import programs_folder
 
-_HIDDEN_PREFIXES = ("KUBE", "TF_", "TOFU_", "HCLK8S_")
+_HIDDEN_PREFIXES = ("KUBE", "TF_", "TOFU_", "HCLK8S_", "AWS_", "GOOGLE_", "ARM_", "AZURE_", "PG", "TG_")
 _HIDDEN = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "NO_COLOR", "FORCE_COLOR")
 _KEPT_PREFIX = "HCLK8S_TEST_"
 
@@ -18,6 +18,9 @@ def isolate(monkeypatch, home, cache):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     monkeypatch.setenv("HCLK8S_PROGRAMS", str(programs))
+    # Cloud SDKs would otherwise look for a metadata server.
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
     # With this, `init` looks for plugins in one empty folder, and never in a registry.
     (home / "offline.tfrc").write_text(
         f'provider_installation {{\n  filesystem_mirror {{ path = "{home}/none" }}\n}}\n'

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -12,6 +13,7 @@ from hclk8s.base.wording import counted
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch
 from hclk8s.cli.invocation.options import (
+    copy_options,
     input_option,
     lock_options,
     run_options,
@@ -35,8 +37,11 @@ _typed_option = switch("--typed", help="Use hclk8s's own types and arguments, wh
 @switch("--include-managed", help="Also take what Helm, Argo CD or Flux manage.")
 @_typed_option
 @switch("--dry-run", help="Print the HCL, and write nothing.")
+@option("-config", type=click.Path(path_type=Path), metavar="DIR", help="Must be the working folder.")
 @run_options
+@copy_options
 @without_effect("-ignore-remote-version")
+@without_effect("-allow-missing-config")
 @pass_invocation
 def import_command(
     invocation: Invocation,
@@ -47,6 +52,7 @@ def import_command(
     include_managed: bool,
     typed: bool,
     dry_run: bool,
+    config: Path | None,
 ) -> None:
     """Take charge of objects that exist already. Nothing is written to the cluster.
 
@@ -64,6 +70,8 @@ def import_command(
     from hclk8s.operations.import_export.by_name import Request, import_objects
     from hclk8s.operations.import_export.selection import Pattern, Selection
 
+    if config and invocation.path(config).resolve() != invocation.folder:
+        raise click.UsageError(f"A configuration and its state are in one folder. Give -chdir={config}.")
     if not (words or labels):
         raise click.UsageError("Say what to import: NAMESPACE/NAME, 'NAMESPACE/*', or ADDRESS ID.")
     if words and _is_address(words):

@@ -1,12 +1,13 @@
 """`console`, `explain` and `graph`: questions about a configuration."""
 
 import sys
+from pathlib import Path
 
 import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch
-from hclk8s.cli.invocation.options import state_option, variable_options, without_effect
+from hclk8s.cli.invocation.options import FILE, state_option, variable_options, without_effect
 from hclk8s.cli.views.printing import print_exactly
 
 
@@ -67,17 +68,20 @@ def explain(invocation: Invocation, path: str, offline: bool) -> None:
     metavar="plan",
     help="Show variables, locals, outputs and providers too.",
 )
+@option("-plan", "saved", type=FILE, metavar="FILE", help="Draw the configuration that this saved plan holds.")
 @variable_options
 @without_effect("-draw-cycles")
 @pass_invocation
-def graph(invocation: Invocation, detail: str | None) -> None:
+def graph(invocation: Invocation, detail: str | None, saved: Path | None) -> None:
     """Print which block depends on which, in Graphviz's DOT language.
 
     \b
     Example:
       hclk8s graph | dot -Tsvg > graph.svg
     """
-    with invocation.project(offline=True) as project:
+    from hclk8s.cli.commands.running import saved_plan
+
+    with invocation.project(offline=True, saved=saved_plan(invocation, saved) if saved else None) as project:
         found = project.graph()
     if detail:
         edges = {str(node): set(map(str, node.dependencies)) for node in found.nodes}

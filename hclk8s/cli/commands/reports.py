@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hclk8s import Applied, Plan
 from hclk8s.cli.invocation.context import Invocation
-from hclk8s.cli.views.plan import show_plan
+from hclk8s.cli.views.plan import is_in_doubt, show_plan
 from hclk8s.cli.views.progress import progress
 from hclk8s.cli.views.summary import show_applied
 from hclk8s.engine.model.events import Listener
@@ -21,7 +21,12 @@ class Report:
         self.listener: Listener | None = None
 
     def plan(self, plan: Plan) -> None:
+        # Atlantis finds a plan's drift and its outcome by these sentences.
+        if self._invocation.as_tofu and any(change.drift for change in plan.changes):
+            self._terminal.out(["", "Note: Objects have changed outside of Terraform"])
         show_plan(self._terminal, plan)
+        if self._invocation.as_tofu and plan.is_empty and not is_in_doubt(plan):
+            self._terminal.out("No changes. Your infrastructure matches the configuration.")
         self._invocation.report(plan.warnings)
 
     def saved(self, path: Path) -> None:

@@ -11,6 +11,7 @@ from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.invocation.prompts import confirm
 from hclk8s.config.model import INPUT_SUFFIXES
 from hclk8s.hcl.diagnostics import error
+from hclk8s.state.encryption.sealing import Sealing
 
 _PRECIOUS = (*INPUT_SUFFIXES, ".tfstate")
 _QUESTIONS = {
@@ -70,7 +71,12 @@ def saved_plan(invocation: Invocation, path: Path) -> Plan:
 
     if invocation.path(path).is_dir():
         raise error("That is not a saved plan", f"{path} is a folder. To work in it, give -chdir={path}.")
-    return load_plan(invocation.path(path))
+
+    def sealing() -> Sealing:
+        with invocation.project(offline=True) as project:
+            return project.plan_sealing()
+
+    return load_plan(invocation.path(path), sealing)
 
 
 def _is_approved(invocation: Invocation, plan: Plan) -> bool:

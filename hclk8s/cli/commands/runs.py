@@ -9,7 +9,7 @@ import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch, together
-from hclk8s.cli.invocation.options import FILE, run_options, selection_options
+from hclk8s.cli.invocation.options import FILE, copy_options, run_options, selection_options, without_effect
 
 if TYPE_CHECKING:
     from hclk8s import PlanOptions
@@ -22,12 +22,14 @@ _planning_options = together(
     switch("-refresh-only", help="Change only the state, to match the cluster."),
     switch("-strict", help="Count every undeclared field as drift, whoever set it."),
     _refresh_option,
+    without_effect("-allow-deferral"),
 )
 _json_option = switch("-json", "as_json", help="Print one JSON message a line, and never ask.")
 _applying_options = together(
     switch("-auto-approve", help="Do not ask before changing anything."),
     switch("-wait", default=True, help="Do not wait for rollouts. They stay pending in the state."),
     _json_option,
+    copy_options,
 )
 
 
@@ -122,6 +124,7 @@ def destroy(invocation: Invocation, /, auto_approve: bool, wait: bool, as_json: 
 
 @click.command()
 @_json_option
+@copy_options
 @selection_options
 @run_options
 @pass_invocation

@@ -1,6 +1,7 @@
 """`init` and `get`."""
 
 import os
+from collections.abc import Callable
 
 import click
 
@@ -22,6 +23,8 @@ from hclk8s.cli.invocation.options import input_option, lock_options, variable_o
 @lock_options
 @option("-plugin-dir", multiple=True, metavar="DIR", help="Take plugins only from this folder.")
 @option("-lockfile", type=click.Choice(["readonly"]), help="Check the lock file, and never write it.")
+@option("-from-module", metavar="SOURCE", help="First copy this module into the folder, which must be empty.")
+@switch("-json", "as_json", help="Print one JSON message a line, and never ask.")
 @without_effect("-test-directory", "DIR")
 @without_effect("-ignore-remote-version")
 @pass_invocation
@@ -36,6 +39,8 @@ def init(
     reconfigure: bool,
     plugin_dir: tuple[str, ...],
     lockfile: str | None,
+    from_module: str | None,
+    as_json: bool,
 ) -> None:
     """Install modules and plugins, and settle where the state is kept.
 
@@ -50,9 +55,18 @@ def init(
     from hclk8s.operations.plugins.installing import InstallOptions, install_plugins
     from hclk8s.state.backends.transfer import initialise_backend
 
-    out = invocation.terminal.out
+    out: Callable[[str], None] = invocation.terminal.out
+    if as_json:
+        from hclk8s.cli.json_views.stream import JsonStream
+
+        stream = JsonStream(invocation.terminal)
+        out, invocation.input, invocation.reporter = stream.init_output, False, stream.diagnostics
+    if from_module:
+        from hclk8s.config.install import copy_module
+
+        copy_module(from_module, invocation.folder, os.environ)
     if downloading:
-        _download(invocation, upgrade)
+        _download(invocation, upgrade, out)
     with invocation.project() as project:
         configuration = project.configuration
         if backend:
@@ -85,14 +99,12 @@ def get(invocation: Invocation, update: bool) -> None:
     Example:
       hclk8s get -update
     """
-    _download(invocation, update)
+    _download(invocation, update, invocation.terminal.out)
 
 
-def _download(invocation: Invocation, upgrade: bool) -> None:
+def _download(invocation: Invocation, upgrade: bool, out: Callable[[str], None]) -> None:
     from hclk8s.config.install import install_modules
     from hclk8s.state.backends.workspaces import current_workspace
 
     workspace = current_workspace(invocation.folder, os.environ)
-    install_modules(
-        invocation.folder, upgrade, invocation.terminal.out, options=invocation.variables, workspace=workspace
-    )
+    install_modules(invocation.folder, upgrade, out, options=invocation.variables, workspace=workspace)

@@ -8,11 +8,13 @@ import click
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch, together
 from hclk8s.cli.invocation.lazy import LazyGroup
-from hclk8s.cli.invocation.options import lock_options, state_option, variable_options
-from hclk8s.cli.views.printing import print_exactly
+from hclk8s.cli.invocation.options import backup_option, copy_options, lock_options, state_option, variable_options
+from hclk8s.cli.views.printing import print_exactly, print_json
 
 _reading_options = together(state_option, variable_options)
-_editing_options = together(switch("-dry-run", help="Only say what would be done."), _reading_options, lock_options)
+_editing_options = together(
+    switch("-dry-run", help="Only say what would be done."), _reading_options, lock_options, backup_option
+)
 
 
 @click.group(
@@ -115,9 +117,32 @@ def rm(invocation: Invocation, addresses: tuple[str, ...], dry_run: bool) -> Non
 
 
 @state.command()
+@switch("-json", "as_json", help="Print it as JSON.")
 @_reading_options
 @pass_invocation
-def pull(invocation: Invocation) -> None:
+def history(invocation: Invocation, as_json: bool) -> None:
+    """List the last states that were saved, the newest first.
+
+    \b
+    Example:
+      hclk8s state history
+    """
+    with invocation.project() as project:
+        entries = project.store.history.entries()
+    if as_json:
+        print_json([each._asdict() for each in entries], indent=2)
+        return
+    rows = [("SERIAL", "TIME", "USER", "RESOURCES", "OUTPUTS"), *(tuple(map(str, each)) for each in entries)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    invocation.terminal.out(table if entries else "No state has been saved yet.")
+
+
+@state.command()
+@option("-serial", type=int, metavar="N", help='Print this earlier state, from "state history".')
+@_reading_options
+@pass_invocation
+def pull(invocation: Invocation, serial: int | None) -> None:
     """Print the state as JSON, from any backend.
 
     \b
@@ -127,7 +152,7 @@ def pull(invocation: Invocation) -> None:
     from hclk8s.state.backends.transfer import pull_state
 
     with invocation.project() as project:
-        print_exactly(pull_state(project.store).decode())
+        print_exactly((pull_state(project.store) if serial is None else project.store.history.content(serial)).decode())
 
 
 @state.command()
@@ -180,7 +205,9 @@ def force_unlock(invocation: Invocation, lock_id: str, force: bool) -> int:
 
 
 _allow_missing_option = switch("-allow-missing", help="Succeed even if the state has no such instance.")
-_tainting_options = together(click.argument("address"), _allow_missing_option, _reading_options, lock_options)
+_tainting_options = together(
+    click.argument("address"), _allow_missing_option, _reading_options, lock_options, copy_options
+)
 
 
 @click.command()

@@ -1,12 +1,13 @@
 """The `workspace` commands."""
 
 import os
+from pathlib import Path
 
 import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
-from hclk8s.cli.invocation.flags import switch
-from hclk8s.cli.invocation.options import lock_options, variable_options
+from hclk8s.cli.invocation.flags import option, switch
+from hclk8s.cli.invocation.options import FILE, lock_options, variable_options
 
 
 @click.group()
@@ -75,10 +76,11 @@ def select(invocation: Invocation, name: str, or_create: bool) -> None:
 
 @workspace.command()
 @click.argument("name")
+@option("-state", "first", type=FILE, metavar="FILE", help='Begin with this state, from "state pull".')
 @variable_options
 @lock_options
 @pass_invocation
-def new(invocation: Invocation, name: str) -> None:
+def new(invocation: Invocation, name: str, first: Path | None) -> None:
     """Create a workspace with an empty state, and switch to it.
 
     \b
@@ -86,10 +88,12 @@ def new(invocation: Invocation, name: str) -> None:
       hclk8s workspace new staging
     """
     from hclk8s.state.backends.workspaces import new_workspace
+    from hclk8s.state.format.current import load_state
 
     _refuse_rehearsal(invocation, name)
     with invocation.project() as project:
-        new_workspace(project.configuration, name, lock_timeout=invocation.lock_timeout, **project.access)
+        state = load_state(invocation.path(first).read_bytes(), str(first)) if first else None
+        new_workspace(project.configuration, name, state=state, lock_timeout=invocation.lock_timeout, **project.access)
     invocation.terminal.out(f'Created and switched to workspace "{name}"!')
 
 

@@ -28,6 +28,8 @@ class Invocation:
 
     #: The command line, as `flags.canonical` writes it.
     words: Sequence[str] = ()
+    #: The program was started as `hclk8s-tofu`.
+    as_tofu: bool = False
     chdir: Path | None = None
     sandbox: bool = False
     kubeconfig: str | None = None
@@ -37,6 +39,8 @@ class Invocation:
     compact_warnings: bool = False
     input: bool = True
     state: Path | None = None
+    backup: Path | None = None
+    state_out: Path | None = None
     lock: bool = True
     lock_timeout: float = 0
     parallelism: int | None = None
@@ -121,7 +125,15 @@ class Invocation:
             ) as project,
             stopping(project.stop),
         ):
+            self._copy_state(project, self.backup)
             yield project
+            self._copy_state(project, self.state_out)
+
+    def _copy_state(self, project: Project, path: Path | None) -> None:
+        if path and path != Path("-"):
+            from hclk8s.operations.states.copying import copy_state
+
+            copy_state(project, self.path(path))
 
     @contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:

@@ -66,6 +66,11 @@ input_option = switch("-input", default=True, envvar="TF_INPUT", help="Never ask
 
 state_option = option("-state", type=FILE, metavar="FILE", help="Keep the state in this file.", **_KEPT)
 
+backup_option = option("-backup", type=FILE, metavar="FILE", help="First copy the state to this file.", **_KEPT)
+copy_options = together(
+    backup_option,
+    option("-state-out", type=FILE, metavar="FILE", help="Afterwards copy the state to this file.", **_KEPT),
+)
 lock_options = together(
     switch("-lock", default=True, help="Do not keep other runs out. This is dangerous.", **_KEPT),
     option("-lock-timeout", type=_seconds, metavar="DURATION", help="Wait this long for the lock, as in 30s.", **_KEPT),

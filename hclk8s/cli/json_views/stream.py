@@ -101,6 +101,9 @@ class JsonStream:
             message = f"{each.severity.title()}: {each.summary}"
             self._write("diagnostic", message, {"diagnostic": diagnostic_json(each)}, level)
 
+    def init_output(self, message: str) -> None:
+        self._write("init_output", message, {})
+
     def _summary(self, message: str, counts: Counts, operation: str) -> None:
         names = ("import", "add", "change", "remove", "forget")
         changes = dict(zip(names, counts, strict=True)) | {"operation": operation}

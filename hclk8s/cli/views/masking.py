@@ -30,7 +30,7 @@ _PUBLIC = re.compile(
 #: Anywhere else, only a name can tell.
 _SOUNDS_SECRET = re.compile(
     r"(^|[_.-])(passw(or)?d|secrets?|token|credentials?|(private|api|access|secret|client)_?key|secret_data)$"
-    r"|^(stringData|sensitive\(\))$",
+    r"|^(stringData|sensitive\(\)|set_sensitive|set_wo|passphrase|conn_str)$",
     re.IGNORECASE,
 )
 #: A password, even with a slash in it; a token in place of the user; or a parameter that grants access.

@@ -140,3 +140,8 @@ def _output_lines(plan: Plan) -> list[str]:
         else:
             Difference(lines).value(head, before, after, "  ", ())
     return lines
+
+
+def is_in_doubt(plan: Plan) -> bool:
+    """Whether an empty plan falls short of showing that everything matches."""
+    return bool(_only_drifted(plan) or plan.differing_from_terraform or any(each.unchecked for each in plan.changes))

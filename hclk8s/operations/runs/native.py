@@ -8,6 +8,7 @@ from hclk8s.engine.graph.nodes import Support, SupportOf
 from hclk8s.engine.model.options import Settings
 from hclk8s.engine.provider import Provider
 from hclk8s.providers.builtin.provider import BuiltinProvider
+from hclk8s.providers.builtin.remote_state import REMOTE_STATE, RemoteStateProvider
 from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.access.connections import replaces_connection
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
@@ -18,11 +19,14 @@ NATIVE_PROVIDERS: Mapping[str, type[Provider]] = {
     "kubectl": KubernetesProvider,
     "terraform": BuiltinProvider,
 }
-_NATIVE_TYPES: Mapping[str, type[Provider]] = dict.fromkeys(BUILTIN_TYPES, BuiltinProvider)
+_NATIVE_TYPES: Mapping[tuple[str, str], type[Provider]] = {
+    **{("managed", name): BuiltinProvider for name in BUILTIN_TYPES},
+    ("data", REMOTE_STATE): RemoteStateProvider,
+}
 
 
 def native_provider(provider_type: str, address: ResourceAddress | None = None) -> type[Provider] | None:
-    by_type = _NATIVE_TYPES.get(address.type) if address and address.mode == "managed" else None
+    by_type = _NATIVE_TYPES.get((address.mode, address.type)) if address else None
     return by_type or NATIVE_PROVIDERS.get(provider_type)
 
 

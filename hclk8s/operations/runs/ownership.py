@@ -20,8 +20,7 @@ class Ownership:
         configuration: Configuration,
         state: State,
         terraform: Callable[[], TerraformState | None],
-        *,
-        is_elsewhere: bool,
+        is_elsewhere: Callable[[], bool],
     ) -> None:
         """`is_elsewhere` says that Terraform's backend cannot be read, so finding no state proves nothing."""
         self._configuration, self._state, self._terraform, self._is_elsewhere = (
@@ -41,8 +40,9 @@ class Ownership:
     def is_blind(self) -> bool:
         """Terraform may manage resources here, and nothing says which. Creating them again could do great harm."""
         origin = self._state.terraform
-        may_hold_some = not (origin.is_ended or origin.left_nothing) if origin else self._is_elsewhere
-        return may_hold_some and self.terraform() is None
+        if origin:
+            return not (origin.is_ended or origin.left_nothing) and self.terraform() is None
+        return self.terraform() is None and self._is_elsewhere()
 
     def is_terraforms(self, address: InstanceAddress) -> bool:
         if address in self._ours:

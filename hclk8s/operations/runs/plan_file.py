@@ -3,6 +3,7 @@
 import gzip
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from pathlib import Path
@@ -24,6 +25,7 @@ from hclk8s.providers.helm.changes import Hook, ObjectDifference, ReleaseChange
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.diff.comparison import Concessions
+from hclk8s.state.encryption.sealing import PLAN_OPENING, UNSEALED, Sealing
 from hclk8s.state.model import State, StoredOutput, TerraformOrigin
 from hclk8s.state.records import (
     BuiltinRecord,
@@ -63,14 +65,14 @@ _CLASSES: dict[str, Any] = {
 }
 
 
-def save_plan(plan: Plan, path: Path) -> None:
+def save_plan(plan: Plan, path: Path, sealing: Sealing = UNSEALED) -> None:
     """The plan must hold its configuration's snapshot. The file has mode 0600, as it holds secrets."""
     sources: dict[Source, int] = {}
     encoded = _encoded(replace(plan, changes=[each.for_saving() for each in plan.changes]), sources)
     texts = [[source.name, source.text] for source in sources]
     document = {"format": _FORMAT, "release": VERSION, "sources": texts, "plan": encoded}
     try:
-        content = gzip.compress(orjson.dumps(document), compresslevel=1)
+        content = sealing.seal(gzip.compress(orjson.dumps(document), compresslevel=1), PLAN_OPENING)
         if path.exists() and not path.is_file():
             path.write_bytes(content)  # a pipe or a device is written to, never replaced
         else:
@@ -92,15 +94,20 @@ def _is_plan(path: Path) -> bool:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 return {"tfplan", "tfstate"} <= set(archive.namelist())
+        if path.read_bytes().startswith(PLAN_OPENING):
+            return True
         with gzip.open(path) as stream:
             return stream.read(len(_OPENING)) == _OPENING
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
         return False
 
 
-def load_plan(path: Path) -> Plan:
+def load_plan(path: Path, sealing: Callable[[], Sealing] = lambda: UNSEALED) -> Plan:
+    """`sealing` is asked for only if the file is sealed, since a plain plan needs no configuration beside it."""
     try:
-        document = orjson.loads(gzip.decompress(path.read_bytes()))
+        if (content := path.read_bytes()).startswith(PLAN_OPENING):
+            content = sealing().open(content, str(path))
+        document = orjson.loads(gzip.decompress(content))
         if document["format"] != _FORMAT:
             raise ValueError
         if document["release"] != VERSION:

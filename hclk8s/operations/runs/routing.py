@@ -15,6 +15,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
 from hclk8s.operations.runs.native import native_provider
 from hclk8s.operations.runs.ownership import Ownership
 from hclk8s.providers.builtin.provider import BuiltinProvider
+from hclk8s.providers.builtin.remote_state import ReadOutputs, RemoteStateProvider
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.terraform_state.provider import TerraformStateProvider, unreadable_values
@@ -38,6 +39,7 @@ class Surroundings(NamedTuple):
     #: None where no state is read, and at apply, which keeps to what its plan decided.
     ownership: Ownership | None
     workspace_holding: Callable[[str], str]
+    remote_outputs: ReadOutputs
 
 
 def provider_of_record(record: Record) -> type[Provider]:
@@ -71,6 +73,8 @@ class Routing(Providers):
         around = self._around
         if provider_type is KubernetesProvider:
             return around.connections, around.workspace_holding
+        if provider_type is RemoteStateProvider:
+            return (around.remote_outputs,)
         if provider_type is TerraformStateProvider:
             return (around.ownership.terraform if around.ownership else lambda: None,)
         return (around.plugins(), self._missing_plugins, around.connections) if provider_type.hosts_plugins else ()
@@ -81,7 +85,7 @@ class Routing(Providers):
 
     def of_block(self, block: Block) -> Provider:
         node, ownership = block.node, self._around.ownership
-        if native := native_provider(node.provider_type, node.address):
+        if (native := native_provider(node.provider_type, node.address)) and native is not RemoteStateProvider:
             return self.get(native)
         is_theirs = (
             ownership is not None and block.address.mode != "ephemeral" and ownership.is_terraforms(block.address)
@@ -92,7 +96,7 @@ class Routing(Providers):
             return self.get(TerraformStateProvider)
         if is_theirs and block.address.mode == "managed":
             return self.get(TerraformStateProvider)
-        hosted = self.get(_provider_of_type(node.provider_type))
+        hosted = self.get(native or _provider_of_type(node.provider_type))
         return (
             _WithFallback(hosted, self.get(TerraformStateProvider)) if is_theirs and not self.run.is_offline else hosted
         )
@@ -138,7 +142,7 @@ class Routing(Providers):
 
 
 class _WithFallback(TerraformStateProvider):
-    """Reads a data source through its plugin, and if that fails, from Terraform's state."""
+    """Reads a data source through its provider, and if that fails, from Terraform's state."""
 
     def __init__(self, hosted: Provider, stored: TerraformStateProvider) -> None:
         self.run, self._hosted, self._stored = hosted.run, hosted, stored
@@ -153,7 +157,7 @@ class _WithFallback(TerraformStateProvider):
                 value = self._stored.value(block)
             except Unavailable:
                 raise failure from None
-            detail = f"Its value may be out of date. Its plugin could not read it: {failure.diagnostics[0].summary}."
+            detail = f"Its value may be out of date. It could not be read now: {failure.diagnostics[0].summary}."
             self.run.warnings.append(
                 warning(f"{block.node.address} is read from Terraform's state", detail, block.node.span)
             )

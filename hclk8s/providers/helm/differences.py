@@ -92,7 +92,7 @@ def _is_helm(owner: Owner) -> bool:
 
 
 def dry_run(manifest: Manifest, earlier: ApiObject, live: ApiObject | None, cluster: Cluster) -> ApiObject:
-    """What the server would make of Helm's write: the live object, less the fields that are dropped, with the new ones."""
+    """What the server would make of Helm's write: the live object without the dropped fields, with the new ones."""
     declared, kind, shape = manifest
     assert kind
     namespace, name = identity_of(declared)[2:]

@@ -15,20 +15,19 @@ from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error, warning
 from hclk8s.hcl.values import Value, equal, is_known, unmark, unmark_deep
 from hclk8s.mapping.objects import Identity, dig
-from hclk8s.operations.import_export.selection import Found
 from hclk8s.plugins.client import Answer, Client
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.charts import chart_files, digest_of, is_installed_from, local_chart
 from hclk8s.providers.helm.differences import Installed, difference, dry_run, installed
 from hclk8s.providers.helm.objects import Manifest, hooks_among, manifests_in, with_unknowns
 from hclk8s.providers.helm.releases import History, NotInspectable, Revision
-from hclk8s.providers.helm.rendering import RenderError, Rendering, as_install, as_upgrade
+from hclk8s.providers.helm.rendering import RenderError, Rendering, as_install, as_upgrade, with_stand_ins
 from hclk8s.providers.helm.secrecy import Secrecy, secret_values
-from hclk8s.providers.helm.write_only import as_installed, keeping_write_only
+from hclk8s.providers.helm.values import as_installed, keeping_write_only
 from hclk8s.providers.hosted.calls import Calls
+from hclk8s.providers.hosted.planning import Found
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.diff.fields import describe, to_api_path
-from hclk8s.providers.kubernetes.plan.preview import with_stand_ins
 
 _EVENTS = {
     Action.CREATE: ("pre-install", "post-install"),

@@ -19,7 +19,6 @@ from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.hcl.diagnostics import Diagnostic, error, warning
 from hclk8s.hcl.types import without_optional
 from hclk8s.hcl.values import Unknown, Value, equal, is_known, unmark_deep
-from hclk8s.operations.import_export.selection import Found
 from hclk8s.plugins.client import Answer, Client
 from hclk8s.plugins.installed import InstalledPlugins
 from hclk8s.plugins.protocol.values import from_stored, to_stored
@@ -29,13 +28,14 @@ from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart
 from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_members, without_cluster_variables
 from hclk8s.providers.helm.inspection import CHART_NOTE, Inspection
 from hclk8s.providers.helm.releases import History, NotInspectable
+from hclk8s.providers.helm.values import keeping_write_only, resetting
 from hclk8s.providers.helm.watching import watch
-from hclk8s.providers.helm.write_only import keeping_write_only
 from hclk8s.providers.hosted.applying import send_change
 from hclk8s.providers.hosted.arguments import displayed
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.hosted.marks import scrubbed
+from hclk8s.providers.hosted.planning import Found
 from hclk8s.providers.hosted.proposal import ignoring_changes
 from hclk8s.providers.hosted.provider import HostedProvider
 from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
@@ -264,7 +264,9 @@ class HelmProvider(HostedProvider):
             self.run.listener(Waiting(change.address, change.operation, reasons[-1]))
 
         def send() -> Answer:
-            result = send_change(calls, prior, planned, config)
+            result = send_change(calls, prior, planned._replace(value=resetting(planned.value)), resetting(config))
+            if result.value is not None:
+                result = result._replace(value=result.value | {"reset_values": planned.value["reset_values"]})
             if prior.value is None and result.value is None and history and not history.exists:
                 result = _left_behind(calls, planned, result)
             failed = [index for index, each in enumerate(result.problems) if each.is_error]

@@ -105,8 +105,15 @@ class History:
             encoded = dig(stored, "data", "release")
             packed = base64.b64decode(base64.b64decode(encoded) if self.kind.name == "Secret" else encoded)
             data = json.loads(gzip.decompress(packed))
-            info, parts = data["info"], [data.get("config") or {}, data.get("chart") or {}, data.get("hooks") or []]
-            return Revision(number, info["status"], info.get("last_deployed", ""), data.get("manifest", ""), *parts)
+            return Revision(
+                number,
+                data["info"]["status"],
+                data["info"].get("last_deployed", ""),
+                data.get("manifest", ""),
+                data.get("config") or {},
+                data.get("chart") or {},
+                data.get("hooks") or [],
+            )
         except ApiError as refusal:
             if refusal.status != HTTPStatus.FORBIDDEN:
                 raise

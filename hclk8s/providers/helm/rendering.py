@@ -15,6 +15,7 @@ from hclk8s.plugins.client import Answer, Client
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.helm.changes import RELEASE_TYPE
 from hclk8s.providers.helm.connection import with_members
+from hclk8s.providers.helm.values import resetting
 from hclk8s.providers.hosted.marks import without_write_only
 
 SETTERS = ("set", "set_sensitive", "set_wo")
@@ -80,7 +81,7 @@ def as_upgrade(experimenting: Client, schema: ObjectSchema, prior: Answer, relea
     with tempfile.TemporaryDirectory(prefix="hclk8s-") as private:
         copy = Path(private, "manifest")
         arguments = ["-c", _COPYING, str(copy), *([own["binary_path"], *(own["args"] or ())] if own else ())]
-        config = with_members(schema, release, "postrender", {"binary_path": "/bin/sh", "args": arguments})
+        config = with_members(schema, resetting(release), "postrender", {"binary_path": "/bin/sh", "args": arguments})
         proposal = {
             name: prior.value[name] if each is None and schema.members[name].computed else each
             for name, each in config.items()

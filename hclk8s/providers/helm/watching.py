@@ -6,13 +6,12 @@ from contextlib import suppress
 from functools import partial
 
 from hclk8s.cluster.inspection import inspect_namespace
-from hclk8s.cluster.kinds import CLAIM
 from hclk8s.cluster.reading import read_objects
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.providers.helm.objects import manifests_in
 from hclk8s.providers.helm.releases import History, NotInspectable
-from hclk8s.providers.kubernetes.blocks.kinds import RUNS_PODS, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import CLAIM, RUNS_PODS, kind_of
 
 _PAUSE_SECONDS = 2
 

@@ -18,7 +18,6 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_me
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.trees import dotted
 from hclk8s.hcl.values import UNKNOWN, Value, equal, every_marked_path, is_known, is_null, marked_paths, unmark_deep
-from hclk8s.operations.import_export.selection import Found
 from hclk8s.plugins.client import Answer
 from hclk8s.plugins.installed import InstalledPlugins
 from hclk8s.plugins.schema import ObjectSchema
@@ -35,7 +34,7 @@ from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.hosted.connections import Connection, PluginConnections, is_awaited
 from hclk8s.providers.hosted.ephemerals import OpenResources
 from hclk8s.providers.hosted.marks import marked, secret_texts, stray_ephemerals, without_write_only
-from hclk8s.providers.hosted.planning import decide, drift_of, look_up
+from hclk8s.providers.hosted.planning import Found, decide, drift_of, look_up
 from hclk8s.state.model import Put
 from hclk8s.state.records import PluginRecord, Record, Status
 from hclk8s.state.terraform.values import stored_attributes

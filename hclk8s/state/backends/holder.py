@@ -3,7 +3,9 @@
 import getpass
 import os
 import platform
+import time
 import uuid
+from collections.abc import Callable
 from datetime import UTC, datetime
 from threading import Event
 from typing import NamedTuple
@@ -60,3 +62,18 @@ def pause(seconds: float, stop: Event | None) -> None:
 
 def not_locked(description: str) -> DiagnosticError:
     return error("The state is not locked", f"No run holds the lock on {description}.")
+
+
+def await_terraform(
+    holder_now: Callable[[], str | None], description: str, deadline: float, stop: Event | None
+) -> None:
+    """`holder_now` gives None unless Terraform holds its own lock, and then the end of a sentence that says so."""
+    while (holder := holder_now()) is not None:
+        if time.monotonic() >= deadline:
+            raise error(
+                "Terraform holds its lock",
+                f"Terraform's state beside {description} is locked{holder}. "
+                f"Nothing is applied while it may be changing "
+                'the same objects. To wait, use -lock-timeout=5m. If that run has died, use "terraform force-unlock".',
+            )
+        pause(1, stop)

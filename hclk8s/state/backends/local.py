@@ -1,5 +1,6 @@
 """State in a file, with a journal and the operating system's lock beside it."""
 
+import gzip
 import os
 import shutil
 import time
@@ -13,7 +14,9 @@ from threading import Event
 from hclk8s.base.files import replace_file
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.backends.batches import Batcher
+from hclk8s.state.backends.history import FolderShelf, History
 from hclk8s.state.backends.holder import Holder, load_holder, locked, not_locked, pause, this_run
+from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.format.current import (
     damaged,
     dump_entries,
@@ -49,15 +52,22 @@ class _Writer:
 
 
 class LocalStore:
-    def __init__(self, path: Path, notify: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        notify: Callable[[str], None] | None = None,
+        sealing: Sealing = UNSEALED,
+        on_lock: Callable[[], None] = lambda: None,
+    ) -> None:
         self.description = str(path)
-        self._notify = notify
+        self._notify, self._sealing, self._on_lock = notify, sealing, on_lock
         # Through a symbolic link, so that saving keeps the link and all names of a state share one lock.
         self._path = path = Path(os.path.realpath(path))
         self._backup = path.parent / f"{path.name}.backup"
         self._journal = path.parent / f"{path.name}.journal"
         self._lock = path.parent / f".{path.name}.lock"
         self._holder = path.parent / f".{path.name}.holder"
+        self.history = History(FolderShelf(path.parent / f".{path.name}.history"), sealing)
         self._first_lineage = str(uuid.uuid4())
         self._batcher = Batcher(self._write_entries)
         self._writer: _Writer | None = None
@@ -77,6 +87,7 @@ class LocalStore:
         guard: AbstractContextManager[None] = self._held(operation, timeout, stop) if exclusive else nullcontext()
         with guard:
             self._writer = self._prepare()
+            self._on_lock()
             try:
                 yield
             finally:
@@ -91,13 +102,14 @@ class LocalStore:
     def save(self, state: State) -> State:
         with self._batcher.writing, self._changing() as writer:
             saved = next_version(state, writer.version, writer.serial_at_lock, self.description)
-            content = dump_state(saved)
+            content = self._sealing.seal(dump_state(saved))
             if writer.version.serial == writer.serial_at_lock or not self._backup.exists():
                 self._back_up(writer)
             replace_file(self._path, content)
             writer.version, writer.journal_size = Version(saved.lineage, saved.serial), 0
             _sync_folder(self._path.parent)
             self._journal.unlink(missing_ok=True)
+            self.history.add(saved, gzip.compress(content, compresslevel=1, mtime=0), reseal=writer.is_outdated)
             return saved
 
     def _back_up(self, writer: _Writer) -> None:
@@ -105,8 +117,11 @@ class LocalStore:
         if (previous := _read_if_there(self._path)) is None:
             return
         if writer.is_outdated:
+            previous = self._sealing.open(previous, self.description, may_be_plain=True)
             earlier = load_state(previous, self.description)
-            previous = previous if (public := with_public_keys(earlier)) is earlier else dump_state(public)
+            previous = self._sealing.seal(
+                previous if (public := with_public_keys(earlier)) is earlier else dump_state(public)
+            )
         replace_file(self._backup, previous)
 
     def force_unlock(self, lock_id: str) -> None:
@@ -120,9 +135,10 @@ class LocalStore:
         with self._batcher.writing, self._changing() as writer:
             state = self._load()[0]
             if state.exists:
-                replace_file(self._backup, dump_state(state))
+                replace_file(self._backup, self._sealing.seal(dump_state(state)))
             self._journal.unlink(missing_ok=True)
             self._path.unlink(missing_ok=True)
+            self.history.clear()
             writer.version, writer.serial_at_lock, writer.journal_size = Version(self._first_lineage, 0), 0, 0
 
     def close(self) -> None:
@@ -138,7 +154,7 @@ class LocalStore:
             state = State(self._first_lineage)
         else:
             advice = f"The version before it is in {self._backup}." if os.path.exists(self._backup) else ""
-            state = load_state(content, self.description, advice)
+            state = load_state(content, self.description, advice, self._sealing)
         lines = self._replay(_whole_lines(journal or b""), state, saved=content is not None)
         return with_public_keys(state), lines
 
@@ -156,7 +172,7 @@ class LocalStore:
             state.lineage = base.lineage
             for line in lines[1:]:
                 number += 1
-                replay(state, line, header["version"])
+                replay(state, line, header["version"], self._sealing)
         except Damage as damage:
             raise damaged(f"{self._journal}, line {number}", damage) from None
         return lines
@@ -224,7 +240,7 @@ class LocalStore:
             )
 
     def _write_entries(self, entries: Sequence[Entry]) -> None:
-        line = dump_entries(entries)
+        line = self._sealing.seal(dump_entries(entries))
         with self._changing() as writer:
             if not writer.journal_size:
                 line = write_json(header_to_json(writer.version)) + line

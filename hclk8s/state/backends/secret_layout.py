@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.state.encryption.sealing import Sealing
 from hclk8s.state.format.current import (
     VERSION,
     damaged,
@@ -117,20 +118,20 @@ class Layout:
             raise damaged(name, damage.within("manifest")) from None
         return Manifest(version, data["generation"], data["payload"], data["pieces"], data["writer"], data["version"])
 
-    def assemble(self, secrets: Mapping[str, ApiObject]) -> tuple[State, int]:
+    def assemble(self, secrets: Mapping[str, ApiObject], sealing: Sealing) -> tuple[State, int]:
         """The state in Secrets that include its head, and the number of batches in its journal."""
         anchor = secrets[self.head]
         head = self.manifest(anchor)
         try:
             if head.version.serial:
-                state = load_state(self._payload(anchor, secrets), self._describe(anchor))
+                state = load_state(self._payload(anchor, secrets), self._describe(anchor), sealing=sealing)
             else:
                 state = State(head.version.lineage)
             prefix = self.batch(head.generation, 0).removesuffix("0")
             batches = sum(name.startswith(prefix) for name in secrets)
             for number in range(batches):
                 anchor = _required(secrets, self.batch(head.generation, number))
-                replay(state, self._payload(anchor, secrets), self.manifest(anchor).format_version)
+                replay(state, self._payload(anchor, secrets), self.manifest(anchor).format_version, sealing)
         except Damage as damage:
             raise damaged(self._describe(anchor), damage) from None
         return with_public_keys(state), batches

@@ -1,5 +1,6 @@
 """State and journal in a cluster's Secrets, locked by a Lease."""
 
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +11,17 @@ from typing import TypeVar
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
-from hclk8s.cluster.kinds import SECRET
+from hclk8s.cluster.kinds import LEASE, SECRET
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.state.backends.batches import Batcher
-from hclk8s.state.backends.holder import this_run
+from hclk8s.state.backends.history import History
+from hclk8s.state.backends.holder import await_terraform, this_run
 from hclk8s.state.backends.lease import TERM_SECONDS, LeaseLock
+from hclk8s.state.backends.lease_slot import LeaseSlot
 from hclk8s.state.backends.secret_layout import Layout, Manifest, garbage_selector, random_name, secret_bytes, split
+from hclk8s.state.backends.secret_shelf import SecretShelf
+from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.format.current import dump_entries, dump_state
 from hclk8s.state.model import Entry, State
 from hclk8s.state.store import Version, moved, next_version
@@ -35,6 +40,7 @@ class _Writer:
     serial_at_lock: int
     batches: int
     unread: State | None  # as loaded for the lock, which spares the first read
+    is_outdated: bool
     failure: DiagnosticError | None = None  # once set, we cannot tell which version is current
 
 
@@ -43,6 +49,7 @@ class SecretStore:
         self,
         cluster: Cluster,
         layout: Layout,
+        sealing: Sealing = UNSEALED,
         *,
         notify: Callable[[str], None] = lambda message: None,
         on_lock: Callable[[], None] = lambda: None,
@@ -53,7 +60,10 @@ class SecretStore:
         self._layout = layout
         self._notify = notify
         self._on_lock = on_lock
-        self._lease = LeaseLock(cluster, layout.metadata(f"{layout.head}-lock", "lock"), self.description, term)
+        self._sealing = sealing
+        self._slot = LeaseSlot(cluster, layout.metadata(f"{layout.head}-lock", "lock"))
+        self._lease = LeaseLock(self._slot, self.description, term)
+        self.history = History(SecretShelf(cluster, layout), sealing)
         self._first_lineage = str(uuid.uuid4())
         self._batcher = Batcher(self._write_entries)
         self._writer: _Writer | None = None
@@ -69,15 +79,23 @@ class SecretStore:
     def lock(
         self, operation: str, timeout: float = 0, *, exclusive: bool = True, stop: Event | None = None
     ) -> Iterator[None]:
-        holder = this_run(operation)
+        holder, deadline = this_run(operation), time.monotonic() + timeout
         with ExitStack() as stack:
             with self._failing_to("lock"):
                 if exclusive:
                     stack.enter_context(self._lease.held(holder, timeout, self._notify, stop))
+                    await_terraform(self._terraform_lock, self.description, deadline, stop)
                 self._writer = self._prepare(holder.id, exclusive)
             stack.callback(self._finish)
             self._on_lock()
             yield
+
+    def _terraform_lock(self) -> str | None:
+        name = f"lock-tfstate-{self._layout.workspace}-{self._layout.suffix}"
+        with suppress(ApiError):  # An account may have the right to read no Lease but ours.
+            if holder := dig(self._cluster.get(LEASE, self._layout.namespace, name), "spec", "holderIdentity"):
+                return f", with ID {holder}"
+        return None
 
     def confirm_lock(self) -> None:
         self._writing()
@@ -89,7 +107,8 @@ class SecretStore:
         with self._batcher.writing, self._changing() as writer:
             saved = next_version(state, writer.manifest.version, writer.serial_at_lock, self.description)
             version = Version(saved.lineage, saved.serial)
-            manifest, first_piece = self._stage(dump_state(saved), version, random_name(), writer)
+            content = self._sealing.seal(dump_state(saved))
+            manifest, first_piece = self._stage(content, version, random_name(), writer)
             following = self._get(self._layout.batch(writer.manifest.generation, writer.batches))
             if following and self._layout.manifest(following).writer != writer.id:
                 raise moved(self.description)
@@ -102,6 +121,8 @@ class SecretStore:
             writer.manifest, writer.batches = manifest, 0
             with suppress(DiagnosticError):  # the next save tries again
                 self._delete_all(garbage_selector(self._layout, manifest))
+            if manifest.pieces == 1:  # Twenty copies of a larger state would burden the cluster.
+                self.history.add(saved, first_piece, reseal=writer.is_outdated)
             return saved
 
     def force_unlock(self, lock_id: str) -> None:
@@ -113,9 +134,10 @@ class SecretStore:
             self._delete(writer.head)  # first, so that no reader finds a head without its pieces
             writer.failure = error("The state was deleted", f"{self.description} is gone.")
             self._delete_all(self._layout.selector)
+            self.history.clear()
             if writer.exclusive:
                 with suppress(ApiError):  # an unheld Lease does no harm, and deleting one is a right of its own
-                    self._lease.remove()
+                    self._lease.end(self._slot.remove)
 
     def close(self) -> None:
         self._cluster.close()
@@ -126,7 +148,7 @@ class SecretStore:
         secrets = {secret["metadata"]["name"]: secret for secret in listed}
         if self._layout.head not in secrets:
             return State(self._first_lineage), None, 0
-        state, batches = self._layout.assemble(secrets)
+        state, batches = self._layout.assemble(secrets, self._sealing)
         return state, secrets[self._layout.head], batches
 
     def _prepare(self, writer_id: str, exclusive: bool) -> _Writer:
@@ -144,7 +166,7 @@ class SecretStore:
             if exclusive:
                 manifest = manifest._replace(writer=writer_id)
                 head = self._write_head(head, manifest, secret_bytes(head, "piece"))
-        return _Writer(writer_id, exclusive, head, manifest, state.serial, batches, state)
+        return _Writer(writer_id, exclusive, head, manifest, state.serial, batches, state, state.is_outdated)
 
     def _finish(self) -> None:
         """A run that wrote nothing to a new state leaves no state."""
@@ -164,7 +186,9 @@ class SecretStore:
     def _write_entries(self, entries: Sequence[Entry]) -> None:
         with self._changing() as writer:
             head = writer.manifest
-            manifest, first_piece = self._stage(dump_entries(entries), head.version, head.generation, writer)
+            manifest, first_piece = self._stage(
+                self._sealing.seal(dump_entries(entries)), head.version, head.generation, writer
+            )
             while True:
                 name = self._layout.batch(head.generation, writer.batches)
                 found = self._layout.manifest(self._create(self._layout.anchor(name, manifest, first_piece)))

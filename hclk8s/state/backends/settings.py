@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Required, TypedDict
+from typing import Any, Required, TypedDict, cast
 
 from hclk8s.config.decode import decode
 from hclk8s.config.early_values import EarlyValues
@@ -16,10 +16,13 @@ from hclk8s.hcl.diagnostics import Source, did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.parser import parse_file, read_source
-from hclk8s.hcl.plain import to_plain
+from hclk8s.hcl.plain import from_plain, to_plain
 from hclk8s.hcl.syntax import Body, Literal
-from hclk8s.hcl.types import BOOL, STRING, ListType, MapType
-from hclk8s.hcl.values import Value, is_known
+from hclk8s.hcl.types import ANY, BOOL, STRING, ListType, MapType
+from hclk8s.hcl.values import Value, is_known, unmark_deep
+from hclk8s.state.encryption.block import Encryption
+from hclk8s.state.encryption.sealing import UNSEALED, Sealing
+from hclk8s.state.remote.arguments import ARGUMENTS, READ_ONLY
 from hclk8s.state.terraform.init import initialised_backend
 
 LOCAL, KUBERNETES = "local", "kubernetes"
@@ -44,6 +47,8 @@ class Access(TypedDict, total=False):
     options: Options
     #: For a rehearsal: state is kept here, and no backend or state of Terraform's is looked at.
     state_folder: Path | None
+    #: Keeps what is slow to make, such as a client or a key, from one call to the next. Its owner closes the services.
+    kept: dict[str, Any]
 
 
 _TEXT = AttributeSchema(STRING)
@@ -55,6 +60,7 @@ _EXEC = BlockSchema(
         "env": AttributeSchema(MapType(STRING)),
     }
 )
+_WORKSPACES = BlockSchema({**dict.fromkeys(("name", "prefix", "project"), _TEXT), "tags": AttributeSchema(ANY)})
 _SCHEMAS = {
     LOCAL: BlockSchema({"path": _TEXT, "workspace_dir": _TEXT}),
     KUBERNETES: BlockSchema(
@@ -69,6 +75,13 @@ _SCHEMAS = {
         },
         {"exec": NestedSchema(_EXEC, max_items=1)},
     ),
+    **{
+        backend_type: BlockSchema(
+            {name: AttributeSchema(each.type) for name, each in arguments.items()},
+            {"workspaces": NestedSchema(_WORKSPACES, max_items=1)} if backend_type in READ_ONLY else {},
+        )
+        for backend_type, arguments in ARGUMENTS.items()
+    },
 }
 
 
@@ -79,15 +92,14 @@ def declared_type(configuration: Configuration) -> str:
 
 def chosen_type(configuration: Configuration, environ: Mapping[str, str]) -> str:
     if override := environ.get("HCLK8S_BACKEND"):
-        if override not in _SCHEMAS:
-            raise error("Invalid HCLK8S_BACKEND", f'It is {override!r}, and must be "local" or "kubernetes".')
+        if override not in (writable := [name for name in _SCHEMAS if name not in READ_ONLY]):
+            raise error("Invalid HCLK8S_BACKEND", f"It is {override!r}, and must be one of {', '.join(writable)}.")
         return override
     block = configuration.root.backend
     if block and block.type not in _SCHEMAS:
-        named = 'The "cloud" block' if block.type == "cloud" else f'Backend "{block.type}"'
         raise error(
-            f"{named} is not supported",
-            f"hclk8s keeps its state in a local file or in a cluster's Secrets.{did_you_mean(block.type, _SCHEMAS)} "
+            f'Backend "{block.type}" is not supported',
+            f"hclk8s has these: {', '.join(_SCHEMAS)}.{did_you_mean(block.type, _SCHEMAS)} "
             "Set HCLK8S_BACKEND=local or HCLK8S_BACKEND=kubernetes to override the block, which Terraform can go on "
             "using. To bring the state along: terraform state pull | hclk8s state import-terraform -",
             block.span,
@@ -159,15 +171,16 @@ def _decode(body: Body, backend_type: str) -> dict[str, Any]:
     for name, value in arguments.items():
         if not is_known(value):
             raise error("Invalid backend argument", f'"{name}" must be known before the plan begins.', body.span)
-    return dict(to_plain(arguments))
+    return dict(to_plain(unmark_deep(arguments)[0]))
 
 
 def _without_nulls(arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in arguments.items() if value is not None and value != []}
-    if "exec" in given:
-        plugins = given["exec"] if isinstance(given["exec"], list) else [given["exec"]]
-        given["exec"] = [_without_nulls(each) for each in plugins]
-    return given
+    for name in given.keys() & {"exec", "workspaces"}:
+        given[name] = [
+            _without_nulls(each) for each in (given[name] if isinstance(given[name], list) else [given[name]])
+        ]
+    return {name: _without_nulls(each) if isinstance(each, dict) else each for name, each in given.items()}
 
 
 def _early_values(configuration: Configuration, access: Access) -> EarlyValues:
@@ -182,7 +195,44 @@ def _evaluated(body: Body, values: EarlyValues) -> Body:
     attributes = {
         name: attribute._replace(expression=Literal(values.evaluate(attribute.expression), attribute.expression.span))
         for name, attribute in body.attributes.items()
-        if not (body.is_json and name == "exec")  # a block, which JSON writes as an argument
+        if not (body.is_json and name in ("exec", "workspaces"))  # a block, which JSON writes as an argument
     }
     blocks = tuple(block._replace(body=_evaluated(block.body, values)) for block in body.blocks)
     return body._replace(attributes=body.attributes | attributes, blocks=blocks)
+
+
+def checked_arguments(backend_type: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The `config` of a terraform_remote_state, in which a block is an object."""
+    if backend_type not in _SCHEMAS:
+        raise error(f'Backend "{backend_type}" is not supported', f"hclk8s has these: {', '.join(_SCHEMAS)}.")
+    schema, arguments = _SCHEMAS[backend_type], _without_nulls(given)
+    for name in arguments.keys() - schema.blocks.keys():
+        if name not in schema.attributes:
+            detail = (
+                f'The {backend_type} backend has no argument named "{name}".{did_you_mean(name, schema.attributes)}'
+            )
+            raise error("Invalid backend argument", detail)
+        try:
+            arguments[name] = to_plain(convert(from_plain(arguments[name]), schema.attributes[name].type))
+        except ConversionError as failure:
+            raise error(
+                "Invalid backend argument", f'The value for "{name}" does not fit: {failure.message}.'
+            ) from None
+    return arguments
+
+
+def encryption_of(configuration: Configuration, access: Access) -> Encryption:
+    kept = access.get("kept", {})
+    if "encryption" not in kept:
+        kept["encryption"] = Encryption(
+            configuration.root.encryption, access["environ"], _early_values(configuration, access)
+        )
+    return cast(Encryption, kept["encryption"])
+
+
+def sealing_of(configuration: Configuration, access: Access) -> Sealing:
+    """A rehearsal's state holds nothing real, and must not need production's passphrase."""
+    is_plain = access.get("state_folder") or not (
+        configuration.root.encryption or access["environ"].get("TF_ENCRYPTION")
+    )
+    return UNSEALED if is_plain else encryption_of(configuration, access).of_state()

@@ -9,19 +9,18 @@ from typing import NamedTuple, Unpack
 from hclk8s.config.model import Configuration
 from hclk8s.hcl.diagnostics import error
 from hclk8s.state.backends.choosing import (
-    Backend,
-    ClusterBackend,
-    LocalBackend,
     check_unchanged,
     configure_backend,
-    default_backend,
     is_remembered_place,
     memory_of,
+    previous_backend,
     remembered_settings,
     supersedes,
 )
+from hclk8s.state.backends.places import Backend
 from hclk8s.state.backends.settings import KUBERNETES, LOCAL, Access, chosen_type, declared_type, parse_backend_config
 from hclk8s.state.backends.workdir import BackendMemory, forget_backend, recall_backend, remember_backend
+from hclk8s.state.encryption.sealing import Sealing
 from hclk8s.state.format.current import dump_state, load_state
 from hclk8s.state.format.secret_keys import with_public_keys
 from hclk8s.state.model import State
@@ -47,7 +46,7 @@ def initialise_backend(
     if reconfigure and (migrate or force_copy):
         raise error("Conflicting flags", "-reconfigure leaves the state behind, and -migrate-state takes it along.")
     if state_folder := access.get("state_folder"):
-        return Initialised(LocalBackend(state_folder).description)
+        return Initialised(f"the folder {state_folder}")
     folder, backend_type = configuration.folder, chosen_type(configuration, access["environ"])
     memory = None if reconfigure else recall_backend(folder)
     settings = {} if reconfigure else remembered_settings(memory, backend_type)
@@ -58,16 +57,16 @@ def initialise_backend(
         backend.workspaces()  # shows now that it can be reached
         migrated: list[str] = []
         if (migrate or force_copy) and not is_remembered_place(backend, memory):
-            with closing(_previous_backend(folder, memory, access)) as previous:
+            with closing(_reachable_previous(folder, memory, access, backend.sealing)) as previous:
                 migrated = _migrate(previous, backend, force_copy, lock_timeout)
+                if previous.type == LOCAL != backend.type:
+                    _retire(previous, backend, migrated, lock_timeout)
         elif not reconfigure:
-            check_unchanged(folder, backend, memory)
-        if backend_type == LOCAL and not (configuration.root.backend and settings is not None):
+            check_unchanged(folder, backend, memory, access)
+        if backend_type == LOCAL and not (backend.arguments or (configuration.root.backend and settings is not None)):
             forget_backend(folder)
         else:
             remember_backend(folder, memory_of(backend, settings))
-        if backend_type == KUBERNETES and not (memory and memory.type == KUBERNETES):
-            _retire(default_backend(folder), backend, migrated, lock_timeout)
         return Initialised(backend.description, tuple(migrated))
 
 
@@ -101,17 +100,19 @@ def _overwrite(store: Store, current: State, state: State) -> State:
     return store.save(replace(state, serial=max(state.serial, current.serial, 1)))
 
 
-def _previous_backend(folder: Path, memory: BackendMemory | None, access: Access) -> Backend:
-    if memory is None or memory.type != KUBERNETES:
-        return default_backend(folder)
-    previous = ClusterBackend(folder, memory.arguments, access)
-    if not is_remembered_place(previous, memory):
+def _reachable_previous(folder: Path, memory: BackendMemory | None, access: Access, sealing: Sealing) -> Backend:
+    previous = previous_backend(folder, memory, access, sealing)
+    if memory and not is_remembered_place(previous, memory):
         previous.close()
+        advice = "Set the earlier variables again, and name the new place in the backend block."
+        if memory.type == KUBERNETES:
+            advice = (
+                "Select the earlier context again, and name the new cluster in the backend block with config_context."
+            )
         raise error(
             "The previous backend is out of reach",
-            f"The state is at {memory.server}, but the arguments that led there now lead to "
-            f"{previous.cluster.server}. Select the earlier context again, and name the new cluster in the backend "
-            "block with config_context.",
+            f"The state is at {memory.server}, but the arguments that led there now "
+            f"lead to {previous.server}. {advice}",
         )
     return previous
 
@@ -138,7 +139,7 @@ def _migrate(source: Backend, destination: Backend, force: bool, lock_timeout: f
     return migrated
 
 
-def _retire(local: LocalBackend, destination: Backend, workspaces: Sequence[str], lock_timeout: float) -> None:
+def _retire(local: Backend, destination: Backend, workspaces: Sequence[str], lock_timeout: float) -> None:
     """A local file that stayed would come back, outdated, if the block were removed. Its backup remains."""
     for workspace in workspaces:
         store = local.store(workspace)

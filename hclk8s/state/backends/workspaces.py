@@ -12,6 +12,7 @@ from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.state.backends.choosing import open_backend
 from hclk8s.state.backends.settings import Access
 from hclk8s.state.backends.workdir import recall_workspace, remember_workspace
+from hclk8s.state.model import State
 from hclk8s.state.records import ObjectRecord
 from hclk8s.state.store import check_workspace_name
 from hclk8s.state.terraform.finding import terraform_workspaces
@@ -44,14 +45,19 @@ def select_workspace(
 
 
 def new_workspace(
-    configuration: Configuration, name: str, *, lock_timeout: float = 0, **access: Unpack[Access]
+    configuration: Configuration,
+    name: str,
+    *,
+    state: State | None = None,
+    lock_timeout: float = 0,
+    **access: Unpack[Access],
 ) -> None:
-    """Create it, with an empty state, and select it."""
+    """Create it, with that state or an empty one, and select it."""
     _check_selectable(name, access["environ"])
     if name in list_workspaces(configuration, **access):
         raise error(f'Workspace "{name}" already exists', f'To use it: "hclk8s workspace select {shlex.quote(name)}".')
     with closing(open_backend(configuration, access).store(name)) as store, store.lock("workspace new", lock_timeout):
-        store.save(store.read())
+        store.save(state or store.read())
     remember_workspace(configuration.folder, name)
 
 

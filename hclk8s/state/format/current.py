@@ -7,6 +7,7 @@ from typing import Any
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.plain import load_value
+from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.format.documents import (
     Damage,
     expect,
@@ -29,6 +30,10 @@ VERSION = 2
 
 _HEADER = {"format": str, "version": int, "lineage": str, "serial": int}
 _STATE = {"records": list, "intents": list, "outputs": dict, "clusters": dict}
+
+
+#: The release that wrote this version ignored an encryption block, so its states open in plain text.
+_NEVER_SEALED = 1
 
 
 def damaged(name: str, damage: Damage, advice: str = "") -> DiagnosticError:
@@ -75,12 +80,15 @@ def dump_state(state: State) -> bytes:
     return write_json(document, readable=True)
 
 
-def load_state(content: bytes, name: str, advice: str = "") -> State:
+def load_state(content: bytes, name: str, advice: str = "", sealing: Sealing = UNSEALED) -> State:
     """`advice` is what to do if it is damaged."""
+    opened, is_fallback = sealing.open_checking(content, name)
     try:
-        data = read_json(content)
+        data = read_json(opened)
         version = header_from_json(data, name)
         expect_fields(data, _HEADER | _STATE, {"terraform": dict})
+        if opened is content and data["version"] > _NEVER_SEALED:
+            sealing.admit_plain(name)
         return State(
             *version,
             records=_records(data, "records"),
@@ -88,7 +96,7 @@ def load_state(content: bytes, name: str, advice: str = "") -> State:
             outputs=read_members(data, "outputs", _output),
             clusters=read_members(data, "clusters", _fingerprint),
             terraform=read_field(data, "terraform", _origin) if "terraform" in data else None,
-            is_outdated=data["version"] < VERSION,
+            is_outdated=data["version"] < VERSION or is_fallback,
         )
     except Damage as damage:
         raise damaged(name, damage, advice) from None
@@ -103,11 +111,15 @@ def load_entries(line: bytes, format_version: int = VERSION) -> tuple[Entry, ...
     return read_items({"entries": expect(read_json(line), list)}, "entries", partial(_entry, format_version))
 
 
-def replay(state: State, line: bytes, format_version: int) -> None:
+def replay(state: State, line: bytes, format_version: int, sealing: Sealing = UNSEALED) -> None:
     """Add one batch of a journal to the state."""
-    state.is_outdated |= format_version < VERSION
-    for entry in load_entries(line, format_version):
+    opened, is_fallback = sealing.open_checking(line, "the state's journal")
+    entries = load_entries(opened, format_version)
+    if opened is line and format_version > _NEVER_SEALED:
+        sealing.admit_plain("The state's journal")
+    for entry in entries:
         state.play(entry)
+    state.is_outdated |= format_version < VERSION or is_fallback
 
 
 def _record_reader(format_version: int) -> Callable[[Any], Record]:

@@ -2,25 +2,30 @@
 
 import re
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Unpack
 
 from hclk8s.cluster.kinds import SECRET
 from hclk8s.config.model import Configuration
-from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.mapping.objects import ApiObject, dig
-from hclk8s.state.backends.choosing import connect_backend, remembered_settings
+from hclk8s.state.backends.choosing import remembered_settings
+from hclk8s.state.backends.places import connect_backend, service_of
 from hclk8s.state.backends.secret_layout import secret_bytes
 from hclk8s.state.backends.settings import (
     KUBERNETES,
     LOCAL,
     Access,
     backend_arguments,
-    check_kubernetes_arguments,
+    chosen_type,
     declared_type,
+    sealing_of,
 )
 from hclk8s.state.backends.workdir import read_optional, recall_backend
+from hclk8s.state.remote.arguments import ARGUMENTS, READ_ONLY
+from hclk8s.state.remote.service import RequestFailed
 from hclk8s.state.store import check_workspace_name
 from hclk8s.state.terraform.format import TerraformState, parse_terraform_state
 
@@ -31,6 +36,10 @@ _LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _GZIP = 16 + zlib.MAX_WBITS
 
 
+class OutOfReach(DiagnosticError):
+    """Terraform's backend cannot be read, and the run was told not to depend on it."""
+
+
 def find_terraform_state(
     configuration: Configuration, workspace: str, **access: Unpack[Access]
 ) -> TerraformState | None:
@@ -38,20 +47,54 @@ def find_terraform_state(
     check_workspace_name(workspace)
     if access.get("state_folder"):
         return None
+    sealing, backend_type = sealing_of(configuration, access), declared_type(configuration)
     if named := access["environ"].get(STATE_VARIABLE):
         if not (content := read_optional(configuration.folder / named)):
             raise error(
                 "Terraform's state cannot be read", f"{STATE_VARIABLE} names {named}, which is missing or empty."
             )
-        return parse_terraform_state(content, named)
-    if declared_type(configuration) == KUBERNETES and (secrets := _secrets(configuration, access, workspace)):
-        return _from_secrets(secrets)
-    if declared_type(configuration) not in (LOCAL, KUBERNETES):
-        return None
-    path = _local_path(configuration, workspace, access)
-    content = read_optional(path)
+        return parse_terraform_state(sealing.open(content, named, may_be_plain=True), named)
+    with _unless_overridden(configuration, access):
+        content, name = terraform_content(
+            backend_type, configuration.folder, _arguments(configuration, backend_type, access), workspace, access
+        )
+    if not content and backend_type == KUBERNETES:
+        content, name = terraform_content(LOCAL, configuration.folder, {}, workspace, access)
     # Terraform leaves an empty file behind when it moves a state to another backend.
-    return parse_terraform_state(content, str(path)) if content else None
+    return parse_terraform_state(sealing.open(content, name), name) if content else None
+
+
+def terraform_content(
+    backend_type: str, folder: Path, arguments: dict[str, Any], workspace: str, access: Access
+) -> tuple[bytes, str]:
+    """The state as it is stored, which is empty if there is none, and the name of its place."""
+    if backend_type == LOCAL:
+        path = _local_path(folder, arguments, workspace)
+        return read_optional(path) or b"", str(path)
+    if backend_type == KUBERNETES:
+        secrets = _secrets(folder, arguments, access, workspace)
+        return _from_secrets(secrets) if secrets else (b"", f"the Secrets of namespace {arguments['namespace']}")
+    service = service_of(backend_type, folder, arguments, access)
+    with service.failing_to("read"):
+        return service.terraform_state(workspace), service.description + f', workspace "{workspace}"' * (
+            workspace != "default"
+        )
+
+
+@contextmanager
+def _unless_overridden(configuration: Configuration, access: Access) -> Iterator[None]:
+    """HCLK8S_BACKEND lets a folder run where its block's backend is unknown to us, or is not set up."""
+    backend_type = declared_type(configuration)
+    if backend_type not in (LOCAL, KUBERNETES, *ARGUMENTS):
+        raise OutOfReach(Diagnostic(f'Backend "{backend_type}" is not supported'))
+    try:
+        yield
+    except DiagnosticError as failure:
+        # A backend that is read only is always overridden, so that says nothing of it.
+        is_needed = backend_type in READ_ONLY and isinstance(failure, RequestFailed)
+        if is_needed or backend_type in (LOCAL, KUBERNETES, chosen_type(configuration, access["environ"])):
+            raise
+        raise OutOfReach(*failure.diagnostics) from None
 
 
 def refuse_leftover_state(configuration: Configuration, workspace: str, **access: Unpack[Access]) -> None:
@@ -59,7 +102,7 @@ def refuse_leftover_state(configuration: Configuration, workspace: str, **access
     backend_type = declared_type(configuration)
     if backend_type in (LOCAL, KUBERNETES) or access.get("state_folder"):
         return
-    if read_optional(path := _local_path(configuration, workspace, access)):
+    if read_optional(path := _local_path(configuration.folder, {}, workspace)):
         raise error(
             "Terraform's state file may be out of date",
             f'Terraform keeps this folder\'s state in backend "{backend_type}", so {path} is a leftover. '
@@ -67,20 +110,27 @@ def refuse_leftover_state(configuration: Configuration, workspace: str, **access
         )
 
 
-def _local_path(configuration: Configuration, workspace: str, access: Access) -> Path:
-    arguments = _arguments(configuration, LOCAL, access)
+def _local_path(folder: Path, arguments: dict[str, Any], workspace: str) -> Path:
     if workspace == "default":
-        return configuration.folder / str(arguments.get("path") or "terraform.tfstate")
-    return _workspaces_folder(configuration, arguments) / workspace / "terraform.tfstate"
+        return folder / str(arguments.get("path") or "terraform.tfstate")
+    return _workspaces_folder(folder, arguments) / workspace / "terraform.tfstate"
 
 
 def terraform_workspaces(configuration: Configuration, **access: Unpack[Access]) -> list[str]:
     if access.get("state_folder"):
         return []
-    folder = _workspaces_folder(configuration, _arguments(configuration, LOCAL, access))
-    names = {path.name for path in folder.glob("*") if path.is_dir()}
-    if declared_type(configuration) == KUBERNETES:
-        names.update(dig(each, "metadata", "labels", "tfstateWorkspace") for each in _secrets(configuration, access))
+    folder, backend_type = configuration.folder, declared_type(configuration)
+    local = _workspaces_folder(folder, _arguments(configuration, LOCAL, access))
+    names = {path.name for path in local.glob("*") if path.is_dir()}
+    with suppress(OutOfReach), _unless_overridden(configuration, access):
+        arguments = _arguments(configuration, backend_type, access)
+        if backend_type == KUBERNETES:
+            names.update(
+                dig(each, "metadata", "labels", "tfstateWorkspace") for each in _secrets(folder, arguments, access)
+            )
+        elif backend_type != LOCAL:
+            with (service := service_of(backend_type, folder, arguments, access)).failing_to("read"):
+                names.update(service.terraform_workspaces())
     return sorted(filter(None, names))
 
 
@@ -89,32 +139,30 @@ def _arguments(configuration: Configuration, backend_type: str, access: Access) 
     return backend_arguments(configuration, backend_type, settings, access)
 
 
-def _workspaces_folder(configuration: Configuration, arguments: dict[str, Any]) -> Path:
-    return configuration.folder / str(arguments.get("workspace_dir") or "terraform.tfstate.d")
+def _workspaces_folder(folder: Path, arguments: dict[str, Any]) -> Path:
+    return folder / str(arguments.get("workspace_dir") or "terraform.tfstate.d")
 
 
-def _secrets(configuration: Configuration, access: Access, workspace: str = "") -> list[ApiObject]:
+def _secrets(folder: Path, arguments: dict[str, Any], access: Access, workspace: str = "") -> list[ApiObject]:
     """Those of one workspace, or only the metadata of all."""
-    arguments = _arguments(configuration, KUBERNETES, access)
     labels = {"tfstate": "true", "tfstateSecretSuffix": arguments.get("secret_suffix", "")}
     if workspace:
         labels["tfstateWorkspace"] = workspace
     if not all(re.fullmatch(_LABEL_VALUE, value) for value in labels.values()):
         return []  # Terraform could not have written it
-    check_kubernetes_arguments(configuration, arguments)
     selector = ",".join(f"{name}={value}" for name, value in labels.items())
-    with closing(connect_backend(configuration.folder, arguments, access)) as cluster:
+    with closing(connect_backend(folder, arguments, access)) as cluster:
         return cluster.list(SECRET, arguments["namespace"], labels=selector, metadata_only=not workspace)
 
 
-def _from_secrets(secrets: list[ApiObject]) -> TerraformState | None:
+def _from_secrets(secrets: list[ApiObject]) -> tuple[bytes, str]:
     """OpenTofu writes one Secret. Terraform continues a long state in NAME-part-1, NAME-part-2 and so on."""
     metadata = secrets[0]["metadata"]
     first = "tfstate-{tfstateWorkspace}-{tfstateSecretSuffix}".format_map(metadata["labels"])
     name = f"Secret {metadata['namespace']}/{first}"
     chunks = {secret["metadata"]["name"]: secret_bytes(secret, "tfstate") for secret in secrets}
     if not chunks.get(first):
-        return None  # Terraform makes the Secret before it has a state to put there
+        return b"", name  # Terraform makes the Secret before it has a state to put there
     ordered = [first, *(f"{first}-part-{number}" for number in range(1, len(chunks)))]
     # Stops at the stream's end, and so ignores parts left over from a longer state.
     stream = zlib.decompressobj(_GZIP)
@@ -127,4 +175,4 @@ def _from_secrets(secrets: list[ApiObject]) -> TerraformState | None:
             "Terraform's state cannot be read",
             f"{name} does not decompress: a part is damaged or missing, or Terraform is writing it just now.",
         )
-    return parse_terraform_state(content, name)
+    return content, name

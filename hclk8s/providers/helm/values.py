@@ -1,4 +1,4 @@
-"""`set_wo`. The plugin drops those values from an upgrade unless `set_wo_revision` rises."""
+"""Making an upgrade use the values that the block gives, where the plugin would use others."""
 
 import json
 import re
@@ -11,7 +11,10 @@ from hclk8s.plugins.client import Answer
 
 
 def keeping_write_only(prior: Answer, release: Value, installed: Mapping[str, Any]) -> tuple[Answer, Value]:
-    """The prior object and the configuration that make the plugin send the values which the release has now."""
+    """The prior object and the configuration that make the plugin send the values which the release has now.
+
+    It drops the values of `set_wo` from an upgrade unless `set_wo_revision` rises.
+    """
     revision = release.get("set_wo_revision")
     if not (isinstance(release.get("set_wo"), list) and isinstance(revision, int) and prior.value):
         return prior, release
@@ -27,3 +30,8 @@ def as_installed(entry: Value, installed: Mapping[str, Any]) -> Value:
     if isinstance(value, str):
         return entry | {"value": re.sub(r"[\\,{]", r"\\\g<0>", value), "type": "string"}
     return entry | {"value": json.dumps(value)} if isinstance(value, bool | int | float) else entry
+
+
+def resetting(release: Value) -> Value:
+    """Helm keeps the installed values when an upgrade gives none, so the last one could never be taken away."""
+    return release if release["reuse_values"] else release | {"reset_values": True}

@@ -1,0 +1,1 @@
+"""OpenTofu's encryption of states and plans."""

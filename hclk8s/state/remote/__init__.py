@@ -1,0 +1,1 @@
+"""State in the backends that teams share: object stores, PostgreSQL and HTTP."""

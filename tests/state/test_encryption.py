@@ -1,0 +1,120 @@
+"""OpenTofu's encryption block."""
+
+import gzip
+import json
+
+import pytest
+
+from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.state.encryption.sealing import AesGcm, Passphrase, Sealing
+from hclk8s.state.model import Put
+from tests.state.samples import names, record, save
+from tests.support.commands import Tofu
+
+DATA = 'resource "terraform_data" "a" { input = "plain-word" }\noutput "word" { value = terraform_data.a.output }\n'
+KEYS = """
+key_provider "pbkdf2" "k" {
+  passphrase = var.phrase
+  iterations = 200000
+}
+method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+method "unencrypted" "old" {}
+"""
+STATE = "state { method = method.aes_gcm.m }"
+PHRASE = {"TF_VAR_phrase": "sixteen characters or more"}
+
+
+def write(folder, encryption, rest=DATA):
+    folder.mkdir(exist_ok=True)
+    (folder / "main.tf").write_text(
+        f'variable "phrase" {{ sensitive = true }}\nterraform {{\nencryption {{\n{encryption}\n}}\n}}\n{rest}'
+    )
+    return folder
+
+
+def written(folder):
+    """The content of every file but the configuration."""
+    files = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != "main.tf"}
+    return {
+        path: gzip.decompress(each.partition(b"\n")[2]) if "history" in path.parent.name else each
+        for path, each in files.items()
+    }
+
+
+def test_opentofus_sealed_state_is_read_and_all_of_ours_is_sealed(tmp_path, offline_cli):
+    folder = write(tmp_path / "a", KEYS + STATE)
+    Tofu()(folder, "apply", "-auto-approve", env=PHRASE)
+    offline_cli(folder, "plan", "-detailed-exitcode", env=PHRASE).checked()
+    for word in ("plain-word-2", "plain-word-3"):
+        offline_cli(
+            write(folder, KEYS + STATE, DATA.replace("plain-word", word)), "plan", "-out=saved", env=PHRASE
+        ).checked()
+        offline_cli(folder, "apply", f"-var=phrase={PHRASE['TF_VAR_phrase']}", "saved").checked()
+    before = written(folder)
+    assert [
+        path for path, content in before.items() if b"plain-word" in content or content.startswith(b"\x1f\x8b")
+    ] == []
+    wrong = offline_cli(folder, "apply", "-auto-approve", env={"TF_VAR_phrase": "another, and just as long"})
+    assert (wrong.code, "Decryption failed" in wrong.err, written(folder)) == (1, True, before)
+
+    remote = 'data "terraform_remote_state" "a" {\nbackend = "local"\nconfig = { path = "../a/terraform.tfstate" }\n}\n'
+    remote += 'output "word" { value = data.terraform_remote_state.a.outputs.word }'
+    reader = write(
+        tmp_path / "b", KEYS + "remote_state_data_sources {\ndefault { method = method.aes_gcm.m }\n}", remote
+    )
+    assert "plain-word-3" in offline_cli(reader, "plan", env=PHRASE).checked().out
+
+
+def test_a_fallback_seals_a_plain_state_with_its_backup_and_history(tmp_path, offline_cli):
+    offline_cli(write(tmp_path, ""), "apply", "-auto-approve", env=PHRASE).checked()
+    assert "not encrypted" in offline_cli(write(tmp_path, KEYS + STATE), "plan", env=PHRASE).err
+    fallback = {"TF_ENCRYPTION": "state {\nfallback { method = method.unencrypted.old }\n}"}
+    offline_cli(tmp_path, "apply", "-auto-approve", env=PHRASE | fallback).checked()
+    assert [path for path, content in written(tmp_path).items() if b"plain-word" in content] == []
+    assert [each["serial"] for each in offline_cli(tmp_path, "state", "history", "-json", env=PHRASE).json()] == [2, 1]
+    assert offline_cli(tmp_path, "state", "pull", "-serial=1", env=PHRASE).json()["serial"] == 1
+
+
+@pytest.mark.parametrize(
+    ("encryption", "refusal"),
+    [
+        (
+            'key_provider "aws_kms" "k" {}\nmethod "aes_gcm" "m" { keys = key_provider.aws_kms.k }\n' + STATE,
+            '"aws_kms" is not supported',
+        ),
+        ("state { enforced = true }", "Encryption is enforced"),
+        (KEYS + "state {\nmethod = method.unencrypted.old\nenforced = true\n}", "Encryption is enforced"),
+        (KEYS + STATE.replace("state", "stat"), 'Did you mean "state"'),
+        (KEYS + STATE.replace(".m ", ".n "), "Unknown method"),
+        (KEYS.replace("var.phrase", '"hunter2"') + STATE, "at least 16 characters"),
+    ],
+)
+def test_what_cannot_be_sealed_is_never_written(tmp_path, offline_cli, encryption, refusal):
+    result = offline_cli(write(tmp_path, encryption), "apply", "-auto-approve", env=PHRASE)
+    assert (refusal in result.err, "hunter2" in result.err, written(tmp_path)) == (True, False, {}), result.err
+
+
+def test_the_whole_block_may_be_json_in_a_variable(tmp_path, offline_cli):
+    block = {
+        "key_provider": {"pbkdf2": {"k": {"passphrase": PHRASE["TF_VAR_phrase"]}}},
+        "method": {"aes_gcm": {"m": {"keys": "${key_provider.pbkdf2.k}"}}},
+        "state": {"method": "method.aes_gcm.m"},
+    }
+    (tmp_path / "main.tf").write_text(DATA)
+    offline_cli(tmp_path, "apply", "-auto-approve", env={"TF_ENCRYPTION": json.dumps(block)}).checked()
+    assert "It is encrypted" in offline_cli(tmp_path, "plan").err
+
+
+@pytest.mark.parametrize("backend", ["cluster", "gcs"])
+def test_a_backends_journal_is_sealed_too(backend, secret_store, remote_store, new_place):
+    sealing, place = Sealing([AesGcm(Passphrase("k", "phrase", 1, "sha256", 32, 8))]), new_place("gcs")
+
+    def run(**options):
+        return secret_store(**options) if backend == "cluster" else remote_store(place, **options)
+
+    with (store := run(sealing=sealing)).lock("apply"):
+        store.append([Put(record("a"))])
+    for _ in ("journal", "state"):
+        with pytest.raises(DiagnosticError, match="It is encrypted"):
+            run().read()
+        assert names(save(run(sealing=sealing))) == ["a"]
