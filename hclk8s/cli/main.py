@@ -47,6 +47,7 @@ COMMANDS = {
         "state": ("state:state", "Read and edit the state"),
         "taint": ("state:taint", "Mark an instance to be replaced"),
         "takeover": ("import_export:takeover", "Manage what Terraform's state holds"),
+        "test": ("testing:test", "Run a module's test files"),
         "untaint": ("state:untaint", "Take that mark away"),
         "version": ("about:version", "Show the version"),
         "workspace": ("workspace:workspace", "Keep several states for one folder"),

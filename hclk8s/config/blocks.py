@@ -90,7 +90,7 @@ def _depends_on(content: Content) -> tuple[Traversal, ...]:
     return traversals(content.attributes["depends_on"]) if "depends_on" in content.attributes else ()
 
 
-def _conditions(content: Content, kind: str, problems: Problems) -> tuple[Condition, ...]:
+def read_conditions(content: Content, kind: str, problems: Problems) -> tuple[Condition, ...]:
     conditions = []
     for block in content.all(kind):
         with problems:
@@ -146,7 +146,7 @@ def read_variable(block: Block, problems: Problems) -> Variable:
         ephemeral=ephemeral,
         nullable=nullable,
         deprecated=_text(content, "deprecated"),
-        validations=_conditions(content, "validation", problems),
+        validations=read_conditions(content, "validation", problems),
     )
 
 
@@ -161,7 +161,7 @@ def read_output(block: Block, problems: Problems) -> OutputBlock:
         ephemeral=_flag(content, "ephemeral"),
         deprecated=_text(content, "deprecated"),
         depends_on=_depends_on(content),
-        preconditions=_conditions(content, "precondition", problems),
+        preconditions=read_conditions(content, "precondition", problems),
     )
 
 
@@ -213,8 +213,8 @@ def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
         ignore_all=ignore_all,
         replace_triggered_by=tuple(list_items(triggers)) if triggers else (),
         enabled=content.expression("enabled"),
-        preconditions=_conditions(content, "precondition", problems),
-        postconditions=_conditions(content, "postcondition", problems),
+        preconditions=read_conditions(content, "precondition", problems),
+        postconditions=read_conditions(content, "postcondition", problems),
         span=block.span,
     )
 
@@ -286,7 +286,7 @@ def read_check(block: Block, problems: Problems) -> Iterator[Check | Resource]:
     content = content_of(block, (), NESTED["check"], problems)
     if not content.all("assert"):
         raise error("Zero assert blocks", "A check block needs at least one assert block.", block.span)
-    yield Check(block.labels[0], block.span, _conditions(content, "assert", problems))
+    yield Check(block.labels[0], block.span, read_conditions(content, "assert", problems))
     if data := content.at_most_one("data"):
         check_labels(data)
         resource = read_resource(data, problems, check=block.labels[0])

@@ -79,7 +79,7 @@ class GivenValues:
         for name in variables:
             if (key := f"TF_VAR_{name}") in environ:
                 self.latest[name] = _Text(environ[key], key)
-        for kind, text in (*(("var-file", name) for name in _automatic_files(folder)), *options):
+        for kind, text in (*(("var-file", name) for name in automatic_files(folder)), *options):
             with self.problems:
                 if kind == "var":
                     self._read_flag(text)
@@ -121,7 +121,7 @@ class GivenValues:
         return settle(variable, {variable.name: latest.value}, span, "" if span else f" at {latest.span}")
 
 
-def _automatic_files(folder: Path) -> list[str]:
+def automatic_files(folder: Path) -> list[str]:
     if not folder.is_dir():
         return []
     names = sorted(os.listdir(folder))

@@ -18,7 +18,7 @@ from hclk8s.config.fetching.registry import Registries, resolve_location
 from hclk8s.config.fetching.web import get, without_secrets
 from hclk8s.config.inputs import Options
 from hclk8s.config.loader import load_configuration
-from hclk8s.config.model import Configuration
+from hclk8s.config.model import Configuration, ModuleCall
 from hclk8s.config.sources import LibrarySource, LocalSource, RegistrySource, RemoteSource, parse_source
 from hclk8s.hcl.diagnostics import error
 
@@ -31,11 +31,14 @@ def install_modules(
     options: Options = (),
     environ: Mapping[str, str] | None = None,
     workspace: str = "default",
+    entry: ModuleCall | None = None,
 ) -> Configuration:
     """Download each module that is missing or no longer fits its call, or with `upgrade` all of them."""
     environ = os.environ if environ is None else environ
     installer = _Installer(folder.absolute(), upgrade, report, Registries(environ))
-    return load_configuration(folder, options=options, environ=environ, workspace=workspace, fetch=installer.fetch)
+    return load_configuration(
+        folder, options=options, environ=environ, workspace=workspace, fetch=installer.fetch, entry=entry
+    )
 
 
 def copy_module(text: str, folder: Path, environ: Mapping[str, str]) -> None:

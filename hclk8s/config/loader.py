@@ -36,14 +36,23 @@ def load_configuration(
     environ: Mapping[str, str] | None = None,
     workspace: str = "default",
     fetch: Fetch | None = None,
+    entry: ModuleCall | None = None,
 ) -> Configuration:
     """Read a configuration from its folder or from a snapshot. Raises with every mistake found.
 
-    `options`, `environ` and `workspace` are used only if a module's source or version refers to them.
+    `options`, `environ` and `workspace` are used only if a module's source or version refers to them. With an
+    `entry`, the module that it calls is the root, as in a test, and downloads are kept under its name.
     """
-    loader = _Loader(folder, snapshot, fetch or _already_downloaded(folder))
+    download = fetch or _already_downloaded(folder)
+    loader, place = _Loader(folder, snapshot, download), "."
+    if entry:
+        try:
+            place = loader.locate(entry.name, Module("."), entry, root_values(folder, Module("."), (), {}, workspace))
+        except DiagnosticError as failure:
+            raise failure.at(entry.span) from None
+        loader.fetch = lambda wanted: download(wanted._replace(key=f"{entry.name}.{wanted.key}"))
     problems = loader.problems
-    root = loader.module(".")
+    root = loader.module(place)
     with problems:
         if root:
             loader.descend((), root, root_values(folder, root, options, environ or {}, workspace), ())

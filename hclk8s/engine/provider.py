@@ -169,6 +169,8 @@ class Provider(ABC):
 
     #: Whether it is given the folder's installed plugins.
     hosts_plugins: ClassVar[bool] = False
+    #: Whether it is a mock, and so is given the means to check a block with the real provider.
+    stands_in: ClassVar[bool] = False
 
     def __init__(self, run: RunContext) -> None:
         self.run = run
@@ -183,6 +185,10 @@ class Provider(ABC):
     async def validate(self, block: Block) -> Value:
         """Check a block of any mode without contacting anything, and return what is known of its value."""
         return UNKNOWN
+
+    async def schema(self, block: Block) -> BlockSchema:
+        """What a block of a native type may hold, for a mock to stand in for it."""
+        raise error("This type cannot be mocked", f'There is no schema for "{block.address.type}".')
 
     async def read(self, block: Block, *, after_change: bool) -> Reading:
         """Read a data source. `after_change` says that it depends on a change which is yet to be applied."""

@@ -53,6 +53,8 @@ class Diagnostic:
     span: Span | None = None
     address: str = ""
     severity: Severity = Severity.ERROR
+    #: It reports a validation, precondition, postcondition or assertion that is false.
+    is_false_condition: bool = field(default=False, repr=False, compare=False)
 
     def __str__(self) -> str:
         parts = (str(self.span or ""), self.address, self.summary, self.detail)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -26,8 +26,10 @@ from hclk8s.engine.provider import Providers
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.validate import survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
+from hclk8s.hcl.syntax import Traversal
 from hclk8s.hcl.values import Value, unmark
 from hclk8s.operations.runs.functions import ProviderFunctions
+from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import hosting, is_replaced, offline_support
 from hclk8s.operations.runs.ownership import Ownership
 from hclk8s.operations.runs.requirements import Requirement, required_plugins
@@ -44,11 +46,14 @@ from hclk8s.state.terraform.finding import OutOfReach, find_terraform_state, ref
 from hclk8s.state.terraform.format import TerraformState
 
 if TYPE_CHECKING:
+    from hclk8s.operations.runs.rehearsal import Rehearsal
     from hclk8s.plugins.installed import InstalledPlugins
 
 
 class Project:
     """Nothing is read until it is needed. Use it as a context manager, so that connections are closed."""
+
+    _is_disposable = False
 
     def __init__(
         self,
@@ -163,6 +168,26 @@ class Project:
         return InstalledPlugins(launch, lambda source: self._requirements.get(source, Requirement()).version)
 
     @cached_property
+    def rehearsal(self) -> Rehearsal | None:
+        """What has been mocked so far, under `--sandbox`."""
+        if not self.settings.rehearsal_folder:
+            return None
+        from hclk8s.operations.runs.rehearsal import Rehearsal
+
+        return Rehearsal(self.configuration, self.settings.environ)
+
+    @property
+    def _mocks(self) -> Mocks:
+        return self.rehearsal or Mocks()
+
+    def _note_walk(self, run: RunContext) -> None:
+        """A test keeps the last walk, to evaluate its assertions there."""
+
+    def _root_references(self) -> Iterable[Traversal]:
+        """What will be evaluated in the root module's scope after a walk."""
+        return ()
+
+    @cached_property
     def _requirements(self) -> Mapping[ProviderSource, Requirement]:
         return required_plugins(self.configuration, (), self.plugins.resolved)
 
@@ -210,7 +235,9 @@ class Project:
         return hosting(is_hosted)
 
     def _built(self, support_of: SupportOf, in_state: Collection[ProviderAddress] | None) -> Graph:
-        graph = build_graph(self.configuration, support_of, partial(is_replaced, self.settings), in_state)
+        graph = build_graph(
+            self.configuration, support_of, partial(is_replaced, self.settings), in_state, self._root_references()
+        )
         self._refuse_unused_contexts()
         return graph
 
@@ -278,11 +305,18 @@ class Project:
             state or State(),
             self.listener,
             self.stop,
+            is_disposable=self._is_disposable,
         )
         return Routing(
             run,
             Surroundings(
-                self.connections, lambda: self.plugins, ownership, self.workspace_holding, self._remote_outputs
+                self.connections,
+                lambda: self.plugins,
+                ownership,
+                self.workspace_holding,
+                self._remote_outputs,
+                self._mocks,
+                self._note_walk,
             ),
         )
 
@@ -301,6 +335,8 @@ class Project:
             raise error(
                 "No configuration files", f'{self.folder} has no .tf file. To delete everything, use "hclk8s destroy".'
             )
+        if self.rehearsal and not self._is_disposable:
+            self.rehearsal.check()
         stored = self.store.read()
         state = self._continued(stored)
         plan = self._plan(state, options, stored.version_token)
@@ -320,7 +356,9 @@ class Project:
             providers = self.providers(graph, Phase.PLAN, state=state, options=options, ownership=ownership)
             try:
                 plan = asyncio.run(make_plan(providers, state_version))
-            except DiagnosticError:
+            except DiagnosticError as failure:
+                if self.rehearsal:
+                    raise DiagnosticError(*self.rehearsal.explained(failure.diagnostics, graph)) from None
                 if ownership.shared == shared:
                     raise
             else:
@@ -357,8 +395,8 @@ class Project:
         from hclk8s.engine.apply.applies import apply_plan
 
         if plan.is_rehearsal != (self.settings.rehearsal_folder is not None):
-            made, applied = ("with", "without") if plan.is_rehearsal else ("without", "with")
-            raise error("The plan is for another cluster", f"It was made {made} --sandbox, and cannot apply {applied}.")
+            made, used = ("with", "without") if plan.is_rehearsal else ("without", "with")
+            raise error("The plan is for another cluster", f"It was made {made} --sandbox, and cannot apply {used}.")
         if plan.workspace != self.workspace:
             raise error(
                 "The plan is another workspace's", f'It is for "{plan.workspace}", and this is "{self.workspace}".'
@@ -373,7 +411,8 @@ class Project:
         with self.locked("apply"):
             if self._saved and plan.state_version == State().version_token:
                 self._refuse_moved_terraform(plan)
-            return asyncio.run(apply_plan(providers, plan, self.store, wait=wait))
+            applied = asyncio.run(apply_plan(providers, plan, self.store, wait=wait))
+        return replace(applied, errors=self.rehearsal.explained(applied.errors, graph)) if self.rehearsal else applied
 
     def _refuse_moved_terraform(self, plan: Plan) -> None:
         """Until we have a state of our own, a plan rests on Terraform's."""

@@ -15,6 +15,8 @@ FieldPath: TypeAlias = tuple[str, ...]
 #: An argument's value, or a salted slow hash of it. `engine.model.stored_arguments` makes and reads these.
 StoredArgument: TypeAlias = Mapping[str, Any]
 
+MOCK_NOTE = "mock"
+
 
 class Status(StrEnum):
     READY = "ready"
@@ -198,6 +200,11 @@ class PluginRecord(Record):
     create_before_destroy: bool = False
     #: What hclk8s itself remembers of the resource. The plugin never sees it.
     notes: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_mock(self) -> bool:
+        """No real object stands behind it."""
+        return MOCK_NOTE in self.notes
 
     def _short_id(self) -> str:
         return short_digest(repr(self.attributes))

@@ -10,6 +10,7 @@ from hclk8s.cli.views.plan import is_in_doubt, show_plan
 from hclk8s.cli.views.progress import progress
 from hclk8s.cli.views.summary import show_applied
 from hclk8s.engine.model.events import Listener
+from hclk8s.operations.project import Project
 
 
 class Report:
@@ -43,6 +44,13 @@ class Report:
     def applied(self, applied: Applied, *, destroying: bool) -> None:
         self._invocation.report([*applied.warnings, *applied.errors])
         show_applied(self._terminal, applied, destroying)
+
+    def rehearsed(self, project: Project, plan: Plan) -> None:
+        if project.rehearsal:
+            from hclk8s.cli.views.rehearsal import rehearsal_lines
+
+            if lines := rehearsal_lines(project.rehearsal.made_up, plan, project.configuration):
+                (self._terminal.out if type(self) is Report else self._terminal.err)(lines)
 
 
 class _Markdown(Report):

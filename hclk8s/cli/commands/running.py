@@ -38,6 +38,7 @@ def run_plan(invocation: Invocation, options: PlanOptions, form: str, out: Path 
     report.plan(plan)
     if out:
         report.saved(out)
+    report.rehearsed(project, plan)
     return plan.is_empty
 
 
@@ -91,4 +92,5 @@ def _apply(invocation: Invocation, report: Report, project: Project, plan: Plan,
     with report.progress(plan) as listener, invocation.listening(listener):
         applied = project.apply(plan, wait=wait)
     report.applied(applied, destroying=plan.options.mode is Mode.DESTROY)
+    report.rehearsed(project, plan)
     return 1 if applied.errors else 0

@@ -1,13 +1,20 @@
 """`init` and `get`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch
 from hclk8s.cli.invocation.options import input_option, lock_options, variable_options, without_effect
+
+if TYPE_CHECKING:
+    from hclk8s.config.model import Configuration
 
 
 @click.command()
@@ -25,7 +32,7 @@ from hclk8s.cli.invocation.options import input_option, lock_options, variable_o
 @option("-lockfile", type=click.Choice(["readonly"]), help="Check the lock file, and never write it.")
 @option("-from-module", metavar="SOURCE", help="First copy this module into the folder, which must be empty.")
 @switch("-json", "as_json", help="Print one JSON message a line, and never ask.")
-@without_effect("-test-directory", "DIR")
+@option("-test-directory", default="tests", metavar="DIR", help="Where test files are, besides the folder.")
 @without_effect("-ignore-remote-version")
 @pass_invocation
 def init(
@@ -41,6 +48,7 @@ def init(
     lockfile: str | None,
     from_module: str | None,
     as_json: bool,
+    test_directory: str,
 ) -> None:
     """Install modules and plugins, and settle where the state is kept.
 
@@ -65,8 +73,7 @@ def init(
         from hclk8s.config.install import copy_module
 
         copy_module(from_module, invocation.folder, os.environ)
-    if downloading:
-        _download(invocation, upgrade, out)
+    helpers = _download(invocation, upgrade, out, test_directory) if downloading else []
     with invocation.project() as project:
         configuration = project.configuration
         if backend:
@@ -83,7 +90,9 @@ def init(
                 out(f'Copied the state of workspace "{name}".')
             out(f"The state is kept in {initialised.description}.")
         folders = [invocation.path(each).absolute() for each in plugin_dir]
-        invocation.report(install_plugins(project, InstallOptions(upgrade, folders, bool(lockfile), backend), out))
+        invocation.report(
+            install_plugins(project, InstallOptions(upgrade, folders, bool(lockfile), backend, helpers), out)
+        )
     is_empty = not any(configuration.files.values())
     out(f"hclk8s has been successfully initialized{', in a folder with no configuration' * is_empty}!")
 
@@ -102,9 +111,21 @@ def get(invocation: Invocation, update: bool) -> None:
     _download(invocation, update, invocation.terminal.out)
 
 
-def _download(invocation: Invocation, upgrade: bool, out: Callable[[str], None]) -> None:
+def _download(
+    invocation: Invocation, upgrade: bool, out: Callable[[str], None], test_directory: str = "tests"
+) -> list[Configuration]:
+    """Also for the helper modules that test files run, whose configurations it gives."""
     from hclk8s.config.install import install_modules
+    from hclk8s.config.test_files import find_test_files, read_test_file
+    from hclk8s.hcl.diagnostics import DiagnosticError, warning
     from hclk8s.state.backends.workspaces import current_workspace
 
-    workspace = current_workspace(invocation.folder, os.environ)
-    install_modules(invocation.folder, upgrade, out, options=invocation.variables, workspace=workspace)
+    folder, helpers = invocation.folder, []
+    install = partial(install_modules, folder, upgrade, out, workspace=current_workspace(folder, os.environ))
+    install(options=invocation.variables)
+    for path in find_test_files(folder, test_directory):
+        try:
+            helpers += [install(entry=run.module) for run in read_test_file(folder, path).runs if run.module]
+        except DiagnosticError as failure:  # Only `test` needs them.
+            invocation.report([warning(f"The modules of {path} are not installed", str(failure))])
+    return helpers

@@ -8,19 +8,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
+_AT_ONCE = "Stopped at once. The next run carries on from the journal."
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def stopping(stop: threading.Event) -> Iterator[None]:
-    """Outside a walk, as at a prompt or in a wait for the lock, nothing is in flight and the first is enough."""
+def stopping(stop: threading.Event, at_once: str = _AT_ONCE, *, is_patient: bool = False) -> Iterator[None]:
+    """Outside a walk, as at a prompt or in a wait for the lock, nothing is in flight and the first is enough.
+
+    A caller that `is_patient` has to clean up even then.
+    """
 
     def interrupt(_number: int, _frame: FrameType | None) -> None:
         if stop.is_set():
-            _say("Stopped at once. The next run carries on from the journal.")
+            _say(at_once)
             os._exit(1)
         stop.set()
-        if not _is_walking():
+        if not (is_patient or _is_walking()):
             raise KeyboardInterrupt
         _say("Stopping when the requests in flight have finished. Interrupt again to stop at once.")
 

@@ -41,7 +41,7 @@ class JsonStream:
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal, self._activity = terminal, Activity()
-        self._write("version", f"hclk8s {VERSION}", {"terraform": VERSION, "ui": _UI_VERSION})
+        self.write("version", f"hclk8s {VERSION}", {"terraform": VERSION, "ui": _UI_VERSION})
 
     def listen(self, event: Event) -> None:
         """The engine's `Listener`."""
@@ -50,7 +50,7 @@ class JsonStream:
             return
         if isinstance(event, Printed):
             line = {"resource": _resource(event.address), "provisioner": "local-exec", "output": event.text}
-            self._write("provision_progress", printed_text(event), {"hook": line})
+            self.write("provision_progress", printed_text(event), {"hook": line})
             return
         seconds = self._activity.record(event)
         action = "noop" if event.operation is Operation.WAIT else event.operation.value
@@ -59,30 +59,30 @@ class JsonStream:
             hook |= {"id_key": "id", "id_value": event.id}
         if not isinstance(event, Started):
             hook["elapsed_seconds"] = seconds
-        self._write(_HOOKS[type(event)], step_text(event, seconds), {"hook": hook})
+        self.write(_HOOKS[type(event)], step_text(event, seconds), {"hook": hook})
 
     def plan(self, plan: Plan) -> None:
         """Its warnings are the caller's to pass to `diagnostics`."""
         for change in filter(has_drifted, plan.changes):
             action = "delete" if is_gone(change) else "update"
             drift = {"resource": _resource(change.address), "action": action}
-            self._write("resource_drift", f"{change.address}: Drift detected ({action})", {"change": drift})
+            self.write("resource_drift", f"{change.address}: Drift detected ({action})", {"change": drift})
         for change in plan.changes:
             if change.undeclared:
                 note = {"resource": _resource(change.address), "fields": fields_json(change.undeclared)}
-                self._write(
+                self.write(
                     "undeclared_fields", f"{change.address}: Undeclared fields are left in place", {"note": note}
                 )
             if change.is_visible:
                 planned = _planned(change)
-                self._write("planned_change", f"{change.address}: Plan to {planned['action']}", {"change": planned})
+                self.write("planned_change", f"{change.address}: Plan to {planned['action']}", {"change": planned})
         self._summary(f"Plan: {totals(plan)}", plan.counts, "plan")
         outputs = {
             name: {"sensitive": bool(marks_within(after)), "action": _ACTIONS.get(action, action.value)}
             for name, action, _, after in plan.outputs
         }
         if outputs:
-            self._write("outputs", f"Outputs: {len(outputs)}", {"outputs": outputs})
+            self.write("outputs", f"Outputs: {len(outputs)}", {"outputs": outputs})
 
     def applied(self, applied: Applied, destroying: bool) -> None:
         """Its warnings and errors are the caller's to pass to `diagnostics`."""
@@ -93,23 +93,23 @@ class JsonStream:
         for output in outputs.values():
             if output["sensitive"]:
                 del output["value"]
-        self._write("outputs", f"Outputs: {len(outputs)}", {"outputs": outputs})
+        self.write("outputs", f"Outputs: {len(outputs)}", {"outputs": outputs})
 
-    def diagnostics(self, diagnostics: Iterable[Diagnostic]) -> None:
+    def diagnostics(self, diagnostics: Iterable[Diagnostic], about: Json | None = None) -> None:
         for each in dict.fromkeys(diagnostics):
             level = "error" if each.severity is Severity.ERROR else "warn"
             message = f"{each.severity.title()}: {each.summary}"
-            self._write("diagnostic", message, {"diagnostic": diagnostic_json(each)}, level)
+            self.write("diagnostic", message, {**(about or {}), "diagnostic": diagnostic_json(each)}, level)
 
     def init_output(self, message: str) -> None:
-        self._write("init_output", message, {})
+        self.write("init_output", message, {})
 
     def _summary(self, message: str, counts: Counts, operation: str) -> None:
         names = ("import", "add", "change", "remove", "forget")
         changes = dict(zip(names, counts, strict=True)) | {"operation": operation}
-        self._write("change_summary", message, {"changes": changes})
+        self.write("change_summary", message, {"changes": changes})
 
-    def _write(self, kind: str, message: str, content: Json, level: str = "info") -> None:
+    def write(self, kind: str, message: str, content: Json, level: str = "info") -> None:
         time = datetime.now().astimezone().isoformat(timespec="microseconds")
         head = {"@level": level, "@message": message, "@module": "terraform.ui", "@timestamp": time}
         self._terminal.out(write_exact(head | content | {"type": kind}, separators=(",", ":")))

@@ -31,6 +31,9 @@ async def provision(
     run: RunContext, provisioners: Sequence[Provisioner], address: InstanceAddress, scope: Scope
 ) -> None:
     """Run them in order. The first that fails raises, unless it has `on_failure = continue`."""
+    if run.settings.rehearsal_folder:
+        run.listener(Printed(address, "Skipped in a rehearsal."))
+        return
     for provisioner in provisioners:
         arguments = provisioner_arguments(provisioner, scope)
         if not is_known(arguments) or NOT_STORED in marks_within(arguments):

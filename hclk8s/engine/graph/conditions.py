@@ -19,7 +19,11 @@ def failures(conditions: Iterable[Condition], scope: Scope, summary: str) -> lis
         try:
             if not _holds(condition, scope):
                 message = _message(condition, scope)
-                found.append(Diagnostic(summary.format(condition.kind), message, condition.condition.span))
+                found.append(
+                    Diagnostic(
+                        summary.format(condition.kind), message, condition.condition.span, is_false_condition=True
+                    )
+                )
         except DiagnosticError as failure:
             found += failure.diagnostics
     return found

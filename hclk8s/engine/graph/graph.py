@@ -26,6 +26,7 @@ from hclk8s.engine.graph.nodes import (
 from hclk8s.engine.graph.ordering import in_order, pruned
 from hclk8s.engine.graph.providers import ProviderResolver
 from hclk8s.hcl.diagnostics import Diagnostic, Span
+from hclk8s.hcl.syntax import Traversal
 
 __all__ = ["Graph", "Node", "ProviderNode", "ResourceNode", "build_graph"]
 
@@ -44,14 +45,16 @@ def build_graph(
     support_of: SupportOf,
     replaced_providers: IsReplaced | None = None,
     providers_in_state: Collection[ProviderAddress] | None = None,
+    root_references: Iterable[Traversal] = (),
 ) -> Graph:
     """Raises with every bad reference and cycle.
 
     A replaced provider's body is not evaluated, so what only it refers to is left out. Given `providers_in_state`,
-    so is a provider that neither the state nor any resource uses.
+    so is a provider that neither the state nor any resource uses. `root_references` are what the caller will evaluate
+    in the root module's scope.
     """
     linker = Linker(configuration, ProviderResolver(configuration, support_of, replaced_providers))
-    linker.link()
+    linker.link(root_references)
     nodes = in_order(linker.nodes, linker.problems)
     linker.problems.raise_errors()
     nodes = pruned(nodes, linker.needs, linker.unused_by_providers, providers_in_state)

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from hclk8s.config.addresses import ResourceAddress, module_names
 from hclk8s.config.bodies import body_references, dynamic_content_of
-from hclk8s.config.model import Condition, Configuration, ImportBlock, Module, ModuleCall, ProviderName, Resource
+from hclk8s.config.model import Check, Condition, Configuration, ImportBlock, Module, ModuleCall, ProviderName, Resource
 from hclk8s.config.problems import Problems
 from hclk8s.config.provisioners import provisioner_references
 from hclk8s.config.static_forms import keyed_names, unquoted
@@ -53,7 +53,7 @@ class Linker:
         self._providers = providers
         self._names: dict[tuple[str, ...], Names] = {}
 
-    def link(self) -> None:
+    def link(self, root_references: Iterable[Traversal] = ()) -> None:
         for path, module in self._modules.items():
             self._declare(path, module)
         self.problems.raise_errors()
@@ -65,6 +65,10 @@ class Linker:
         for node in self._providers.nodes.values():
             with self.problems:
                 self._link_provider(self._add(node))
+        for reference in root_references:
+            # An empty check keeps what it uses in the graph, with its attributes.
+            check = CheckNode((), "(assertion)", reference.span, Check("", reference.span, ()))
+            self._use(self._add(check), [reference])
         self._order_after_validations()
 
     def _add(self, node: _N) -> _N:

@@ -6,6 +6,7 @@ from hclk8s.config.addresses import InstanceAddress, parse_instance_address
 from hclk8s.engine.gate.objections import explain
 from hclk8s.engine.gate.rules import Deletion, Guard, Loss, Objection, Outcome, Policy, judge
 from hclk8s.engine.model.changes import DELETING, Action, Change
+from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.provider import PlanDraft, Providers
 from hclk8s.engine.run.context import RunContext
@@ -16,6 +17,9 @@ def policy_for(run: RunContext, going: Container[str]) -> Policy:
         block = run.configuration.block(address.resource)
         return block is not None and block.lifecycle.prevent_destroy
 
+    if run.is_disposable:
+        everything = {each.address for each in run.state.records.values()}
+        return Policy((lambda _: False) if run.options.mode is Mode.DESTROY else protects, everything, going)
     return Policy(protects, set(map(parse_instance_address, run.options.replace)), going)
 
 

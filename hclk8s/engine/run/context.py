@@ -54,6 +54,8 @@ class RunContext:
     stop: threading.Event = field(default_factory=threading.Event)
     #: Only an apply has one, and holds its lock.
     store: Store | None = None
+    #: A test has made all that the state holds, so the gate need not protect its data.
+    is_disposable: bool = False
     warnings: list[Diagnostic] = field(default_factory=list, init=False)
     #: The addresses of the blocks for which this walk has planned some action so far.
     acting: set[str] = field(default_factory=set, init=False)

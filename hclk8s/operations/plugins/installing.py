@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hclk8s.base.platforms import this_platform
 from hclk8s.config.cli_settings import CliSettings
+from hclk8s.config.model import Configuration
 from hclk8s.config.problems import Problems
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, did_you_mean, error, warning
 from hclk8s.operations.project import Project
@@ -29,12 +30,17 @@ class InstallOptions(NamedTuple):
     is_lock_readonly: bool = False
     #: Without the backend, what only state needs is not installed.
     reads_state: bool = True
+    #: The modules that test files run in place of the root.
+    helpers: Sequence[Configuration] = ()
 
 
 def install_plugins(project: Project, options: InstallOptions, report: Callable[[str], None]) -> list[Diagnostic]:
     """Return the warnings. One that only Terraform's resources use may fail with a warning, since no run needs it."""
     state = project.state() if options.reads_state else State()
     wanted = _wanted(project, state)
+    for helper in options.helpers:
+        for source, needed in _wanted(project, State(), helper).items():
+            wanted.setdefault(source, Requirement(is_used=True)).constraints += needed.constraints
     if not wanted:
         return []
     if options.upgrade and options.is_lock_readonly:
@@ -119,8 +125,8 @@ def lock_plugins(
     return is_changed
 
 
-def _wanted(project: Project, state: State) -> dict[ProviderSource, Requirement]:
-    required = required_plugins(project.configuration, state.records.values(), project.plugins.resolved)
+def _wanted(project: Project, state: State, helper: Configuration | None = None) -> dict[ProviderSource, Requirement]:
+    required = required_plugins(helper or project.configuration, state.records.values(), project.plugins.resolved)
     return {
         source: each for source, each in required.items() if source.as_usually_written not in project.plugins.overridden
     }

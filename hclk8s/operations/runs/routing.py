@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from hclk8s.config.addresses import ResourceAddress
+from hclk8s.config.addresses import ProviderAddress, ResourceAddress, parse_provider_address
 from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode, Support
-from hclk8s.engine.provider import Block, Provider, Providers, Reading, SomeProvider, Unavailable
-from hclk8s.engine.run.context import RunContext
+from hclk8s.engine.provider import Block, Provider, ProviderBlock, Providers, Reading, SomeProvider, Unavailable
+from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
+from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import native_provider
 from hclk8s.operations.runs.ownership import Ownership
 from hclk8s.providers.builtin.provider import BuiltinProvider
@@ -19,10 +21,12 @@ from hclk8s.providers.builtin.remote_state import ReadOutputs, RemoteStateProvid
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.terraform_state.provider import TerraformStateProvider, unreadable_values
-from hclk8s.state.records import BuiltinRecord, ObjectRecord, Record, RequestRecord
+from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, Record, RequestRecord
 
 if TYPE_CHECKING:
     from hclk8s.plugins.installed import InstalledPlugins
+    from hclk8s.providers.mock.filling import Mock
+    from hclk8s.providers.mock.provider import Checked
 
 _BY_RECORD_TYPE: Mapping[type[Record], type[Provider]] = {
     ObjectRecord: KubernetesProvider,
@@ -40,10 +44,21 @@ class Surroundings(NamedTuple):
     ownership: Ownership | None
     workspace_holding: Callable[[str], str]
     remote_outputs: ReadOutputs
+    mocks: Mocks
+    #: Told of each further walk that is begun.
+    on_walk: Callable[[RunContext], None]
 
 
 def provider_of_record(record: Record) -> type[Provider]:
+    if isinstance(record, PluginRecord) and record.is_mock:
+        return _mock_provider()
     return _BY_RECORD_TYPE.get(type(record)) or _provider_of_type(record.provider_source.rpartition("/")[2])
+
+
+def _mock_provider() -> type[Provider]:
+    from hclk8s.providers.mock.provider import MockProvider
+
+    return MockProvider
 
 
 def _provider_of_type(provider_type: str) -> type[Provider]:
@@ -61,7 +76,8 @@ def _provider_of_type(provider_type: str) -> type[Provider]:
 class Routing(Providers):
     def __init__(self, run: RunContext, surroundings: Surroundings) -> None:
         super().__init__(run)
-        self._around = surroundings
+        self._around, self._has_mocks = surroundings, type(surroundings.mocks) is not Mocks
+        self._configured_offline: set[tuple[type[Provider], ProviderAddress]] = set()
 
     def get(self, provider_type: type[SomeProvider]) -> SomeProvider:
         if provider_type not in self.in_use:
@@ -73,6 +89,8 @@ class Routing(Providers):
         around = self._around
         if provider_type is KubernetesProvider:
             return around.connections, around.workspace_holding
+        if provider_type.stands_in:
+            return self._mock_of, self._checked
         if provider_type is RemoteStateProvider:
             return (around.remote_outputs,)
         if provider_type is TerraformStateProvider:
@@ -81,10 +99,17 @@ class Routing(Providers):
 
     def of_configuration(self, node: ProviderNode) -> list[Provider]:
         is_unused = node.support is Support.EXTERNAL or (node.body is None and not native_provider(node.provider_type))
-        return [] if is_unused else [self.get(_provider_of_type(node.provider_type))]
+        source = self.run.configuration.modules[node.module].provider_source(node.address.name)
+        return (
+            []
+            if is_unused or self._around.mocks.covers(node, source)
+            else [self.get(_provider_of_type(node.provider_type))]
+        )
 
     def of_block(self, block: Block) -> Provider:
         node, ownership = block.node, self._around.ownership
+        if self._mock_of(block):
+            return self.get(_mock_provider())
         if (native := native_provider(node.provider_type, node.address)) and native is not RemoteStateProvider:
             return self.get(native)
         is_theirs = (
@@ -101,6 +126,44 @@ class Routing(Providers):
             _WithFallback(hosted, self.get(TerraformStateProvider)) if is_theirs and not self.run.is_offline else hosted
         )
 
+    def _mock_of(self, block: Block) -> Mock | None:
+        if not self._has_mocks:
+            return None
+        return self._around.mocks.of_block(block, self.run.configuration.provider_source(block.node.address))
+
+    async def _checked(self, block: Block) -> Checked:
+        """Have a mocked block validated by its real provider, which is given no configuration."""
+        from hclk8s.plugins.schema import object_schema
+        from hclk8s.providers.hosted.arguments import configured
+        from hclk8s.providers.hosted.provider import HostedProvider
+        from hclk8s.providers.mock.provider import Checked
+
+        node = block.node
+        if (native := native_provider(node.provider_type, node.address)) is None:
+            calls, config = await self.get(HostedProvider).checked(block)
+            return Checked(calls.source, calls.schema, config)
+        real, address = self._offline.get(native), parse_provider_address(block.provider)
+        if (native, address) not in self._configured_offline:
+            self._configured_offline.add((native, address))
+            await real.configure(
+                ProviderBlock(
+                    ProviderNode((), "", None, address, node.provider_type, None, False, Support.NATIVE),
+                    address,
+                    block.scope,
+                )
+            )
+        await real.validate(block)
+        schema = object_schema(await real.schema(block))
+        return Checked(
+            self.run.configuration.provider_source(node.address),
+            schema,
+            configured(node.resource.body, schema, block.scope),
+        )
+
+    @cached_property
+    def _offline(self) -> Routing:
+        return Routing(replace(self.run, phase=Phase.RENDER), self._around)
+
     def of_record(self, record: Record) -> Provider:
         return self.get(provider_of_record(record))
 
@@ -111,6 +174,7 @@ class Routing(Providers):
         return [*([unreadable_values(theirs)] if theirs else []), *([self._missing_plugins()] if self._missing else [])]
 
     def for_run(self, run: RunContext) -> Providers:
+        self._around.on_walk(run)
         return Routing(run, self._around)
 
     def _missing_plugins(self) -> Diagnostic:

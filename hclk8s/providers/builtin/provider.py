@@ -1,6 +1,7 @@
 """The provider of `terraform_data` and `null_resource`."""
 
 from hclk8s.config.model import Resource
+from hclk8s.config.schema import BlockSchema
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import filled_in
 from hclk8s.engine.model.stored_arguments import store_arguments, store_changed_arguments, stored_values
@@ -17,6 +18,9 @@ from hclk8s.state.terraform.values import terraform_value
 class BuiltinProvider(Provider):
     async def validate(self, block: Block) -> Value:
         return builtin_attributes(block.address.type, builtin_arguments(block.node.resource, block.scope), UNKNOWN)
+
+    async def schema(self, block: Block) -> BlockSchema:
+        return BUILTIN_TYPES[block.address.type].schema
 
     async def plan(self, request: PlanRequest) -> Change:
         change, record = request.new_change(Change), request.claim_own(BuiltinRecord)

@@ -36,6 +36,9 @@ class RemoteStateProvider(BuiltinProvider):
     async def validate(self, block: Block) -> Value:
         return dict.fromkeys(_SCHEMA.attributes) | block.decode(_SCHEMA) | {"outputs": UNKNOWN}
 
+    async def schema(self, block: Block) -> BlockSchema:
+        return BlockSchema({**_SCHEMA.attributes, "outputs": AttributeSchema(ANY, optional=False, computed=True)})
+
     async def read(self, block: Block, *, after_change: bool) -> Reading:
         value = await self.validate(block)
         given = unmark_deep({name: value[name] for name in _SCHEMA.attributes})[0]

@@ -58,6 +58,9 @@ class HelmProvider(HostedProvider):
 
     def adjusted(self, provider: str, schema: ObjectSchema, config: Value) -> tuple[Value, Mapping[str, str] | None]:
         address, settings = parse_provider_address(provider), self.run.settings
+        if settings.rehearsal_folder:  # With the driver "sql", Helm's records would go to a real database.
+            kept = {name: each for name, each in settings.environ.items() if not name.startswith("HELM_DRIVER")}
+            config, settings = config | {"helm_driver": "secret"}, replace(settings, environ=kept)
         if self.connections.is_awaited(provider):
             self._clusters.configure(address, "kubernetes", NotKnownYet(Diagnostic("The connection is not known yet")))
             # It only plans, and must not fall back on another cluster meanwhile.

@@ -81,15 +81,19 @@ class HostedProvider(Provider):
         if self.run.phase is not Phase.VALIDATE:
             return UNKNOWN
         try:
-            plugin = await self.connections.plugin(self._source(block))
+            return unknown_object((await self.checked(block))[0].schema)
         except Unavailable:
             self.run.warnings.append(_not_checked(str(block.node.address), block.node.span))
             return UNKNOWN
+
+    async def checked(self, block: Block) -> tuple[Calls, Value]:
+        """Evaluate the block, and have it validated by a process of its plugin that is never configured."""
+        plugin = await self.connections.plugin(self._source(block))
         client = await self.run.workers.run(lambda: plugin.unconfigured)
         calls = self._calls(Connection(client, str(plugin.source), None, is_awaited=False), block.address)
         config = self.evaluated(block, calls)
         await self.run.workers.run(partial(calls.validate, unmark_deep(config)[0]))
-        return unknown_object(calls.schema)
+        return calls, config
 
     async def read(self, block: Block, *, after_change: bool) -> Reading:
         connection, calls = await self.connected(block)

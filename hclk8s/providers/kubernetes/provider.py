@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.schema import BlockSchema
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change
@@ -21,8 +22,11 @@ from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity, error
 from hclk8s.hcl.trees import with_value
+from hclk8s.hcl.types import ANY, ListType
 from hclk8s.hcl.values import UNKNOWN, Value, is_known, mark, marked_paths
+from hclk8s.mapping.data_sources import QUERY_SOURCES
 from hclk8s.mapping.objects import dig
+from hclk8s.mapping.typed import TypedResource
 from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
 from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
 from hclk8s.providers.kubernetes.access.connections import Connections
@@ -121,6 +125,20 @@ class KubernetesProvider(Provider):
         if block.address.type not in REQUEST_TYPES:
             self._validated[block.node][block.address] = await check(declaration, reader)
         return declaration.attributes(None)
+
+    async def schema(self, block: Block) -> BlockSchema:
+        query = QUERY_SOURCES.get(block.address.type) if block.address.mode == "data" else None
+        if query:
+            return query.schema
+        found = (await declare(block, self._reader(block))).type
+        if not isinstance(found, TypedResource):
+            return found.schema
+        # A computed block such as `status` has no declared type here. In the provider it is a list.
+        attributes = {
+            name: replace(each, type=ListType(ANY)) if each.computed and each.type is ANY else each
+            for name, each in found.schema.attributes.items()
+        }
+        return BlockSchema(attributes, found.schema.blocks)
 
     async def _declare(self, block: Block) -> Declaration:
         declaration = await declare(block, self._reader(block))

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Unpack
@@ -24,6 +24,7 @@ from hclk8s.state.backends.settings import (
     sealing_of,
 )
 from hclk8s.state.backends.workdir import read_optional, recall_backend
+from hclk8s.state.encryption.sealing import Sealing
 from hclk8s.state.remote.arguments import ARGUMENTS, READ_ONLY
 from hclk8s.state.remote.service import RequestFailed
 from hclk8s.state.store import check_workspace_name
@@ -48,12 +49,8 @@ def find_terraform_state(
     if access.get("state_folder"):
         return None
     sealing, backend_type = sealing_of(configuration, access), declared_type(configuration)
-    if named := access["environ"].get(STATE_VARIABLE):
-        if not (content := read_optional(configuration.folder / named)):
-            raise error(
-                "Terraform's state cannot be read", f"{STATE_VARIABLE} names {named}, which is missing or empty."
-            )
-        return parse_terraform_state(sealing.open(content, named, may_be_plain=True), named)
+    if named := named_terraform_state(configuration.folder, access["environ"], sealing):
+        return named
     with _unless_overridden(configuration, access):
         content, name = terraform_content(
             backend_type, configuration.folder, _arguments(configuration, backend_type, access), workspace, access
@@ -62,6 +59,14 @@ def find_terraform_state(
         content, name = terraform_content(LOCAL, configuration.folder, {}, workspace, access)
     # Terraform leaves an empty file behind when it moves a state to another backend.
     return parse_terraform_state(sealing.open(content, name), name) if content else None
+
+
+def named_terraform_state(folder: Path, environ: Mapping[str, str], sealing: Sealing) -> TerraformState | None:
+    if not (name := environ.get(STATE_VARIABLE)):
+        return None
+    if not (content := read_optional(folder / name)):
+        raise error("Terraform's state cannot be read", f"{STATE_VARIABLE} names {name}, which is missing or empty.")
+    return parse_terraform_state(sealing.open(content, name, may_be_plain=True), name)
 
 
 def terraform_content(

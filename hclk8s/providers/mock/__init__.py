@@ -1,0 +1,1 @@
+"""Stand-ins for providers, in a rehearsal or a test."""

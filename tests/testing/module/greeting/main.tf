@@ -1,0 +1,7 @@
+variable "who" {
+  default = "world"
+}
+
+output "text" {
+  value = "hello ${var.who} from ${path.module}"
+}
