@@ -30,6 +30,7 @@ COMMANDS = {
         "completion": ("about:completion", "Print a shell's completion script"),
         "console": ("inspection:console", "Try expressions"),
         "convert": ("import_export:convert", "Turn YAML manifests into HCL"),
+        "crds": ("inspection:crds", "Save the cluster's definitions, for validate"),
         "explain": ("inspection:explain", "List the arguments of a resource type"),
         "fmt": ("checks:fmt", "Format configuration files"),
         "force-unlock": ("state:force_unlock", "End another run's lock"),

@@ -11,7 +11,7 @@ import orjson
 
 from hclk8s.cluster.errors import ApiError, Unreachable
 from hclk8s.cluster.fingerprint import Fingerprint
-from hclk8s.cluster.kinds import NAMESPACE
+from hclk8s.cluster.kinds import NAMESPACE, POD
 from hclk8s.cluster.request import JSON, Request, collection_path, encode, object_path, with_query
 from hclk8s.cluster.watch import Watch
 from hclk8s.hcl.diagnostics import error
@@ -87,6 +87,19 @@ class Cluster:
             if refusal.says_absent(kind.plural, name):
                 return None
             raise
+
+    def last_log_lines(self, namespace: str, pod: str, container: str, count: int, *, previous: bool) -> list[str]:
+        """One attempt, since a log only ever explains a failure. `previous` is for a container that has restarted."""
+        query: dict[str, str | int] = {
+            "container": container,
+            "tailLines": count,
+            "limitBytes": 1 << 16,
+            "previous": "true" * previous,
+        }
+        request = Request(
+            "GET", with_query(object_path(POD, namespace, pod, "log"), query), accept="*/*", patient=False
+        )
+        return self._transport.send(request).data.decode(errors="replace").splitlines()
 
     def page(
         self,

@@ -1,7 +1,6 @@
 """Who we are to the cluster: fetched at first use, and renewed once for all threads."""
 
 import math
-import ssl
 import threading
 import time
 from collections.abc import Mapping
@@ -83,15 +82,14 @@ def _load_authorization(user: Entry) -> str:
         entry.pop("token", None)  # kubectl prefers the file, which may have been rotated.
     if entry.keys() == {"token"}:
         return "Bearer " + str(entry["token"]).replace("\ufeff", "").strip()
+    if (provider := entry.get("auth-provider", {})).get("name") == "oidc":
+        from hclk8s.cluster.oidc import id_token
+
+        return f"Bearer {id_token(provider.setdefault('config', {}))}"
     from kubernetes.config.kube_config import KubeConfigLoader
 
-    provider = entry.get("auth-provider", {})
     loaded = Configuration()
     try:
-        if provider.get("name") == "oidc":
-            # Given no authority, the client would not verify the identity provider at all.
-            system = ssl.get_default_verify_paths()
-            provider["config"].setdefault("idp-certificate-authority", system.cafile or system.openssl_cafile)
         document = {
             "current-context": "chosen",
             "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],

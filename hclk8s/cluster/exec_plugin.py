@@ -4,9 +4,12 @@ The Python client's runner swallows failures, has no timeout, ignores `interacti
 """
 
 import base64
+import os
 import subprocess
 import sys
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,24 +45,43 @@ def run_plugin(plugin: Entry, cluster: Entry, folder: Path, environ: Mapping[str
     request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
     variables = {str(each["name"]): str(each.get("value") or "") for each in plugin.get("env", ())}
     try:
-        finished = subprocess.run(
-            [plugin["command"], *map(str, plugin.get("args", ()))],
-            cwd=folder,
-            env={**environ, **variables, "KUBERNETES_EXEC_INFO": orjson.dumps(request).decode()},
-            stdin=None if interactive else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=None if interactive else subprocess.PIPE,  # A prompt must show while the plugin waits.
-            timeout=_TIMEOUT,
-        )
+        with _echoed() as (errors, said):
+            finished = subprocess.run(
+                [plugin["command"], *map(str, plugin.get("args", ()))],
+                cwd=folder,
+                env={**environ, **variables, "KUBERNETES_EXEC_INFO": orjson.dumps(request).decode()},
+                stdin=None if interactive else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=None if interactive else errors,
+                timeout=_TIMEOUT,
+            )
     except subprocess.TimeoutExpired:
         raise _failed(plugin, f"It did not finish in {_TIMEOUT} seconds.") from None
     except (OSError, ValueError) as failure:
         why = failure.strerror if isinstance(failure, OSError) else failure
         raise _failed(plugin, f"It could not be started: {why}. {plugin.get('installHint', '')}") from None
     if finished.returncode:
-        said = (finished.stderr or b"").decode(errors="replace")
-        raise _failed(plugin, f"It exited with status {finished.returncode}.\n{said}")
+        raise _failed(plugin, f"It exited with status {finished.returncode}.\n{''.join(said)}")
     return _issued(plugin, finished.stdout)
+
+
+@contextmanager
+def _echoed() -> Iterator[tuple[int, list[str]]]:
+    """A descriptor whose lines are shown at once, since a plugin may ask for a login there, and kept for an error."""
+    said, (reading, writing) = list[str](), os.pipe()
+
+    def echo() -> None:
+        with open(reading, encoding="utf-8", errors="replace") as lines:
+            for line in lines:
+                said.append(line)
+                print("".join(filter(str.isprintable, line)), file=sys.stderr, flush=True)
+
+    (thread := threading.Thread(target=echo, daemon=True)).start()
+    try:
+        yield writing, said
+    finally:
+        os.close(writing)
+        thread.join(1)  # A browser that the plugin has opened may hold the pipe open.
 
 
 def _failed(plugin: Entry, why: str) -> DiagnosticError:

@@ -23,15 +23,20 @@ class Finding(NamedTuple):
     is_idle: bool = False
 
 
-def inspect_namespace(cluster: Cluster, namespace: str, objects: Sequence[ApiObject]) -> list[Finding]:
-    """A finding for each object. What cannot be read is done without: it only ever explains a wait or shortens it."""
+def surroundings_of(cluster: Cluster, namespace: str, objects: Sequence[ApiObject]) -> Surroundings:
+    """What cannot be read is done without: it only ever explains a wait or shortens it."""
     workloads = [each for each in objects if (each["apiVersion"], each["kind"]) in _WORKLOADS]
     deployments = [each for each in workloads if each["kind"] == "Deployment"]
-    around = Surroundings(
+    return Surroundings(
         [pod for labels in _selectors(workloads) for pod in _list(cluster, POD, namespace, labels=labels)],
         [each for labels in _selectors(deployments) for each in _list(cluster, REPLICA_SET, namespace, labels=labels)],
         _list(cluster, EVENT, namespace or "default", fields="type=Warning"),
     )
+
+
+def inspect_namespace(cluster: Cluster, namespace: str, objects: Sequence[ApiObject]) -> list[Finding]:
+    """A finding for each object."""
+    around = surroundings_of(cluster, namespace, objects)
     claims = [each for each in objects if (each["apiVersion"], each["kind"]) == ("v1", "PersistentVolumeClaim")]
     idle = _idle_claims(cluster, namespace, claims)
     return [Finding(find_trouble(each, around), each["metadata"]["uid"] in idle) for each in objects]

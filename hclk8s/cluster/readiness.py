@@ -1,10 +1,12 @@
 """Whether a written object is done: a function of that object alone, with a row for each kind that has a rule."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from hclk8s.base.patterns import compile_pattern
+from hclk8s.base.wording import counted
 from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig, group_of
@@ -128,7 +130,7 @@ def _counts(live: ApiObject, wanted: int, noun: str, **fields: str) -> Progress:
         if (count := live["status"].get(field, 0)) < wanted:
             return Progress(WAITING, f"{count} of {wanted} {noun} are {word}")
     surplus = live["status"].get("replicas", 0) - wanted
-    return _when(surplus <= 0, f"{surplus} old {noun} have yet to stop")
+    return _when(surplus <= 0, f"{counted(surplus, 'old pod')} {'is' if surplus == 1 else 'are'} stopping")
 
 
 def _replicas(live: ApiObject) -> int:
@@ -138,13 +140,13 @@ def _replicas(live: ApiObject) -> int:
 def _deployment(live: ApiObject) -> Progress:
     if live["spec"].get("paused"):
         return _FINISHED  # Only a later change can resume it.
-    counted = _counts(live, _replicas(live), "replicas", updatedReplicas="updated", availableReplicas="available")
+    count = _counts(live, _replicas(live), "replicas", updatedReplicas="updated", availableReplicas="available")
     stalled = condition(live, "Progressing")
     # After a rollback, the controller leaves the last rollout's verdict in place until something moves.
     is_current = stalled.get("lastUpdateTime", "") >= last_written(live)
-    if counted.state is WAITING and stalled.get("reason") == "ProgressDeadlineExceeded" and is_current:
-        return Progress(FAILED, f"it passed its progress deadline; {counted.reason}")
-    return counted
+    if count.state is WAITING and stalled.get("reason") == "ProgressDeadlineExceeded" and is_current:
+        return Progress(FAILED, f"it passed its progress deadline; {count.reason}")
+    return count
 
 
 def _updates_on_delete(live: ApiObject) -> bool:
@@ -270,5 +272,10 @@ def deletion_obstacle(live: ApiObject) -> str:
         finalizers += dig(live, "spec", "finalizers") or ()
         conditions = dig(live, "status", "conditions") or ()
         remarks = [each["message"] for each in conditions if each["status"] == "True" and each.get("message")]
+        said = " ".join(remarks)
+        if remaining := re.findall(r"([a-z0-9]+)\.\S* has (\d+) resource instances", said):
+            holding = ", ".join(re.findall(r"(\S+) in \d+ resource instances", said))
+            waited = ", ".join(f"{count} of its {plural}" for plural, count in remaining)
+            return f"waiting for {waited}{holding and ', held by '}{holding}"
     held = f"it is held by finalizers: {', '.join(finalizers)}" if finalizers else "it is still terminating"
     return "; ".join([held, *remarks])

@@ -1,6 +1,7 @@
 """The way to the server: its address, a proxy, TLS and the pool of connections."""
 
 import ipaddress
+import re
 import threading
 from collections.abc import Mapping
 from urllib.parse import unquote
@@ -39,11 +40,11 @@ class Route:
             no_proxy="",
         )
         self._configuration.keep_alive = True
+        is_direct = is_exempt(url.host or "", url.port or (443 if self._is_tls else 80), _variable(environ, "no_proxy"))
         if "proxy-url" in target.cluster:
             self._use_proxy(target.cluster["proxy-url"])
-        elif not self.is_local and (proxy := _variable(environ, f"{url.scheme}_proxy")):
+        elif not (self.is_local or is_direct) and (proxy := _variable(environ, f"{url.scheme}_proxy")):
             self._use_proxy(proxy)
-            self._configuration.no_proxy = _variable(environ, "no_proxy")
         self._lock = threading.Lock()
         self._pools: dict[KeyPair | None, tuple[urllib3.PoolManager, urllib3.HTTPConnectionPool]] = {}
 
@@ -121,6 +122,23 @@ def _parse(text: str, usual_scheme: str, schemes: tuple[str, ...], what: str) ->
 
 def _variable(environ: Mapping[str, str], name: str) -> str:
     return environ.get(name.upper()) or environ.get(name, "")
+
+
+def is_exempt(host: str, port: int, no_proxy: str) -> bool:
+    """Go's rules for NO_PROXY, which kubectl follows. The Python client has others."""
+    host = host.strip("[]").lower()
+    for entry in filter(None, (each.strip().lower() for each in no_proxy.split(","))):
+        with_port = re.fullmatch(r"\[(.*)\]:(\d+)|([^:]*):(\d+)", entry)
+        name, its_port = filter(None, with_port.groups()) if with_port and entry[0] != ":" else (entry, port)
+        try:
+            matches = ipaddress.ip_address(host) in ipaddress.ip_network(name, strict=False)
+        except ValueError:
+            name = name.removeprefix("*") if name.startswith("*.") else name
+            matches = name == "*" or f".{host}".endswith(name if name.startswith(".") else f".{name}")
+            matches &= name != f".{host}"
+        if matches and int(its_port) == port:
+            return True
+    return False
 
 
 def _is_loopback(host: str) -> bool:

@@ -58,6 +58,16 @@ def find_trouble(live: ApiObject, around: Surroundings) -> Trouble | None:
     return min(troubles, key=lambda each: (each.patience is None, each.patience), default=None)
 
 
+def pods_of(live: ApiObject, around: Surroundings) -> tuple[list[ApiObject], list[ApiObject]]:
+    """A workload's pods of the current revision, and those of earlier ones."""
+    if live["kind"] == "Pod":
+        return [live], []
+    current = _current_pods(live, _current_owner(live, around.replica_sets), around.pods)
+    owners = [live, *(each for each in around.replica_sets if _is_owned(each, live))]
+    alive = (pod for pod in around.pods if "deletionTimestamp" not in pod["metadata"] and pod not in current)
+    return current, [pod for pod in alive if any(_is_owned(pod, owner) for owner in owners)]
+
+
 def _is_owned(dependent: ApiObject, owner: ApiObject) -> bool:
     return any(each["uid"] == owner["metadata"]["uid"] for each in dependent["metadata"].get("ownerReferences", ()))
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,11 +16,10 @@ from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
 from hclk8s.hcl.limits import MAX_FILE_BYTES
 from hclk8s.hcl.parser import parse_file, read_source
 from hclk8s.hcl.syntax import Block, Body
-from hclk8s.hcl.types import STRING, MapType, Type
+from hclk8s.hcl.types import STRING, ListType, MapType, Type
 from hclk8s.hcl.values import Value
 
-_FILES_IN_HOME = (".terraform.d/credentials.tfrc.json", ".terraformrc", ".tofurc")
-_BLOCKS = {"credentials": 1, "host": 1, "provider_installation": 0}
+_BLOCKS = {"credentials": 1, "credentials_helper": 1, "host": 1, "provider_installation": 0}
 
 
 class CliSettings:
@@ -31,7 +31,25 @@ class CliSettings:
         for name, token in self.environ.items():
             if name.startswith("TF_TOKEN_") and name[9:].replace("__", "-").replace("_", ".").lower() == host:
                 return token
-        return self._of_host("credentials", host, "token", STRING) or ""
+        return self._of_host("credentials", host, "token", STRING) or self._from_helper(host)
+
+    def _from_helper(self, host: str) -> str:
+        for block in self._blocks("credentials_helper")[-1:]:
+            program = Path(
+                self.environ.get("HOME", ""),
+                ".terraform.d",
+                "plugins",
+                f"terraform-credentials-{''.join(block.labels)}",
+            )
+            command = [program, *(self.argument(block.body, "args", ListType(STRING)) or ()), "get", host]
+            try:
+                answer = subprocess.run(
+                    command, env=dict(self.environ), capture_output=True, check=True, stdin=subprocess.DEVNULL
+                )
+                return str(json.loads(answer.stdout).get("token") or "")
+            except (OSError, subprocess.CalledProcessError, ValueError, AttributeError):
+                raise error("The credentials helper has failed", f"{program} gave no answer for {host}.") from None
+        return ""
 
     def service_url(self, host: str, service: str) -> str:
         """Where the host offers a service such as `modules.v1`, with no slash at the end."""
@@ -71,7 +89,7 @@ class CliSettings:
     @cached_property
     def _bodies(self) -> list[Body]:
         chosen, home = self.environ.get("TF_CLI_CONFIG_FILE"), self.environ.get("HOME")
-        paths = [Path(chosen)] if chosen else [Path(home, name) for name in _FILES_IN_HOME] if home else []
+        paths = [Path(chosen)] if chosen else _usual_files(home, self.environ.get("XDG_CONFIG_HOME"))
         with _quoting_nothing():
             sources = [read_source(path, str(path)) for path in paths if path.is_file()]
             # The file is in the old HCL, where this block has quoted names. As a map, today's syntax reads it alike.
@@ -79,6 +97,18 @@ class CliSettings:
                 Source(each.name, re.sub(r"\bdev_overrides\s*\{", "dev_overrides = {", each.text)) for each in sources
             ]
             return [with_blocks(parse_file(each), _BLOCKS) for each in texts]
+
+
+def _usual_files(home: str | None, xdg: str | None) -> list[Path]:
+    """The later ones win."""
+    folders = [Path(place, name) for place, name in ((xdg, "opentofu"), (home, ".terraform.d")) if place]
+    found = [
+        path
+        for folder in folders
+        for pattern in ("*.tfrc", "*.tfrc.json", "tofurc")
+        for path in sorted(folder.glob(pattern))
+    ]
+    return found + [Path(home, name) for name in (".terraformrc", ".tofurc") if home]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hclk8s.base.files import replace_file
 from hclk8s.config.sources import RegistrySource, RemoteSource, parse_source, same_source
-from hclk8s.config.versions import newest_allowed
+from hclk8s.config.versions import newest_module_version
 from hclk8s.hcl.diagnostics import error
 
 
@@ -61,6 +61,6 @@ def shortfall(root: Path, wanted: Wanted, download: Download | None) -> str:
         return "has not been downloaded"
     if not same_source(wanted.source, parse_source(download.source)):
         return "was downloaded from another source"
-    if wanted.constraint and not newest_allowed([download.version], wanted.constraint):
+    if wanted.constraint and not newest_module_version([download.version], wanted.constraint):
         return f'was downloaded at version {download.version}, which does not meet "{wanted.constraint}"'
     return ""

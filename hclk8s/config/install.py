@@ -8,6 +8,7 @@ import posixpath
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
+from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -21,6 +22,9 @@ from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, ModuleCall
 from hclk8s.config.sources import LibrarySource, LocalSource, RegistrySource, RemoteSource, parse_source
 from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.limits import MAX_FILE_BYTES
+
+_MOST_POINTERS = 10
 
 
 def install_modules(
@@ -121,7 +125,7 @@ def _remote(location: str) -> RemoteSource:
     return source
 
 
-def _download(source: RemoteSource, destination: Path, *, may_redirect: bool = True) -> str:
+def _download(source: RemoteSource, destination: Path, pointers: int = _MOST_POINTERS) -> str:
     """Fetch a whole package. Gives the folder in it that the server pointed to, if it did."""
     parameters = dict(parse_qsl(source.query))
     if source.getter == "git":
@@ -137,14 +141,26 @@ def _download(source: RemoteSource, destination: Path, *, may_redirect: bool = T
         url = source.url + "?" * bool(query) + "&".join(query)
         download_archive(url, archive, parameters.get("checksum", ""), destination)
         return ""
-    with get(f"{source.url}?{'&'.join([*query, 'terraform-get=1'])}") as response:
-        location = response.headers["X-Terraform-Get"]
-    if not location or not may_redirect:
+    with get(f"{source.url}?{'&'.join([*query, 'terraform-get=1'])}", is_download=True) as response:
+        location = response.headers["X-Terraform-Get"] or _pointer_in(response.read(MAX_FILE_BYTES))
+    if not location or not pointers:
         detail = f'{without_secrets(source.url)} names no archive. Add "?archive=zip", or "git::" before a repository.'
         raise error("Cannot download the module", detail)
     target = _remote(resolve_location(response.url, location))
-    _download(target, destination, may_redirect=False)
-    return target.subfolder
+    return posixpath.join(_download(target, destination, pointers - 1), target.subfolder)
+
+
+def _pointer_in(page: bytes) -> str:
+    """The content of the page's `<meta name="terraform-get">`."""
+    found = []
+
+    class Parser(HTMLParser):
+        def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+            if tag == "meta" and ("name", "terraform-get") in attrs:
+                found.append(dict(attrs).get("content") or "")
+
+    Parser().feed(page.decode(errors="replace"))
+    return next(iter(found), "")
 
 
 def _find_subfolder(package: Path, subfolder: str) -> str:

@@ -64,6 +64,8 @@ def parse_source(text: str) -> ModuleSource:
         raise error("Invalid module source", 'In a password, write "/" as %2F, "?" as %3F and "#" as %23.')
     rest, _, query = rest.partition("?")
     url, subfolder = _split_subfolder(rest)
+    if not getter and "://" not in url and (stored := _in_object_store(url)):
+        return RemoteSource(*stored, subfolder, query)
     registry = None if getter or query else re.fullmatch(_REGISTRY_MODULE, url)
     if registry and registry[1] not in _FORGES:
         return RegistrySource((registry[1] or "").lower(), registry[2], subfolder)
@@ -79,6 +81,15 @@ def parse_source(text: str) -> ModuleSource:
         detail = 'It is not a registry address, a git address or a URL. A local path must start with "./" or "../".'
         raise error("Invalid module source", detail)
     return RemoteSource(getter or ("git" if url.startswith("git://") else ""), url, subfolder, query)
+
+
+def _in_object_store(url: str) -> tuple[str, str] | None:
+    """The getter and the full URL for a shorthand such as BUCKET.s3.amazonaws.com/KEY."""
+    if found := re.fullmatch(r"(?:([^/]+)\.)?(s3(?:-[\w-]+)?)\.amazonaws\.com/(.+)", url):
+        return "s3", f"https://{found[2]}.amazonaws.com/{found[1] + '/' if found[1] else ''}{found[3]}"
+    if found := re.fullmatch(r"([^/]+)\.s3\.([\w-]+)\.amazonaws\.com/(.+)", url):
+        return "s3", f"https://s3.{found[2]}.amazonaws.com/{found[1]}/{found[3]}"
+    return ("gcs", f"https://{url}") if re.match(r"[^/]+\.googleapis\.com/", url) else None
 
 
 def _split_subfolder(text: str) -> tuple[str, str]:

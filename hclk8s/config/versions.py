@@ -76,6 +76,12 @@ def newest_allowed(versions: Iterable[str], constraint: str) -> str | None:
     return max(allowed)[1] if allowed else None
 
 
+def newest_module_version(versions: Iterable[str], constraint: str) -> str | None:
+    """For a module, unlike a provider, "~> 1" has no upper bound. The result has no "v", as Terraform records it."""
+    unbounded = re.sub(r"~>(\s*v?\d+\s*(?:,|$))", r">=\1", constraint)
+    return (found := newest_allowed(versions, unbounded)) and found.removeprefix("v")
+
+
 #: How a lock file orders the clauses that name one version. `~>` is listed with the numbers that it pins.
 _CLAUSE_ORDER = ((">", 0), (">=", 0), ("=", 0), ("~>", 2), ("~>", 1), ("<=", 0), ("<", 0), ("!=", 0))
 

@@ -153,6 +153,15 @@ def _kubectl_server_version(arguments: Arguments, reader: Reader, folder: Path) 
     return fields | {"id": file_sources.id_of(fields["git_version"]), "version": release, "patch": ""} | numbers
 
 
+def _manifest(arguments: Arguments, reader: Reader, folder: Path) -> dict[str, Value]:
+    from hclk8s.mapping.manifest_source import manifest_results
+
+    given = settings(arguments)
+    return manifest_results(
+        reader.get(given["api_version"], given["kind"], given.get("namespace") or "default", given["name"]), given
+    )
+
+
 def _from_files(results: Callable[[Arguments, Path], dict[str, Value]], **attributes: AttributeSchema) -> QuerySource:
     schema = BlockSchema({"id": result(), **attributes})
     return QuerySource(schema, False, lambda arguments, reader, folder: results(arguments, folder))
@@ -191,9 +200,24 @@ QUERY_SOURCES: Mapping[str, QuerySource] = {
         BlockSchema(dict.fromkeys(("id", "version", *_PROVIDER_VERSION_FIELDS), result())), True, _server_version
     ),
     "kubectl_server_version": QuerySource(
-        BlockSchema(dict.fromkeys(("id", "version", "patch", *_VERSION_FIELDS), result())),
+        BlockSchema(dict.fromkeys(("id", "version", "patch", *_VERSION_FIELDS), result()) | {"triggers": TEXT_MAP}),
         True,
         _kubectl_server_version,
+    ),
+    "kubectl_manifest": QuerySource(
+        BlockSchema(
+            {**_KIND, "name": REQUIRED_TEXT, "namespace": TEXT, "fields": TEXT_MAP, "results": result(_TEXT_MAP)}
+            | dict.fromkeys(("id", "uid", "yaml", "json"), result())
+        ),
+        True,
+        _manifest,
+    ),
+    "kubectl_kustomize_documents": _from_files(
+        file_sources.kustomize_documents,
+        target=REQUIRED_TEXT,
+        load_restrictor=TEXT,
+        add_managed_by_label=FLAG,
+        documents=_TEXT_LIST,
     ),
     "kubectl_file_documents": _from_files(
         file_sources.file_documents, content=REQUIRED_TEXT, documents=_TEXT_LIST, manifests=result(_TEXT_MAP)

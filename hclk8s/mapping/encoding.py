@@ -26,6 +26,7 @@ from hclk8s.hcl.values import (
 from hclk8s.mapping.blocks import AS_ATTRIBUTE, OWN_METADATA, Block, Field, Nesting
 from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.mapping.provider_rules import NO_DEFAULTS_WHEN_EMPTY
+from hclk8s.mapping.quantity import parse_quantity
 from hclk8s.mapping.set_order import ordered_blocks, ordered_values
 from hclk8s.mapping.spellings import FREE, SpellingError
 
@@ -90,7 +91,8 @@ class Encoder:
             encoded = _spelled(field, plain)
         except SpellingError as problem:
             subject = "Each value of" if isinstance(field.type, CollectionType) else "The value of"
-            self.problems.append((origin, "Invalid value", f'{subject} "{field.name}" must {problem}.'))
+            culprit = "" if marks else _culprit(field, plain)
+            self.problems.append((origin, "Invalid value", f'{subject} "{field.name}" must {problem}.{culprit}'))
             return None
         if EPHEMERAL in marks and not field.write_only:
             self._refuse_ephemeral(field, origin)
@@ -232,3 +234,15 @@ def _spread(field: Field, blocks: list[Arguments]) -> list[tuple[int, Arguments]
             inner, marks = unmark(arguments.get(name) or [])
             items += [(index, {name: Marked([each], marks) if marks else [each]}) for each in inner]
     return items
+
+
+def _culprit(field: Field, plain: Value) -> str:
+    """A sentence that names the entry of a map which is misspelt, and the likely fix for a quantity."""
+    for key, value in plain.items() if isinstance(plain, dict) else ():
+        try:
+            _spelled(field, {key: value})
+        except SpellingError:
+            shorter = str(value).replace(" ", "").removesuffix("B").removesuffix("b")
+            is_fix = shorter != value and parse_quantity(shorter) is not None
+            return f' {key} = "{value}" is not.' + f' Did you mean "{shorter}"?' * is_fix
+    return ""

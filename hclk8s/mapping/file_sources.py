@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import glob
 import hashlib
+import os
 import posixpath
+import shutil
+import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,14 +17,15 @@ from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.functions.table import standard_functions
 from hclk8s.hcl.types import STRING
-from hclk8s.hcl.values import ListValue, MapValue, Value, is_known, mark, marks_within, sensitive, unmark
+from hclk8s.hcl.values import ListValue, MapValue, Value, is_known, mark, marks_within, sensitive, unmark, unmark_deep
 from hclk8s.mapping.field_paths import self_link
 from hclk8s.mapping.manifest_object import IDENTITY_PATHS
 from hclk8s.mapping.objects import dig
 
 
 def file_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
-    return _documents([("", arguments["content"])], "content")
+    text, marks = unmark(arguments["content"])
+    return _documents([("", arguments["content"])], "content") | {"id": mark(id_of([text or ""]), marks)}
 
 
 def path_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
@@ -45,6 +49,34 @@ def path_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
             raise ArgumentError((("pattern",), "Invalid template", detail))
         texts.append((name, text))
     return _documents(texts, "pattern")
+
+
+def kustomize_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
+    """The provider has kustomize built in. Here the program is run, by itself or as a part of kubectl."""
+    from hclk8s.mapping.yaml_documents import read_documents
+
+    given = unmark_deep(arguments)[0]
+    if (restrictor := {"rootOnly": "RootOnly", "none": "None"}.get(given.get("load_restrictor", "rootOnly"))) is None:
+        raise ArgumentError((("load_restrictor",), "Invalid value", 'It must be "rootOnly" or "none".'))
+    if not (
+        command := next(
+            (each for each in (["kustomize", "build"], ["kubectl", "kustomize"]) if shutil.which(each[0])), None
+        )
+    ):
+        raise ArgumentError(
+            (("target",), "kustomize is not installed", "This data source needs kustomize or kubectl on the PATH.")
+        )
+    words = [*command, f"--load-restrictor=LoadRestrictions{restrictor}", "--", given["target"]]
+    managed_by = {"KUSTOMIZE_ENABLE_MANAGEDBY_LABEL": "on"} if given.get("add_managed_by_label") else {}
+    built = subprocess.run(
+        words, cwd=folder, env=os.environ | managed_by, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if built.returncode:
+        raise ArgumentError((("target",), "kustomize has failed", built.stderr.strip()))
+    return {
+        "id": given["target"],
+        "documents": ListValue([f"{each.text}\n" for each in read_documents(built.stdout)], STRING),
+    }
 
 
 def filename_list(arguments: Arguments, folder: Path) -> dict[str, Value]:
@@ -72,7 +104,14 @@ def _documents(texts: list[tuple[str, Value]], argument: str) -> dict[str, Value
             found = [(each, unpack(each, name)) for each in read_documents(text or "", name) if each.data != {}]
         except YamlError as failure:
             raise ArgumentError(((argument,), "Invalid YAML", f"{failure.message}.")) from None
-        for document, objects in found:
+        for position, (document, objects) in enumerate(found):
+            # The provider cuts at each line that begins with "---", so one on the first line stays in its document.
+            opening = (
+                text[: text.index(document.text)]
+                if not position and text.startswith("---") and document.text in text
+                else ""
+            )
+            as_cut = document.text if "\n---" in opening else opening + document.text
             for api_object in objects:
                 written = write_document(api_object)
                 api_version, kind, object_name, namespace = (str(dig(api_object, *p) or "") for p in IDENTITY_PATHS)
@@ -80,7 +119,7 @@ def _documents(texts: list[tuple[str, Value]], argument: str) -> dict[str, Value
                 if key in manifests:
                     raise ArgumentError(((argument,), "Duplicate manifest", f"Two documents describe {key}."))
                 manifests[key] = mark(written, marks)
-                documents.append(mark(document.text if api_object is document.data else written, marks))
+                documents.append(mark(as_cut if api_object is document.data else written, marks))
     digest = mark(id_of(unmark(each)[0] for each in documents), marks_within(documents))
     return {"id": digest, "documents": ListValue(documents, STRING), "manifests": MapValue(manifests, STRING)}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Set
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -63,7 +64,10 @@ class KubectlManifest(ManifestType):
             **dict.fromkeys(("apply_only", "force_conflicts", "force_new", "wait", "wait_for_rollout"), FLAG),
             # Every write is a server-side apply, and a new API version never replaces, whatever these say.
             **dict.fromkeys(("server_side_apply", "upgrade_api_version", "validate_schema"), FLAG),
-            **dict.fromkeys((*_IDENTITY_ATTRIBUTES, "id", "uid", "live_uid", "yaml_body_parsed"), result()),
+            # These shape the provider's own account of drift. A plan shows it field by field instead.
+            **dict.fromkeys(("show_drift_values", "drift_engine"), TEXT),
+            "mask_paths": TEXTS,
+            **dict.fromkeys((*_IDENTITY_ATTRIBUTES, "drift", "id", "uid", "live_uid", "yaml_body_parsed"), result()),
             **dict.fromkeys(_FINGERPRINTS, result(sensitive=True)),
         },
         {
@@ -79,9 +83,8 @@ class KubectlManifest(ManifestType):
     def encode(self, arguments: Arguments) -> Desired:
         given = settings(arguments, "yaml_body")
         api_object, hidden = self._encoded(arguments, given)
-        # As in the provider, a server-side apply refuses an unknown field whatever validate_schema says.
-        is_lenient = given.get("validate_schema") is False and not given.get("server_side_apply")
-        unknown_fields = self._unknown_fields(api_object) if is_lenient else ()
+        # As in the provider, only a server-side apply refuses an unknown field, whatever validate_schema says.
+        unknown_fields = () if given.get("server_side_apply") else self._unknown_fields(api_object)
         if unknown_fields:
             api_object = without_paths(api_object, unknown_fields)
             hidden = tuple(path for path in hidden if dig(api_object, *path) is not None)
@@ -102,7 +105,7 @@ class KubectlManifest(ManifestType):
             force_conflicts=known_flag(given.get("force_conflicts")) if given.get("server_side_apply") else None,
             keep_on_destroy=given.get("apply_only") is True,
             replace_on_change=given.get("force_new") is True and given.get("apply_only") is not True,
-            propagation=propagation,
+            propagation=propagation or ("Foreground" if given.get("wait") is True else None),
             unknown_fields=unknown_fields,
             extra_documents=_read_body(text).extra_documents if isinstance(text, str) else 0,
         )
@@ -131,6 +134,7 @@ class KubectlManifest(ManifestType):
         identity = [api_version, kind_name, name, namespace or ("" if is_known(kind_name) else _UNKNOWN_TEXT)]
         values |= dict(zip(_IDENTITY_ATTRIBUTES, identity, strict=True))
         values["id"] = self_link(api_version, kind_name, namespace, str(name)) if is_known(identity) else _UNKNOWN_TEXT
+        values["drift"] = ""
         values["uid"] = values["live_uid"] = dig(live, "metadata", "uid") or _UNKNOWN_TEXT
         if only is None or not only.isdisjoint(("yaml_body_parsed", *_FINGERPRINTS)):
             values |= _renderings(api_object, hidden)
@@ -150,6 +154,9 @@ class KubectlManifest(ManifestType):
             manifest = with_value(manifest, ("metadata", "namespace"), given["override_namespace"])
         api_object, hidden = encode_manifest(mark(manifest, marks), self.catalog, self.argument, coerce=False)
         named = _named_fields(given.get("sensitive_fields"), api_object)
+        patterns = [text for _, text in known_entries(given.get("mask_paths"))]
+        masked = (path for path, _ in (leaves(api_object) if patterns else ()))
+        named += (path for path in masked if any(fnmatchcase(".".join(map(str, path)), each) for each in patterns))
         within = (path for base in named for path, _ in leaves(dig(api_object, *base), base))
         return Encoded(
             api_object, tuple(path for path in dict.fromkeys((*hidden, *within)) if path not in IDENTITY_PATHS)
@@ -193,6 +200,8 @@ def _wait(given: dict[str, Any], api_object: ApiObject) -> Wait | None:
         fields.append((read_field_path(block["key"], (*place, "key")), read_pattern(pattern, (*place, "value"))))
     kind = (group_of(str(api_object["apiVersion"])), api_object["kind"])
     ready = given.get("wait_for_rollout") is not False and kind in _ROLLED_OUT
+    if ready and kind[1] == "APIService":  # The provider passes it once it has a condition, even a false one.
+        ready, fields = False, [*fields, (("status", "conditions", 0, "type"), "*")]
     conditions = read_conditions(dig(given, "wait_for", 0, "condition"), ("wait_for", 0, "condition"))
     return Wait(ready=ready, conditions=conditions, fields=tuple(fields)) if ready or conditions or fields else None
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from hclk8s.base.times import current_time
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress, parse_provider_address, parse_target
 from hclk8s.config.inputs import Inputs, collect_inputs
+from hclk8s.config.library_errors import at_callers
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, Variable
 from hclk8s.engine.graph.graph import Graph, build_graph
@@ -324,7 +325,8 @@ class Project:
         """Every error and warning that can be found with no cluster, no state and no variables."""
         try:
             every_block = self._built(lambda *_: Support.NATIVE, None)
-            return asyncio.run(survey(self.providers(every_block, Phase.VALIDATE, inputs={}))).diagnostics
+            found = asyncio.run(survey(self.providers(every_block, Phase.VALIDATE, inputs={}))).diagnostics
+            return at_callers(found, self.configuration)
         except DiagnosticError as failure:
             return list(failure.diagnostics)
 
@@ -357,12 +359,11 @@ class Project:
             try:
                 plan = asyncio.run(make_plan(providers, state_version))
             except DiagnosticError as failure:
-                if self.rehearsal:
-                    raise DiagnosticError(*self.rehearsal.explained(failure.diagnostics, graph)) from None
                 if ownership.shared == shared:
-                    raise
+                    raise DiagnosticError(*self._explained(failure.diagnostics, graph)) from None
             else:
                 ownership.note_deletions(plan)
+                plan.warnings = at_callers(plan.warnings, self.configuration)
                 self._planned = plan, graph
                 return plan
 
@@ -412,7 +413,10 @@ class Project:
             if self._saved and plan.state_version == State().version_token:
                 self._refuse_moved_terraform(plan)
             applied = asyncio.run(apply_plan(providers, plan, self.store, wait=wait))
-        return replace(applied, errors=self.rehearsal.explained(applied.errors, graph)) if self.rehearsal else applied
+        return replace(applied, errors=self._explained(applied.errors, graph))
+
+    def _explained(self, problems: Sequence[Diagnostic], graph: Graph) -> list[Diagnostic]:
+        return at_callers(self.rehearsal.explained(problems, graph) if self.rehearsal else problems, self.configuration)
 
     def _refuse_moved_terraform(self, plan: Plan) -> None:
         """Until we have a state of our own, a plan rests on Terraform's."""

@@ -8,6 +8,13 @@ from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.state.records import Record
 
 
+class Version(NamedTuple):
+    """The saved version that a writer builds on. Serial 0 is a state that has only a lineage so far."""
+
+    lineage: str
+    serial: int
+
+
 class StoredOutput(NamedTuple):
     value: Any  # as `dump_value` writes it
     sensitive: bool = False

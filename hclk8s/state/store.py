@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from threading import Event
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import Protocol
 
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.state.model import Entry, State
-
-if TYPE_CHECKING:
-    from hclk8s.state.backends.history import History
+from hclk8s.state.backends.history import History
+from hclk8s.state.model import Entry, State, Version
 
 
 class Store(Protocol):
@@ -22,7 +20,7 @@ class Store(Protocol):
         """Where the state is, for messages."""
 
     @property
-    def history(self) -> "History":
+    def history(self) -> History:
         """The last states that were saved."""
 
     def read(self) -> State:
@@ -56,13 +54,6 @@ class Store(Protocol):
 
     def close(self) -> None:
         """Let go of connections."""
-
-
-class Version(NamedTuple):
-    """The saved version that a writer builds on. Serial 0 is a state that has only a lineage so far."""
-
-    lineage: str
-    serial: int
 
 
 def next_version(state: State, stored: Version, serial_at_lock: int, description: str) -> State:

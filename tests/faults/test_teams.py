@@ -114,7 +114,10 @@ def test_a_pulled_state_is_pushed_into_a_backend_given_by_flags(folder, run, nam
     assert "newer" in outdated.err
 
 
-@pytest.mark.parametrize(("block", "name"), [('backend "s3" { bucket = "b" }', "s3"), ("cloud {}", "cloud")])
+@pytest.mark.parametrize(
+    ("block", "name"),
+    [('backend "consul" {}', "consul"), ('backend "s3" { bucket = "b" }', "s3"), ("cloud {}", "cloud")],
+)
 def test_another_backend_is_refused_by_name_unless_overridden(folder, run, proxy, block, name):
     folder.write(f"terraform {{\n {block}\n}}\n" + config_map())
     refused = run("apply", "-auto-approve")
@@ -130,4 +133,4 @@ def test_a_local_backends_path_is_only_ever_read(folder):
     folder.write('terraform {\n backend "local" { path = "theirs.json" }\n}\n' + config_map())
     folder.write(theirs, "theirs.json").settle()
     assert (folder.path / "theirs.json").read_text() == theirs
-    assert "theirs" in folder.state_text
+    assert "theirs" in (folder.path / "theirs.json.hclk8s" / "default.json").read_text()

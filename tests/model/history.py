@@ -154,7 +154,7 @@ class History:
     def _run(self, *arguments, kubeconfig=None, **keywords):
         write_configuration(self._folder, self._namespace, self._author.blocks, self._author.tick)
         run = self._program(self._folder, kubeconfig or self._kubeconfig, *arguments, **keywords)
-        stored = {each.name: each.read_text() for each in self._state.parent.glob("*")}
+        stored = {each.name: each.read_text() for each in self._state.parent.glob("*") if each.is_file()}
         for place, text in {"The output": run.output, **stored}.items():
             leaks = [line for line in text.splitlines() if any(sign in line for sign in SIGNS_OF_A_SECRET)]
             self._require_none([f"{place} shows a secret: {line.strip()}" for line in leaks], run)

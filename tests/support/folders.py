@@ -1,5 +1,6 @@
 """A configuration folder driven through the engine in this process, which is quicker than the command line."""
 
+import gzip
 import json
 import os
 from dataclasses import replace
@@ -80,7 +81,13 @@ class Folder:
 
     @property
     def state_text(self):
-        return "".join(each.read_text() for each in sorted((self.path / "state").iterdir()))
+        """All that the state's folder holds, its history included."""
+        files = {each: each.read_bytes() for each in sorted((self.path / "state").rglob("*")) if each.is_file()}
+        texts = (
+            gzip.decompress(each.partition(b"\n")[2]) if path.parent.suffix == ".history" else each
+            for path, each in files.items()
+        )
+        return b"".join(texts).decode()
 
     @property
     def state(self):

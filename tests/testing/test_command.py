@@ -47,6 +47,7 @@ def passes(name, condition, more=""):
 
 
 def test_each_verdict_is_opentofus_and_the_one_in_the_runs_name(tmp_path, cli, kubeconfig, namespace, live):
+    """The file with no mocks comes first, since OpenTofu 1.11 carries a mock over into later files."""
     ours, theirs = (shutil.copytree(FIXTURE, tmp_path / name) for name in ("ours", "theirs"))
     cli(ours, "init", *plugin_flags(SMALL)).checked()
     result = cli(ours, "test", "-json", f"-var=namespace={namespace}", "-junit-xml=results.xml")

@@ -6,13 +6,14 @@ import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import switch
-from hclk8s.cli.invocation.options import variable_options, without_effect
+from hclk8s.cli.invocation.options import crds_option, variable_options, without_effect
 from hclk8s.cli.views.printing import print_json
 
 
 @click.command()
 @switch("-json", "as_json", help="Print the result as JSON.")
 @variable_options
+@crds_option
 @without_effect("-no-tests")
 @pass_invocation
 def validate(invocation: Invocation, as_json: bool) -> int:

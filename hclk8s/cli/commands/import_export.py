@@ -110,16 +110,17 @@ def _show_outcome(invocation: Invocation, outcome: Outcome, *, dry_run: bool) ->
     summary = f"{verb} {counted(len(outcome.imported), 'object')}." if outcome.imported else "Nothing to import."
     if outcome.managed:
         summary += f" Already managed: {counted(len(outcome.managed), 'object')}."
-    if outcome.file and not dry_run:
-        summary += f" The new blocks are in {outcome.file.name}."
+    if outcome.files and not dry_run:
+        summary += f" The new blocks are in {', '.join(name for name in outcome.files if '/' not in name)}."
     say(summary + (' Check with "hclk8s plan".' if outcome.imported and not dry_run else ""))
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@option("--namespace", "-n", default="", metavar="NAME", help="For objects that name none. Also -n.")
 @_typed_option
 @pass_invocation
-def convert(invocation: Invocation, files: tuple[str, ...], typed: bool) -> None:
+def convert(invocation: Invocation, files: tuple[str, ...], typed: bool, namespace: str) -> None:
     """Print HCL for YAML or JSON manifests. It needs no cluster.
 
     A FILE may be a folder, or - for standard input. Secrets' values become sensitive variables, and are not printed.
@@ -131,8 +132,11 @@ def convert(invocation: Invocation, files: tuple[str, ...], typed: bool) -> None
     """
     from hclk8s.operations.import_export.from_yaml import converted
 
-    generated = converted([sys.stdin.buffer if name == "-" else invocation.path(name) for name in files], typed=typed)
+    places = [sys.stdin.buffer if name == "-" else invocation.path(name) for name in files]
+    generated, hooks = converted(places, typed=typed, namespace=namespace)
     print_exactly(generated.text)
+    if hooks:
+        invocation.terminal.err(["Helm's hooks and tests are left out:", *(f"  {each}" for each in hooks)])
     if generated.variables:
         invocation.terminal.err(f"Secrets' values are left out. Set these variables: {', '.join(generated.variables)}")
 

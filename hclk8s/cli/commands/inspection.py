@@ -7,7 +7,7 @@ import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch
-from hclk8s.cli.invocation.options import FILE, state_option, variable_options, without_effect
+from hclk8s.cli.invocation.options import FILE, input_option, state_option, variable_options, without_effect
 from hclk8s.cli.views.printing import print_exactly
 
 
@@ -95,3 +95,27 @@ def graph(invocation: Invocation, detail: str | None, saved: Path | None) -> Non
 
 def _quoted(name: str) -> str:
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@option("--provider", default="", metavar="ALIAS", help="Read the cluster of the provider block with this alias.")
+@variable_options
+@input_option
+@pass_invocation
+def crds(invocation: Invocation, folder: Path, provider: str) -> None:
+    """Save the cluster's CustomResourceDefinitions in FOLDER.
+
+    With them, validate and render check custom resources where there is no cluster.
+
+    \b
+    Example:
+      hclk8s crds schemas
+      hclk8s validate -crds=schemas
+    """
+    from hclk8s.base.wording import counted
+    from hclk8s.operations.inspection.definitions import save_definitions
+
+    with invocation.project() as project:
+        count = save_definitions(project, invocation.path(folder), provider.removeprefix("kubernetes."))
+    invocation.terminal.out(f"Saved {counted(count, 'definition')} in {folder}.")

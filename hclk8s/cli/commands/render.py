@@ -13,7 +13,7 @@ import click
 from hclk8s.base.wording import counted
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch
-from hclk8s.cli.invocation.options import input_option, selection_options, variable_options
+from hclk8s.cli.invocation.options import crds_option, input_option, selection_options, variable_options
 from hclk8s.cli.views.printing import print_exactly
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @switch("-json", "as_json", help="The same as --format=json.")
 @option("-out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Write one file an object.")
 @switch("-show-sensitive", help="Print Secret data and sensitive values, in place of placeholders.")
+@crds_option
 @selection_options
 @variable_options
 @input_option

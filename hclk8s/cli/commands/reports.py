@@ -1,15 +1,18 @@
 """The forms in which a plan and an apply are reported: text, Markdown, and a stream of JSON."""
 
 import shlex
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from hclk8s import Applied, Plan
 from hclk8s.cli.invocation.context import Invocation
+from hclk8s.cli.views.folding import Detail
 from hclk8s.cli.views.plan import is_in_doubt, show_plan
 from hclk8s.cli.views.progress import progress
 from hclk8s.cli.views.summary import show_applied
 from hclk8s.engine.model.events import Listener
+from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.operations.project import Project
 
 
@@ -18,6 +21,7 @@ class Report:
 
     def __init__(self, invocation: Invocation) -> None:
         self._invocation, self._terminal = invocation, invocation.terminal
+        self._detail = Detail.CONCISE if invocation.concise else Detail.WHOLE if invocation.verbose else Detail.FOLDED
         #: For events outside an apply. None leaves them to standard error.
         self.listener: Listener | None = None
 
@@ -25,10 +29,13 @@ class Report:
         # Atlantis finds a plan's drift and its outcome by these sentences.
         if self._invocation.as_tofu and any(change.drift for change in plan.changes):
             self._terminal.out(["", "Note: Objects have changed outside of Terraform"])
-        show_plan(self._terminal, plan)
+        show_plan(self._terminal, plan, self._detail)
         if self._invocation.as_tofu and plan.is_empty and not is_in_doubt(plan):
             self._terminal.out("No changes. Your infrastructure matches the configuration.")
         self._invocation.report(plan.warnings)
+
+    def failed(self, problems: Sequence[Diagnostic]) -> None:
+        """The plan has failed. Its errors are shown on standard error in any case."""
 
     def saved(self, path: Path) -> None:
         invocation = self._invocation
@@ -59,7 +66,12 @@ class _Markdown(Report):
     def plan(self, plan: Plan) -> None:
         from hclk8s.cli.views.markdown import plan_markdown
 
-        self._terminal.out(plan_markdown(plan).removesuffix("\n"))
+        self._terminal.out(plan_markdown(plan, self._detail).removesuffix("\n"))
+
+    def failed(self, problems: Sequence[Diagnostic]) -> None:
+        from hclk8s.cli.views.markdown import failure_markdown
+
+        self._terminal.out(failure_markdown(problems))
 
     def saved(self, path: Path) -> None:
         self._terminal.err(f"Saved the plan to {path}.")

@@ -9,7 +9,7 @@ import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch
-from hclk8s.cli.invocation.options import state_option, variable_options
+from hclk8s.cli.invocation.options import concise_option, state_option, variable_options
 from hclk8s.cli.views.printing import print_exactly, print_json
 
 
@@ -77,6 +77,7 @@ def _raw(name: str, value: Any) -> str:
 @click.argument("plan_file", required=False, type=click.Path(readable=False, path_type=Path))
 @switch("-json", "as_json", help="Print Terraform's JSON format, with sensitive values masked.")
 @option("--format", "form", type=click.Choice(["text", "markdown"]), help="Markdown, for a plan, suits a pull request.")
+@concise_option
 @state_option
 @variable_options
 @pass_invocation

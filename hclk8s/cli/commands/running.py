@@ -10,7 +10,7 @@ from hclk8s.cli.commands.reports import Report, report_for
 from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.invocation.prompts import confirm
 from hclk8s.config.model import INPUT_SUFFIXES
-from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.encryption.sealing import Sealing
 
 _PRECIOUS = (*INPUT_SUFFIXES, ".tfstate")
@@ -32,7 +32,11 @@ def run_plan(invocation: Invocation, options: PlanOptions, form: str, out: Path 
 
             if addresses := generate_config(project, invocation.path(generated)):
                 invocation.terminal.err(f"Wrote {counted(len(addresses), 'block')} to {generated}. Review the file.")
-        plan = project.plan(options)
+        try:
+            plan = project.plan(options)
+        except DiagnosticError as failure:
+            report.failed(failure.diagnostics)
+            raise
         if out:
             project.save_plan(plan, invocation.path(out))
     report.plan(plan)

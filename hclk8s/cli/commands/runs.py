@@ -9,7 +9,14 @@ import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch, together
-from hclk8s.cli.invocation.options import FILE, copy_options, run_options, selection_options, without_effect
+from hclk8s.cli.invocation.options import (
+    FILE,
+    concise_option,
+    copy_options,
+    run_options,
+    selection_options,
+    without_effect,
+)
 
 if TYPE_CHECKING:
     from hclk8s import PlanOptions
@@ -21,6 +28,8 @@ _planning_options = together(
     switch("-destroy", help="Delete all that the state holds."),
     switch("-refresh-only", help="Change only the state, to match the cluster."),
     switch("-strict", help="Count every undeclared field as drift, whoever set it."),
+    switch("-restart-consumers", help="Restart the workloads that would keep an old Secret or ConfigMap."),
+    concise_option,
     _refresh_option,
     without_effect("-allow-deferral"),
 )
@@ -103,6 +112,7 @@ def apply(
 @click.command()
 @_applying_options
 @selection_options
+@concise_option
 @_refresh_option
 @run_options
 @pass_invocation

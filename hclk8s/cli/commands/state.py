@@ -59,9 +59,10 @@ def list_command(invocation: Invocation, addresses: tuple[str, ...], object_id: 
 
 @state.command()
 @click.argument("address")
+@switch("-live", help="Read it from the cluster, with what that has allocated.")
 @_reading_options
 @pass_invocation
-def show(invocation: Invocation, address: str) -> None:
+def show(invocation: Invocation, address: str, live: bool) -> None:
     """Show one instance as it was last applied.
 
     \b
@@ -69,11 +70,12 @@ def show(invocation: Invocation, address: str) -> None:
       hclk8s state show 'kubernetes_config_map_v1.settings["eu"]'
     """
     from hclk8s.cli.views.values import show_instance
-    from hclk8s.operations.states.contents import record_at, stored_value
+    from hclk8s.operations.states.contents import live_value, record_at, stored_value
 
     with invocation.project() as project:
         record = record_at(project.state(), address)
-    invocation.terminal.out(show_instance(record.address, stored_value(record)))
+        value = live_value(project, record) if live else stored_value(record)
+    invocation.terminal.out(show_instance(record.address, value))
 
 
 @state.command()

@@ -35,6 +35,8 @@ class Invocation:
     kubeconfig: str | None = None
     context: Sequence[str] = ()
     verbose: bool = False
+    crds: Sequence[str] = ()
+    concise: bool = False
     no_color: bool = False
     compact_warnings: bool = False
     input: bool = True
@@ -125,6 +127,10 @@ class Invocation:
             ) as project,
             stopping(project.stop),
         ):
+            if self.crds:
+                from hclk8s.operations.inspection.definitions import read_definitions
+
+                project.connections.saved_definitions = read_definitions(list(map(self.path, self.crds)))
             self._copy_state(project, self.backup)
             yield project
             self._copy_state(project, self.state_out)

@@ -52,7 +52,7 @@ global_options = together(
         help="Connect the default provider, or that alias, through this context.",
         **_KEPT,
     ),
-    switch("-v", "--verbose", "verbose", help="Log each request on standard error.", **_KEPT),
+    switch("-v", "--verbose", "verbose", help="Unfold long values in a plan, and log each request.", **_KEPT),
     switch("-no-color", help="Print no colour, as with NO_COLOR.", **_KEPT),
     switch("-compact-warnings", help="Show only the summary of each warning.", **_KEPT),
 )
@@ -62,6 +62,10 @@ variable_options = together(
     option("-var-file", multiple=True, expose_value=False, metavar="FILE", help="Set variables from a file."),
 )
 
+crds_option = option(
+    "-crds", multiple=True, metavar="FILE|DIR", help="Check custom resources by these definitions.", **_KEPT
+)
+concise_option = switch("-concise", help="Show one line for each change.", **_KEPT)
 input_option = switch("-input", default=True, envvar="TF_INPUT", help="Never ask; fail instead.", **_KEPT)
 
 state_option = option("-state", type=FILE, metavar="FILE", help="Keep the state in this file.", **_KEPT)

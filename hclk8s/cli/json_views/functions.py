@@ -15,6 +15,7 @@ def functions_json() -> Json:
     # These two belong to the evaluator, and are in no table.
     signatures["can"] = _signature(BOOL, [Parameter("expression")], None)
     signatures["try"] = _signature(ANY, [], Parameter("expressions"))
+    signatures |= {f"core::{name}": each for name, each in signatures.items() if "::" not in name}
     return {"format_version": "1.0", "function_signatures": dict(sorted(signatures.items()))}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hclk8s.cli.views.difference import Difference
+from hclk8s.cli.views.folding import Detail, FoldedLines
 from hclk8s.cli.views.listing import ADDED, CHANGED, REMOVED, SAME, STEP, Listing, key_text
 from hclk8s.cli.views.releases import release_lines
 from hclk8s.cli.views.styles import BOLD, CYAN, DIM, GREEN, RED, RESET, YELLOW, one_line, styled
@@ -32,11 +33,18 @@ _SIGNS = {
 _INDENT = "  " + STEP
 
 
-def change_lines(change: Change) -> list[str]:
-    body: list[str] = []
+def concise_line(change: Change) -> str:
+    name, reason = change.object_name, change.reason
+    remarks = [f"because {reason}"] * bool(reason) + ["it has drifted"] * bool(change.drift)
+    line = f"{change.address}{name and f' ({one_line(name)})'} {_fate(change)}{RESET}"
+    return f"{_SIGNS.get(change.action, STEP)}{', '.join([line, *map(one_line, remarks)])}"
+
+
+def change_lines(change: Change, detail: Detail = Detail.FOLDED) -> list[str]:
+    body: list[str] = FoldedLines() if detail is Detail.FOLDED else []
     unmarked = _body(change, body)
     if isinstance(change, ReleaseChange):
-        body += release_lines(change, _INDENT)
+        body += release_lines(change, _INDENT, type(body))
     notes = [*_notes(change), *(f"{path_text(path)} forces replacement" for path in unmarked)]
     lines = [f"  {BOLD}# {change.address} {_fate(change)}{RESET}", *(f"  # ({one_line(note)})" for note in notes)]
     if change.action in _SIGNS or body:

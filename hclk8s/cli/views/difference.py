@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from hclk8s.base.wording import counted
+from hclk8s.cli.views.folding import fold_difference, shortened
 from hclk8s.cli.views.listing import (
     ADDED,
     CHANGED,
@@ -33,7 +34,7 @@ class Difference:
     """Adds to `lines`. `unmarked` is left with those of the `forcing` paths that no line stands for."""
 
     def __init__(self, lines: list[str], forcing: Iterable[ValuePath] = ()) -> None:
-        self._add = lines.append
+        self._out, self._add = lines, lines.append
         self._added, self._removed, self._same = (Listing(lines, sign) for sign in (ADDED, REMOVED, SAME))
         self.unmarked = list(forcing)
 
@@ -61,28 +62,33 @@ class Difference:
         self._fold(indent, attribute=len(names) - len(shown), block=sum(folded))
 
     def value(self, head: str, before: Value, after: Value, indent: str, path: ValuePath, tail: str = "") -> None:
-        start = f"{indent}{CHANGED}{head}"
+        start, first = f"{indent}{CHANGED}{head}", len(self._out) + 1
         old, new = scalar_text(before), scalar_text(after)
         if type(before) is Marked or type(after) is Marked:
             # What was secret a moment ago, or is about to be, is no less so.
             self._add(f"{start}{new if type(after) is Marked else old}{tail}{self._note(path)}")
         elif old is not None and new is not None:
-            self._add(f"{start}{old}{_ARROW}{new}{tail}{self._note(path)}")
+            self._add(f"{start}{self._arrow(old, new)}{tail}{self._note(path)}")
         elif type(after) is Unknown:
             self._add(f"{start}{new}{tail}{self._note(path)}")
         elif isinstance(before, dict) and isinstance(after, dict):
             self._add(f"{start}{{{self._note(path, within=False)}")
             self.entries(before, after, indent + STEP, path, in_block=False)
+            fold_difference(self._out, first, head, indent + STEP)
             self._add(f"{indent}  }}{tail}")
         elif isinstance(before, list) and isinstance(after, list):
             self._add(f"{start}[{self._note(path, within=False)}")
             self._items(before, after, indent + STEP, path)
+            fold_difference(self._out, first, head, indent + STEP)
             self._add(f"{indent}  ]{tail}")
         elif type(before) is str and type(after) is str:
             self._text(head, before, after, indent, path, tail)
         else:
             self._removed.value(head, before, indent, tail)
             self._added.value(head, after, indent, tail, self._note(path))
+
+    def _arrow(self, old: str, new: str) -> str:
+        return f"{shortened(self._out, old, new)}{_ARROW}{shortened(self._out, new, old)}"
 
     def _blocks(self, name: str, before: list[Value], after: list[Value], indent: str, path: ValuePath) -> int:
         """Gives how many are unchanged."""
@@ -100,7 +106,9 @@ class Difference:
                     unchanged += not pair.is_moved
                     continue
                 self._add(f"{indent}{CHANGED}{key_text(name)} {{{self._block_note(here, within=False)}")
+                first = len(self._out)
                 self.entries(before[old], after[new], indent + STEP, here, in_block=True)
+                fold_difference(self._out, first, name, indent + STEP)
                 self._add(f"{indent}  }}")
         return unchanged
 
@@ -136,10 +144,12 @@ class Difference:
             if old is not None and type(old) is type(new) and not equal(old, new):
                 self.value(f"{head}jsonencode(", old, new, indent, path, f"){tail}")
             else:
-                self._add(f"{indent}{CHANGED}{head}{quote(before)}{_ARROW}{quote(after)}{tail}{self._note(path)}")
+                self._add(f"{indent}{CHANGED}{head}{self._arrow(quote(before), quote(after))}{tail}{self._note(path)}")
             return
         self._add(f"{indent}{CHANGED}{head}<<-EOT{self._note(path)}")
+        first = len(self._out)
         self._lines(before.removesuffix("\n").split("\n"), after.removesuffix("\n").split("\n"), indent + STEP)
+        fold_difference(self._out, first, head, indent + STEP)
         if before.endswith("\n") != after.endswith("\n"):
             sign = ADDED if after.endswith("\n") else REMOVED
             self._add(f"{indent}{STEP}{sign}{styled(DIM, '# (final newline)')}")

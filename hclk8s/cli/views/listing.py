@@ -4,6 +4,7 @@ import json
 import re
 from functools import lru_cache
 
+from hclk8s.cli.views.folding import fold, shortened
 from hclk8s.cli.views.styles import GREEN, RED, YELLOW, styled
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.plain import from_plain
@@ -58,7 +59,7 @@ class Listing:
     """Adds to `lines`. A `head` is what stands before a value, such as `name = `, and a `tail` what follows it."""
 
     def __init__(self, lines: list[str], sign: str) -> None:
-        self._add, self._sign = lines.append, sign
+        self._lines, self._add, self._sign = lines, lines.append, sign
 
     def entries(self, entries: dict[str, Value], indent: str, *, in_block: bool) -> None:
         """Arguments by name, then nested blocks by name."""
@@ -78,26 +79,31 @@ class Listing:
             self._add(f"{indent}{self._sign}{key_text(name)} {{}}{note}")
             return
         self._add(f"{indent}{self._sign}{key_text(name)} {{{note}")
+        first = len(self._lines)
         self.entries(block, indent + STEP, in_block=True)
+        fold(self._lines, first, name, block, indent + STEP)
         self._add(f"{indent}  }}")
 
     def value(self, head: str, value: Value, indent: str, tail: str = "", note: str = "") -> None:
-        start, inner = f"{indent}{self._sign}{head}", indent + STEP
+        start, inner, first = f"{indent}{self._sign}{head}", indent + STEP, len(self._lines) + 1
         if (text := scalar_text(value)) is not None:
-            self._add(f"{start}{text}{tail}{note}")
+            self._add(f"{start}{shortened(self._lines, text)}{tail}{note}")
         elif isinstance(value, dict):
             self._add(f"{start}{{{note}")
             self.entries(value, inner, in_block=False)
+            fold(self._lines, first, head, value, inner)
             self._add(f"{indent}  }}{tail}")
         elif isinstance(value, list):
             self._add(f"{start}[{note}")
             for each in value:
                 self.value("", each, inner, ",")
+            fold(self._lines, first, head, value, inner)
             self._add(f"{indent}  ]{tail}")
         elif is_multiline(value):
             self._add(f"{start}<<-EOT{note}")
             for line in value.removesuffix("\n").split("\n"):
-                self._add(f"{inner}{self._sign}{line}")
+                self._add(f"{inner}{self._sign}{shortened(self._lines, line)}")
+            fold(self._lines, first, head, value, inner)
             self._add(f"{indent}  EOT{tail}")
         else:
             self.value(f"{head}jsonencode(", decoded_json(value), indent, f"){tail}", note)

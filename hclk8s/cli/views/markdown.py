@@ -1,28 +1,81 @@
 """A plan as a pull-request comment. All that a configuration or a cluster had a say in stands inside a code block."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 
+from hclk8s.base.wording import counted
 from hclk8s.cli.views.diagnostics import diagnostic_lines
-from hclk8s.cli.views.plan import danger_lines, detail_lines, verdict
-from hclk8s.cli.views.styles import GREEN, RED, RESET, YELLOW, rendered
+from hclk8s.cli.views.folding import Detail
+from hclk8s.cli.views.plan import danger_sections, detail_parts, verdict
+from hclk8s.cli.views.styles import GREEN, RED, RESET, YELLOW, one_line, rendered
 from hclk8s.engine.model.changes import Plan
+from hclk8s.hcl.diagnostics import Diagnostic
 
 #: A plan of more lines than this is folded until it is clicked.
 _LONGEST_OPEN = 60
+#: GitHub takes 65,536 characters. This leaves room for the headings, the fences and the notes.
+_ROOM = 63_000
 _SIGN = re.compile(rf"^( *)[{GREEN}{RED}{YELLOW}]([-+~]){RESET}(?= )")
 
 
-def plan_markdown(plan: Plan) -> str:
-    parts = [f"### {rendered(verdict(plan), colour=False)}"]
-    if dangers := danger_lines(plan):
-        parts.append(_fenced("text", dangers))
-    if details := detail_lines(plan):
-        opening = "<details open>" if len(details) <= _LONGEST_OPEN else "<details>"
-        parts += [f"{opening}<summary>Details</summary>", _fenced("diff", map(_sign_first, details)), "</details>"]
+def plan_markdown(plan: Plan, detail: Detail = Detail.FOLDED) -> str:
+    """What is destroyed comes first, then the warnings, and then as many details as there is room for."""
+    servers = sorted({each.server for each in plan.state.clusters.values()})
+    place = [one_line(f"Workspace: {plan.workspace}"), *(one_line(f"Cluster: {each}") for each in servers)]
+    dangers = [line for section in reversed(danger_sections(plan)) for line in section]
+    parts = [f"### {rendered(verdict(plan), colour=False)}", _fenced("text", _cut([*dangers, *place], _ROOM // 3))]
     if plan.warnings:
-        parts += ["#### Warnings", _fenced("text", diagnostic_lines(plan.warnings))]
+        parts += ["#### Warnings", _fenced("text", _cut(diagnostic_lines(plan.warnings), _ROOM // 3))]
+    room = _ROOM - _size(parts)
+    if details := _fitted(detail_parts(plan, detail), lambda: detail_parts(plan, Detail.CONCISE), room):
+        opening = "<details open>" if len(details) <= _LONGEST_OPEN else "<details>"
+        parts += [f"{opening}<summary>Details</summary>", _fenced("diff", details), "</details>"]
     return "\n\n".join(parts)
+
+
+def failure_markdown(problems: Sequence[Diagnostic]) -> str:
+    return f"### The plan failed\n\n{_fenced('text', _cut(diagnostic_lines(problems), _ROOM))}"
+
+
+def _fitted(parts: list[list[str]], concise: Callable[[], list[list[str]]], room: int) -> list[str]:
+    """The longest changes are cut down to their first line, until the rest fit."""
+    parts = [_plain(map(_sign_first, part)) for part in parts]
+    excess, shortened = sum(map(_size, parts)) - room, 0
+    for part in sorted(parts[1:], key=_size, reverse=True):
+        if excess > 0 and len(part) > 2:
+            excess -= _size(part[1:-1])
+            shortened += 1
+            del part[1:-1]
+    if excess > 0:
+        return [
+            "Every difference is left out, to fit a comment.",
+            *_cut((_sign_first(line) for part in concise() for line in part), room),
+        ]
+    note = (
+        f"The differences of {counted(shortened, 'change')} are left out, to fit a comment. Run the plan to see them."
+    )
+    return [*[note, ""] * bool(shortened), *(line for part in parts for line in part)]
+
+
+def _cut(lines: Iterable[str], room: int) -> list[str]:
+    plain = _plain(lines)
+    kept = bisect_right(list(accumulate(_size([line]) for line in plain)), room)
+    return (
+        plain
+        if kept == len(plain)
+        else [*plain[:kept], f"... and {counted(len(plain) - kept, 'more line')}, left out to fit a comment."]
+    )
+
+
+def _plain(lines: Iterable[str]) -> list[str]:
+    """Without colour. A very long run of backticks is broken, since the fence around it would have to be longer."""
+    return [re.sub("`{100}", r"\g<0> ", rendered(line, colour=False)) for line in lines]
+
+
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(line.encode(errors="replace")) + 1 for line in lines)
 
 
 def _sign_first(line: str) -> str:

@@ -1,10 +1,12 @@
 """A plan as a person reads it, with the dangerous things last, where the eye is when the prompt comes."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from hclk8s.base.wording import counted
-from hclk8s.cli.views.changes import change_lines, drift_text, path_text, why_unchecked
+from hclk8s.cli.views.changes import change_lines, concise_line, drift_text, path_text, why_unchecked
 from hclk8s.cli.views.difference import Difference
+from hclk8s.cli.views.folding import Detail, FoldedLines
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
 from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal
@@ -24,13 +26,13 @@ _NO_CHANGES = {
 }
 
 
-def show_plan(terminal: Terminal, plan: Plan) -> None:
+def show_plan(terminal: Terminal, plan: Plan, detail: Detail = Detail.FOLDED) -> None:
     """The plan's warnings are the caller's to show."""
-    terminal.out(["", *detail_lines(plan), *danger_lines(plan), verdict(plan)])
+    terminal.out(["", *chain.from_iterable(detail_parts(plan, detail)), *danger_lines(plan), verdict(plan)])
 
 
-def detail_lines(plan: Plan) -> list[str]:
-    """Every part ends in an empty line."""
+def detail_parts(plan: Plan, detail: Detail) -> list[list[str]]:
+    """The remarks, each change, and the outputs. Every part but a concise one ends in an empty line."""
     notes = dict.fromkeys(plan.differing_from_terraform, " (its block differs from Terraform's state)")
     lines = _section("Left to Terraform:", "", (f"{each}{notes.get(each, '')}" for each in plan.left_to_terraform))
     drifts = (f"{change.address}: {drift_text(each)}" for change in _only_drifted(plan) for each in change.drift)
@@ -39,15 +41,23 @@ def detail_lines(plan: Plan) -> list[str]:
     visible = [change for change in plan.changes if change.is_visible]
     if visible:
         lines += ["hclk8s will perform the following actions:", ""]
-    for change in sorted(visible, key=lambda change: _ORDER.index(change.action)):
-        lines += change_lines(change)
-        lines.append("")
-    if outputs := _output_lines(plan):
-        lines += [styled(BOLD, "Changes to Outputs:"), *outputs, ""]
-    return lines
+    visible.sort(key=lambda change: _ORDER.index(change.action))
+    if detail is Detail.CONCISE:
+        parts = [lines, *([concise_line(change)] for change in visible), [""] * bool(visible)]
+    else:
+        parts = [lines, *([*change_lines(change, detail), ""] for change in visible)]
+    if outputs := _output_lines(plan, [] if detail is Detail.WHOLE else FoldedLines()):
+        parts.append([styled(BOLD, "Changes to Outputs:"), *outputs, ""])
+    return parts
 
 
 def danger_lines(plan: Plan) -> list[str]:
+    return [line for section in danger_sections(plan) for line in section]
+
+
+def danger_sections(plan: Plan) -> list[list[str]]:
+    """From the mildest to the gravest."""
+
     def named(change: Change) -> str:
         return f"{change.address} ({name})" if (name := change.object_name) else str(change.address)
 
@@ -67,14 +77,10 @@ def danger_lines(plan: Plan) -> list[str]:
         elif change.restarts_pods:
             restarted.append(named(change))
     return [
-        *(
-            line
-            for why, names in unchecked.items()
-            for line in _section(f"Not checked, as {one_line(why)}:", YELLOW, names)
-        ),
-        *_section("Will restart their pods:", YELLOW, restarted),
-        *_section("Will be replaced:", RED, replaced),
-        *_section("Will be destroyed:", RED, destroyed),
+        *(_section(f"Not checked, as {one_line(why)}:", YELLOW, names) for why, names in unchecked.items()),
+        _section("Will restart their pods:", YELLOW, restarted),
+        _section("Will be replaced:", RED, replaced),
+        _section("Will be destroyed:", RED, destroyed),
     ]
 
 
@@ -127,8 +133,7 @@ def _section(title: str, colour: str, items: Iterable[str]) -> list[str]:
     return [styled(BOLD + colour, title), *lines, ""] if lines else []
 
 
-def _output_lines(plan: Plan) -> list[str]:
-    lines: list[str] = []
+def _output_lines(plan: Plan, lines: list[str]) -> list[str]:
     changed = [output for output in plan.outputs if output.action is not Action.NONE]
     width = max((len(output.name) for output in changed), default=0)
     for name, action, before, after in changed:

@@ -13,7 +13,7 @@ from hclk8s.engine.model.changes import Action, Plan
 from hclk8s.engine.model.events import Connected, Event, Listener, Notice, Printed, Waiting
 
 _STEPS = {Action.NONE: 0, Action.FORGET: 0, Action.REPLACE: 2}
-_SECONDS_BETWEEN_REMINDERS = 10
+_QUIET_SECONDS, _SECONDS_BETWEEN_REMINDERS = 2, 10
 
 
 @contextmanager
@@ -54,7 +54,10 @@ class _Log:
             elif isinstance(event, Printed):
                 self._terminal.out(printed_text(event))
             else:
-                self._terminal.out(step_text(event, self._activity.record(event)))
+                seconds = self._activity.record(event)
+                # Most waits end at once, and their first reasons tell nothing. `remind` has a reason that lasts.
+                if seconds >= _QUIET_SECONDS or not isinstance(event, Waiting):
+                    self._terminal.out(step_text(event, seconds))
 
     def remind(self) -> None:
         """A CI runner ends a job that stays silent for long."""

@@ -1,6 +1,6 @@
 """What a Helm release's change does to its objects, as lines of a plan."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.listing import ADDED, Listing
@@ -16,11 +16,11 @@ _FATES = {
 }
 
 
-def release_lines(change: ReleaseChange, indent: str) -> Iterator[str]:
+def release_lines(change: ReleaseChange, indent: str, new_lines: Callable[[], list[str]]) -> Iterator[str]:
     for each in change.objects:
         restarts = ", and its pods restart" * each.restarts_pods
         yield from ("", f"{indent}{BOLD}# {one_line(str(each.identity))} {_FATES[each.action]}{restarts}{RESET}")
-        lines: list[str] = []
+        lines = new_lines()
         if each.action is Action.UPDATE:
             Difference(lines).entries(each.before, each.after, indent, (), in_block=False)
         elif each.action is Action.CREATE:

@@ -10,7 +10,8 @@ def show_applied(terminal: Terminal, applied: Applied, destroying: bool) -> None
     """Its warnings and errors are the caller's to show."""
     terminal.out(["", styled(BOLD + (RED if applied.errors else GREEN), outcome(applied, destroying))])
     if applied.pending:
-        title = styled(BOLD + YELLOW, "Still rolling out; the next apply waits for these:")
+        state = "Not ready" if applied.errors else "Still rolling out"
+        title = styled(BOLD + YELLOW, f"{state}; the next apply waits for these:")
         terminal.out(["", title, *(f"  {address}" for address in applied.pending)])
     if applied.outputs and not applied.errors:
         terminal.out(["", styled(BOLD + GREEN, "Outputs:"), ""])

@@ -9,7 +9,7 @@ from urllib.parse import quote, urljoin
 from hclk8s.config.cli_settings import CliSettings
 from hclk8s.config.fetching.web import get, speaking_to
 from hclk8s.config.sources import DEFAULT_REGISTRY, RegistrySource
-from hclk8s.config.versions import newest_allowed
+from hclk8s.config.versions import newest_module_version
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.limits import MAX_FILE_BYTES
 
@@ -29,10 +29,10 @@ class Registries:
             with get(f"{package}/versions", token) as response:
                 listed = json.loads(response.read(MAX_FILE_BYTES))["modules"]
             versions = [each["version"] for module in listed[:1] for each in module["versions"]]
-            version = newest_allowed(versions, constraint)
+            version = newest_module_version(versions, constraint)
             if version is None:
                 wanted = f'that meets "{constraint}"' if constraint else "that is a release"
-                newest = newest_allowed(versions, "")
+                newest = newest_module_version(versions, "")
                 advice = f" The newest is {newest}." if newest else ""
                 raise error("No such module version", f"{source.package} has no version {wanted}.{advice}")
             with get(f"{package}/{quote(version)}/download", token) as response:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import base64
+import netrc
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPException, HTTPResponse
-from typing import IO
+from typing import IO, Any
 from urllib.error import HTTPError, URLError
-from urllib.parse import unquote, urlsplit
-from urllib.request import Request, urlopen
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 
@@ -32,11 +34,11 @@ def without_secrets(text: str) -> str:
 
 
 @contextmanager
-def get(url: str, token: str = "") -> Iterator[HTTPResponse]:
-    """The response, after redirects. Credentials go only to the URL that was asked for."""
+def get(url: str, token: str = "", *, is_download: bool = False) -> Iterator[HTTPResponse]:
+    """The response, after redirects. Credentials go only to the host that was asked. A download's may be in netrc."""
     is_missing = False
     try:
-        with urlopen(_request(url, token), timeout=_TIMEOUT_SECONDS) as response:
+        with build_opener(_Redirects).open(_request(url, token, is_download), timeout=_TIMEOUT_SECONDS) as response:
             yield response
         return
     except HTTPError as failure:
@@ -53,11 +55,32 @@ def get(url: str, token: str = "") -> Iterator[HTTPResponse]:
     )
 
 
-def _request(url: str, token: str) -> Request:
+class _Redirects(HTTPRedirectHandler):
+    def redirect_request(self, req: Request, *others: Any, **keywords: Any) -> Request | None:
+        following = super().redirect_request(req, *others, **keywords)
+        if (
+            following
+            and req.has_header("Authorization")
+            and urlsplit(req.full_url)[:2] == urlsplit(following.full_url)[:2]
+        ):
+            following.add_unredirected_header("Authorization", req.get_header("Authorization", ""))
+        return following
+
+
+def _netrc_login(host: str) -> str:
+    with suppress(OSError, netrc.NetrcParseError):  # Its error would quote the file.
+        hosts = netrc.netrc(os.environ.get("NETRC") or os.path.expanduser("~/.netrc")).hosts
+        if found := hosts.get(host) or hosts.get("default"):
+            return f"{quote(found[0], safe='')}:{quote(found[2] or '', safe='')}"
+    return ""
+
+
+def _request(url: str, token: str, is_download: bool) -> Request:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https"):
         raise error("Cannot download", f"{without_secrets(url)} is not an HTTP or HTTPS address.")
     login, _, host = parts.netloc.rpartition("@")
+    login = login or (_netrc_login(host) if is_download else "")
     request = Request(parts._replace(netloc=host).geturl(), headers={"User-Agent": "hclk8s"})
     if login or token:
         basic = base64.b64encode(unquote(login if ":" in login else f"{login}:").encode()).decode()
@@ -66,7 +89,7 @@ def _request(url: str, token: str) -> Request:
 
 
 def save(url: str, file: IO[bytes]) -> None:
-    with get(url) as response:
+    with get(url, is_download=True) as response:
         while chunk := response.read(1 << 20):
             file.write(chunk)
             check_package_size(file.tell())

@@ -50,3 +50,5 @@ class PlanOptions:
     describe: bool = False
     #: Count every undeclared field as drift, and every object that cannot be checked as an error.
     strict: bool = False
+    #: Restart the workloads that would keep the old value of a Secret or ConfigMap which the plan changes.
+    restart_consumers: bool = False

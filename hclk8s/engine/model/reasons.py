@@ -21,6 +21,7 @@ class Why(StrEnum):
     NEW_TRIGGER_VALUE = auto()
     NEW_REQUEST = auto()
     CONTAINER_REPLACED = auto()
+    GROWING_CLAIMS = auto()
     # Reasons to delete or forget.
     DESTROY = auto()
     NO_BLOCK = auto()
@@ -38,6 +39,7 @@ class Why(StrEnum):
     NOT_READY = auto()
     DRIFTED = auto()
     CHART_EDITED = auto()
+    CONSUMES = auto()
 
 
 class Reason(NamedTuple):
@@ -66,6 +68,8 @@ _WORDS: Mapping[Why, str] = {
     Why.NEW_TRIGGER_VALUE: "",
     Why.NEW_REQUEST: "what it asks for has changed",
     Why.CONTAINER_REPLACED: "{} is replaced",
+    Why.GROWING_CLAIMS: "its claims grow, so it is made again around its pods, which keep running",
+    Why.CONSUMES: "its pods would keep the old value of {}",
     Why.DESTROY: "",
     Why.NO_BLOCK: "the configuration no longer has it",
     Why.DEPOSED: "another object has taken its place",

@@ -107,6 +107,14 @@ variable "resources" {
   })
   default  = {}
   nullable = false
+
+  validation {
+    condition = alltrue([
+      for amount in concat(values(var.resources.requests), values(var.resources.limits)) :
+      amount == null || can(regex("^[+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$", amount))
+    ])
+    error_message = "Write each amount as a quantity, such as \"500m\", \"1G\" or \"1Gi\", with no B. The input has ${jsonencode(var.resources)}."
+  }
 }
 
 variable "mounts" {

@@ -1,6 +1,6 @@
 locals {
   # A selector cannot change once applied. The second label tells a job from a deployment of the same name.
-  selector = {
+  selector = var.selector != null ? var.selector : {
     "app.kubernetes.io/name" = var.name
     "hclk8s/workload"        = local.workload
   }

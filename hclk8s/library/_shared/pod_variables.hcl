@@ -168,6 +168,17 @@ variable "dns" {
   }
 }
 
+variable "selector" {
+  description = "The labels by which the pods are found, in place of the module's own. To take over a workload with no replacement, give the selector that it has."
+  type        = map(string)
+  default     = null
+
+  validation {
+    condition     = var.selector == null || try(length(var.selector) > 0, false)
+    error_message = "Give selector at least one label, or leave it out."
+  }
+}
+
 variable "pod_labels" {
   description = "Labels for the pods, beside those of the `selector` output."
   type        = map(string)

@@ -131,6 +131,14 @@ variable "resources" {
   })
   default  = {}
   nullable = false
+
+  validation {
+    condition = alltrue([
+      for amount in concat(values(var.resources.requests), values(var.resources.limits)) :
+      amount == null || can(regex("^[+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$", amount))
+    ])
+    error_message = "Write each amount as a quantity, such as \"500m\", \"1G\" or \"1Gi\", with no B. The input has ${jsonencode(var.resources)}."
+  }
 }
 
 variable "mounts" {
@@ -448,6 +456,17 @@ variable "dns" {
   }
 }
 
+variable "selector" {
+  description = "The labels by which the pods are found, in place of the module's own. To take over a workload with no replacement, give the selector that it has."
+  type        = map(string)
+  default     = null
+
+  validation {
+    condition     = var.selector == null || try(length(var.selector) > 0, false)
+    error_message = "Give selector at least one label, or leave it out."
+  }
+}
+
 variable "pod_labels" {
   description = "Labels for the pods, beside those of the `selector` output."
   type        = map(string)
@@ -534,7 +553,7 @@ variable "scheduling" {
 
 locals {
   # A selector cannot change once applied. The second label tells a job from a deployment of the same name.
-  selector = {
+  selector = var.selector != null ? var.selector : {
     "app.kubernetes.io/name" = var.name
     "hclk8s/workload"        = local.workload
   }

@@ -65,8 +65,8 @@ def cleaned(api_object: ApiObject, shape: Shape, *, autoscaled: bool) -> ApiObje
         replicas = dig(api_object, *_REPLICAS)
         if autoscaled or managers_of(api_object, _REPLICAS) & CLUSTER_MANAGERS:
             unwanted.append(_REPLICAS)
-        elif replicas is not None and (group_of(kept["apiVersion"]), kept["kind"]) in _SCALED_KINDS:
-            kept = with_value(kept, _REPLICAS, replicas)  # Even the default: left out, it would not be managed.
+        elif replicas not in (None, 1) and (group_of(kept["apiVersion"]), kept["kind"]) in _SCALED_KINDS:
+            kept = with_value(kept, _REPLICAS, replicas)
     else:
         kept = as_written(without_server_fields(api_object), shape)
     unwanted += (path for path, value in leaves(kept) if value is None and path[-1] == "creationTimestamp")

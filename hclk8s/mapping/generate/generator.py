@@ -47,6 +47,8 @@ class Generated(NamedTuple):
     addresses: dict[Identity, Address]
     #: The values of the variables that stand for Secrets' data. They are not in the text.
     variables: dict[str, str]
+    #: What `text` is made of.
+    blocks: Sequence[NewBlock] = ()
 
 
 @dataclass(slots=True)
@@ -83,14 +85,22 @@ def generate(
     return generator.run(objects, keys, autoscalers)
 
 
-def convert(objects: Sequence[ApiObject], catalog: Catalog, *, typed: bool) -> Generated:
+def convert(objects: Sequence[ApiObject], catalog: Catalog, *, typed: bool, namespace: str = "") -> Generated:
     """HCL that makes what `kubectl apply` would make of the objects. The catalog learns their definitions."""
     if not objects:
         raise error("Nothing to convert", "The input holds no Kubernetes object. Did the command that made it fail?")
     for each in objects:
         if (group_of(each["apiVersion"]), each["kind"]) == ("apiextensions.k8s.io", "CustomResourceDefinition"):
             catalog.add_definition(each)
-    return generate(objects, catalog, typed=typed, secrets="variables")
+    return generate([_placed(each, namespace, catalog) for each in objects], catalog, typed=typed, secrets="variables")
+
+
+def _placed(api_object: ApiObject, namespace: str, catalog: Catalog) -> ApiObject:
+    """A kind that nothing here defines is taken to be namespaced, as most are. For any other, the name does no harm."""
+    kind, metadata = catalog.kind(api_object["apiVersion"], api_object["kind"]), api_object.get("metadata")
+    if not namespace or not isinstance(metadata, dict) or metadata.get("namespace") or (kind and not kind.namespaced):
+        return api_object
+    return api_object | {"metadata": metadata | {"namespace": namespace}}
 
 
 class _Generator:
@@ -130,7 +140,9 @@ class _Generator:
                 instances.setdefault(self.addresses[draft.identity], {})[keys[draft.identity]] = blocks.pop()
         blocks += [block for each in instances.values() for block in repeated(each, self.labels)]
         blocks.sort(key=lambda block: block.type != "variable")
-        return Generated(write_blocks(blocks), {each: self.addresses[each] for each in by_identity}, self.variables)
+        return Generated(
+            write_blocks(blocks), {each: self.addresses[each] for each in by_identity}, self.variables, blocks
+        )
 
     def _by_identity(self, objects: Sequence[ApiObject]) -> dict[Identity, ApiObject]:
         found: dict[Identity, ApiObject] = {}
@@ -237,6 +249,8 @@ class _Generator:
         if draft.secret_data and not self.converting:
             ignored = {_MANIFEST: ["manifest.data"], _YAML: ["yaml_body"]}.get(draft.type_name, ["data", "binary_data"])
             items += secret_values.ignoring(ignored, list(draft.secret_data))
+        elif dig(draft.object, "metadata", "annotations", "helm.sh/resource-policy") == "keep":
+            items.append(NewBlock("lifecycle", (), [NewAttribute("prevent_destroy", True)]))
         declarations = [secret_values.variable_block(draft.identity, each) for each in variables]
         return [*declarations, NewBlock("resource", self.addresses[draft.identity], items)]
 

@@ -8,6 +8,7 @@ from hclk8s.mapping.assigned import CLUSTER_MANAGERS, managers_of
 from hclk8s.mapping.objects import ApiObject, dig, identity_of
 
 _BY_THE_CLUSTER = "made by the cluster"
+_HOLDS_DATA = "made by a StatefulSet, whose data it holds; it goes with its namespace"
 _RECORD = "a record that the cluster keeps"
 
 #: By group and kind.
@@ -40,6 +41,7 @@ _MADE: tuple[Marker, ...] = (
     ("control-plane.alpha.kubernetes.io/leader", None, "a lock that a running program holds"),
     ("owner", "helm", "Helm's record of a release"),
     ("tfstate", "true", "Terraform's state"),
+    ("hclk8s-backend", None, "hclk8s's own state"),
     ("hclk8s-state", None, "hclk8s's own state"),
 )
 #: Flux and Argo CD come first, as what they install with Helm has its markers too.
@@ -72,7 +74,7 @@ def reason_to_leave_out(api_object: ApiObject, include_managed: bool) -> str | N
     # An account made with nothing in it has no manager but the controller that gave it a token.
     only_the_clusters = managers and managers <= CLUSTER_MANAGERS and kind != "ServiceAccount"
     if only_the_clusters or (not group and (kind, name) in _NAMES):
-        return _BY_THE_CLUSTER
+        return _HOLDS_DATA if kind == "PersistentVolumeClaim" else _BY_THE_CLUSTER
     if metadata.get("deletionTimestamp"):
         return "being deleted"
     if reason := _marked(metadata, _MADE):

@@ -11,6 +11,7 @@ from hclk8s.config.addresses import InstanceAddress, ResourceAddress, parse_prov
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity, did_you_mean, error
 from hclk8s.mapping.generate.generator import Generated
+from hclk8s.mapping.generate.layout import laid_out
 from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.operations.import_export.new_blocks import drafted, project_with, write_new_file
@@ -54,15 +55,19 @@ def import_objects(project: Project, request: Request) -> Outcome:
 
 
 def _write(project: Project, state: State, outcome: Outcome) -> None:
-    """The file goes first. Objects in state with no block would be deleted; blocks alone are bound by a rerun."""
-    if outcome.file:
-        write_new_file(outcome.file, outcome.text)
+    """The files go first. Objects in state with no block would be deleted; blocks alone are bound by a rerun."""
+    written: list[Path] = []
     try:
+        for name, text in outcome.files.items():
+            (path := project.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_new_file(path, text)
+            written.append(path)
         project.store.save(state)
     except DiagnosticError:
         # A save whose answer was lost may have happened all the same.
-        if outcome.file and project.store.read().serial == state.serial:
-            outcome.file.unlink()
+        if written and project.store.read().serial == state.serial:
+            for path in written:
+                path.unlink()
         raise
 
 
@@ -93,8 +98,9 @@ class _Importer:
             if not (bound or new or outcome.managed):
                 raise DiagnosticError(*walk.problems, *self._nothing_found().diagnostics)
         if generated:
-            outcome.text, outcome.file = generated.text, _free_name(project.folder, self.selection)
-            state = await self._bind_generated(state, generated, new, outcome.file)
+            outcome.text, file = generated.text, _free_name(project.folder, self.selection)
+            state = await self._bind_generated(state, generated, new, file)
+            outcome.files = laid_out(generated, new, file.stem, lambda pattern: not any(project.folder.glob(pattern)))
         if project.stop.is_set():
             raise Stopped
         return state

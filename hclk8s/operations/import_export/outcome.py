@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.diagnostics import Diagnostic, warning
@@ -20,9 +19,9 @@ _MOST_NAMED = 5
 class Outcome:
     #: Each instance with its object's name, which may be empty.
     imported: list[tuple[InstanceAddress, str]] = field(default_factory=list)
-    #: The blocks that were generated, and the file that they are in or would be in.
+    #: The blocks that were generated, and by relative path the files that they are laid out in.
     text: str = ""
-    file: Path | None = None
+    files: dict[str, str] = field(default_factory=dict)
     #: Objects that were selected and are in state already.
     managed: list[Identity] = field(default_factory=list)
     #: The other selected objects, by the reason for leaving them.

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
+from hclk8s.config.library_errors import at_callers
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node
 from hclk8s.engine.model.options import PlanOptions
@@ -57,7 +58,7 @@ def render(project: Project, options: PlanOptions, *, show_sensitive: bool = Fal
         *(problem for each in whole for problem in _unknowns(each)),
         *_duplicates(whole, providers),
     ]:
-        raise DiagnosticError(*errors)
+        raise DiagnosticError(*at_callers(errors, project.configuration))
     ordered = _in_apply_order(whole, graph)
     objects = [each.desired.object if show_sensitive else _withheld(each) for each in ordered]
     altered = [each for each, shown in zip(ordered, objects, strict=True) if shown != each.desired.object]

@@ -9,7 +9,8 @@ from hclk8s.engine.model.options import Settings
 from hclk8s.engine.provider import Provider
 from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.providers.builtin.remote_state import REMOTE_STATE, RemoteStateProvider
-from hclk8s.providers.builtin.types import BUILTIN_TYPES
+from hclk8s.providers.builtin.server_version import ServerVersionProvider
+from hclk8s.providers.builtin.types import BUILTIN_TYPES, SERVER_VERSION
 from hclk8s.providers.kubernetes.access.connections import replaces_connection
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 
@@ -21,6 +22,7 @@ NATIVE_PROVIDERS: Mapping[str, type[Provider]] = {
 }
 _NATIVE_TYPES: Mapping[tuple[str, str], type[Provider]] = {
     **{("managed", name): BuiltinProvider for name in BUILTIN_TYPES},
+    ("managed", SERVER_VERSION): ServerVersionProvider,
     ("data", REMOTE_STATE): RemoteStateProvider,
 }
 

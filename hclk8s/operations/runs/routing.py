@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress, parse_provider_address
@@ -18,6 +18,7 @@ from hclk8s.operations.runs.native import native_provider
 from hclk8s.operations.runs.ownership import Ownership
 from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.providers.builtin.remote_state import ReadOutputs, RemoteStateProvider
+from hclk8s.providers.builtin.server_version import ServerVersionProvider
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.terraform_state.provider import TerraformStateProvider, unreadable_values
@@ -91,6 +92,8 @@ class Routing(Providers):
             return around.connections, around.workspace_holding
         if provider_type.stands_in:
             return self._mock_of, self._checked
+        if provider_type is ServerVersionProvider:
+            return (partial(self.get(KubernetesProvider).read, after_change=False),)
         if provider_type is RemoteStateProvider:
             return (around.remote_outputs,)
         if provider_type is TerraformStateProvider:

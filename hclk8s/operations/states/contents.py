@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from hclk8s.config.addresses import parse_instance_address, parse_target
+from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.hcl.values import Value
+from hclk8s.operations.project import Project
 from hclk8s.operations.runs.routing import provider_of_record
 from hclk8s.state.model import State
 from hclk8s.state.records import Record
@@ -32,3 +35,12 @@ def record_at(state: State, text: str) -> Record:
 def stored_value(record: Record, *, complete: bool = False) -> dict[str, Value]:
     """Every attribute if `complete`, or else just those that are set."""
     return provider_of_record(record).stored_value(record, complete=complete)
+
+
+def live_value(project: Project, record: Record) -> Value:
+    """Every attribute of the instance as it is now."""
+    plan = project.plan(PlanOptions(Mode.REFRESH_ONLY, targets=(str(record.address),), describe=True))
+    change = next((each for each in plan.changes if each.address == record.address), None)
+    if change is None or change.action is not Action.NONE or change.unchecked:
+        raise error(f"{record.address} cannot be read", "It has gone, has no block, or this account may not read it.")
+    return change.shown(change.prior_attributes or change.attributes)

@@ -1,4 +1,4 @@
-"""The schemas and attributes of `terraform_data` and `null_resource`."""
+"""The schemas and attributes of the resource types that live only in state."""
 
 import secrets
 import uuid
@@ -21,6 +21,8 @@ class BuiltinType(NamedTuple):
     new_id: Callable[[], str]
 
 
+SERVER_VERSION = "kubectl_server_version"
+VERSION_ATTRIBUTES = ("version", "major", "minor", "patch", "git_version", "git_commit", "build_date", "platform")
 _ID = AttributeSchema(STRING, optional=False, computed=True)
 _OUTPUT = AttributeSchema(ANY, optional=False, computed=True)
 
@@ -30,6 +32,11 @@ BUILTIN_TYPES: Mapping[str, BuiltinType] = {
             {"input": AttributeSchema(ANY), "triggers_replace": AttributeSchema(ANY), "output": _OUTPUT, "id": _ID}
         ),
         "triggers_replace",
+        lambda: str(uuid.uuid4()),
+    ),
+    SERVER_VERSION: BuiltinType(
+        BlockSchema({"triggers": AttributeSchema(MapType(STRING)), **dict.fromkeys(("id", *VERSION_ATTRIBUTES), _ID)}),
+        "triggers",
         lambda: str(uuid.uuid4()),
     ),
     "null_resource": BuiltinType(

@@ -41,7 +41,8 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check, declare
 from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
-from hclk8s.providers.kubernetes.blocks.stakes import loss_of
+from hclk8s.providers.kubernetes.blocks.stakes import loss_in
+from hclk8s.providers.kubernetes.blocks.workloads import resize_claim
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.finishing import finish_change, note_awaited
 from hclk8s.providers.kubernetes.plan.objects import plan_object
@@ -50,6 +51,7 @@ from hclk8s.providers.kubernetes.plan.refreshing import refresh_object
 from hclk8s.providers.kubernetes.plan.replacing import refuse_invalid_successor
 from hclk8s.providers.kubernetes.requests.answers import answered_record, plan_request_change, request_attributes
 from hclk8s.providers.kubernetes.requests.issuing import issue, leaves_no_trace, opened, unopened
+from hclk8s.providers.kubernetes.review.consumers import plan_restart
 from hclk8s.providers.kubernetes.review.containers import note_swept
 from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
 from hclk8s.providers.kubernetes.review.losses import needs_survey, note_losses
@@ -70,6 +72,7 @@ class KubernetesProvider(Provider):
     def __init__(self, run: RunContext, connections: Connections, workspace_holding: Callable[[str], str]) -> None:
         super().__init__(run)
         self.clusters = Clusters(None if run.is_offline else connections, run.workers, expected_clusters(run))
+        self._saved_definitions = connections.saved_definitions
         self._workspace_holding, self._has_ordered = workspace_holding, False
         self._validated: dict[ResourceNode, dict[InstanceAddress, Declaration]] = defaultdict(dict)
 
@@ -93,6 +96,8 @@ class KubernetesProvider(Provider):
     async def configure(self, block: ProviderBlock) -> bool:
         arguments = connection_arguments(block, self.run.settings)
         reader = self.clusters.configure(block.address, block.node.provider_type, arguments)
+        for definition in self._saved_definitions if self.run.is_offline else ():
+            reader.catalog.add_definition(definition, in_cluster=True)
         reader.strict = strictness_of(block.node, block.scope) if self.run.options.strict else None
         if self.run.phase is Phase.PLAN and not reader.awaited:
             await self._read_ahead(reader)
@@ -111,7 +116,7 @@ class KubernetesProvider(Provider):
         reader = self._reader(block)
         self._validated[block.node].pop(block.address, None)
         try:
-            if block.address.mode == "data":
+            if _is_read(block):
                 return (await read_or_warn(self, block)).value
             declaration = await self._declare(block)
         except UnknownTypeError as failure:
@@ -127,7 +132,7 @@ class KubernetesProvider(Provider):
         return declaration.attributes(None)
 
     async def schema(self, block: Block) -> BlockSchema:
-        query = QUERY_SOURCES.get(block.address.type) if block.address.mode == "data" else None
+        query = QUERY_SOURCES.get(block.address.type) if _is_read(block) else None
         if query:
             return query.schema
         found = (await declare(block, self._reader(block))).type
@@ -149,6 +154,8 @@ class KubernetesProvider(Provider):
         return await read_data_source(block, self._reader(block), self.run, after_change=after_change)
 
     async def open(self, block: Block, *, after_change: bool) -> Value:
+        if _is_read(block):
+            return (await self.read(block, after_change=after_change)).value
         declaration = await declare(block, self._reader(block))
         is_allowed = leaves_no_trace(declaration) or self.run.phase is Phase.APPLY
         if is_allowed and is_known(declaration.arguments) and not (after_change or self._reader(block).awaited):
@@ -238,12 +245,15 @@ class KubernetesProvider(Provider):
         for record in planning.records:
             (await self.clusters.home_of(record)).forget(record.identity)
         change = await self._plan(request, planning, plan_object)
+        if isinstance(planned, ObjectChange) and planned.needs_restart:
+            for each in planning.objects:
+                plan_restart(each.change, planned.cause)
         for each in planning.objects:
             change.arguments = each.declaration.arguments
             if change.action is Action.REPLACE and each.change.record:
                 if planned.action is not Action.UPDATE and not planned.follows:
                     await refuse_invalid_successor(each, planning)
-                change.loss = loss_of(each.change.record, each.change.live, each.declaration)
+                change.loss = loss_in(each.change, each.declaration)
             finish_change(each, self.run.state.clusters)
         return change
 
@@ -269,7 +279,13 @@ class KubernetesProvider(Provider):
         if not isinstance(record := clearance.record, ObjectRecord):
             return Result()
         reader = await self.clusters.home_of(record)
-        lingering = await delete(clearance, reader, self.run.journal, frees_name=change.reuses_name)
+        keeps = isinstance(change, ObjectChange) and change.leaves_pods
+        for name, size in change.grown_claims.items() if isinstance(change, ObjectChange) else ():
+            await self.run.workers.run(self.run.journal.confirm)
+            await reader.request(partial(resize_claim, record.identity.namespace, name, size))
+        lingering = await delete(
+            clearance, reader, self.run.journal, frees_name=change.reuses_name, leaves_dependents=keeps
+        )
         return Result(id=record.id, wait=partial(self._writer.outwait, lingering) if lingering else None)
 
     async def close(self) -> None:
@@ -286,3 +302,8 @@ class KubernetesProvider(Provider):
         for path in marked_paths(value):
             value = with_value(value, path, mark(dig(value, *path), [NOT_STORED]))
         return value
+
+
+def _is_read(block: Block) -> bool:
+    """An ephemeral kubectl_manifest reads an object as the data source does."""
+    return block.address.mode == "data" or block.address[1:3] == ("ephemeral", "kubectl_manifest")

@@ -28,8 +28,8 @@ from hclk8s.state.format.current import (
 )
 from hclk8s.state.format.documents import Damage, read_json, write_json
 from hclk8s.state.format.secret_keys import with_public_keys
-from hclk8s.state.model import Entry, State
-from hclk8s.state.store import Version, moved, next_version
+from hclk8s.state.model import Entry, State, Version
+from hclk8s.state.store import moved, next_version
 
 #: Free space wanted for the journal and for growth, beyond a new version and a backup.
 _SPARE_BYTES = 256 * 1024
@@ -58,9 +58,12 @@ class LocalStore:
         notify: Callable[[str], None] | None = None,
         sealing: Sealing = UNSEALED,
         on_lock: Callable[[], None] = lambda: None,
+        *,
+        keeps_out_of_git: bool = False,
     ) -> None:
         self.description = str(path)
         self._notify, self._sealing, self._on_lock = notify, sealing, on_lock
+        self._keeps_out_of_git = keeps_out_of_git
         # Through a symbolic link, so that saving keeps the link and all names of a state share one lock.
         self._path = path = Path(os.path.realpath(path))
         self._backup = path.parent / f"{path.name}.backup"
@@ -83,7 +86,7 @@ class LocalStore:
         self, operation: str, timeout: float = 0, *, exclusive: bool = True, stop: Event | None = None
     ) -> Iterator[None]:
         with self._failing_to("write"):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._make_folder()
         guard: AbstractContextManager[None] = self._held(operation, timeout, stop) if exclusive else nullcontext()
         with guard:
             self._writer = self._prepare()
@@ -92,6 +95,18 @@ class LocalStore:
                 yield
             finally:
                 self._writer = None
+
+    def _make_folder(self) -> None:
+        """A folder that exists is left as it is, since a team may commit its state on purpose."""
+        if (folder := self._path.parent).exists():
+            return
+        folder.mkdir(parents=True, exist_ok=True)
+        if self._keeps_out_of_git:
+            replace_file(folder / ".gitignore", b"*\n", durable=False)
+            if self._notify:
+                self._notify(
+                    f"The state is kept in the new folder {folder.name}/, whose .gitignore keeps it out of git."
+                )
 
     def confirm_lock(self) -> None:
         self._writing()

@@ -66,6 +66,7 @@ class LocalBackend(Backend):
 
     def __init__(self, folder: Path, arguments: dict[str, Any], access: Access, sealing: Sealing) -> None:
         super().__init__(LOCAL, {"path": arguments["path"]} if arguments.get("path") else {}, access, sealing)
+        self._is_rehearsal = bool(access.get("state_folder"))
         self._folders = [access.get("state_folder") or folder / "state"]
         if self.arguments:
             self._folders.append(folder / f"{arguments['path']}.hclk8s")
@@ -77,7 +78,7 @@ class LocalBackend(Backend):
 
     def store(self, workspace: str) -> Store:
         path = self._folder_of(check_workspace_name(workspace)) / f"{workspace}.json"
-        return LocalStore(path, self._notify, self.sealing, self.on_lock)
+        return LocalStore(path, self._notify, self.sealing, self.on_lock, keeps_out_of_git=not self._is_rehearsal)
 
     def workspaces(self) -> list[str]:
         """The folder may hold other JSON files, and a first run that was killed has left only a journal."""

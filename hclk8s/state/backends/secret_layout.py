@@ -27,8 +27,7 @@ from hclk8s.state.format.current import (
 )
 from hclk8s.state.format.documents import Damage, expect_fields, read_json, write_json
 from hclk8s.state.format.secret_keys import with_public_keys
-from hclk8s.state.model import State
-from hclk8s.state.store import Version
+from hclk8s.state.model import State, Version
 
 WORKSPACE_ANNOTATION = "hclk8s-workspace"
 

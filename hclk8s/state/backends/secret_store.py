@@ -23,8 +23,8 @@ from hclk8s.state.backends.secret_layout import Layout, Manifest, garbage_select
 from hclk8s.state.backends.secret_shelf import SecretShelf
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.format.current import dump_entries, dump_state
-from hclk8s.state.model import Entry, State
-from hclk8s.state.store import Version, moved, next_version
+from hclk8s.state.model import Entry, State, Version
+from hclk8s.state.store import moved, next_version
 
 T = TypeVar("T")
 

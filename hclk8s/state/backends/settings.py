@@ -123,6 +123,8 @@ def backend_arguments(
     arguments.update(settings or {})
     if backend_type == KUBERNETES:
         arguments["namespace"] = arguments.get("namespace") or access["environ"].get("KUBE_NAMESPACE") or "default"
+        if access["environ"].get("KUBE_IN_CLUSTER_CONFIG", "").lower() in ("1", "t", "true"):
+            arguments.setdefault("in_cluster_config", True)
     return arguments
 
 

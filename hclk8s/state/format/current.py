@@ -21,9 +21,8 @@ from hclk8s.state.format.documents import (
 )
 from hclk8s.state.format.records import record_from_json, record_to_json
 from hclk8s.state.format.version_1 import key_from_version_1, record_from_version_1
-from hclk8s.state.model import Bind, Entry, Intend, Put, Remove, State, StoredOutput, TerraformOrigin
+from hclk8s.state.model import Bind, Entry, Intend, Put, Remove, State, StoredOutput, TerraformOrigin, Version
 from hclk8s.state.records import Record
-from hclk8s.state.store import Version
 
 FORMAT = "hclk8s-state"
 VERSION = 2

@@ -16,7 +16,7 @@ from hclk8s.state.remote.service import (
 
 
 class Cloud(Service):
-    type = "remote"
+    type = "remote or cloud"
 
     def __init__(self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> None:
         super().__init__(arguments, folder, environ)
@@ -29,7 +29,10 @@ class Cloud(Service):
         self._organization = f"organizations/{quote(organization, '')}"
         if not (token := arguments.get("token") or self._settings.token(self._host)):
             variable = "TF_TOKEN_" + self._host.replace("-", "__").replace(".", "_")
-            raise error(f"There is no token for {self._host}", f'Set {variable}, or run "terraform login".')
+            raise error(
+                f"There is no token for {self._host}",
+                f'Set {variable}, or run "terraform login". To do without, set HCLK8S_BACKEND.',
+            )
         self._client = HttpClient({}, {"Authorization": f"Bearer {token}"})
 
     @cached_property

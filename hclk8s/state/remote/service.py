@@ -107,7 +107,8 @@ class Service(ABC):
         if missing := [name for name in names if not self.arguments.get(name)]:
             raise error(
                 f"The {self.type} backend needs {' and '.join(missing)}",
-                f'Set that in the block, or run "hclk8s init -backend-config={missing[0]}=VALUE".',
+                f'Set that in the block, or run "hclk8s init -backend-config={missing[0]}=VALUE". '
+                "To keep the state of hclk8s elsewhere, set HCLK8S_BACKEND.",
             )
         return [self.arguments[name] for name in names]
 

@@ -33,7 +33,7 @@ from hclk8s.state.format.current import (
     replay,
 )
 from hclk8s.state.format.documents import Damage, expect_fields, read_json, write_json
-from hclk8s.state.model import Entry, State
+from hclk8s.state.model import Entry, State, Version
 from hclk8s.state.remote.adapters import ObjectSlot, ServiceShelf
 from hclk8s.state.remote.service import (
     ABSENT,
@@ -42,7 +42,7 @@ from hclk8s.state.remote.service import (
     in_parallel,
     terraform_holder,
 )
-from hclk8s.state.store import Version, moved, next_version
+from hclk8s.state.store import moved, next_version
 
 #: Google's store takes about one write a second to an object, and GitLab keeps every version.
 _RENEWALS_PER_TERM = 5

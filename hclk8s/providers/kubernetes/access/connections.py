@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from hclk8s.cluster.connection import connect
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.engine.model.events import Connected, Listener
 from hclk8s.engine.model.options import Settings
+from hclk8s.mapping.objects import ApiObject
 
 
 def replaces_connection(settings: Settings, provider: ProviderAddress) -> bool:
@@ -30,6 +31,8 @@ class Connections:
     def __init__(self, folder: Path, settings: Settings, listener: Listener) -> None:
         self.folder, self.settings, self.listener = folder, settings, listener
         self._open: dict[ProviderAddress, tuple[Mapping[str, Any], Cluster]] = {}
+        #: Custom resource definitions from files, which stand in for a cluster's in a run that has none.
+        self.saved_definitions: Sequence[ApiObject] = ()
         self._announced: set[Connected] = set()
 
     def to(self, provider: ProviderAddress, provider_type: str, arguments: Mapping[str, Any]) -> Cluster:

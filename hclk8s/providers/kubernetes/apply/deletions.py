@@ -34,7 +34,7 @@ class Lingering:
 
 
 async def delete(
-    clearance: Clearance, reader: ClusterReader, journal: Journal, *, frees_name: bool
+    clearance: Clearance, reader: ClusterReader, journal: Journal, *, frees_name: bool, leaves_dependents: bool
 ) -> Lingering | None:
     record = clearance.record
     assert isinstance(record, ObjectRecord)
@@ -50,17 +50,19 @@ async def delete(
             f"Cannot tell whether {record.identity} is ours",
             "A run was cut short while it created the object, and this account may not read it.",
         )
-    lingers = await reader.workers.run(partial(_send, clearance, writer))
+    lingers = await reader.workers.run(
+        partial(_send, clearance, writer, "Orphan" if leaves_dependents else record.propagation or "Background")
+    )
     usual = _REPLACED_SECONDS if frees_name else 0 if record.address.type == _HAS_SWITCH else _HELD_SECONDS
     timeout = record.delete_timeout or usual
     return Lingering(record, reader, kind, timeout) if lingers and timeout else None
 
 
-def _send(clearance: Clearance, writer: Writer) -> ApiObject | None:
+def _send(clearance: Clearance, writer: Writer, propagation: str) -> ApiObject | None:
     """Ask for the deletion. The result is the object, if it lingers."""
     record = clearance.record
     assert isinstance(record, ObjectRecord)
-    identity, uid, propagation = record.identity, record.uid, record.propagation or "Background"
+    identity, uid = record.identity, record.uid
     writer.journal.confirm()
     try:
         return writer.cluster.delete(writer.kind, identity.namespace, identity.name, uid=uid, propagation=propagation)

@@ -3,27 +3,33 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 
 from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.readiness import condition
 from hclk8s.cluster.waiting import Waiter
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.events import Operation, Waiting
 from hclk8s.engine.provider import Result
 from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.trees import dotted
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.apply.deletions import Lingering
+from hclk8s.providers.kubernetes.apply.post_mortem import post_mortem
 from hclk8s.providers.kubernetes.apply.writes import Writer
-from hclk8s.providers.kubernetes.blocks.carry_over import with_live_replicas
+from hclk8s.providers.kubernetes.blocks.carry_over import with_live_replicas, with_room_for
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import encoded_again
+from hclk8s.providers.kubernetes.blocks.kinds import STATEFUL_SET, kind_of
 from hclk8s.providers.kubernetes.blocks.refusals import explained
 from hclk8s.providers.kubernetes.blocks.sending import conceding_stale_versions, forces
 from hclk8s.providers.kubernetes.blocks.waits import becomes_load_balancer, must_wait, wait_for
+from hclk8s.providers.kubernetes.blocks.workloads import disown_restart, orphaned_pods, restart, with_restart_of
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, same, to_api_path
 from hclk8s.providers.kubernetes.requests.issuing import generated_name
@@ -51,6 +57,7 @@ class ObjectWriter:
         assert declaration.kind
         writer = Writer(await reader.cluster(), declaration.kind, self.run.journal, bool(change.follows))
         old, live = change.record, change.live
+        orphans: dict[int, ApiObject] = {}
         if change.action in (Action.UPDATE, Action.WAIT):
             assert old
             assert live
@@ -61,8 +68,12 @@ class ObjectWriter:
             # The request of the run that was cut short may have arrived since the plan.
             writer.may_have_written = tentative is not None
             declaration, is_first = _named(with_live_replicas(declaration, live), tentative), True
-            assert declaration.identity
-            old = ObjectRecord(change.address, identity=declaration.identity, is_patch=declaration.is_patch)
+            identity = declaration.identity
+            assert identity
+            if kind_of(identity) == STATEFUL_SET and not declaration.is_patch:
+                orphans = await reader.request(partial(orphaned_pods, declaration.desired.object))
+                declaration = with_room_for(declaration, orphans)
+            old = ObjectRecord(change.address, identity=identity, is_patch=declaration.is_patch)
             live = await _patched_object(declaration, reader, writer) if declaration.is_patch else None
         desired, wait = declaration.desired, wait_for(declaration, first=is_first)
         record = replace(with_settings(old, desired), provider=change.provider, dependencies=change.dependencies)
@@ -80,11 +91,14 @@ class ObjectWriter:
                 is_replacement=change.action is Action.REPLACE,
                 may_have_happened=lambda: writer.may_have_written,
             ):
-                send = partial(_send, writer, declaration, comparison, change, is_new=live is None)
+                send = partial(_send, writer, declaration, comparison, change, orphans, is_new=live is None)
                 record, live = await self.run.workers.run(send)
             self.run.journal.note(Put(record))
             self._check_reply(change, declaration, comparison, live)
         assert live
+        if change.needs_restart:
+            await self.run.workers.run(self.run.journal.confirm)
+            live = await reader.request(partial(restart, writer.kind, live, datetime.now(UTC).isoformat()))
         waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
         return Result(declaration.attributes(live), record.id, waiting, must_wait(declaration))
 
@@ -121,8 +135,17 @@ class ObjectWriter:
         timeouts, waiter = declaration.desired.timeouts, await self._waiter(reader)
         timeout = timeouts.update if change.action is Action.UPDATE else timeouts.create
         ready = waiter.until_ready(declaration.kind, live, wait, timeout, self._reporter(record, change.operation))
-        live = await self.run.workers.outcome(ready)
+        try:
+            live = await self.run.workers.outcome(ready)
+        except DiagnosticError as failure:
+            was_ready = change.live if change.record and change.record.status is Status.READY else None
+            lines = await reader.request(partial(post_mortem, declaration, record, was_ready))
+            first, *others = failure.diagnostics
+            raise DiagnosticError(replace(first, detail="\n".join([first.detail, *lines])), *others) from None
         self.run.journal.note(Put(replace(record, status=Status.READY)))
+        if live["kind"] == "APIService" and (available := condition(live, "Available")).get("status") == "False":
+            detail = f"As in the provider, the wait has passed all the same. {available.get('message', '')}".strip()
+            self.run.warnings.append(declaration.warning(f"{record.identity} is not available", detail))
         return Result(declaration.attributes(live), record.id)
 
     async def outwait(self, lingering: Lingering) -> Result:
@@ -154,11 +177,23 @@ def _intent(comparison: Comparison) -> ObjectRecord:
 
 
 def _send(
-    writer: Writer, declaration: Declaration, comparison: Comparison, change: ObjectChange, *, is_new: bool
+    writer: Writer,
+    declaration: Declaration,
+    comparison: Comparison,
+    change: ObjectChange,
+    orphans: dict[int, ApiObject],
+    *,
+    is_new: bool,
 ) -> tuple[ObjectRecord, ApiObject]:
     record = comparison.record
     try:
-        if is_new:
+        declared = declaration.desired.object
+        if restarted := with_restart_of(orphans, declared):
+            created = writer.create(
+                replace(declaration, desired=replace(declaration.desired, object=restarted)), _intent(comparison)
+            )
+            result = disown_restart(writer.kind, created, declared, comparison.wanted.manager, writer.cluster)
+        elif is_new:
             result = writer.create(declaration, _intent(comparison))
         else:
             comparison, result = writer.update(comparison, force=forces(declaration), is_blind=change.unchecked)

@@ -1,5 +1,6 @@
 """What a replacement keeps of the object that it replaces."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from hclk8s.hcl.trees import with_value
@@ -19,3 +20,12 @@ def with_live_replicas(declaration: Declaration, live: ApiObject | None) -> Decl
         return declaration  # That is the default.
     desired = replace(declaration.desired, object=with_value(api_object, _REPLICAS, replicas))
     return replace(declaration, desired=desired)
+
+
+def with_room_for(declaration: Declaration, ordinals: Collection[int]) -> Declaration:
+    """A StatefulSet that finds its pods running, as after a run that was killed while it grew, keeps them all."""
+    api_object = declaration.desired.object
+    if not ordinals or dig(api_object, *_REPLICAS) is not None:
+        return declaration
+    replicas = max(ordinals) + 1 - (dig(api_object, "spec", "ordinals", "start") or 0)
+    return with_live_replicas(declaration, {"kind": api_object["kind"], "spec": {"replicas": replicas}})

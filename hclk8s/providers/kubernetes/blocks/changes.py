@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.values import UNKNOWN, Unknown, Value, sensitive, unmark, unmark_deep
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.providers.kubernetes.diff.comparison import NO_CONCESSIONS, Concessions
@@ -29,11 +30,23 @@ class ObjectChange(Change):
     used: tuple[Identity, ...] = field(default=(), repr=False)
     #: The custom resource definition that the block describes, from which apply learns the schema too.
     definition: ApiObject | None = field(default=None, repr=False)
+    #: For an update of a Secret or ConfigMap, the keys whose values change.
+    changed_keys: tuple[str, ...] = field(default=(), repr=False)
+    #: The workload's pods are restarted after the write, though its template stays the same.
+    needs_restart: bool = field(default=False, repr=False)
+    #: By name, the new size of each claim of a StatefulSet that is made again around its pods.
+    grown_claims: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def is_new(self) -> bool:
         has_new_name = self.supersedes or self.record is None or self.record.identity != self.identity
         return self.action is Action.CREATE or (self.action is Action.REPLACE and has_new_name)
+
+    @property
+    def leaves_pods(self) -> bool:
+        """Whether its deletion spares what the object owns. One that a killed run began in that way must go on so."""
+        is_orphaning = self.why is Why.TERMINATING and "orphan" in (dig(self.live, "metadata", "finalizers") or ())
+        return self.why is Why.GROWING_CLAIMS or is_orphaning
 
     @property
     def object_name(self) -> str:

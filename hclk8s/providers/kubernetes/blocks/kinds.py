@@ -6,6 +6,7 @@ GroupKind = tuple[str, str]
 
 CLAIM: GroupKind = ("", "PersistentVolumeClaim")
 CLUSTER_ROLE: GroupKind = ("rbac.authorization.k8s.io", "ClusterRole")
+CONFIG_MAP: GroupKind = ("", "ConfigMap")
 DEFINITION: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition")
 JOB: GroupKind = ("batch", "Job")
 NAMESPACE: GroupKind = ("", "Namespace")

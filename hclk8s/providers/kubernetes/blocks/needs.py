@@ -6,6 +6,7 @@ from typing import Any
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig
 from hclk8s.providers.kubernetes.blocks.kinds import (
     CLAIM,
+    CONFIG_MAP,
     DEFINITION,
     NAMESPACE,
     SECRET,
@@ -14,16 +15,15 @@ from hclk8s.providers.kubernetes.blocks.kinds import (
     GroupKind,
 )
 
-_CONFIG_MAP: GroupKind = ("", "ConfigMap")
 _RBAC = "rbac.authorization.k8s.io"
 _CLUSTER_SCOPED = {"PriorityClass", "RuntimeClass", "StorageClass", "PersistentVolume", "ClusterRole"}
 
 #: Fields that name another object, either themselves or in their own `name`.
 _NAMING_FIELDS: Mapping[str, GroupKind] = {
     "claimName": CLAIM,
-    "configMap": _CONFIG_MAP,
-    "configMapKeyRef": _CONFIG_MAP,
-    "configMapRef": _CONFIG_MAP,
+    "configMap": CONFIG_MAP,
+    "configMapKeyRef": CONFIG_MAP,
+    "configMapRef": CONFIG_MAP,
     "imagePullSecrets": SECRET,
     "priorityClassName": ("scheduling.k8s.io", "PriorityClass"),
     "runtimeClassName": ("node.k8s.io", "RuntimeClass"),

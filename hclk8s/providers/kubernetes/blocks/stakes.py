@@ -2,6 +2,7 @@
 
 from hclk8s.engine.gate.rules import Loss, Stake
 from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import HOLDS_DATA, SECRET, STATEFUL_SET, TOKEN_SECRET_TYPE, kind_of
 from hclk8s.providers.kubernetes.diff.fields import is_under
@@ -15,6 +16,12 @@ def loss_of(record: ObjectRecord, live: ApiObject | None = None, successor: Decl
     if record.is_patch:
         return Loss(record, str(record.address))
     return Loss(record, str(record.identity), _stake(record, live or remembered_object(record), successor), keeps)
+
+
+def loss_in(change: ObjectChange, successor: Declaration | None) -> Loss:
+    assert change.record
+    loss = loss_of(change.record, change.live, successor)
+    return loss._replace(stake=Stake.NOTHING) if change.leaves_pods else loss
 
 
 def _stake(record: ObjectRecord, live: ApiObject, successor: Declaration | None) -> Stake:

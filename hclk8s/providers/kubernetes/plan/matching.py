@@ -4,6 +4,8 @@ import shlex
 from dataclasses import replace
 
 from hclk8s.cluster.reading import Unreadable
+from hclk8s.engine.model.options import Mode
+from hclk8s.engine.run.context import Phase
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.mapping.untyped import MANIFEST_TYPES
@@ -84,7 +86,11 @@ async def _imported(draft: ObjectDraft) -> ObjectRecord | None:
             detail = f"The ID names {identity}, but the block describes {declaration.identity}."
             raise declaration.error("The block describes another object", detail + " Apply would replace it.")
         draft.declaration, draft.change.identity = declaration.named(identity), identity
-    elif not (importing and identity and not declaration.is_patch and importing(identity)):
+    elif (
+        identity is None
+        or declaration.is_patch
+        or not (importing(identity) if importing else await _takes_existing(draft, identity))
+    ):
         return None
     live = await draft.reader.live(declaration.kind, identity) if declaration.kind else None
     if isinstance(live, Unreadable):
@@ -95,6 +101,23 @@ async def _imported(draft: ObjectDraft) -> ObjectRecord | None:
         return None
     draft.change.import_id = draft.import_id or _id_for(declaration, identity)
     return _foreign_record(draft, identity, live)
+
+
+async def _takes_existing(draft: ObjectDraft, identity: Identity) -> bool:
+    """As in its provider, a kubectl_manifest updates an object that is there. The plan shows that as an import."""
+    declaration, planning = draft.declaration, draft.planning
+    # A test would destroy the object afterwards.
+    is_allowed = (
+        planning.run.options.mode is Mode.NORMAL and planning.run.phase is Phase.PLAN and not planning.run.is_disposable
+    )
+    if (
+        declaration.address.type != "kubectl_manifest"
+        or not (is_allowed and declaration.kind)
+        or planning.prior.about(identity)
+    ):
+        return False
+    live = await draft.reader.live(declaration.kind, identity)
+    return isinstance(live, dict) and not planning.workspace_holding(live["metadata"]["uid"])
 
 
 def _foreign_record(draft: ObjectDraft, identity: Identity, live: ApiObject) -> ObjectRecord:

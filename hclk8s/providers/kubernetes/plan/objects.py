@@ -9,10 +9,10 @@ from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.trees import leaves, with_value
 from hclk8s.hcl.values import UNKNOWN
-from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.providers.kubernetes.access.reader import Live
 from hclk8s.providers.kubernetes.blocks.declaring import check
-from hclk8s.providers.kubernetes.blocks.kinds import SERVICE, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import CONFIG_MAP, SECRET, SERVICE, kind_of
 from hclk8s.providers.kubernetes.blocks.waits import wait_for
 from hclk8s.providers.kubernetes.diff.adoption import adopted
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
@@ -20,6 +20,7 @@ from hclk8s.providers.kubernetes.diff.differences import essence
 from hclk8s.providers.kubernetes.diff.fields import same
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.creating import plan_creation, plan_recreation
+from hclk8s.providers.kubernetes.plan.growing import claim_growth, plan_growth
 from hclk8s.providers.kubernetes.plan.matching import exists_already, rebound, record_for
 from hclk8s.providers.kubernetes.plan.presentation import as_found, left_in_place, show_update
 from hclk8s.providers.kubernetes.plan.preview import Preview, UnverifiedWrite, guessed, preview_update
@@ -165,7 +166,9 @@ async def _preview(draft: ObjectDraft, comparison: Comparison) -> None:
     else:
         preview = await preview_update(draft.declaration, comparison, draft.reader)
     is_same = same(essence(preview.after), essence(comparison.live))
-    if preview.immutable and would_only_be_refused(draft, preview):
+    if preview.immutable and (growth := await claim_growth(draft, comparison)):
+        await plan_growth(draft, preview, growth)
+    elif preview.immutable and would_only_be_refused(draft, preview):
         draft.change.is_provisional = True
         _update(draft, replace(preview, unverified=UnverifiedWrite(None)))
     elif preview.immutable or (draft.declaration.desired.replace_on_change and not is_same):
@@ -186,10 +189,22 @@ def _update(draft: ObjectDraft, preview: Preview) -> None:
         change.not_in_force = tuple(comparison.not_in_force(preview.after))
         draft.planning.run.warnings += draft.declaration.not_in_force(change.not_in_force)
     show_update(change, draft.declaration, comparison, preview.after)
+    if kind_of(comparison.record.identity) in (SECRET, CONFIG_MAP):
+        change.changed_keys = _changed_keys(comparison.live, preview.after)
     draft.set_attributes(_without_made_up(preview), changing=True)
     change.prior_attributes = draft.attributes_of(comparison.record, comparison.live)
     if preview.unverified:
         draft.planning.unverified_writes.append((draft.planned, preview.unverified))
+
+
+def _changed_keys(live: ApiObject, after: ApiObject) -> tuple[str, ...]:
+    sides = [(live.get(name) or {}, after.get(name) or {}) for name in ("data", "binaryData")]
+    return tuple(
+        key
+        for old, new in sides
+        for key in sorted({*old, *(new if isinstance(new, dict) else ())})
+        if old.get(key) != dig(new, key)
+    )
 
 
 def _differs_in_kind(comparison: Comparison) -> bool:

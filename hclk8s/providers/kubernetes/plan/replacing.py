@@ -15,6 +15,7 @@ from hclk8s.providers.kubernetes.blocks.stakes import loss_of
 from hclk8s.providers.kubernetes.blocks.waits import wait_for
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import lookup, put, same
+from hclk8s.providers.kubernetes.diff.presence import is_present
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.creating import forget_generated_name, plan_creation
 from hclk8s.providers.kubernetes.plan.known_paths import is_known_at, nearest_present
@@ -94,7 +95,8 @@ def would_only_be_refused(draft: ObjectDraft, preview: Preview) -> bool:
 async def plan_replacement_for(draft: ObjectDraft, preview: Preview) -> None:
     """The update is not possible: the server calls a field immutable, or the block sets `force_new`."""
     declaration, comparison = draft.declaration, preview.comparison
-    identity, fields = comparison.record.identity, ", ".join(preview.immutable)
+    identity = comparison.record.identity
+    fields = (preview.immutable == ("spec",) and _fixed_parts(preview)) or ", ".join(preview.immutable)
     paths = [_AS_DECLARED.get(path, path) for path in map(field_path, preview.immutable)]
     if declaration.is_patch:
         raise declaration.error(f"{identity} cannot be patched", f"The server will not change {fields}.")
@@ -107,6 +109,24 @@ async def plan_replacement_for(draft: ObjectDraft, preview: Preview) -> None:
     draft.change.restarts_pods = kind_of(identity) in RUNS_PODS
     draft.change.replace_paths = tuple(declaration.type.argument_path(path, preview.after) for path in paths)
     draft.change.cause_span = declaration.span_at(paths[0]) if paths else None
+
+
+def _fixed_parts(preview: Preview) -> str:
+    """For a StatefulSet the server says only "spec", so the fields in it that differ and cannot change are named."""
+    live, body = preview.comparison.live, preview.comparison.body
+    names = (
+        ("podManagementPolicy", "selector", "serviceName", "volumeClaimTemplates")
+        if live["kind"] == "StatefulSet"
+        else ()
+    )
+    return ", ".join(
+        f"spec.{name}"
+        for name in names
+        if name in body["spec"]
+        and not is_present(
+            body["spec"][name], live["spec"].get(name), preview.comparison.shape.child("spec").child(name)
+        )
+    )
 
 
 def _reason_for(draft: ObjectDraft, comparison: Comparison, fields: str, paths: list[ApiPath]) -> Reason:

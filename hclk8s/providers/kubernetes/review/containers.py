@@ -146,11 +146,11 @@ async def collateral(changes: Sequence[ObjectChange], planning: ClusterPlanning)
             by_provider[change.provider][identity] = change
     warnings = list(filter(None, map(_lost_data, changes)))
     for provider, going in by_provider.items():
-        contents: dict[Identity, list[Identity]] = defaultdict(list)
+        contents: dict[Identity, list[ApiObject]] = defaultdict(list)
         for kind, found in await _contents(planning.clusters.by_provider[provider], list(going)):
             for each in found:
                 for holder in holders(each, kind) if identity_of(each) not in ours and _is_wanted(each) else ():
-                    contents[holder].append(identity_of(each))
+                    contents[holder].append(each)
         warnings += [_not_ours(going[holder], holder, held) for holder, held in contents.items() if holder in going]
     return warnings
 
@@ -185,7 +185,7 @@ async def _contents(reader: ClusterReader, going: list[Identity]) -> list[tuple[
 
     async def listed(kind: Kind) -> tuple[Kind, list[ApiObject]]:
         where = [""] if f"{kind.plural}.{kind.group}" in definitions else namespaces if kind.namespaced else []
-        return kind, await reader.listed(kind, where, metadata_only=True)
+        return kind, await reader.listed(kind, where, metadata_only=(kind.group, kind.name) != CLAIM)
 
     return await all_of([listed(kind) for kind in kinds.values()])
 
@@ -196,10 +196,12 @@ def _is_wanted(api_object: ApiObject) -> bool:
     return api_object["kind"] == CLAIM[1] or not (metadata.get("ownerReferences") or is_furniture)
 
 
-def _not_ours(change: ObjectChange, holder: Identity, held: list[Identity]) -> Diagnostic:
+def _not_ours(change: ObjectChange, holder: Identity, held: list[ApiObject]) -> Diagnostic:
     names: dict[str, list[str]] = defaultdict(list)
-    for each in sorted(held, key=lambda each: (kind_of(each) != CLAIM, kind_of(each) != SECRET, each.kind, each.id)):
-        names[each.kind].append(each.name if kind_of(holder) == NAMESPACE else each.id)
+    sizes = {identity_of(each): dig(each, "spec", "resources", "requests", "storage") for each in held}
+    for each in sorted(sizes, key=lambda each: (kind_of(each) != CLAIM, kind_of(each) != SECRET, each.kind, each.id)):
+        name = each.name if kind_of(holder) == NAMESPACE else each.id
+        names[each.kind].append(f"{name} of {sizes[each]}" if sizes[each] else name)
     listing = ", ".join(
         f"{len(some)} {kind} ({', '.join(some[:_NAMED_AT_MOST])}{', ...' if some[_NAMED_AT_MOST:] else ''})"
         for kind, some in names.items()

@@ -76,6 +76,6 @@ async def _autoscalers(
 def unresized_claims(objects: Sequence[Planned]) -> Iterator[Diagnostic]:
     for change, declaration, _ in objects:
         is_replaced = change.action is Action.REPLACE and change.identity and kind_of(change.identity) == STATEFUL_SET
-        if is_replaced and dig(change.live, "spec", "volumeClaimTemplates"):
+        if is_replaced and not change.leaves_pods and dig(change.live, "spec", "volumeClaimTemplates"):
             detail = "A claim template applies only to claims made after this. Resize or delete the others yourself."
             yield declaration.warning(f"The claims of {change.identity} stay as they are", detail)

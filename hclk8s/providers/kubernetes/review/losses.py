@@ -7,7 +7,7 @@ from hclk8s.engine.model.changes import DELETING, Action
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.run.context import RunContext
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
-from hclk8s.providers.kubernetes.blocks.stakes import loss_of
+from hclk8s.providers.kubernetes.blocks.stakes import loss_in
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
 from hclk8s.providers.kubernetes.review.describers import Describers, Description, descriptions
 
@@ -31,7 +31,7 @@ def note_losses(changes: Sequence[ObjectChange], planning: ClusterPlanning, surv
     for change in changes:
         if change.action not in DELETING or (record := change.record) is None:
             continue
-        loss = loss_of(record, change.live, successors.get(id(change)))
+        loss = loss_in(change, successors.get(id(change)))
         if not record.is_patch:
             loss = loss._replace(other_workspace=planning.workspace_holding(record.uid))
         # An object that is replaced under its own name is its own block's, whatever else may describe it.

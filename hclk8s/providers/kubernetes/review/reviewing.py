@@ -10,10 +10,13 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
 from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
+from hclk8s.providers.kubernetes.review.consumers import stale_consumers
 from hclk8s.providers.kubernetes.review.containers import collateral, made_again
+from hclk8s.providers.kubernetes.review.definitions import definition_breaks
 from hclk8s.providers.kubernetes.review.dry_runs import DryRunReview
 from hclk8s.providers.kubernetes.review.hazards import duplicates, replica_fights, unresized_claims
 from hclk8s.providers.kubernetes.review.overlaps import contradictions, undone_patches
+from hclk8s.providers.kubernetes.review.selectors import downtime, lost_selections
 
 
 async def review_plan(draft: PlanDraft, planning: ClusterPlanning) -> dict[InstanceAddress, Reason]:
@@ -36,6 +39,8 @@ async def review_plan(draft: PlanDraft, planning: ClusterPlanning) -> dict[Insta
     if not draft.errors:
         planning.run.warnings += [*warnings, *unresized_claims(planning.objects)]
         planning.run.warnings += [*await replica_fights(planning), *contradictions(planning.objects)]
+        planning.run.warnings += [*downtime(planning.objects), *lost_selections(planning.objects)]
+        planning.run.warnings += [*await definition_breaks(planning.objects), *await stale_consumers(planning)]
     return again | undone_patches(planning.objects)
 
 
