@@ -1,12 +1,19 @@
 """hclk8s alone, on the kinds of work whose cost could grow faster than they do."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import yaml
+
+from benchmarks.latency import delayed
 from benchmarks.measuring import Measure
 from benchmarks.rig import APPLY, PLAN, Rig
 from benchmarks.side_by_side import APPS, written
+from tests.support.backends import SERVERS
 from tests.support.proxy import FaultProxy
 
 LATENCY = 0.05
@@ -14,7 +21,7 @@ LATENCY = 0.05
 
 class Case(NamedTuple):
     work: str
-    apply: Measure
+    apply: Measure | None
     plan: Measure
 
 
@@ -25,8 +32,21 @@ def _config_map(label: str, name: str, namespace: str = '"default"', data: str =
     )
 
 
-def _definition(number: int) -> dict[str, object]:
-    schema = {"type": "object", "properties": {"spec": {"type": "object", "properties": {"size": {"type": "integer"}}}}}
+def _described(depth: int) -> dict[str, object]:
+    """A schema with six fields at each level, and descriptions as long as an operator's."""
+    description = "What this field is for, when it takes effect, and what happens if it is left out.\nIt is optional."
+    if not depth:
+        return {"type": "string", "description": description}
+    return {
+        "type": "object",
+        "description": description,
+        "properties": {f"field{n}": _described(depth - 1) for n in range(6)},
+    }
+
+
+def _definition(number: int, **more_fields: object) -> dict[str, object]:
+    spec = {"type": "object", "properties": {"size": {"type": "integer"}, **more_fields}}
+    schema = {"type": "object", "properties": {"spec": spec}}
     group = f"group{number}.example.test"
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -56,35 +76,30 @@ resource "kubernetes_manifest" "widget" {{
 
 
 def _apply_and_plan(rig: Rig, work: str, main: str) -> Case:
-    folder = rig.folder("case", main)
-    return Case(work, rig.hclk8s(folder, *APPLY), rig.median(lambda _: rig.hclk8s(folder, *PLAN)))
+    return _measured(rig, work, rig.folder("case", main))
+
+
+def _measured(rig: Rig, work: str, folder: Path, variables: Mapping[str, object] | None = None) -> Case:
+    run = partial(rig.hclk8s, folder, variables=variables)
+    return Case(work, run(*APPLY), rig.median(lambda _: run(*PLAN)))
 
 
 def large(rig: Rig) -> Iterator[Case]:
     folder = written(rig, "case", 10 * APPS)
-    yield Case(
-        "The workload ten times over: 10,100 objects",
-        rig.hclk8s(folder, *APPLY),
-        rig.median(lambda _: rig.hclk8s(folder, *PLAN)),
-    )
+    yield _measured(rig, "The workload ten times over: 10,100 objects", folder)
 
 
 def distant(rig: Rig) -> Iterator[Case]:
     folder = written(rig, "case", APPS)
     with FaultProxy(rig.sandbox, rig.folder("proxy"), LATENCY) as proxy:
-        applied = rig.hclk8s(folder, *APPLY, kubeconfig=proxy.kubeconfig)
-        planned = rig.median(lambda _: rig.hclk8s(folder, *PLAN, kubeconfig=proxy.kubeconfig))
-    yield Case("The workload, with 50 ms added to each request", applied, planned)
+        work = "The workload, with 50 ms added to each request"
+        yield _measured(rig, work, folder, {"KUBECONFIG": proxy.kubeconfig})
 
 
 def in_cluster(rig: Rig) -> Iterator[Case]:
     folder = written(rig, "case", 10 * APPS)
     (folder / "backend.tf").write_text('terraform {\n  backend "kubernetes" {\n    secret_suffix = "bench"\n  }\n}\n')
-    yield Case(
-        "The same, with its state in the cluster",
-        rig.hclk8s(folder, *APPLY),
-        rig.median(lambda _: rig.hclk8s(folder, *PLAN)),
-    )
+    yield _measured(rig, "The same, with its state in the cluster", folder)
 
 
 def for_each_and_busy(rig: Rig) -> Iterator[Case]:
@@ -133,13 +148,40 @@ def rollouts(rig: Rig) -> Iterator[Case]:
     folder = written(rig, "case", APPS)
     for file in folder.glob("*.tf"):
         file.write_text(file.read_text().replace("wait_for_rollout = false", "wait_for_rollout = true"))
-    yield Case(
-        "The workload, waiting for 200 rollouts",
-        rig.hclk8s(folder, *APPLY),
-        rig.median(lambda _: rig.hclk8s(folder, *PLAN)),
-    )
+    yield _measured(rig, "The workload, waiting for 200 rollouts", folder)
 
 
+def operator(rig: Rig) -> Iterator[Case]:
+    main = """
+resource "kubernetes_manifest" "definition" {
+  for_each = fileset(path.module, "*.yaml")
+  manifest = yamldecode(file(each.key))
+}
+"""
+    folder = rig.folder("case", main)
+    for number in range(50):
+        (folder / f"{number}.yaml").write_text(yaml.safe_dump(_definition(number, more=_described(4))))
+    work = f"50 CRDs in YAML, of {(folder / '0.yaml').stat().st_size / 1000:.0f} kB each"
+    yield Case(f"{work}, before they exist", None, rig.hclk8s(folder, "plan"))
+    yield _measured(rig, work, folder)
+
+
+def backends(rig: Rig) -> Iterator[Case]:
+    yield _measured(rig, "The workload, with a local state", written(rig, "case", APPS))
+    for name in ("s3", "gcs", "azurerm", "pg", "http"):
+        rig.new_cluster()
+        folder = written(rig, "case", APPS)
+        with SERVERS[name](rig.folder("server")) as place_for:
+            place = place_for("bench")
+            (port,) = set(re.findall(r"127\.0\.0\.1:(\d+)", repr(place)))
+            with delayed(int(port), LATENCY) as far_port:
+                (folder / "backend.tf").write_text(place.block.replace(f":{port}", f":{far_port}"))
+                variables = {key: value.replace(f":{port}", f":{far_port}") for key, value in place.environ.items()}
+                yield _measured(rig, f"The same in `{name}`, 50 ms away", folder, variables)
+
+
+#: The backends come last, since their SDKs swell this process and with it every reading of memory.
 CASES: Mapping[str, Callable[[Rig], Iterator[Case]]] = {
-    each.__name__: each for each in (large, in_cluster, distant, for_each_and_busy, spread, custom, chain, rollouts)
+    each.__name__: each
+    for each in (large, in_cluster, distant, for_each_and_busy, spread, custom, chain, rollouts, operator, backends)
 }

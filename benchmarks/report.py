@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.growth import Case
 from benchmarks.measuring import Measure
 from benchmarks.side_by_side import Row
+from benchmarks.tenfold import Pair
 from hclk8s.base.wording import counted
 
 _COLOURS = {"hclk8s": "#1a7f5a", "OpenTofu": "#b7791f", "kubectl": "#5470a8"}
@@ -38,7 +39,14 @@ def side_by_side_table(rows: Sequence[Row]) -> str:
 
 def growth_table(cases: Sequence[Case]) -> str:
     lines = ([case.work, _cell(case.apply), _cell(case.plan)] for case in cases)
-    return _table(["Work", "First apply (one run)", "Plan, nothing changed"], *lines)
+    return _table(["Work", "First apply (one run)", "Plan"], *lines)
+
+
+def tenfold_table(pairs: Sequence[Pair]) -> str:
+    lines = (
+        [work, _cell(small), _cell(large), f"{large.seconds / small.seconds:.1f} times"] for work, small, large in pairs
+    )
+    return _table(["Work (one run)", "That much", "Ten times as much", "Time grows"], *lines)
 
 
 def conditions(runs: int) -> str:
@@ -72,7 +80,7 @@ def chart(rows: Sequence[Row]) -> str:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{top}"',
             '  font-family="sans-serif" font-size="13">',
             '<rect width="100%" height="100%" fill="white"/>',
-            '<text x="12" y="24" font-weight="bold">Seconds, for 1,010 objects unless it says 6</text>',
+            '<text x="12" y="24" font-weight="bold">Seconds, for 1,010 objects unless it says otherwise</text>',
             *parts,
             "</svg>\n",
         ]

@@ -2,15 +2,21 @@
 
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from benchmarks.measuring import Measure, measure, median_of, requests_in
 from hclk8s.sandbox.control import Sandbox
 from tests.support.commands import Kubectl, Tofu, environment
+from tests.support.plugins import AWS, HELM_3, SMALL, plugin_flags
 
 PLAN = ("plan", "-detailed-exitcode", "-input=false", "-no-color")
 APPLY = ("apply", "-auto-approve", "-input=false", "-no-color")
+
+#: Keeps cloud SDKs from looking for a metadata server.
+_OFFLINE = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}
+
+Program = Callable[..., Measure]
 
 
 class Rig:
@@ -37,14 +43,18 @@ class Rig:
     def median(self, run: Callable[[int], Measure]) -> Measure:
         return median_of([run(number) for number in range(self.runs)])
 
-    def hclk8s(self, folder: Path, *args: object, kubeconfig: Path | None = None) -> Measure:
-        variables = {"KUBECONFIG": kubeconfig or self.sandbox.kubeconfig, "XDG_CACHE_HOME": self.cache}
-        return measure([Path(sys.executable).with_name("hclk8s"), *args], folder, environment(variables), self._count)
+    def hclk8s(self, folder: Path, *args: object, variables: Mapping[str, object] | None = None) -> Measure:
+        env = environment(_OFFLINE, {"KUBECONFIG": self.sandbox.kubeconfig, "XDG_CACHE_HOME": self.cache}, variables)
+        return measure([Path(sys.executable).with_name("hclk8s"), *args], folder, env, self._count)
+
+    def initialise(self, folder: Path) -> None:
+        """Install the folder's plugins. Both programs then use the same ones."""
+        self._tofu(folder, "init", "-input=false", *plugin_flags(SMALL, HELM_3, AWS))
 
     def tofu(self, folder: Path, *args: object) -> Measure:
         if not (folder / ".terraform").exists():
             self._tofu(folder, "init", "-input=false")
-        return measure([self._tofu.program, *args], folder, environment(self._tofu.variables), self._count)
+        return measure([self._tofu.program, *args], folder, environment(_OFFLINE, self._tofu.variables), self._count)
 
     def kubectl(self, folder: Path, *args: object) -> Measure:
         command = [self._kubectl.program, f"--kubeconfig={self.sandbox.kubeconfig}", f"--cache-dir={self.root}/kube"]

@@ -1,17 +1,14 @@
 """The same work done by hclk8s, by OpenTofu with the provider, and by kubectl."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import workload
 from benchmarks.measuring import Measure
-from benchmarks.rig import APPLY, PLAN, Rig
+from benchmarks.rig import APPLY, PLAN, Program, Rig
 
 APPS = 200
-
-Program = Callable[..., Measure]
 
 
 class Row(NamedTuple):
