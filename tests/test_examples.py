@@ -17,6 +17,7 @@ MADE = {
     "helm": ["--namespace=helm-example", "deployment/web", "secret/web"],
     "library": ["--namespace=shop", "deployment/web", "statefulset/db", "ingress/web", "networkpolicy/db"],
     "teams": ["--namespace=team-payments", "resourcequota/team", "rolebinding/editors", "namespace/team-search"],
+    "tested-module": ["service/tested-web"],
     "web-app": ["--namespace=web-app", "deployment/web", "secret/web", "horizontalpodautoscaler/web"],
 }
 

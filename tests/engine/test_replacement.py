@@ -58,12 +58,13 @@ def test_nothing_is_replaced_by_an_object_that_the_server_would_refuse(folder):
     assert "rejects" in folder.edit("{ a =", '{ "not a key" =').refusal()
 
 
-def test_a_grown_claim_template_replaces_the_stateful_set(folder, live):
+def test_a_shrunk_claim_template_replaces_the_stateful_set(folder, live):
     folder.write(deployment(spec=TEMPLATE).replace("deployment", "stateful_set")).settle()
-    assert folder.edit("1Gi", "3Gi").actions() == {"kubernetes_stateful_set_v1.web": "replace"}
+    assert folder.edit("1Gi", "500Mi").actions() == {"kubernetes_stateful_set_v1.web": "replace"}
     assert "stay as they are" in folder.warnings()
     folder.settle()
-    assert live("statefulset")["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"] == "3Gi"
+    [template] = live("statefulset")["spec"]["volumeClaimTemplates"]
+    assert template["spec"]["resources"]["requests"]["storage"] == "500Mi"
 
 
 def test_a_claim_is_replaced_only_when_asked(folder, live):

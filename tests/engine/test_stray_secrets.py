@@ -5,7 +5,8 @@ import json
 import pytest
 
 from hclk8s.cli.json_views.plan import plan_json
-from hclk8s.cli.views.plan import detail_lines
+from hclk8s.cli.views.folding import Detail
+from hclk8s.cli.views.plan import detail_parts
 from hclk8s.engine.model.options import Mode, PlanOptions
 from tests.support.blocks import deployment, manifest
 
@@ -16,7 +17,8 @@ MODES = pytest.mark.parametrize("mode", list(Mode))
 def everything_shown(folder, mode):
     with folder.project() as project:
         plan = project.plan(PlanOptions(mode=mode, describe=True))
-        return "\n".join([*detail_lines(plan), json.dumps(plan_json(plan, project.configuration))])
+        lines = [line for detail in Detail for part in detail_parts(plan, detail) for line in part]
+        return "\n".join([*lines, json.dumps(plan_json(plan, project.configuration))])
 
 
 @MODES

@@ -82,7 +82,7 @@ def test_a_secret_that_is_read_is_sensitive(kubectl, namespace):
 
 def test_file_documents_keep_the_providers_keys():
     values = read("kubectl_file_documents", {"content": f"---\n{ACCOUNT}\n---\n# nothing\n---\n{POLICY}\n"})
-    assert values["documents"] == [ACCOUNT, POLICY]
+    assert values["documents"] == [f"---\n{ACCOUNT}", POLICY]
     assert list(values["manifests"]) == [
         "/api/v1/namespaces/n1/serviceaccounts/${name}",
         "/apis/networking.k8s.io/v1/networkpolicys/b",

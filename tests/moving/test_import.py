@@ -95,7 +95,7 @@ def test_a_name_binds_every_block_that_describes_it_and_lists_the_rest(folder, b
     folder.write(config_map() + manifest("account", "v1", "ServiceAccount", "", "web") + deployment())
     outcome = take(folder, "NS/web")
     assert addresses(outcome) == [ADDRESS, "kubernetes_deployment_v1.web", "kubernetes_manifest.account"]
-    assert outcome.file is None
+    assert not outcome.files
     assert f"--kind would write one: Secret {folder.namespace}/web" in "".join(outcome.omissions())
     assert addresses(take(folder, "NS/web", kinds=("secrets",))) == ["kubernetes_secret_v1.web"]
 

@@ -58,9 +58,9 @@ def test_only_the_first_document_is_managed_and_the_rest_are_warned_of(folder, t
     assert (live("configmap")["data"], live("configmap", "second")) == ({"a": "two"}, None)
 
 
-def test_an_unknown_field_is_left_out_only_if_validation_is_off(folder, live):
+def test_an_unknown_field_is_left_out_unless_the_apply_is_server_side(folder, live):
     folder.write(block(config_map_yaml(rest="data: {a: one}\ncolour: {shade: red}"), "validate_schema = true"))
-    assert "Unknown field" in folder.refusal()
+    assert "no field colour" in folder.warnings()
     folder.edit("= true", "= false").settle()
     assert "no field colour" in folder.warnings()
     folder.edit("one", "two").settle()

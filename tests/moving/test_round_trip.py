@@ -103,7 +103,8 @@ def test_round_trip(second_sandbox, tmp_path_factory, seed, typed, verb):
     assert len(outcome.imported) == len(objects) - 1, outcome.omissions()
     assert not [(each.address, each.before, each.after) for each in folder.plan().changes if each.is_visible]
 
-    outcome.file.write_text(outcome.text.replace("first-stage", "second-stage"))
+    for name, text in outcome.files.items():
+        (folder.path / name).write_text(text.replace("first-stage", "second-stage"))
     assert not folder.attempt(wait=False).errors
     for before, after in zip(originals, read(kubectl, objects), strict=True):
         assert after.get("spec") == before.get("spec"), label(before)

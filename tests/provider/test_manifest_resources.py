@@ -169,7 +169,9 @@ def test_a_field_manager_is_named_and_can_refuse_conflicts(folder, live, by_hand
     "block",
     [
         manifest("web", "apps/v1", "Deployment", WORKLOAD.replace("replicas", "replica")),
-        yaml_block("{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replica: 1}}"),
+        yaml_block("{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replica: 1}}").replace(
+            " yaml_body", " server_side_apply = true\n yaml_body"
+        ),
     ],
     ids=["kubernetes_manifest", "kubectl_manifest"],
 )

@@ -110,7 +110,7 @@ def test_a_linked_state_stays_a_link(path, tmp_path):
 
 def test_a_folder_that_cannot_be_made_is_found_at_the_lock(path):
     path.parent.write_text("a file")
-    with pytest.raises(DiagnosticError, match="Cannot write the state"), LocalStore(path).lock("apply"):
+    with pytest.raises(DiagnosticError, match="Cannot lock the state"), LocalStore(path).lock("apply"):
         pytest.fail("the lock was granted")
 
 

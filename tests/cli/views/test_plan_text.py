@@ -231,10 +231,10 @@ def test_other_peoples_text_cannot_act_on_the_terminal_or_pass_for_ours(shown):
 def test_markdown_keeps_every_value_inside_its_code_block():
     evil = "a\n```\n# heading\n`````\n</details>\n"
     text = plan_markdown(plan_of(change(Action.CREATE, after={"x": evil}), warnings=[warning("Careful", evil)]))
-    outside = re.sub(r"^(`{6})\w+\n.*?\n\1$", "CODE", text, flags=re.S | re.M)
+    outside = re.sub(r"^(`{3,})\w+\n.*?\n\1$", "CODE", text, flags=re.S | re.M)
     assert outside.split("\n\n") == [
         "### Plan: 1 to add, 0 to change, 0 to destroy.",
-        *("<details open><summary>Details</summary>", "CODE", "</details>", "#### Warnings", "CODE"),
+        *("CODE", "#### Warnings", "CODE", "<details open><summary>Details</summary>", "CODE", "</details>"),
     ]
     assert '\n+   resource "kubernetes_pod" "a" {' in text
 
