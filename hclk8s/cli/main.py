@@ -88,7 +88,7 @@ def main_as_tofu() -> NoReturn:
 
 def main(*, as_tofu: bool = False) -> NoReturn:
     # A run builds many small objects and frees few, so the collector would mostly search in vain.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000, 50, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # The caller closed it.

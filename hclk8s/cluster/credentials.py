@@ -11,7 +11,6 @@ from urllib.parse import quote
 from kubernetes.client.configuration import Configuration
 from kubernetes.config.config_exception import ConfigException
 
-from hclk8s.cluster.exec_plugin import run_plugin
 from hclk8s.cluster.kubeconfig import Entry
 from hclk8s.cluster.target import Target
 from hclk8s.cluster.tls import KeyPair, client_key_pair
@@ -61,6 +60,8 @@ class Credentials:
             return self._current
 
     def _fetch(self) -> Credential:
+        from hclk8s.cluster.exec_plugin import run_plugin
+
         user = self._target.user
         pair, renew_at, authorization = self._pair, math.inf, ""
         if any(key in user for key in _LOADER_KEYS):

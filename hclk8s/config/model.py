@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import Mode, ResourceAddress, Target
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.syntax import Attribute, Body, Expression, Traversal
@@ -38,7 +39,7 @@ class ProviderName(NamedTuple):
         return f"{self.name}.{self.alias}" if self.alias else self.name
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Condition:
     """A validation, precondition, postcondition or assertion, as `kind` says."""
 
@@ -47,7 +48,7 @@ class Condition:
     error_message: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Variable:
     name: str
     span: Span
@@ -64,7 +65,7 @@ class Variable:
     validations: tuple[Condition, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class OutputBlock:
     name: str
     span: Span
@@ -77,7 +78,7 @@ class OutputBlock:
     preconditions: tuple[Condition, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Lifecycle:
     prevent_destroy: bool = False
     create_before_destroy: bool = False
@@ -90,7 +91,7 @@ class Lifecycle:
     span: Span | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Resource:
     mode: Mode
     type: str
@@ -112,7 +113,7 @@ class Resource:
         return self.lifecycle.enabled
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class ModuleCall:
     name: str
     span: Span
@@ -129,7 +130,7 @@ class ModuleCall:
     provider_keys: Mapping[ProviderName, Expression]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Provider:
     name: ProviderName
     span: Span
@@ -144,7 +145,7 @@ class Provider:
         return not self.body.attributes and not self.body.blocks
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class RequiredProvider:
     source: str
     version: str
@@ -157,21 +158,21 @@ class RequiredProvider:
         return self.source.rpartition("/")[2]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Backend:
     type: str
     body: Body
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Moved:
     source: Target
     destination: Target
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Removed:
     target: Target
     destroy: bool
@@ -195,7 +196,7 @@ class KeyedName(NamedTuple):
     key: Expression | None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class ImportBlock:
     # The destination without its keys, and the steps that give them.
     resource: Target
@@ -206,7 +207,7 @@ class ImportBlock:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Check:
     name: str
     span: Span
@@ -242,7 +243,7 @@ class Module:
         return required.source if required else local_name
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Configuration:
     """A root folder and all the modules that it calls, by the names of the calls; callers come first."""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from hclk8s.base.immutable import immutable
 from hclk8s.hcl.types import Type
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class AttributeSchema:
     """An attribute that is neither required nor optional can only be read."""
 
@@ -20,7 +21,7 @@ class AttributeSchema:
     write_only: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class NestedSchema:
     """A `single` block, such as `timeouts`, reads as an object and not as a list of them."""
 
@@ -30,7 +31,7 @@ class NestedSchema:
     single: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class BlockSchema:
     attributes: Mapping[str, AttributeSchema] = field(default_factory=dict)
     blocks: Mapping[str, NestedSchema] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
+from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.config.decode import Arguments, decode
 from hclk8s.config.schema import BlockSchema
@@ -133,7 +134,7 @@ class Unavailable(Exception):
     """The provider cannot run this block here. The engine goes on, and reports all such blocks in one message."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Survey:
     """A walk that contacted nothing."""
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from hclk8s.base.immutable import immutable
 
-@dataclass(frozen=True, slots=True)
+
+@immutable()
 class Source:
     """A text that was parsed, under the name that the user knows it by."""
 

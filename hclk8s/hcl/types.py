@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from typing import Any, ClassVar
+
+from hclk8s.base.immutable import immutable
 
 
 class Type:
@@ -38,7 +40,7 @@ BOOL = PrimitiveType("bool")
 ANY = PrimitiveType("any")
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class CollectionType(Type):
     element: Type
     kind: ClassVar[str]
@@ -62,7 +64,7 @@ class MapType(CollectionType):
     kind = "map"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class TupleType(Type):
     elements: tuple[Type, ...]
 
@@ -70,7 +72,7 @@ class TupleType(Type):
         return "tuple"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class ObjectType(Type):
     """`optional` maps each attribute that may be omitted to its default, which is None if it has none."""
 

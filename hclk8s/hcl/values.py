@@ -15,6 +15,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
+from hclk8s.base.immutable import immutable
 from hclk8s.hcl.limits import MAX_NESTING, check_elements, nested_too_deeply
 from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_significant
 from hclk8s.hcl.types import ANY, ListType, MapType, ObjectType, SetType, Type, type_of, without_optional
@@ -86,7 +87,7 @@ class ObjectValue(dict[str, Value]):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class TypedNull:
     """A null on its way to where types are unified. No expression has one as its value."""
 

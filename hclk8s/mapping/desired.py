@@ -1,12 +1,13 @@
 """What a block asks for: an API object, and how to write it and wait for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from hclk8s.base.immutable import immutable
 from hclk8s.mapping.objects import ApiObject, ApiPath
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Wait:
     """What must all hold before a written object counts as done."""
 
@@ -20,7 +21,7 @@ class Wait:
     fields: tuple[tuple[ApiPath, str], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Timeouts:
     """Seconds to wait. No `delete` means that a deletion is not waited for."""
 
@@ -29,7 +30,7 @@ class Timeouts:
     delete: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Desired:
     #: Plain JSON with no marks; `Unknown` stands wherever a value is not known yet.
     object: ApiObject

@@ -33,7 +33,6 @@ from hclk8s.operations.runs.functions import ProviderFunctions
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import hosting, is_replaced, offline_support
 from hclk8s.operations.runs.ownership import Ownership
-from hclk8s.operations.runs.requirements import Requirement, required_plugins
 from hclk8s.operations.runs.routing import Routing, Surroundings
 from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.kubernetes.access.connections import Connections
@@ -43,12 +42,12 @@ from hclk8s.state.backends.workspaces import current_workspace, holders_elsewher
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.model import State
 from hclk8s.state.store import Store
-from hclk8s.state.terraform.finding import OutOfReach, find_terraform_state, refuse_leftover_state
-from hclk8s.state.terraform.format import TerraformState
 
 if TYPE_CHECKING:
     from hclk8s.operations.runs.rehearsal import Rehearsal
+    from hclk8s.operations.runs.requirements import Requirement
     from hclk8s.plugins.installed import InstalledPlugins
+    from hclk8s.state.terraform.format import TerraformState
 
 
 class Project:
@@ -142,6 +141,8 @@ class Project:
 
     @cached_property
     def terraform(self) -> TerraformState | None:
+        from hclk8s.state.terraform.finding import OutOfReach, find_terraform_state
+
         try:
             return find_terraform_state(self.configuration, self.workspace, **self.access)
         except OutOfReach as failure:
@@ -162,6 +163,7 @@ class Project:
 
     @cached_property
     def plugins(self) -> InstalledPlugins:
+        from hclk8s.operations.runs.requirements import Requirement
         from hclk8s.plugins.installed import InstalledPlugins
         from hclk8s.plugins.process import Launch
 
@@ -190,6 +192,8 @@ class Project:
 
     @cached_property
     def _requirements(self) -> Mapping[ProviderSource, Requirement]:
+        from hclk8s.operations.runs.requirements import required_plugins
+
         return required_plugins(self.configuration, (), self.plugins.resolved)
 
     @contextmanager
@@ -213,6 +217,8 @@ class Project:
         if stored.exists:
             return stored
         if self.terraform is None:
+            from hclk8s.state.terraform.finding import refuse_leftover_state
+
             refuse_leftover_state(self.configuration, self.workspace, **self.access)
             return stored
         from hclk8s.operations.import_export.takeover import taken_over

@@ -1,10 +1,11 @@
 """What a sandbox keeps in its folder."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from hclk8s.base.immutable import immutable
 
-@dataclass(frozen=True)
+
+@immutable(slots=False)
 class Layout:
     folder: Path
 

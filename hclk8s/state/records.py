@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Hashable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple, Self, TypeAlias
 
+from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.values import ValuePath
 from hclk8s.mapping.objects import ApiObject, Identity
@@ -24,7 +25,7 @@ class Status(StrEnum):
     TAINTED = "tainted"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Record:
     """The part that the engine reads, whatever the provider."""
 
@@ -102,7 +103,7 @@ class Takeover(NamedTuple):
     sensitive_arguments: tuple[ValuePath, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@immutable(kw_only=True)
 class ObjectRecord(Record):
     """A Kubernetes object, or a patch, which owns some fields of one."""
 
@@ -155,7 +156,7 @@ class ObjectRecord(Record):
         return replace(self, returned={}, sensitive=tuple(dict.fromkeys(sensitive)), status=intent.status)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@immutable(kw_only=True)
 class RequestRecord(Record):
     """A token or signing request, with the cluster's answer."""
 
@@ -171,7 +172,7 @@ class RequestRecord(Record):
         return self.name
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@immutable(kw_only=True)
 class BuiltinRecord(Record):
     """A `terraform_data` or a `null_resource`."""
 
@@ -183,7 +184,7 @@ class BuiltinRecord(Record):
         return self.instance_id
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@immutable(kw_only=True)
 class PluginRecord(Record):
     """A resource that is stored whole, as Terraform stores it, secrets included."""
 

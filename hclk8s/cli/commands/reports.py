@@ -9,8 +9,6 @@ from hclk8s import Applied, Plan
 from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.views.folding import Detail
 from hclk8s.cli.views.plan import is_in_doubt, show_plan
-from hclk8s.cli.views.progress import progress
-from hclk8s.cli.views.summary import show_applied
 from hclk8s.engine.model.events import Listener
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.operations.project import Project
@@ -46,9 +44,13 @@ class Report:
         self._terminal.out(["", f"Saved the plan to {path}. To perform exactly these actions:", f"  {command}"])
 
     def progress(self, plan: Plan) -> AbstractContextManager[Listener]:
+        from hclk8s.cli.views.progress import progress
+
         return progress(self._terminal, plan)
 
     def applied(self, applied: Applied, *, destroying: bool) -> None:
+        from hclk8s.cli.views.summary import show_applied
+
         self._invocation.report([*applied.warnings, *applied.errors])
         show_applied(self._terminal, applied, destroying)
 

@@ -1,10 +1,10 @@
 """What a run tells its caller while it works. Events arrive on one thread."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress
 
 
@@ -16,32 +16,32 @@ class Operation(StrEnum):
     WAIT = "wait"  # for a rollout that an earlier run left pending
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Connected:
     provider: str
     context: str
     server: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Notice:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Started:
     address: InstanceAddress
     operation: Operation
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Waiting:
     address: InstanceAddress
     operation: Operation
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Finished:
     address: InstanceAddress
     operation: Operation
@@ -49,13 +49,13 @@ class Finished:
     pending: bool = False  # written, and not waited for
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Failed:
     address: InstanceAddress
     operation: Operation
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Printed:
     """A line from a provisioner, or about it."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from hclk8s.base.immutable import immutable
 from hclk8s.hcl.calls import CallError, Function, Marks, Needs, Parameter
 from hclk8s.hcl.types import ANY, Type
 from hclk8s.hcl.values import Value
@@ -20,7 +21,7 @@ COLLECTION = Parameter(needs=Needs.OUTLINE, lifts=Marks.OUTER)
 UNTOUCHED = Parameter(nullable=True, needs=Needs.NOTHING, lifts=Marks.NONE)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Run:
     """What a function may need besides its arguments."""
 

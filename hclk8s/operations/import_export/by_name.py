@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
+from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, parse_provider_address
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity, did_you_mean, error
@@ -32,7 +33,7 @@ from hclk8s.state.model import State
 _LONGEST_STEM = 100
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Request:
     #: With no patterns, it is about the whole of the context's namespace.
     selection: Selection

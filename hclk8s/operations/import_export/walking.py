@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
+from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.model.changes import Change
@@ -25,7 +26,7 @@ from hclk8s.state.model import State
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Walked:
     planner: Planner
     planning: ClusterPlanning

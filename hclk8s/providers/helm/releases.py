@@ -6,11 +6,12 @@ import json
 import shlex
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from http import HTTPStatus
 from typing import Any
 
+from hclk8s.base.immutable import immutable
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.hcl.diagnostics import error
@@ -33,7 +34,7 @@ class NotInspectable(Exception):
         self.is_forbidden = is_forbidden
 
 
-@dataclass(frozen=True)
+@immutable(slots=False)
 class Revision:
     number: int
     status: str
@@ -48,7 +49,7 @@ class Revision:
         return (self.values, self.chart) == (other.values, other.chart)
 
 
-@dataclass(frozen=True)
+@immutable(slots=False)
 class History:
     reader: ClusterReader
     kind: Kind

@@ -1,20 +1,21 @@
 """The provider of Kubernetes objects, patches and requests. Each method hands over to the module for that job."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.schema import BlockSchema
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change
-from hclk8s.engine.model.consistency import refuse_departures
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason
-from hclk8s.engine.model.stored_arguments import NOT_STORED
 from hclk8s.engine.provider import Block, External, PlanDraft, PlanRequest, Provider, ProviderBlock, Reading, Result
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.reading import read_or_warn
@@ -24,40 +25,28 @@ from hclk8s.hcl.diagnostics import DiagnosticError, Severity, error
 from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.types import ANY, ListType
 from hclk8s.hcl.values import UNKNOWN, Value, is_known, mark, marked_paths
-from hclk8s.mapping.data_sources import QUERY_SOURCES
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.typed import TypedResource
 from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
 from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
-from hclk8s.providers.kubernetes.apply.deletions import delete
-from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
-from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
-from hclk8s.providers.kubernetes.apply.precheck import precheck
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
-from hclk8s.providers.kubernetes.blocks.data_sources import read_data_source
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check, declare
 from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.blocks.stakes import loss_in
-from hclk8s.providers.kubernetes.blocks.workloads import resize_claim
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.finishing import finish_change, note_awaited
 from hclk8s.providers.kubernetes.plan.objects import plan_object
-from hclk8s.providers.kubernetes.plan.orphans import plan_orphan
-from hclk8s.providers.kubernetes.plan.refreshing import refresh_object
 from hclk8s.providers.kubernetes.plan.replacing import refuse_invalid_successor
-from hclk8s.providers.kubernetes.requests.answers import answered_record, plan_request_change, request_attributes
-from hclk8s.providers.kubernetes.requests.issuing import issue, leaves_no_trace, opened, unopened
 from hclk8s.providers.kubernetes.review.consumers import plan_restart
 from hclk8s.providers.kubernetes.review.containers import note_swept
 from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
 from hclk8s.providers.kubernetes.review.losses import needs_survey, note_losses
 from hclk8s.providers.kubernetes.review.reviewing import last_warnings, review_plan
 from hclk8s.providers.kubernetes.stored.records import object_records
-from hclk8s.providers.kubernetes.stored.shown import stored_answer, stored_object
 from hclk8s.providers.kubernetes.stored.takeover import (
     correctly_scoped,
     masked_as_before,
@@ -66,6 +55,9 @@ from hclk8s.providers.kubernetes.stored.takeover import (
 )
 from hclk8s.state.model import Put
 from hclk8s.state.records import ObjectRecord, Record, RequestRecord
+
+if TYPE_CHECKING:
+    from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
 
 
 class KubernetesProvider(Provider):
@@ -126,12 +118,16 @@ class KubernetesProvider(Provider):
             self.run.warnings += [replace(each, severity=Severity.WARNING) for each in unchecked]
             return UNKNOWN
         if block.address.mode == "ephemeral":
+            from hclk8s.providers.kubernetes.requests.issuing import unopened
+
             return unopened(declaration)
         if block.address.type not in REQUEST_TYPES:
             self._validated[block.node][block.address] = await check(declaration, reader)
         return declaration.attributes(None)
 
     async def schema(self, block: Block) -> BlockSchema:
+        from hclk8s.mapping.data_sources import QUERY_SOURCES
+
         query = QUERY_SOURCES.get(block.address.type) if _is_read(block) else None
         if query:
             return query.schema
@@ -151,11 +147,15 @@ class KubernetesProvider(Provider):
         return declaration
 
     async def read(self, block: Block, *, after_change: bool) -> Reading:
+        from hclk8s.providers.kubernetes.blocks.data_sources import read_data_source
+
         return await read_data_source(block, self._reader(block), self.run, after_change=after_change)
 
     async def open(self, block: Block, *, after_change: bool) -> Value:
         if _is_read(block):
             return (await self.read(block, after_change=after_change)).value
+        from hclk8s.providers.kubernetes.requests.issuing import leaves_no_trace, opened, unopened
+
         declaration = await declare(block, self._reader(block))
         is_allowed = leaves_no_trace(declaration) or self.run.phase is Phase.APPLY
         if is_allowed and is_known(declaration.arguments) and not (after_change or self._reader(block).awaited):
@@ -168,6 +168,8 @@ class KubernetesProvider(Provider):
     async def refresh(self, request: PlanRequest) -> Change | External:
         if request.block.address.type in REQUEST_TYPES:
             return await super().refresh(request)
+        from hclk8s.providers.kubernetes.plan.refreshing import refresh_object
+
         return await self._plan(request, self.planning, refresh_object)
 
     async def _plan(
@@ -176,6 +178,8 @@ class KubernetesProvider(Provider):
         block = request.block
         declaration = await self._declare(block)
         if block.address.type in REQUEST_TYPES:
+            from hclk8s.providers.kubernetes.requests.answers import plan_request_change
+
             return plan_request_change(request, declaration)
         change = request.new_change(ObjectChange)
         draft = ObjectDraft(planning, self._reader(block), declaration, change, request.forced, request.import_id)
@@ -184,6 +188,8 @@ class KubernetesProvider(Provider):
 
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:
         if isinstance(record, ObjectRecord):
+            from hclk8s.providers.kubernetes.plan.orphans import plan_orphan
+
             return await plan_orphan(change, record, self.planning)
         change.before = change.prior_attributes = {}
         return change
@@ -227,6 +233,8 @@ class KubernetesProvider(Provider):
                 change.prior_attributes = masked_as_before(change.prior_attributes, change.record)
 
     async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
+        from hclk8s.providers.kubernetes.apply.precheck import precheck
+
         readers, ours = self.clusters.by_provider, object_changes(changes)
         for change in ours:
             if change.definition:
@@ -237,6 +245,8 @@ class KubernetesProvider(Provider):
         self.clusters.bind(self.run, is_saved=self._has_ordered)
 
     def order(self, edges: Edges) -> None:
+        from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
+
         ImpliedOrder(edges, dict(self.run.state.clusters)).add()
         self._has_ordered = True
 
@@ -259,17 +269,24 @@ class KubernetesProvider(Provider):
 
     @cached_property
     def _writer(self) -> ObjectWriter:
+        from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
+
         return ObjectWriter(self.run)
 
     async def apply(self, block: Block, change: Change) -> Result:
         reader, known = self._reader(block), change.arguments if is_known(change.arguments) else None
         declaration = await declare(block, reader, known)
         if known is None:
+            from hclk8s.engine.model.consistency import refuse_departures
+
             refuse_departures(change.arguments, declaration.arguments, block.node.resource.body)
             if not is_known(declaration.desired.object):
                 raise error("A value is still unknown", "It depends on something that this plan leaves out.")
         if isinstance(change, ObjectChange):
             return await self._writer.write(change, declaration, reader)
+        from hclk8s.providers.kubernetes.requests.answers import answered_record, request_attributes
+        from hclk8s.providers.kubernetes.requests.issuing import issue
+
         await self.run.workers.run(self.run.journal.confirm)
         record = answered_record(change, declaration, await issue(declaration, reader))
         self.run.journal.note(Put(record))
@@ -278,9 +295,13 @@ class KubernetesProvider(Provider):
     async def delete(self, clearance: Clearance, change: Change) -> Result:
         if not isinstance(record := clearance.record, ObjectRecord):
             return Result()
+        from hclk8s.providers.kubernetes.apply.deletions import delete
+
         reader = await self.clusters.home_of(record)
         keeps = isinstance(change, ObjectChange) and change.leaves_pods
         for name, size in change.grown_claims.items() if isinstance(change, ObjectChange) else ():
+            from hclk8s.providers.kubernetes.blocks.workloads import resize_claim
+
             await self.run.workers.run(self.run.journal.confirm)
             await reader.request(partial(resize_claim, record.identity.namespace, name, size))
         lingering = await delete(
@@ -295,11 +316,15 @@ class KubernetesProvider(Provider):
 
     @classmethod
     def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:
+        from hclk8s.providers.kubernetes.stored.shown import stored_answer, stored_object
+
         if isinstance(record, RequestRecord):
             return stored_answer(record)
         assert isinstance(record, ObjectRecord)
         value = stored_object(record, complete=complete)
         for path in marked_paths(value):
+            from hclk8s.engine.model.stored_arguments import NOT_STORED
+
             value = with_value(value, path, mark(dig(value, *path), [NOT_STORED]))
         return value
 

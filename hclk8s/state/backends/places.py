@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, cast
 from hclk8s.cluster.kinds import SECRET
 from hclk8s.mapping.objects import dig
 from hclk8s.state.backends.local import LocalStore
-from hclk8s.state.backends.secret_layout import WORKSPACE_ANNOTATION, Layout, heads_selector
 from hclk8s.state.backends.settings import (
     KUBERNETES,
     LOCAL,
@@ -101,12 +100,15 @@ class ClusterBackend(Backend):
         self.description = place_of(KUBERNETES, arguments, self.server)
 
     def store(self, workspace: str) -> Store:
+        from hclk8s.state.backends.secret_layout import Layout
         from hclk8s.state.backends.secret_store import SecretStore
 
         layout = Layout(self.namespace, self.suffix, check_workspace_name(workspace), self.arguments.get("labels", {}))
         return SecretStore(self.cluster, layout, self.sealing, notify=self._notify, on_lock=self.on_lock)
 
     def workspaces(self) -> list[str]:
+        from hclk8s.state.backends.secret_layout import WORKSPACE_ANNOTATION, heads_selector
+
         heads = self.cluster.list(SECRET, self.namespace, labels=heads_selector(self.suffix), metadata_only=True)
         return sorted(filter(None, (dig(head, "metadata", "annotations", WORKSPACE_ANNOTATION) for head in heads)))
 

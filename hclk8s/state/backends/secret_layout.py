@@ -12,9 +12,9 @@ import re
 import uuid
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from hclk8s.base.immutable import immutable
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.state.encryption.sealing import Sealing
 from hclk8s.state.format.current import (
@@ -68,7 +68,7 @@ def split(content: bytes) -> list[bytes]:
     return [packed[start : start + _PIECE_BYTES] for start in range(0, len(packed), _PIECE_BYTES)]
 
 
-@dataclass(frozen=True)
+@immutable(slots=False)
 class Layout:
     namespace: str
     suffix: str

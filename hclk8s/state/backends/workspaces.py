@@ -15,7 +15,6 @@ from hclk8s.state.backends.workdir import recall_workspace, remember_workspace
 from hclk8s.state.model import State
 from hclk8s.state.records import ObjectRecord
 from hclk8s.state.store import check_workspace_name
-from hclk8s.state.terraform.finding import terraform_workspaces
 from hclk8s.state.terraform.init import selected_workspace
 
 DEFAULT = "default"
@@ -27,6 +26,8 @@ def current_workspace(folder: Path, environ: Mapping[str, str]) -> str:
 
 
 def list_workspaces(configuration: Configuration, **access: Unpack[Access]) -> list[str]:
+    from hclk8s.state.terraform.finding import terraform_workspaces
+
     with closing(open_backend(configuration, access)) as backend:
         names = {*backend.workspaces(), *terraform_workspaces(configuration, **access)}
     return [DEFAULT, *sorted(names - {DEFAULT})]
@@ -69,6 +70,8 @@ def delete_workspace(
         raise error("The default workspace cannot be deleted")
     if name == current_workspace(configuration.folder, access["environ"]):
         raise error(f'Workspace "{name}" is the current one', "Select another before deleting it.")
+    from hclk8s.state.terraform.finding import terraform_workspaces
+
     with closing(open_backend(configuration, access)) as backend:
         if name not in (names := backend.workspaces()):
             if name in terraform_workspaces(configuration, **access):

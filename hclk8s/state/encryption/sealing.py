@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hclk8s.base.immutable import immutable
 from hclk8s.hcl.diagnostics import error
 
 _NONCE_BYTES = 12
@@ -47,7 +48,7 @@ class Passphrase:
         return next(fitting, None) or _text(json.dumps({"salt": _text(os.urandom(self.salt_length))} | wanted).encode())
 
 
-@dataclass(frozen=True)
+@immutable(slots=False)
 class AesGcm:
     passphrase: Passphrase
     aad: bytes = b""

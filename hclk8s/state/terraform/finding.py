@@ -26,7 +26,6 @@ from hclk8s.state.backends.settings import (
 from hclk8s.state.backends.workdir import read_optional, recall_backend
 from hclk8s.state.encryption.sealing import Sealing
 from hclk8s.state.remote.arguments import ARGUMENTS, READ_ONLY
-from hclk8s.state.remote.service import RequestFailed
 from hclk8s.state.store import check_workspace_name
 from hclk8s.state.terraform.format import TerraformState, parse_terraform_state
 
@@ -92,6 +91,8 @@ def _unless_overridden(configuration: Configuration, access: Access) -> Iterator
     backend_type = declared_type(configuration)
     if backend_type not in (LOCAL, KUBERNETES, *ARGUMENTS):
         raise OutOfReach(Diagnostic(f'Backend "{backend_type}" is not supported'))
+    from hclk8s.state.remote.service import RequestFailed
+
     try:
         yield
     except DiagnosticError as failure:

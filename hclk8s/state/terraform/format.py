@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple
 
+from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import (
     InstanceAddress,
     ModulePath,
@@ -51,7 +52,7 @@ class TerraformOutput(NamedTuple):
     sensitive: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class TerraformInstance:
     """An attribute of no fixed type, such as a manifest, is stored as `{"value": ..., "type": ...}`."""
 
@@ -67,7 +68,7 @@ class TerraformInstance:
     for_plugin: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class TerraformState:
     description: str
     lineage: str

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from difflib import get_close_matches
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, UnknownArgumentError
@@ -13,7 +12,6 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.hcl.evaluator import evaluate
 from hclk8s.hcl.values import is_known, unmark
 from hclk8s.mapping.catalog import Catalog
-from hclk8s.mapping.data_sources import QUERY_SOURCES
 from hclk8s.mapping.names import type_name_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.shape import ANY_SHAPE
@@ -172,6 +170,10 @@ async def _type_of(
 
 
 def _nearest_type(address: InstanceAddress, catalog: Catalog) -> str | None:
+    from difflib import get_close_matches
+
+    from hclk8s.mapping.data_sources import QUERY_SOURCES
+
     others = QUERY_SOURCES if address.mode == "data" else (*PATCH_TYPES, "kubernetes_manifest", "kubectl_manifest")
     # All names begin alike, which would make any two seem near.
     names = {name.removeprefix("kubernetes_"): name for name in (*catalog.type_names(), *others)}

@@ -1,10 +1,11 @@
 """The three-way comparison: what the configuration says, what was last applied, and what is live."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from hclk8s.base.immutable import immutable
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.server_defaults import without_defaults
@@ -40,7 +41,7 @@ from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.state.records import FieldPath, Inherited, ObjectRecord, Status
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Wanted:
     """A desired object, with its paths spelt by key."""
 

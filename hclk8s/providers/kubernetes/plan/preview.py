@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from hclk8s.base.immutable import immutable
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
@@ -47,7 +48,7 @@ _FIXED_AT_START = re.compile(
 _CLUSTER_IP: FieldPath = ("f:spec", "f:clusterIP")
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class UnverifiedWrite:
     """The server has not vouched for a write."""
 
@@ -57,7 +58,7 @@ class UnverifiedWrite:
     failure: DiagnosticError | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable()
 class Preview:
     comparison: Comparison
     after: ApiObject
