@@ -53,12 +53,12 @@ def _declared_blocks(field: Field, block: Block, value: Value, live: ApiObject |
     if not isinstance(value, list | dict):
         return mark(value and UNKNOWN, marks)
     found = None if live is None or field.path is None else dig(live, *field.path)
-    live_items = found if isinstance(found, list) else [found]
+    live_items = _LiveItems(field, block, found if isinstance(found, list) else [found])
     items = []
     for index, item in enumerate(value if isinstance(value, list) else [value]):
         item, item_marks = unmark(item)
         if isinstance(item, dict):
-            counterpart = _counterpart(field, block, item, index, live_items)
+            counterpart = live_items.made_by(item, index)
             if counterpart is None and (field.path is None or (live is not None and not changing)):
                 counterpart = {}
             item = read_block(block, item, counterpart, changing)
@@ -68,18 +68,27 @@ def _declared_blocks(field: Field, block: Block, value: Value, live: ApiObject |
     return mark(items, marks)
 
 
-def _counterpart(field: Field, block: Block, declared: Arguments, index: int, live_items: list[Any]) -> Any:
-    """The live item that a block made. A webhook may have put others before it."""
-    if field.spread or field.nesting is Nesting.SET:
-        return {}  # Their order is not the configuration's, and nothing in them is computed.
-    if not field.shape.keys:
-        return live_items[index] if index < len(live_items) else None
-    keys = {}
-    for api_name in field.shape.keys:
-        key = block.by_api_name[api_name]
-        if (value := unmark(declared.get(key.name))[0] or key.default) is not None:
-            keys[api_name] = str(value)
-    return next((item for item in live_items if item and all(str(item.get(k)) == v for k, v in keys.items())), None)
+class _LiveItems:
+    def __init__(self, field: Field, block: Block, items: list[Any]) -> None:
+        self._field, self._block, self._items = field, block, items
+        #: For each set of keys that a block gives, the first item with each of their values.
+        self._by_keys: dict[tuple[str, ...], dict[tuple[str, ...], Any]] = {}
+
+    def made_by(self, declared: Arguments, index: int) -> Any:
+        """The live item that a block made. A webhook may have put others before it."""
+        field, items = self._field, self._items
+        if field.spread or field.nesting is Nesting.SET:
+            return {}  # Their order is not the configuration's, and nothing in them is computed.
+        if not field.shape.keys:
+            return items[index] if index < len(items) else None
+        keys = {}
+        for api_name in field.shape.keys:
+            key = self._block.by_api_name[api_name]
+            if (value := unmark(declared.get(key.name))[0] or key.default) is not None:
+                keys[api_name] = str(value)
+        if (names := tuple(keys)) not in self._by_keys:
+            self._by_keys[names] = {tuple(str(each.get(name)) for name in names): each for each in items[::-1] if each}
+        return self._by_keys[names].get(tuple(keys.values()))
 
 
 def _live_blocks(field: Field, block: Block, found: Any) -> Value:

@@ -88,7 +88,7 @@ def provider_faults(root: Block, desired: Desired, live: ApiObject) -> list[tupl
 def align_sets(root: Block, api_object: ApiObject, live: ApiObject) -> ApiObject:
     """Shares all that it does not change with `api_object`."""
     aligned = api_object
-    for pair in _pairs(_Pair(root, api_object, live, (), ())):
+    for pair in _pairs(_Pair(root, api_object, live, (), ())) if _has_order(api_object) else ():
         for api_name, wanted in pair.wanted.items():
             if type(wanted) is not list or (found := pair.live.get(api_name)) == wanted or type(found) is not list:
                 continue
@@ -96,6 +96,13 @@ def align_sets(root: Block, api_object: ApiObject, live: ApiObject) -> ApiObject
             if field and _is_set(field) and is_known(wanted) and _members(wanted) == _members(found):
                 aligned = with_value(aligned, (*pair.wanted_at, api_name), found)
     return aligned
+
+
+def _has_order(tree: Any) -> bool:
+    """Whether any list in it has two items."""
+    if type(tree) is dict:
+        return any(_has_order(child) for child in tree.values() if type(child) is not str)
+    return isinstance(tree, list) and (len(tree) > 1 or any(map(_has_order, tree)))
 
 
 def _is_set(field: Field) -> bool:
@@ -138,9 +145,10 @@ def _pairs(pair: _Pair) -> Iterator[_Pair]:
 def _matches(field: Field, wanted: list[Any], live: list[Any]) -> Iterator[tuple[int, int]]:
     """The indexes of items that are the same item: by their keys if the list has any, or else by position."""
     keys = field.shape.keys
-    for index, item in enumerate(wanted):
-        for place in range(len(live)) if keys else range(index, min(index + 1, len(live))):
-            other = live[place]
-            if isinstance(item, dict) and isinstance(other, dict) and all(item.get(k) == other.get(k) for k in keys):
-                yield index, place
-                break
+
+    def named(items: list[Any]) -> list[tuple[object, int]]:
+        objects = ((index, item) for index, item in enumerate(items) if isinstance(item, dict))
+        return [(repr([item.get(key) for key in keys]) if keys else index, index) for index, item in objects]
+
+    first_places = dict(reversed(named(live)))
+    return ((index, first_places[name]) for name, index in named(wanted) if name in first_places)

@@ -3,7 +3,7 @@
 import pytest
 
 from hclk8s.mapping.catalog import Catalog
-from hclk8s.providers.kubernetes.diff.fields import MISSING, describe, lookup, merge, put, same, to_field_path, without
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, describe, lookup, merge, put, same, without
 from hclk8s.providers.kubernetes.diff.ownership import Owner
 from hclk8s.providers.kubernetes.diff.secrecy import scrubbed, sensitive_fields
 
@@ -16,14 +16,14 @@ def pod(*names, **spec):
 
 
 def test_a_path_follows_its_item_when_another_is_put_before_it():
-    path = to_field_path(("spec", "containers", 0, "name"), pod("app"), POD)
+    path = Index(pod("app"), POD).field_path(("spec", "containers", 0, "name"))
     assert lookup(pod("sidecar", "app"), path, POD) == "app"
     assert describe(path) == "spec.containers[name=app].name"
 
 
 def test_a_key_that_the_server_defaults_is_filled_in():
     tree = put(pod("app"), (*APP, "f:ports"), [{"containerPort": 80}], POD)
-    path = to_field_path(("spec", "containers", 0, "ports", 0), tree, POD)
+    path = Index(tree, POD).field_path(("spec", "containers", 0, "ports", 0))
     assert path[-1] == 'k:{"containerPort":80,"protocol":"TCP"}'
 
 

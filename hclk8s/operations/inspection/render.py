@@ -26,7 +26,7 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import SECRET
 from hclk8s.providers.kubernetes.blocks.needs import is_holder, needs_of
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
-from hclk8s.providers.kubernetes.diff.fields import to_api_path
+from hclk8s.providers.kubernetes.diff.fields import Index
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.state.model import State
@@ -135,8 +135,8 @@ def _withheld(declaration: Declaration) -> ApiObject:
     desired, shape = declaration.desired, declaration.shape
     shown, dropped = desired.object, []
     is_secret = shown["apiVersion"] == "v1" and shown["kind"] == SECRET[1]
-    for field in sensitive_fields((*desired.sensitive, *desired.write_only), desired.object, shape):
-        base = to_api_path(field, desired.object, shape)
+    fields = sensitive_fields((*desired.sensitive, *desired.write_only), desired.object, shape)
+    for base in map(Index(desired.object, shape).api_path, fields):
         for path, value in leaves(dig(desired.object, *base), base):
             leaf = _shape_at(shape, path)
             if isinstance(value, str) and leaf.type in ("string", "bytes", "any") and not leaf.schema.get("enum"):

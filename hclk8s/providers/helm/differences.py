@@ -19,6 +19,7 @@ from hclk8s.providers.kubernetes.blocks.sending import patch_between
 from hclk8s.providers.kubernetes.diff.differences import essence
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
+    Index,
     children,
     is_granular,
     lookup,
@@ -26,7 +27,6 @@ from hclk8s.providers.kubernetes.diff.fields import (
     put_all,
     same,
     shape_below,
-    to_api_path,
     without,
 )
 from hclk8s.providers.kubernetes.diff.ownership import Owner, owners_of
@@ -124,8 +124,9 @@ def difference(
     if old and old.live is None and not old.is_unreadable:
         before, drift = None, (Drift(()),) * old.is_missing
     elif old and old.live and old.can_be_repaired:
-        before = put_all(before, {path: lookup(old.live, path, shape) for path, _ in old.altered}, shape)
-        places = ((to_api_path(path, old.manifest.object, shape), owner) for path, owner in old.altered)
+        live, declared = Index(old.live, shape), Index(old.manifest.object, shape)
+        before = put_all(before, {path: live.at(path) for path, _ in old.altered}, shape)
+        places = ((declared.api_path(path), owner) for path, owner in old.altered)
         drift = tuple(Drift(place, *((owner.name, owner.time) if owner else ())) for place, owner in places)
     if (before is None and after is None) or (after is None and manifest.is_kept):
         return None

@@ -31,7 +31,7 @@ from hclk8s.providers.kubernetes.blocks.sending import conceding_stale_versions,
 from hclk8s.providers.kubernetes.blocks.waits import becomes_load_balancer, must_wait, wait_for
 from hclk8s.providers.kubernetes.blocks.workloads import disown_restart, orphaned_pods, restart, with_restart_of
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
-from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, same, to_api_path
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, same
 from hclk8s.providers.kubernetes.requests.issuing import generated_name
 from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.state.model import Put
@@ -117,7 +117,7 @@ class ObjectWriter:
                 path for path in ignored if not foreseen.covers(path) and not same(sent.at(path), declared.at(path))
             )
             if stuck := [path for path in edits if old.at(path) is not MISSING and same(old.at(path), new.at(path))]:
-                places = [to_api_path(path, comparison.declared, shape) for path in stuck]
+                places = [declared.api_path(path) for path in stuck]
                 detail = f"The server accepted the update, and kept the old value of {', '.join(map(dotted, places))}."
                 raise declaration.error(f"The change to {declaration.identity} did not take", detail, places[0])
 

@@ -16,7 +16,7 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.sending import conceding_unconvertible, send_creation, send_result, send_update
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.differences import moved_paths
-from hclk8s.providers.kubernetes.diff.fields import MISSING, describe, has_repeated_key, lookup
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, describe, has_repeated_key
 from hclk8s.providers.kubernetes.diff.hand_over import HandOver
 from hclk8s.providers.kubernetes.stored.records import recognised
 from hclk8s.state.records import FieldPath, ObjectRecord
@@ -157,10 +157,9 @@ def _has_landed(planned: Comparison, fresh: ApiObject) -> bool:
     """Whether all that moved is our own doing: anyone else who changes a field takes it over."""
     comparison = planned.with_live(fresh)
     ours = [owner for owner in comparison.owners if owner.name == planned.wanted.manager]
+    now = Index(fresh, planned.shape)
     return fresh["metadata"]["uid"] == planned.live["metadata"]["uid"] and all(
-        lookup(fresh, path, planned.shape) is MISSING
-        or planned.wanted.whole_lists
-        or any(each.touches(path) for each in ours)
+        now.at(path) is MISSING or planned.wanted.whole_lists or any(each.touches(path) for each in ours)
         for path in moved_paths(planned, comparison)
         if path
     )

@@ -24,7 +24,7 @@ from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.mapping.validation import Problem, check_object
 from hclk8s.providers.kubernetes.blocks.patches import patch_wanted
 from hclk8s.providers.kubernetes.diff.comparison import Wanted
-from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, children, shape_at, to_api_path, to_field_paths
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, children, shape_at, to_field_paths
 from hclk8s.providers.kubernetes.diff.secrecy import marked_manifest, sensitive_fields, without_copy
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.providers.kubernetes.stored.records import revisions, sent_revisions
@@ -243,7 +243,7 @@ class Declaration:
 
     def not_in_force(self, paths: Iterable[FieldPath]) -> list[Diagnostic]:
         detail = "The server drops it, or gives it another value. A feature gate or a webhook may be the cause."
-        places = [to_api_path(path, self.desired.object, self.shape) for path in paths]
+        places = map(Index(self.desired.object, self.shape).api_path, paths)
         return [self.warning(f"{dotted(place)} is not in force", detail, place) for place in places]
 
     def error(self, summary: str, detail: str, path: ApiPath = ()) -> DiagnosticError:

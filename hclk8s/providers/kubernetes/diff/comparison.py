@@ -396,7 +396,8 @@ class Comparison:
         return not any(has_repeated_key(tree, self.shape) for tree in (self.body, self._spoken_of(self.live)))
 
     def _spoken_of(self, live: ApiObject) -> ApiObject:
-        removed = {path: lookup(live, path, self.shape) for path in self.removals if path[-1][0] != "f"}
+        held = Index(live, self.shape)
+        removed = {path: held.at(path) for path in self.removals if path[-1][0] != "f"}
         part: ApiObject = put_all(project(live, self.body, self.shape), removed, self.shape)
         return part
 

@@ -13,7 +13,6 @@ from hclk8s.providers.kubernetes.diff.fields import (
     Index,
     PathSet,
     children,
-    lookup,
     put_all,
     same,
     shape_at,
@@ -111,17 +110,15 @@ def _is_hollow(tree: Any) -> bool:
     return tree is MISSING or (isinstance(tree, dict) and all(map(_is_hollow, tree.values())))
 
 
-def _is_only_holder(path: FieldPath, planned: Comparison, fresh: Comparison) -> bool:
-    declared, *seen = (lookup(tree, path, fresh.shape) for tree in (fresh.declared, planned.seen, fresh.seen))
-    return not _is_hollow(declared) and all(map(_is_hollow, seen))
-
-
 def moved_paths(planned: Comparison, fresh: Comparison) -> list[FieldPath]:
     """Where an object has changed since the plan so that the plan's difference would be another."""
     shape = fresh.shape
     paths = [] if same(planned.seen, fresh.seen) else changed_paths(planned.seen, fresh.seen, shape) or [()]
     # Someone else's first annotation brings the map that ours would be in, and changes nothing for us.
-    paths = [path for path in paths if not _is_only_holder(path, planned, fresh)]
+    declared, *seen = (Index(tree, shape) for tree in (fresh.declared, planned.seen, fresh.seen))
+    paths = [
+        path for path in paths if _is_hollow(declared.at(path)) or not all(_is_hollow(each.at(path)) for each in seen)
+    ]
     before, now = Index(planned.live, shape), Index(fresh.live, shape)
     removals = dict.fromkeys((*planned.removals, *fresh.removals))
     return paths + [path for path in removals if not same(before.at(path), now.at(path))]

@@ -96,37 +96,65 @@ def shape_at(shape: Shape, path: FieldPath) -> Shape:
     return shape
 
 
-def _position(tree: Any, step: str, shape: Shape) -> Any:
-    """The name or index at which a tree holds a step."""
-    if step[0] == "f":
-        return step[2:] if isinstance(tree, dict) and step[2:] in tree else MISSING
-    steps = item_steps(tree, shape) if isinstance(tree, list) else []
-    return steps.index(step) if step in steps else MISSING
-
-
 def lookup(tree: Any, path: FieldPath, shape: Shape) -> Any:
+    """For many paths through the same list, use an `Index`."""
     for step in path:
-        position = _position(tree, step, shape)
-        if position is MISSING:
-            return MISSING
-        tree, shape = tree[position], shape_below(shape, step)
+        if step[0] == "f" and isinstance(tree, dict):
+            tree = tree.get(step[2:], MISSING)
+        else:
+            tree = children(tree, shape).get(step, MISSING)
+        if tree is MISSING:
+            break
+        shape = shape_below(shape, step)
     return tree
 
 
 class Index:
-    """Looks up many paths in one tree, working out the steps of each list only once."""
+    """Follows many paths in one tree, working out the steps of each list only once."""
 
     def __init__(self, tree: Any, shape: Shape) -> None:
         self._tree, self._shape = tree, shape
-        self._held: dict[FieldPath, dict[str, Any]] = {}
+        self._steps: dict[FieldPath, list[str]] = {}
+        self._places: dict[FieldPath, dict[str, int]] = {}
+
+    def _steps_at(self, holder: FieldPath, items: list[Any]) -> list[str]:
+        if holder not in self._steps:
+            steps = self._steps[holder] = item_steps(items, shape_at(self._shape, holder))
+            self._places[holder] = {step: place for place, step in enumerate(steps)}
+        return self._steps[holder]
+
+    def _follow(self, path: FieldPath) -> tuple[ApiPath, Any]:
+        tree, positions = self._tree, list[Any]()
+        for end, step in enumerate(path):
+            if step[0] == "f" and isinstance(tree, dict) and step[2:] in tree:
+                positions.append(step[2:])
+            elif isinstance(tree, list) and self._steps_at(path[:end], tree) and step in self._places[path[:end]]:
+                positions.append(self._places[path[:end]][step])
+            else:
+                return tuple(positions), MISSING
+            tree = tree[positions[-1]]
+        return tuple(positions), tree
 
     def at(self, path: FieldPath) -> Any:
-        if not path:
-            return self._tree
-        holder = path[:-1]
-        if holder not in self._held:
-            self._held[holder] = children(self.at(holder), shape_at(self._shape, holder))
-        return self._held[holder].get(path[-1], MISSING)
+        return self._follow(path)[1]
+
+    def api_path(self, path: FieldPath) -> ApiPath:
+        """As much of the path as the tree has."""
+        return self._follow(path)[0]
+
+    def field_path(self, path: ApiPath) -> FieldPath | None:
+        """None if the path goes through a list item that the tree lacks."""
+        tree, steps = self._tree, list[str]()
+        for position in path:
+            if isinstance(position, str):
+                steps.append("f:" + position)
+                tree = tree.get(position) if isinstance(tree, dict) else None
+            elif isinstance(tree, list) and position < len(tree):
+                steps.append(self._steps_at(tuple(steps), tree)[position])
+                tree = tree[position]
+            else:
+                return None
+        return tuple(steps)
 
 
 class PathSet:
@@ -185,39 +213,13 @@ def overwrite(tree: Any, paths: Iterable[FieldPath], value: Any, shape: Shape) -
 
 def without(tree: Any, paths: Iterable[FieldPath], shape: Shape) -> Any:
     """The tree without some fields. An item known by its index is blanked, so that the others keep theirs."""
+    if not paths:
+        return tree
     return put_all(tree, {path: None if path[-1][0] == "i" else MISSING for path in paths}, shape, only_held=True)
 
 
-def to_field_path(path: ApiPath, tree: Any, shape: Shape) -> FieldPath | None:
-    """None if the path goes through a list item that the tree lacks."""
-    steps = []
-    for position in path:
-        if isinstance(position, str):
-            steps.append("f:" + position)
-            tree = tree.get(position) if isinstance(tree, dict) else None
-        elif isinstance(tree, list) and position < len(tree):
-            steps.append(item_steps(tree, shape)[position])
-            tree = tree[position]
-        else:
-            return None
-        shape = shape.child(position)
-    return tuple(steps)
-
-
 def to_field_paths(paths: Iterable[ApiPath], tree: Any, shape: Shape) -> tuple[FieldPath, ...]:
-    return tuple(found for path in paths if (found := to_field_path(path, tree, shape)))
-
-
-def to_api_path(path: FieldPath, tree: Any, shape: Shape) -> ApiPath:
-    """As much of the path as the tree has."""
-    positions = []
-    for step in path:
-        position = _position(tree, step, shape)
-        if position is MISSING:
-            break
-        positions.append(position)
-        tree, shape = tree[position], shape_below(shape, step)
-    return tuple(positions)
+    return tuple(filter(None, map(Index(tree, shape).field_path, paths)))
 
 
 def json_pointer(path: ApiPath) -> str:

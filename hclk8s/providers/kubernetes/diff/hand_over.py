@@ -11,10 +11,8 @@ from hclk8s.providers.kubernetes.diff.fields import (
     PathSet,
     field_set,
     json_pointer,
-    lookup,
     project,
     shape_at,
-    to_api_path,
 )
 from hclk8s.providers.kubernetes.diff.ownership import SHARED_STEPS, Owner, including, reassigned, relabelled, union
 from hclk8s.providers.kubernetes.diff.removals import is_emptied
@@ -30,13 +28,13 @@ class HandOver:
     def emptyings(self) -> list[dict[str, Any]]:
         """A JSON patch for the collections that are declared empty and are not, which applying would make null."""
         comparison = self._comparison
-        live, shape, removals = comparison.live, comparison.shape, set(comparison.removals)
+        shape, removals = comparison.shape, set(comparison.removals)
+        live, body = Index(comparison.live, shape), Index(comparison.body, shape)
         holders = () if comparison.wanted.partial else dict.fromkeys(path[:-1] for path in comparison.removals)
         return [
-            {"op": "replace", "path": json_pointer(to_api_path(holder, live, shape)), "value": empty}
+            {"op": "replace", "path": json_pointer(live.api_path(holder)), "value": empty}
             for holder in holders
-            if (empty := lookup(comparison.body, holder, shape)) in ({}, [])
-            and is_emptied(holder, removals, live, shape)
+            if (empty := body.at(holder)) in ({}, []) and is_emptied(holder, removals, live, shape)
         ]
 
     @cached_property

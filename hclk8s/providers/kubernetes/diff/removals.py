@@ -9,10 +9,10 @@ from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
     FieldSet,
+    Index,
     PathSet,
     children,
     is_granular,
-    lookup,
     shape_at,
     shape_below,
 )
@@ -95,15 +95,16 @@ def with_emptied(removals: Collection[FieldPath], body: Any, live: Any, shape: S
     """
     found = dict.fromkeys(removals)
     holders = dict.fromkeys(path[:end] for path in removals for end in range(1, len(path)))
+    declared, held = Index(body, shape), Index(live, shape)
     for holder in sorted(holders, key=len, reverse=True):
-        if lookup(body, holder, shape) is MISSING and is_emptied(holder, found, live, shape):
+        if declared.at(holder) is MISSING and is_emptied(holder, found, held, shape):
             found[holder] = None
     return tuple(found)
 
 
-def is_emptied(holder: FieldPath, removals: Collection[FieldPath], live: Any, shape: Shape) -> bool:
+def is_emptied(holder: FieldPath, removals: Collection[FieldPath], live: Index, shape: Shape) -> bool:
     holder_shape = shape_at(shape, holder)
-    steps = children(lookup(live, holder, shape), holder_shape)
+    steps = children(live.at(holder), holder_shape)
     return not holder_shape.built_in and all((*holder, step) in removals for step in steps)
 
 

@@ -21,7 +21,6 @@ from hclk8s.providers.kubernetes.diff.fields import (
     put_all,
     shape_at,
     shape_below,
-    to_field_paths,
 )
 from hclk8s.state.records import FieldPath, ObjectRecord
 
@@ -39,7 +38,7 @@ def sensitive_fields(paths: Iterable[ApiPath], api_object: ApiObject, shape: Sha
     """The fields to withhold. Key names are kept; a list that is keyed by a sensitive value is withheld whole."""
     found: set[FieldPath] = set()
     index = Index(api_object, shape)
-    for path in (*to_field_paths(paths, api_object, shape), *_secret_data(api_object)):
+    for path in (*filter(None, map(index.field_path, paths)), *_secret_data(api_object)):
         found.update(_values_under(_before_telling_step(path, shape), index))
     lists = {path for path in found if isinstance(index.at(path), list)}
     return tuple(sorted(path for path in found - _NAMING if not any(path[:end] in lists for end in range(len(path)))))
@@ -73,9 +72,10 @@ def at_other_indexes(
 ) -> tuple[FieldPath, ...]:
     """The paths, and wherever else their values may be now: an item put before one in `args` changes its index."""
     found = dict.fromkeys(paths)
-    for path in [each for each in found if any(step[0] == "i" for step in each)]:
-        plain = [value for place, value in _at_any_index(path, declared, shape) if place not in found]
-        found |= {place: None for place, value in _at_any_index(path, live, shape) if value not in plain}
+    indexed = (each for each in found if any(step[0] == "i" for step in each))
+    for path in dict.fromkeys(tuple("i" if step[0] == "i" else step for step in each) for each in indexed):
+        plain = {canonical(value) for place, value in _at_any_index(path, declared, shape) if place not in found}
+        found |= {place: None for place, value in _at_any_index(path, live, shape) if canonical(value) not in plain}
     return tuple(found)
 
 

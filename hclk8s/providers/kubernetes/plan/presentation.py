@@ -22,11 +22,9 @@ from hclk8s.providers.kubernetes.diff.fields import (
     lookup,
     merge,
     project,
-    put,
     put_all,
     same,
     shape_below,
-    to_api_path,
     without,
 )
 from hclk8s.providers.kubernetes.diff.ownership import Owner
@@ -55,9 +53,10 @@ def as_found(
     """An object that is about to go. Beside its successor, it leaves out and withholds what that does."""
     secrets = live_secrets(record, live, shape, successor)
     found = project(live, record.sent, shape) if record.is_patch else _without_noise(live, record.sent, shape)
-    for path in successor.implied() if successor else ():
-        if successor and same(lookup(found, path, shape), lookup(successor.object, path, shape)):
-            found = put(found, path, MISSING, shape)
+    if successor:
+        old, new = Index(found, shape), Index(successor.object, shape)
+        alike = (path for path in successor.implied() if same(old.at(path), new.at(path)))
+        found = put_all(found, dict.fromkeys(alike, MISSING), shape)
     return masked_as_before(resource_type.display(marked(essence(found), secrets, shape)), record)
 
 
@@ -123,10 +122,10 @@ def _as_drift(
     fields: Iterable[tuple[FieldPath, Owner | None]], declaration: Declaration, live: ApiObject, after: ApiObject
 ) -> tuple[Drift, ...]:
     """The fields by their arguments' paths, each with its manager."""
-    found = []
+    found, old, new = [], Index(live, declaration.shape), Index(after, declaration.shape)
     for path, owner in fields:
-        holder = after if lookup(live, path, declaration.shape) is MISSING else live
-        argument = declaration.type.argument_path(to_api_path(path, holder, declaration.shape), holder)
+        holder, index = (after, new) if old.at(path) is MISSING else (live, old)
+        argument = declaration.type.argument_path(index.api_path(path), holder)
         found.append(Drift(argument, *((owner.name, owner.time) if owner else ())))
     return tuple(found)
 

@@ -29,7 +29,7 @@ from hclk8s.providers.kubernetes.blocks.sending import (
 )
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.differences import rewritten_fields, without_respellings
-from hclk8s.providers.kubernetes.diff.fields import MISSING, lookup, to_field_path
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, lookup
 from hclk8s.providers.kubernetes.diff.hand_over import HandOver
 from hclk8s.providers.kubernetes.diff.presence import not_in_force
 from hclk8s.providers.kubernetes.requests.issuing import generated_name
@@ -191,13 +191,14 @@ def _clashes(refusal: ApiError, comparison: Comparison) -> Iterator[FieldPath]:
     if classify(refusal) is not Refusal.INVALID or comparison.wanted.partial:
         return
     predicted, shape = comparison.predicted(), comparison.shape
+    index = Index(predicted, shape)
     for cause in refusal.causes:
         rules_out = cause.reason == "FieldValueForbidden" or "only allowed for" in cause.message
         where = field_path(cause.field)
         if "more than 1 volume type" in cause.message:
             # A volume that named no source was given this one.
             where = (*where[:-1], "emptyDir")
-        path = to_field_path(where, predicted, shape) if rules_out and dig(predicted, *where) is not None else None
+        path = index.field_path(where) if rules_out and dig(predicted, *where) is not None else None
         if not path or path in comparison.concessions.clashes or path in comparison.ignored:
             continue
         if lookup(comparison.declared, path, shape) is MISSING and not comparison.is_held_by_controller(path):
