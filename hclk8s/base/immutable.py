@@ -19,8 +19,12 @@ def immutable(*, slots: bool = True, kw_only: bool = False) -> Callable[[type[Cl
         plain.__doc__ = plain.__doc__ or plain.__name__
         made: Any = dataclass(plain, repr=False, eq=False, slots=slots, kw_only=kw_only)
         compared = attrgetter("__class__", *(each.name for each in fields(made) if each.compare))
+
+        def equals(self: object, other: object) -> object:
+            return compared(self) == compared(other) if type(other) is type(self) else NotImplemented
+
         methods: dict[str, Callable[..., object]] = {
-            "__eq__": lambda self, other: compared(self) == compared(other) if type(other) is made else NotImplemented,
+            "__eq__": equals,
             "__hash__": lambda self: hash(compared(self)),
             "__repr__": _described,
         }

@@ -5,7 +5,9 @@ from itertools import chain
 
 from hclk8s.base.wording import counted
 from hclk8s.cli.views.changes import change_lines, concise_line, drift_text, path_text, why_unchecked
+from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.folding import Detail, FoldedLines
+from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
 from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
@@ -135,9 +137,6 @@ def _output_lines(plan: Plan, lines: list[str]) -> list[str]:
     changed = [output for output in plan.outputs if output.action is not Action.NONE]
     width = max((len(output.name) for output in changed), default=0)
     for name, action, before, after in changed:
-        from hclk8s.cli.views.difference import Difference
-        from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
-
         head = f"{name.ljust(width)} = "
         if action is Action.CREATE:
             Listing(lines, ADDED).value(head, after, "  ")

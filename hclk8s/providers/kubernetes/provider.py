@@ -14,8 +14,10 @@ from hclk8s.config.schema import BlockSchema
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.consistency import refuse_departures
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason
+from hclk8s.engine.model.stored_arguments import NOT_STORED
 from hclk8s.engine.provider import Block, External, PlanDraft, PlanRequest, Provider, ProviderBlock, Reading, Result
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.reading import read_or_warn
@@ -37,6 +39,7 @@ from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check
 from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.blocks.stakes import loss_in
+from hclk8s.providers.kubernetes.blocks.workloads import resize_claim
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.finishing import finish_change, note_awaited
 from hclk8s.providers.kubernetes.plan.objects import plan_object
@@ -277,8 +280,6 @@ class KubernetesProvider(Provider):
         reader, known = self._reader(block), change.arguments if is_known(change.arguments) else None
         declaration = await declare(block, reader, known)
         if known is None:
-            from hclk8s.engine.model.consistency import refuse_departures
-
             refuse_departures(change.arguments, declaration.arguments, block.node.resource.body)
             if not is_known(declaration.desired.object):
                 raise error("A value is still unknown", "It depends on something that this plan leaves out.")
@@ -300,8 +301,6 @@ class KubernetesProvider(Provider):
         reader = await self.clusters.home_of(record)
         keeps = isinstance(change, ObjectChange) and change.leaves_pods
         for name, size in change.grown_claims.items() if isinstance(change, ObjectChange) else ():
-            from hclk8s.providers.kubernetes.blocks.workloads import resize_claim
-
             await self.run.workers.run(self.run.journal.confirm)
             await reader.request(partial(resize_claim, record.identity.namespace, name, size))
         lingering = await delete(
@@ -323,8 +322,6 @@ class KubernetesProvider(Provider):
         assert isinstance(record, ObjectRecord)
         value = stored_object(record, complete=complete)
         for path in marked_paths(value):
-            from hclk8s.engine.model.stored_arguments import NOT_STORED
-
             value = with_value(value, path, mark(dig(value, *path), [NOT_STORED]))
         return value
 
