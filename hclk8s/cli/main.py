@@ -15,6 +15,7 @@ from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.invocation.flags import canonical
 from hclk8s.cli.invocation.lazy import LazyGroup
 from hclk8s.cli.invocation.options import global_options
+from hclk8s.cli.invocation.parsing_ahead import parsing_ahead
 from hclk8s.version import VERSION
 
 #: Under each heading of the help: a command's name, its place in this package, and what it is for.
@@ -96,7 +97,8 @@ def main(*, as_tofu: bool = False) -> NoReturn:
     streams = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in streams:
         stream.reconfigure(errors="backslashreplace")
-    code = run(sys.argv[1:], as_tofu=as_tofu)
+    with parsing_ahead(sys.argv[1:]):
+        code = run(sys.argv[1:], as_tofu=as_tofu)
     for stream in streams:
         with suppress(OSError):  # Every write is flushed, so this was met before.
             stream.flush()

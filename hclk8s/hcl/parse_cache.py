@@ -32,8 +32,17 @@ Tree = TypeVar("Tree")
 _UNAVAILABLE = (OSError, RuntimeError)
 
 
+def _tree_key(source: Source, parse: Callable[[Source], object]) -> str:
+    return key_for(parse.__name__, source.name, source.text)
+
+
+def is_cached(source: Source, parse: Callable[[Source], object]) -> bool:
+    """Raises `OSError` if there can be no cache."""
+    return (cache_folder("syntax") / _tree_key(source, parse)).exists()
+
+
 def cached_tree(source: Source, parse: Callable[[Source], Tree]) -> Tree:
-    key = key_for(parse.__name__, source.name, source.text)
+    key = _tree_key(source, parse)
     with _collector_paused():
         if (saved := read(key)) is not None:
             tree: Tree = pickle.loads(saved)

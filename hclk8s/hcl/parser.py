@@ -11,7 +11,7 @@ from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
 from hclk8s.hcl.expression_parser import parse_expression, parse_template
 from hclk8s.hcl.json_syntax import is_json
 from hclk8s.hcl.limits import MAX_FILE_BYTES, file_too_large
-from hclk8s.hcl.parse_cache import cached_tree
+from hclk8s.hcl.parse_cache import cached_tree, is_cached
 from hclk8s.hcl.syntax import Body, Expression
 
 __all__ = ["parse_expression", "parse_file", "parse_template", "parse_template_file", "read_source", "read_stream"]
@@ -46,6 +46,11 @@ def _not_utf8(cause: str) -> DiagnosticError:
 def parse_file(source: Source) -> Body:
     """The body of a file, which is in JSON syntax if its name ends in `.json`."""
     return cached_tree(source, _parse_file)
+
+
+def is_parsed(source: Source) -> bool:
+    """Whether the cache has an entry for the file."""
+    return is_cached(source, _parse_file)
 
 
 def _parse_file(source: Source) -> Body:

@@ -70,12 +70,12 @@ def parse_template(source: Source) -> Expression:
 
 
 def _parse(rule: str, source: Source, tokens: Callable[[], Iterable[Token]]) -> Any:
-    feed = _start(rule).feed_token
+    feed = _start(rule).parser_state.feed_token
     end = Token("$END", "", len(source.text), source)
     try:
         for token in tokens():
             feed(token)
-        return feed(end)
+        return feed(end, is_end=True)
     except lark.UnexpectedToken as refusal:
         culprit: Any = refusal.token
     # The parser may have finished some rules before it refused the token, so go again and stop short of it.
