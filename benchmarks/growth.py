@@ -180,7 +180,6 @@ def backends(rig: Rig) -> Iterator[Case]:
                 yield _measured(rig, f"The same in `{name}`, 50 ms away", folder, variables)
 
 
-#: The backends come last, since their SDKs swell this process and with it every reading of memory.
 CASES: Mapping[str, Callable[[Rig], Iterator[Case]]] = {
     each.__name__: each
     for each in (large, in_cluster, distant, for_each_and_busy, spread, custom, chain, rollouts, operator, backends)

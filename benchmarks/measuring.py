@@ -1,11 +1,10 @@
 """Running a program to its end, and taking its time, its memory and the requests that it made."""
 
-import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from typing import NamedTuple
 _REQUESTS = re.compile(r'^apiserver_request_total\{.*\bresource="([^"]*)".*\} (\S+)$', re.MULTILINE)
 #: What the API server asks of itself.
 _HOUSEKEEPING = {"leases", "endpoints", "endpointslices", "ipaddresses"}
+_STOPWATCH = Path(__file__).with_name("stopwatch.py")
 
 
 class Measure(NamedTuple):
@@ -35,15 +35,11 @@ def measure(command: Sequence[object], folder: Path, env: Mapping[str, str], cou
     """The whole process, start-up included. Any exit code but 0 ends the benchmark."""
     before = count()
     with tempfile.TemporaryFile() as output:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        timed = [sys.executable, "-I", "-S", str(_STOPWATCH), *map(str, command)]
+        reading = subprocess.check_output(timed, cwd=folder, env=env, stdin=subprocess.DEVNULL, stderr=output)
+        code, seconds, kilobytes = map(float, reading.split())
+        if code:
             output.seek(0)
-            raise SystemExit(f"{command} exited {process.returncode}:\n{output.read().decode()[-3000:]}")
+            raise SystemExit(f"{command} exited {code:.0f}:\n{output.read().decode()[-3000:]}")
     # Reading the counters is itself one request.
-    return Measure(seconds, usage.ru_maxrss / 1024, max(count() - before - 1, 0))
+    return Measure(seconds, kilobytes / 1024, max(count() - before - 1, 0))
