@@ -173,6 +173,8 @@ def backends(rig: Rig) -> Iterator[Case]:
         folder = written(rig, "case", APPS)
         with SERVERS[name](rig.folder("server")) as place_for:
             place = place_for("bench")
+            # A new server may take many seconds over its first writes.
+            rig.hclk8s(rig.folder("warming", place_for("warming").block), *APPLY, variables=place.environ)
             (port,) = set(re.findall(r"127\.0\.0\.1:(\d+)", repr(place)))
             with delayed(int(port), LATENCY) as far_port:
                 (folder / "backend.tf").write_text(place.block.replace(f":{port}", f":{far_port}"))

@@ -247,6 +247,8 @@ def field_set(tree: Any, shape: Shape) -> FieldSet:
 
 def project(live: Any, template: Any, shape: Shape) -> Any:
     """The part of the live tree that a template speaks of."""
+    if live == template:
+        return live
     if type(template) is dict and type(live) is dict and not shape.atomic:
         return {
             name: project(live[name], below, shape.child(name)) if type(below) in (dict, list) else live[name]
