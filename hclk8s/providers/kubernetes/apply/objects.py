@@ -25,6 +25,7 @@ from hclk8s.providers.kubernetes.blocks.carry_over import with_live_replicas, wi
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import encoded_again
+from hclk8s.providers.kubernetes.blocks.generated_names import generated_name
 from hclk8s.providers.kubernetes.blocks.kinds import STATEFUL_SET, kind_of
 from hclk8s.providers.kubernetes.blocks.refusals import explained
 from hclk8s.providers.kubernetes.blocks.sending import conceding_stale_versions, forces
@@ -32,7 +33,6 @@ from hclk8s.providers.kubernetes.blocks.waits import becomes_load_balancer, must
 from hclk8s.providers.kubernetes.blocks.workloads import disown_restart, orphaned_pods, restart, with_restart_of
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, same
-from hclk8s.providers.kubernetes.requests.issuing import generated_name
 from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.state.model import Put
 from hclk8s.state.records import ObjectRecord, Status

@@ -17,6 +17,7 @@ from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig, identity_of
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+from hclk8s.providers.kubernetes.blocks.generated_names import generated_name
 from hclk8s.providers.kubernetes.blocks.kinds import RUNS_ONCE, SERVICE, kind_of
 from hclk8s.providers.kubernetes.blocks.refusals import explained
 from hclk8s.providers.kubernetes.blocks.sending import (
@@ -32,7 +33,6 @@ from hclk8s.providers.kubernetes.diff.differences import rewritten_fields, witho
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, lookup
 from hclk8s.providers.kubernetes.diff.hand_over import HandOver
 from hclk8s.providers.kubernetes.diff.presence import not_in_force
-from hclk8s.providers.kubernetes.requests.issuing import generated_name
 from hclk8s.state.records import FieldPath
 
 #: What stands in for a value that only apply can tell. Anything else that is unknown is left out.

@@ -1,6 +1,5 @@
 """Token and signing requests: asked of the cluster once, after which only the answer matters."""
 
-import secrets
 from functools import partial
 
 from hclk8s.base.times import current_time
@@ -16,18 +15,8 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.refusals import explained
 from hclk8s.providers.kubernetes.blocks.request_types import TOKEN_TYPES
 
-#: As the API server makes them: no vowels, and no digits that pass for letters.
-_SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
-_SUFFIX_LENGTH = 5
-_LONGEST_NAME = 63
 #: What the server adds to a signing request.
 _REQUESTER = ("username", "uid", "groups", "extra")
-
-
-def generated_name(prefix: str) -> str:
-    """Made here and not by the server, so that the journal can hold the name before the object exists."""
-    suffix = "".join(secrets.choice(_SUFFIX_LETTERS) for _ in range(_SUFFIX_LENGTH))
-    return prefix[: _LONGEST_NAME - _SUFFIX_LENGTH] + suffix
 
 
 def leaves_no_trace(declaration: Declaration) -> bool:
