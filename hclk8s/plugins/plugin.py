@@ -6,6 +6,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,7 +49,10 @@ class Plugin:
     def start(self, environ: Mapping[str, str] | None = None) -> Client:
         """A new process, which the caller closes. It has the project's environment, unless another is given."""
         launch = self._launch if environ is None else self._launch._replace(environ=environ)
-        process = PluginProcess(str(self.source), self._executable, launch)
+        # Importing gRPC takes about as long as a plugin takes to start.
+        process = PluginProcess(
+            str(self.source), self._executable, launch, lambda: import_module("hclk8s.plugins.protocol.channel")
+        )
         from hclk8s.plugins.client import Client
         from hclk8s.plugins.protocol.channel import Channel
 

@@ -47,7 +47,8 @@ class PluginError(DiagnosticError):
 class PluginProcess:
     """Once it is made, the plugin listens at `target` and speaks that `version` of the protocol."""
 
-    def __init__(self, name: str, executable: Path, launch: Launch) -> None:
+    def __init__(self, name: str, executable: Path, launch: Launch, meanwhile: Callable[[], object]) -> None:
+        """`meanwhile` is called while the plugin is starting."""
         self.name, self._log = name, launch.log
         self._tail: deque[str] = deque(maxlen=_TAIL_LINES)
         # Only we can enter this folder, which stands in for the mutual TLS that grpcio cannot do with a plugin's key.
@@ -61,6 +62,7 @@ class PluginProcess:
             self._process = self._spawn(executable, launch, sockets)
             self._draining = threading.Thread(target=self._drain, args=(self._process.stderr,), daemon=True)
             self._draining.start()
+            meanwhile()
             self.version, self.target = self._handshake(launch.stop)
         except BaseException:
             self._watchdog.communicate()
