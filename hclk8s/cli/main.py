@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NoReturn
 
 import click
@@ -97,8 +97,7 @@ def main(*, as_tofu: bool = False) -> NoReturn:
     streams = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in streams:
         stream.reconfigure(errors="backslashreplace")
-    with parsing_ahead(sys.argv[1:]):
-        code = run(sys.argv[1:], as_tofu=as_tofu)
+    code = run(sys.argv[1:], as_tofu=as_tofu, may_fork=True)
     for stream in streams:
         with suppress(OSError):  # Every write is flushed, so this was met before.
             stream.flush()
@@ -106,14 +105,15 @@ def main(*, as_tofu: bool = False) -> NoReturn:
     os._exit(code)
 
 
-def run(arguments: Sequence[str], *, as_tofu: bool = False) -> int:
+def run(arguments: Sequence[str], *, as_tofu: bool = False, may_fork: bool = False) -> int:
     """The exit code: 0, 1 for any failure, and otherwise only what a command's flags ask for."""
     invocation = Invocation(as_tofu=as_tofu)
     if as_tofu and list(arguments) in (["-v"], ["-version"], ["--version"], ["-version", "-json"]):
         arguments = ["version", *arguments[1:]]
     try:
-        invocation.words = canonical(program, arguments, os.environ)
-        code = program.main(list(invocation.words), "hclk8s", standalone_mode=False, obj=invocation)
+        with parsing_ahead(arguments) if may_fork else nullcontext():
+            invocation.words = canonical(program, arguments, os.environ)
+            code = program.main(list(invocation.words), "hclk8s", standalone_mode=False, obj=invocation)
         return code if isinstance(code, int) else 0
     except SystemExit as ending:
         return ending.code if isinstance(ending.code, int) else 1
