@@ -1,12 +1,13 @@
 """Folders with other providers, and test files, beside OpenTofu. Both programs run the same plugins."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import Measure
-from benchmarks.rig import APPLY, PLAN, Program, Rig
-from benchmarks.side_by_side import Row, written
+from benchmarks.rig import APPLY, PLAN, Rig
+from benchmarks.side_by_side import Row, compared, written
 from tests.support.servers import aws_provider, moto
 
 CHART = Path(__file__).parent.parent / "examples" / "helm" / "chart"
@@ -66,26 +67,38 @@ run "NAME" {
 """
 
 
-def _measured(rig: Rig, program: Program) -> Iterator[Measure]:
-    def unchanged_plan(folder: Path, main: str) -> Measure:
-        shutil.copytree(CHART, folder / "chart")
-        (folder / "others.tf").write_text(main.replace("NAME", folder.name))
-        rig.initialise(folder)
-        program(folder, *APPLY)
-        return rig.median(lambda _: program(folder, *PLAN))
+def mixed(rig: Rig, *, with_peers: bool) -> list[Row]:
+    programs = rig.programs(with_peers=with_peers)
+
+    def run(folders: Mapping[str, Path], name: str, command: Sequence[str], _: int) -> Measure:
+        return programs[name](folders[name], *command)
+
+    def row(work: str, folders: Mapping[str, Path], *command: str) -> Row:
+        return compared(work, rig.in_turns({name: partial(run, folders, name, command) for name in programs}))
+
+    def applied(case: str, main: str, apps: int = 0) -> dict[str, Path]:
+        folders = {}
+        for name, program in programs.items():
+            label = f"{case}-{name}"
+            folder = folders[name] = written(rig, label, apps, prefix=label) if apps else rig.folder(label)
+            shutil.copytree(CHART, folder / "chart")
+            (folder / "others.tf").write_text(main.replace("NAME", label))
+            rig.initialise(folder)
+            program(folder, *APPLY)
+        return folders
 
     rig.new_cluster()
     with moto(rig.folder("moto")) as url:
         bucket = aws_provider(url) + BUCKET
-        yield unchanged_plan(written(rig, "mixed", 20), bucket + RELEASES + SECRETS)
-        yield unchanged_plan(rig.folder("bucket"), bucket)
-    yield unchanged_plan(rig.folder("releases"), RELEASES)
-    tested = rig.folder("tested", MODULE)
-    (tested / "main.tftest.hcl").write_text("".join(RUN.replace("NAME", f"run{number}") for number in range(5)))
-    yield rig.median(lambda _: program(tested, "test"))
-
-
-def mixed(rig: Rig, *, with_peers: bool) -> list[Row]:
-    works = ("Plan of a mixed folder", "Plan of one aws bucket", "Plan of ten Helm releases", "A test of five applies")
-    theirs = list(_measured(rig, rig.tofu)) if with_peers else [None] * len(works)
-    return [Row(*each) for each in zip(works, _measured(rig, rig.hclk8s), theirs, strict=True)]
+        rows = [
+            row("Plan of a mixed folder", applied("mixed", bucket + RELEASES + SECRETS, apps=20), *PLAN),
+            row("Plan of one aws bucket", applied("bucket", bucket), *PLAN),
+        ]
+    tested = {name: rig.folder(f"tested-{name}", MODULE) for name in programs}
+    for folder in tested.values():
+        (folder / "main.tftest.hcl").write_text("".join(RUN.replace("NAME", f"run{number}") for number in range(5)))
+    return [
+        *rows,
+        row("Plan of ten Helm releases", applied("releases", RELEASES), *PLAN),
+        row("A test of five applies", tested, "test"),
+    ]

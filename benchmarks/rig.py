@@ -43,6 +43,14 @@ class Rig:
     def median(self, run: Callable[[int], Measure]) -> Measure:
         return median_of([run(number) for number in range(self.runs)])
 
+    def in_turns(self, runs: Mapping[str, Callable[[int], Measure]]) -> dict[str, Measure]:
+        """The median of each. They take turns, so that a machine whose speed wanders slows them all alike."""
+        rounds = [{name: run(number) for name, run in runs.items()} for number in range(self.runs)]
+        return {name: median_of([each[name] for each in rounds]) for name in runs}
+
+    def programs(self, *, with_peers: bool) -> dict[str, Program]:
+        return {"hclk8s": self.hclk8s, "tofu": self.tofu} if with_peers else {"hclk8s": self.hclk8s}
+
     def hclk8s(self, folder: Path, *args: object, variables: Mapping[str, object] | None = None) -> Measure:
         env = environment(_OFFLINE, {"KUBECONFIG": self.sandbox.kubeconfig, "XDG_CACHE_HOME": self.cache}, variables)
         return measure([Path(sys.executable).with_name("hclk8s"), *args], folder, env, self._count)

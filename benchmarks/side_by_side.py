@@ -1,14 +1,17 @@
 """The same work done by hclk8s, by OpenTofu with the provider, and by kubectl."""
 
 import shutil
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import workload
 from benchmarks.measuring import Measure
-from benchmarks.rig import APPLY, PLAN, Program, Rig
+from benchmarks.rig import APPLY, PLAN, Rig
 
 APPS = 200
+_OBJECTS = ("--server-side", "--filename=objects.json")
 
 
 class Row(NamedTuple):
@@ -18,63 +21,53 @@ class Row(NamedTuple):
     kubectl: Measure | None = None
 
 
-def written(rig: Rig, name: str, apps: int) -> Path:
+def written(rig: Rig, name: str, apps: int, prefix: str = "team") -> Path:
     folder = rig.folder(name)
-    workload.write(folder, apps)
+    workload.write(folder, apps, prefix)
     return folder
 
 
-def _life_of_workload(rig: Rig, program: Program) -> dict[str, Measure]:
-    """It leaves the workload applied, in the folder `workload`."""
-
-    def first_apply(_: int) -> Measure:
-        rig.new_cluster()
-        return program(written(rig, "workload", APPS), *APPLY)
-
-    rig.new_cluster()
-    small = written(rig, "small", 1)
-    program(small, *APPLY)
-    measures = {"small": rig.median(lambda _: program(small, *PLAN)), "first": rig.median(first_apply)}
-    folder = rig.root / "workload"
-    measures["plan"] = rig.median(lambda _: program(folder, *PLAN))
-    measures["change"] = rig.median(lambda run: program(folder, *APPLY, "-var", f"image=example.test/app:{run + 2}"))
-    program(folder, *APPLY)
-    return measures
-
-
-def _kubectl(rig: Rig) -> dict[str, Measure]:
-    folder = written(rig, "objects", APPS)
-
-    def first_apply(_: int) -> Measure:
-        rig.new_cluster()
-        return rig.kubectl(folder, "apply", "--server-side", "--filename=objects.json")
-
-    first = rig.median(first_apply)
-    return {
-        "first": first,
-        "plan": rig.median(lambda _: rig.kubectl(folder, "diff", "--server-side", "-f", "objects.json")),
-    }
+def compared(work: str, measures: Mapping[str, Measure]) -> Row:
+    return Row(work, measures["hclk8s"], measures.get("tofu"), measures.get("kubectl"))
 
 
 def side_by_side(rig: Rig, *, with_peers: bool) -> list[Row]:
-    theirs = _life_of_workload(rig, rig.tofu) if with_peers else {}
-    kubectl = _kubectl(rig) if with_peers else {}
-    ours = _life_of_workload(rig, rig.hclk8s)
-    folder = rig.root / "workload"
+    """The programs share a cluster. Each has a folder and namespaces that are named after it."""
+    programs = rig.programs(with_peers=with_peers)
+    ours, peers = rig.root / "hclk8s", ["kubectl"] * with_peers
+
+    def first_apply(name: str, _: int) -> Measure:
+        if name == "hclk8s":  # It goes first, and so meets the coldest server.
+            rig.new_cluster()
+        folder = written(rig, name, APPS, prefix=name)
+        return programs[name](folder, *APPLY) if name in programs else rig.kubectl(folder, "apply", *_OBJECTS)
+
+    def plan(name: str, _: int) -> Measure:
+        folder = rig.root / name
+        return programs[name](folder, *PLAN) if name in programs else rig.kubectl(folder, "diff", *_OBJECTS)
 
     def cold_plan(_: int) -> Measure:
         shutil.rmtree(rig.cache, ignore_errors=True)
-        return rig.hclk8s(folder, *PLAN)
+        return rig.hclk8s(ours, *PLAN)
 
-    cold = rig.median(cold_plan)
-    imported = rig.median(lambda _: rig.hclk8s(rig.folder("imported"), "import", "team-*/*"))
+    def change(name: str, run: int) -> Measure:
+        return programs[name](rig.root / name, *APPLY, "-var", f"image=example.test/app:{run + 2}")
+
+    def small_plan(name: str, _: int) -> Measure:
+        return programs[name](rig.root / f"small-{name}", *PLAN)
+
+    firsts = rig.in_turns({name: partial(first_apply, name) for name in (*programs, *peers)})
+    plans = rig.in_turns({name: partial(plan, name) for name in (*programs, *peers)} | {"cold": cold_plan})
+    changes = rig.in_turns({name: partial(change, name) for name in programs})
+    for name, program in programs.items():
+        program(written(rig, f"small-{name}", 1, prefix=f"small-{name}"), *APPLY)
     return [
-        Row("Plan, nothing changed", ours["plan"], theirs.get("plan"), kubectl.get("plan")),
-        Row("The same with empty caches", cold, theirs.get("plan")),
-        Row("First apply", ours["first"], theirs.get("first"), kubectl.get("first")),
-        Row("Apply of one changed Deployment", ours["change"], theirs.get("change")),
-        Row("Plan of 6 objects", ours["small"], theirs.get("small")),
-        Row("Import into an empty folder", imported),
-        Row("`--help`", rig.median(lambda _: rig.hclk8s(folder, "--help"))),
-        Row("`version`", rig.median(lambda _: rig.hclk8s(folder, "version"))),
+        compared("Plan, nothing changed", plans),
+        Row("The same with empty caches", plans["cold"], plans.get("tofu")),
+        compared("First apply", firsts),
+        compared("Apply of one changed Deployment", changes),
+        compared("Plan of 6 objects", rig.in_turns({name: partial(small_plan, name) for name in programs})),
+        Row("Import into an empty folder", rig.median(lambda _: rig.hclk8s(rig.folder("new"), "import", "hclk8s-*/*"))),
+        Row("`--help`", rig.median(lambda _: rig.hclk8s(ours, "--help"))),
+        Row("`version`", rig.median(lambda _: rig.hclk8s(ours, "version"))),
     ]

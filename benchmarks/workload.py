@@ -147,12 +147,12 @@ def app_objects(team: str, app: str) -> list[dict[str, Any]]:
     return [{"apiVersion": version, "kind": kind, "metadata": metadata, **body} for version, kind, body in bodies]
 
 
-def write(folder: Path, apps: int) -> None:
+def write(folder: Path, apps: int, prefix: str = "team") -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "main.tf").write_text(HEADER)
     objects: list[dict[str, Any]] = []
     for first in range(0, apps, APPS_PER_NAMESPACE):
-        team = f"team-{first // APPS_PER_NAMESPACE}"
+        team = f"{prefix}-{first // APPS_PER_NAMESPACE}"
         text = NAMESPACE.substitute(team=team)
         objects.append({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": team}})
         for number in range(first, min(first + APPS_PER_NAMESPACE, apps)):
