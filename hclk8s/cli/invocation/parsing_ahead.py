@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from hclk8s.hcl.diagnostics import Source
 
 _PARSING_COMMANDS = frozenset({"plan", "apply", "destroy", "refresh", "import", "validate", "render", "test"})
+_HELP_FLAGS = frozenset({"-h", "-help", "--help"})
 
 
 @contextmanager
 def parsing_ahead(arguments: Sequence[str]) -> Iterator[None]:
     """Enter it before any thread starts, since it forks. The helper does not outlive it."""
     helper = None
-    if _PARSING_COMMANDS.intersection(arguments) and _has_spare_core():
+    if _will_parse(arguments) and _has_spare_core():
         with suppress(Exception):
             if sources := _unparsed(_folder_in(arguments)):
                 helper = os.fork() or _parse_and_exit(sources)
@@ -35,6 +36,10 @@ def parsing_ahead(arguments: Sequence[str]) -> Iterator[None]:
             if helper and not os.waitpid(helper, os.WNOHANG)[0]:
                 os.kill(helper, signal.SIGKILL)
                 os.waitpid(helper, 0)
+
+
+def _will_parse(arguments: Sequence[str]) -> bool:
+    return not _PARSING_COMMANDS.isdisjoint(arguments) and _HELP_FLAGS.isdisjoint(arguments)
 
 
 def _has_spare_core() -> bool:
