@@ -42,12 +42,13 @@ from hclk8s.state.backends.workspaces import current_workspace, holders_elsewher
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.model import State
 from hclk8s.state.store import Store
+from hclk8s.state.terraform.finding import OutOfReach, find_terraform_state, refuse_leftover_state
+from hclk8s.state.terraform.format import TerraformState
 
 if TYPE_CHECKING:
     from hclk8s.operations.runs.rehearsal import Rehearsal
     from hclk8s.operations.runs.requirements import Requirement
     from hclk8s.plugins.installed import InstalledPlugins
-    from hclk8s.state.terraform.format import TerraformState
 
 
 class Project:
@@ -141,8 +142,6 @@ class Project:
 
     @cached_property
     def terraform(self) -> TerraformState | None:
-        from hclk8s.state.terraform.finding import OutOfReach, find_terraform_state
-
         try:
             return find_terraform_state(self.configuration, self.workspace, **self.access)
         except OutOfReach as failure:
@@ -217,8 +216,6 @@ class Project:
         if stored.exists:
             return stored
         if self.terraform is None:
-            from hclk8s.state.terraform.finding import refuse_leftover_state
-
             refuse_leftover_state(self.configuration, self.workspace, **self.access)
             return stored
         from hclk8s.operations.import_export.takeover import taken_over
