@@ -53,6 +53,14 @@ class Installed(NamedTuple):
         return self.live is None and not (self.is_unreadable or expires)
 
     @property
+    def drift(self) -> tuple[Drift, ...]:
+        """The altered fields, each with its manager."""
+        declared = Index(self.manifest.object, self.manifest.shape)
+        return tuple(
+            Drift(declared.api_path(path), *((owner.name, owner.time) if owner else ())) for path, owner in self.altered
+        )
+
+    @property
     def can_be_repaired(self) -> bool:
         """Helm compares a custom resource only with its own last manifest, so it sees no edit to one."""
         api_object = self.manifest.object
@@ -124,10 +132,9 @@ def difference(
     if old and old.live is None and not old.is_unreadable:
         before, drift = None, (Drift(()),) * old.is_missing
     elif old and old.live and old.can_be_repaired:
-        live, declared = Index(old.live, shape), Index(old.manifest.object, shape)
+        live = Index(old.live, shape)
         before = put_all(before, {path: live.at(path) for path, _ in old.altered}, shape)
-        places = ((declared.api_path(path), owner) for path, owner in old.altered)
-        drift = tuple(Drift(place, *((owner.name, owner.time) if owner else ())) for place, owner in places)
+        drift = old.drift
     if (before is None and after is None) or (after is None and manifest.is_kept):
         return None
     if before and after and is_known(after) and is_present(before, after, shape) and is_present(after, before, shape):

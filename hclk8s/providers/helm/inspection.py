@@ -27,7 +27,7 @@ from hclk8s.providers.helm.values import as_installed, keeping_write_only
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.planning import Found
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
-from hclk8s.providers.kubernetes.diff.fields import Index, describe
+from hclk8s.providers.kubernetes.diff.fields import describe
 
 _EVENTS = {
     Action.CREATE: ("pre-install", "post-install"),
@@ -70,11 +70,8 @@ class Inspection:
             change.drift += (Drift(("revision",), "helm", current.time[:19] + "Z" * current.time.endswith("Z")),)
         for identity, each in self._installed.items():
             if each.can_be_repaired:
-                declared = Index(each.manifest.object, each.manifest.shape)
-                places = [(declared.api_path(path), owner) for path, owner in each.altered]
                 change.drift += tuple(
-                    Drift((str(identity), *place), *((owner.name, owner.time) if owner else ()))
-                    for place, owner in places or [((), None)]
+                    drift._replace(path=(str(identity), *drift.path)) for drift in each.drift or [Drift(())]
                 )
             elif each.altered:
                 fields = ", ".join(
