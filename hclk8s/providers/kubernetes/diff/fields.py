@@ -8,7 +8,7 @@ No function here changes the tree that it is given.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 import orjson
 
@@ -109,27 +109,33 @@ def lookup(tree: Any, path: FieldPath, shape: Shape) -> Any:
     return tree
 
 
+class _Listed(NamedTuple):
+    """The steps to a list's items, and the index that each leads to."""
+
+    steps: list[str]
+    places: dict[str, int]
+
+
 class Index:
     """Follows many paths in one tree, working out the steps of each list only once."""
 
     def __init__(self, tree: Any, shape: Shape) -> None:
         self._tree, self._shape = tree, shape
-        self._steps: dict[FieldPath, list[str]] = {}
-        self._places: dict[FieldPath, dict[str, int]] = {}
+        self._lists: dict[FieldPath, _Listed] = {}
 
-    def _steps_at(self, holder: FieldPath, items: list[Any]) -> list[str]:
-        if holder not in self._steps:
-            steps = self._steps[holder] = item_steps(items, shape_at(self._shape, holder))
-            self._places[holder] = {step: place for place, step in enumerate(steps)}
-        return self._steps[holder]
+    def _listed(self, holder: FieldPath, items: list[Any]) -> _Listed:
+        if holder not in self._lists:
+            steps = item_steps(items, shape_at(self._shape, holder))
+            self._lists[holder] = _Listed(steps, {step: place for place, step in enumerate(steps)})
+        return self._lists[holder]
 
     def _follow(self, path: FieldPath) -> tuple[ApiPath, Any]:
         tree, positions = self._tree, list[Any]()
         for end, step in enumerate(path):
             if step[0] == "f" and isinstance(tree, dict) and step[2:] in tree:
                 positions.append(step[2:])
-            elif isinstance(tree, list) and self._steps_at(path[:end], tree) and step in self._places[path[:end]]:
-                positions.append(self._places[path[:end]][step])
+            elif isinstance(tree, list) and step in (places := self._listed(path[:end], tree).places):
+                positions.append(places[step])
             else:
                 return tuple(positions), MISSING
             tree = tree[positions[-1]]
@@ -150,7 +156,7 @@ class Index:
                 steps.append("f:" + position)
                 tree = tree.get(position) if isinstance(tree, dict) else None
             elif isinstance(tree, list) and position < len(tree):
-                steps.append(self._steps_at(tuple(steps), tree)[position])
+                steps.append(self._listed(tuple(steps), tree).steps[position])
                 tree = tree[position]
             else:
                 return None
