@@ -1,18 +1,18 @@
 """Reading many objects in few round trips, without downloading what belongs to others.
 
 Each step reads what it can and hands the rest to narrower steps: a kind in all namespaces, then in one namespace
-or under one name, then a single object. All steps that can run do so at once.
+or under one name, then a single object. Steps run side by side.
 """
 
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from http import HTTPStatus
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import TypeAlias
 
 from hclk8s.base.immutable import immutable
@@ -26,6 +26,9 @@ from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig
 
 #: Requests in flight. So many objects, or fewer, are one round trip when read singly.
 _WORKERS = 32
+#: Each needs a connection, whose TLS handshake costs more than several answers from a server that is near.
+#: So reading starts with a few, and doubles them whenever it has had to wait this long for any answer.
+_FIRST_WORKERS, _STALL_SECONDS = 4, 0.025
 #: Fewer objects than this are not worth a list.
 _LIST_WORTHY = 3
 #: Up to this many namespaces are listed one by one, which keeps the others' objects out of sight.
@@ -64,13 +67,19 @@ def read_objects(cluster: Cluster, wanted: Iterable[tuple[Kind, Identity]]) -> d
 def _run(steps: Sequence[_Step]) -> None:
     finished: SimpleQueue[Future[Sequence[_Step]]] = SimpleQueue()
     pool = ThreadPoolExecutor(_WORKERS, "read")
-    running = 0
+    waiting, running, width = deque(steps), 0, _FIRST_WORKERS
     try:
-        while steps or running:
-            for step in steps:
-                pool.submit(step).add_done_callback(finished.put)
-            running += len(steps) - 1
-            steps = finished.get().result()
+        while waiting or running:
+            while waiting and running < width:
+                pool.submit(waiting.popleft()).add_done_callback(finished.put)
+                running += 1
+            try:
+                done = finished.get(timeout=_STALL_SECONDS if waiting and width < _WORKERS else None)
+            except Empty:
+                width *= 2
+            else:
+                waiting += done.result()
+                running -= 1
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
