@@ -60,13 +60,13 @@ class Credentials:
             return self._current
 
     def _fetch(self) -> Credential:
-        from hclk8s.cluster.exec_plugin import run_plugin
-
         user = self._target.user
         pair, renew_at, authorization = self._pair, math.inf, ""
         if any(key in user for key in _LOADER_KEYS):
             authorization, renew_at = _load_authorization(user), time.time() + _RELOAD_SECONDS
         elif "exec" in user and not pair:  # As in kubectl, any other credential comes before the plugin.
+            from hclk8s.cluster.exec_plugin import run_plugin
+
             token, pair, expiry = run_plugin(user["exec"], self._target.cluster, self._folder, self._environ)
             authorization = f"Bearer {token.strip()}" if token else ""
             if expiry is not None:

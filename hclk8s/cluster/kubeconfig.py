@@ -30,7 +30,7 @@ _KEY_TYPES: Mapping[str, type] = {
 _TYPE_NAMES: Mapping[type, str] = {str: "a string", dict: "a mapping", list: "a list", bool: "true or false"}
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Kubeconfig:
     paths: Sequence[Path]
     current_context: str = ""

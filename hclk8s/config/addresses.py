@@ -62,7 +62,7 @@ ModulePath = tuple[ModuleStep, ...]
 
 def module_prefix(module: Sequence[str | ModuleStep]) -> str:
     """What stands before the address of anything in a module: `module.a[0].module.b.`."""
-    return "".join([f"module.{step}." if isinstance(step, str) else f"{step}." for step in module])
+    return "".join([f"module.{step}." if isinstance(step, str) else f"{step}." for step in module]) if module else ""
 
 
 def module_names(module: ModulePath) -> tuple[str, ...]:

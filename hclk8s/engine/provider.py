@@ -37,7 +37,7 @@ SomeProvider = TypeVar("SomeProvider", bound="Provider")
 Wait: TypeAlias = Callable[[], Awaitable["Result"]]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Block:
     """One instance of a resource, data or ephemeral block, with the scope in which to evaluate it."""
 
@@ -63,7 +63,7 @@ class ProviderBlock(NamedTuple):
     awaits_creation: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class PlanRequest:
     block: Block
     #: A provider claims the record that the block describes. Whatever is left unclaimed is deleted.
@@ -145,7 +145,7 @@ class Survey:
     incomplete: list[ResourceNode]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class PlanDraft:
     """A plan after its walk, with every provider's changes."""
 

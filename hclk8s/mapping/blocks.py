@@ -58,7 +58,7 @@ class Nesting(Enum):
 AS_ATTRIBUTE = (Nesting.OBJECT, Nesting.OBJECTS)
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class Field:
     """An argument or nested block. Nothing changes one after its block is joined."""
 

@@ -54,8 +54,10 @@ def identity_of(api_object: ApiObject) -> Identity:
 def dig(tree: Any, *path: str | int) -> Any:
     """The value at a path, or None if the tree ends sooner."""
     for step in path:
-        if isinstance(step, int):
-            tree = tree[step] if isinstance(tree, list) and step < len(tree) else None
+        if isinstance(tree, dict):
+            tree = tree.get(step)
+        elif isinstance(tree, list) and isinstance(step, int) and step < len(tree):
+            tree = tree[step]
         else:
-            tree = tree.get(step) if isinstance(tree, dict) else None
+            return None
     return tree

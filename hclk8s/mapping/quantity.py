@@ -3,6 +3,7 @@
 import math
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 _QUANTITY = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE]))?")
 _MAX_LENGTH = 100  # Far beyond the 19 digits that the server keeps, and short enough to parse at once.
@@ -17,8 +18,13 @@ def parse_quantity(quantity: object) -> Fraction | None:
     if isinstance(quantity, bool) or not isinstance(quantity, str | int | float):
         return None
     text = str(quantity).strip()
-    match = _QUANTITY.fullmatch(text) if len(text) <= _MAX_LENGTH else None
-    if match is None:
+    return _amount(text) if len(text) <= _MAX_LENGTH else None
+
+
+@lru_cache
+def _amount(text: str) -> Fraction | None:
+    """A configuration repeats a few quantities many times, and fractions are slow."""
+    if (match := _QUANTITY.fullmatch(text)) is None:
         return None
     number, exponent, suffix = match.groups()
     return Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _FACTORS[suffix or ""])

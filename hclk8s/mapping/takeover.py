@@ -100,9 +100,15 @@ def align_sets(root: Block, api_object: ApiObject, live: ApiObject) -> ApiObject
 
 def _has_order(tree: Any) -> bool:
     """Whether any list in it has two items."""
-    if type(tree) is dict:
-        return any(_has_order(child) for child in tree.values() if type(child) is not str)
-    return isinstance(tree, list) and (len(tree) > 1 or any(map(_has_order, tree)))
+    parts = [tree]
+    for part in parts:
+        if type(part) is dict:
+            parts += part.values()
+        elif isinstance(part, list):
+            if len(part) > 1:
+                return True
+            parts += part
+    return False
 
 
 def _is_set(field: Field) -> bool:

@@ -5,10 +5,11 @@ import pytest
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import Identity
-from hclk8s.providers.kubernetes.diff.comparison import Comparison, Wanted
+from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import describe, field_set, merge
 from hclk8s.providers.kubernetes.diff.managers import Author, author_of
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
+from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import Inherited, ObjectRecord
 
 SHAPE = Catalog().shape("v1", "Pod")

@@ -8,7 +8,7 @@ from pathlib import Path
 from hclk8s import Applied, Plan
 from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.views.folding import Detail
-from hclk8s.cli.views.plan import is_in_doubt, show_plan
+from hclk8s.cli.views.verdict import is_all_to_show, is_in_doubt, verdict
 from hclk8s.engine.model.events import Listener
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.operations.project import Project
@@ -27,7 +27,12 @@ class Report:
         # Atlantis finds a plan's drift and its outcome by these sentences.
         if self._invocation.as_tofu and any(change.drift for change in plan.changes):
             self._terminal.out(["", "Note: Objects have changed outside of Terraform"])
-        show_plan(self._terminal, plan, self._detail)
+        if is_all_to_show(plan):
+            self._terminal.out(["", verdict(plan)])
+        else:
+            from hclk8s.cli.views.plan import show_plan
+
+            show_plan(self._terminal, plan, self._detail)
         if self._invocation.as_tofu and plan.is_empty and not is_in_doubt(plan):
             self._terminal.out("No changes. Your infrastructure matches the configuration.")
         self._invocation.report(plan.warnings)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hclk8s.operations.project import Project
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Invocation:
     """One run of the program."""
 

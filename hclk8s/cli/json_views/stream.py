@@ -8,9 +8,9 @@ from hclk8s.cli.json_views.plan import action_reason, fields_json, has_drifted, 
 from hclk8s.cli.json_views.resources import module_address, output_json
 from hclk8s.cli.json_views.values import Json, without_empty
 from hclk8s.cli.views.activity import Activity, printed_text, remark_text, step_text
-from hclk8s.cli.views.plan import totals
 from hclk8s.cli.views.summary import outcome
 from hclk8s.cli.views.terminal import Terminal
+from hclk8s.cli.views.verdict import totals
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.changes import Action, Applied, Change, Counts, Plan
 from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Notice, Operation, Printed, Started, Waiting

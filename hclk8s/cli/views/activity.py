@@ -28,7 +28,7 @@ WORDS = {
 }
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Task:
     began: float
     reason: str = ""

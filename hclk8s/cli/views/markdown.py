@@ -8,8 +8,9 @@ from itertools import accumulate
 from hclk8s.base.wording import counted
 from hclk8s.cli.views.diagnostics import diagnostic_lines
 from hclk8s.cli.views.folding import Detail
-from hclk8s.cli.views.plan import danger_sections, detail_parts, verdict
+from hclk8s.cli.views.plan import danger_sections, detail_parts
 from hclk8s.cli.views.styles import GREEN, RED, RESET, YELLOW, one_line, rendered
+from hclk8s.cli.views.verdict import verdict
 from hclk8s.engine.model.changes import Plan
 from hclk8s.hcl.diagnostics import Diagnostic
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from hclk8s.base.wording import counted
 from hclk8s.cli.views.changes import change_lines, concise_line, drift_text, path_text, why_unchecked
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.folding import Detail, FoldedLines
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
-from hclk8s.cli.views.styles import BOLD, GREEN, RED, YELLOW, one_line, styled
+from hclk8s.cli.views.styles import BOLD, RED, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal
+from hclk8s.cli.views.verdict import only_drifted, verdict
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
-from hclk8s.engine.model.options import Mode
 from hclk8s.providers.helm.changes import ReleaseChange
 
 _ORDER = (
@@ -19,11 +18,6 @@ _ORDER = (
     *(Action.FORGET, Action.REPLACE, Action.DELETE),
 )
 _NAMED_AT_MOST = 4
-_NO_CHANGES = {
-    Mode.NORMAL: "Your infrastructure matches the configuration.",
-    Mode.DESTROY: "No objects need to be destroyed.",
-    Mode.REFRESH_ONLY: "Your infrastructure still matches the state.",
-}
 
 
 def show_plan(terminal: Terminal, plan: Plan, detail: Detail = Detail.FOLDED) -> None:
@@ -35,7 +29,7 @@ def detail_parts(plan: Plan, detail: Detail) -> list[list[str]]:
     """The remarks, each change, and the outputs. Every part but a concise one ends in an empty line."""
     notes = dict.fromkeys(plan.differing_from_terraform, " (its block differs from Terraform's state)")
     lines = _section("Left to Terraform:", "", (f"{each}{notes.get(each, '')}" for each in plan.left_to_terraform))
-    drifts = (f"{change.address}: {drift_text(each)}" for change in _only_drifted(plan) for each in change.drift)
+    drifts = (f"{change.address}: {drift_text(each)}" for change in only_drifted(plan) for each in change.drift)
     lines += _section("Changed outside hclk8s:", YELLOW, drifts)
     lines += _section("Not declared, and left as other programs set it (-strict removes it):", "", _undeclared(plan))
     visible = [change for change in plan.changes if change.is_visible]
@@ -84,36 +78,6 @@ def danger_sections(plan: Plan) -> list[list[str]]:
     ]
 
 
-def verdict(plan: Plan) -> str:
-    """The last line."""
-    unchecked = sum(change.unchecked for change in plan.changes)
-    caveat = f" {counted(unchecked, 'object')} could not be checked." if unchecked else ""
-    if not plan.is_empty:
-        waits = sum(change.action is Action.WAIT for change in plan.changes)
-        waiting = f" {counted(waits, 'rollout')} to wait for." if waits else ""
-        return f"{styled(BOLD, 'Plan:')} {totals(plan)}{waiting}{caveat}"
-    if drifted := _only_drifted(plan):
-        return f"{styled(BOLD + YELLOW, 'Drift:')} {counted(len(drifted), 'object')} changed outside hclk8s.{caveat}"
-    if unchecked:
-        return styled(BOLD + YELLOW, "Nothing to change in what could be read.") + caveat
-    if differing := len(plan.differing_from_terraform):
-        edits = f" Terraform has {counted(differing, 'edit')} to apply."
-        return styled(BOLD + YELLOW, "Nothing for hclk8s to change.") + edits
-    is_compared = plan.options.refresh or plan.options.mode is Mode.DESTROY
-    claim = _NO_CHANGES[plan.options.mode] if is_compared else "The configuration matches the state."
-    if plan.options.targets or plan.options.excludes:
-        claim = "Only part of the configuration was planned."
-    return f"{styled(BOLD + GREEN, 'No changes.')} {claim}"
-
-
-def totals(plan: Plan) -> str:
-    counts = plan.counts
-    parts = [f"{counts.imported} to import"] if counts.imported else []
-    parts += [f"{counts.added} to add", f"{counts.changed} to change", f"{counts.destroyed} to destroy"]
-    parts += [f"{counts.forgotten} to forget"] if counts.forgotten else []
-    return ", ".join(parts) + "."
-
-
 def _undeclared(plan: Plan) -> Iterator[str]:
     """One short line for each instance and manager."""
     for change in plan.changes:
@@ -121,11 +85,6 @@ def _undeclared(plan: Plan) -> Iterator[str]:
             paths = [path_text(each.path) for each in change.undeclared if each.manager == manager]
             more = f" and {len(paths) - _NAMED_AT_MOST} more" if len(paths) > _NAMED_AT_MOST else ""
             yield f"{change.address}: {', '.join(paths[:_NAMED_AT_MOST])}{more}, by {manager}"
-
-
-def _only_drifted(plan: Plan) -> list[Change]:
-    """Drift that the plan does not put right, as under -refresh-only."""
-    return [change for change in plan.changes if change.drift and not change.is_visible]
 
 
 def _section(title: str, colour: str, items: Iterable[str]) -> list[str]:
@@ -145,8 +104,3 @@ def _output_lines(plan: Plan, lines: list[str]) -> list[str]:
         else:
             Difference(lines).value(head, before, after, "  ", ())
     return lines
-
-
-def is_in_doubt(plan: Plan) -> bool:
-    """Whether an empty plan falls short of showing that everything matches."""
-    return bool(_only_drifted(plan) or plan.differing_from_terraform or any(each.unchecked for each in plan.changes))

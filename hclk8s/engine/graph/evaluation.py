@@ -74,7 +74,7 @@ class Output(NamedTuple):
     sensitive: bool
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class _Frame:
     """One instance of a module.
 
@@ -96,7 +96,7 @@ class _Expansion(NamedTuple):
     instances: list[Instance]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class _Settled:
     """The last argument that a variable was given, and its result: instances often share one large value."""
 

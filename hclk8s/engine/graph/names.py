@@ -34,7 +34,7 @@ class Named(NamedTuple):
     attribute: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Names:
     """The nodes of one module, by the names that references use."""
 

@@ -33,7 +33,7 @@ class Phase(Enum):
     APPLY = auto()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RunContext:
     """`dataclasses.replace` gives the context for another walk, with its own evaluation, workers and warnings."""
 

@@ -24,7 +24,7 @@ from hclk8s.mapping.objects import Identity
 from hclk8s.providers.helm.changes import Hook, ObjectDifference, ReleaseChange
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
-from hclk8s.providers.kubernetes.diff.comparison import Concessions
+from hclk8s.providers.kubernetes.diff.wanted import Concessions
 from hclk8s.state.encryption.sealing import PLAN_OPENING, UNSEALED, Sealing
 from hclk8s.state.model import State, StoredOutput, TerraformOrigin
 from hclk8s.state.records import (

@@ -13,8 +13,7 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.schema import BlockSchema
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.nodes import ResourceNode
-from hclk8s.engine.model.changes import Action, Change
-from hclk8s.engine.model.consistency import refuse_departures
+from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason
 from hclk8s.engine.model.stored_arguments import NOT_STORED
@@ -22,8 +21,7 @@ from hclk8s.engine.provider import Block, External, PlanDraft, PlanRequest, Prov
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.steps import Edges
-from hclk8s.engine.run.walk import all_of
-from hclk8s.hcl.diagnostics import DiagnosticError, Severity, error
+from hclk8s.hcl.diagnostics import DiagnosticError, Severity
 from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.types import ANY, ListType
 from hclk8s.hcl.values import UNKNOWN, Value, is_known, mark, marked_paths
@@ -36,15 +34,10 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check, declare
-from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
-from hclk8s.providers.kubernetes.blocks.stakes import loss_in
-from hclk8s.providers.kubernetes.blocks.workloads import resize_claim
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.finishing import finish_change, note_awaited
 from hclk8s.providers.kubernetes.plan.objects import plan_object
-from hclk8s.providers.kubernetes.plan.replacing import refuse_invalid_successor
-from hclk8s.providers.kubernetes.review.consumers import plan_restart
 from hclk8s.providers.kubernetes.review.containers import note_swept
 from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
 from hclk8s.providers.kubernetes.review.losses import needs_survey, note_losses
@@ -56,11 +49,10 @@ from hclk8s.providers.kubernetes.stored.takeover import (
     refuse_strange_cluster,
     respelt_outputs,
 )
-from hclk8s.state.model import Put
 from hclk8s.state.records import ObjectRecord, Record, RequestRecord
 
 if TYPE_CHECKING:
-    from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
+    from hclk8s.providers.kubernetes.apply.applying import Applying
 
 
 class KubernetesProvider(Provider):
@@ -68,7 +60,7 @@ class KubernetesProvider(Provider):
         super().__init__(run)
         self.clusters = Clusters(None if run.is_offline else connections, run.workers, expected_clusters(run))
         self._saved_definitions = connections.saved_definitions
-        self._workspace_holding, self._has_ordered = workspace_holding, False
+        self._workspace_holding = workspace_holding
         self._validated: dict[ResourceNode, dict[InstanceAddress, Declaration]] = defaultdict(dict)
 
     @cached_property
@@ -235,83 +227,30 @@ class KubernetesProvider(Provider):
             if change.record:
                 change.prior_attributes = masked_as_before(change.prior_attributes, change.record)
 
-    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
-        from hclk8s.providers.kubernetes.apply.precheck import precheck
+    @cached_property
+    def _applying(self) -> Applying:
+        from hclk8s.providers.kubernetes.apply.applying import Applying
 
-        readers, ours = self.clusters.by_provider, object_changes(changes)
-        for change in ours:
-            if change.definition:
-                readers[change.provider].define(change.definition)
-        acting = {each.provider for each in changes if each.action not in (Action.NONE, Action.READ, Action.FORGET)}
-        await all_of([reader.cluster() for name, reader in readers.items() if name in acting])
-        await precheck(ours, self.run, self.clusters, also_new=is_saved)
-        self.clusters.bind(self.run, is_saved=self._has_ordered)
+        return Applying(self.run, self.clusters)
+
+    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
+        await self._applying.precheck(changes, is_saved=is_saved)
 
     def order(self, edges: Edges) -> None:
-        from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
-
-        ImpliedOrder(edges, dict(self.run.state.clusters)).add()
-        self._has_ordered = True
+        self._applying.order(edges)
 
     async def replan(self, request: PlanRequest, planned: Change) -> Change:
-        planning = ClusterPlanning(self.run, self.clusters, request.prior, lambda _: "")
-        for record in planning.records:
-            (await self.clusters.home_of(record)).forget(record.identity)
-        change = await self._plan(request, planning, plan_object)
-        if isinstance(planned, ObjectChange) and planned.needs_restart:
-            for each in planning.objects:
-                plan_restart(each.change, planned.cause)
-        for each in planning.objects:
-            change.arguments = each.declaration.arguments
-            if change.action is Action.REPLACE and each.change.record:
-                if planned.action is not Action.UPDATE and not planned.follows:
-                    await refuse_invalid_successor(each, planning)
-                change.loss = loss_in(each.change, each.declaration)
-            finish_change(each, self.run.state.clusters)
-        return change
-
-    @cached_property
-    def _writer(self) -> ObjectWriter:
-        from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
-
-        return ObjectWriter(self.run)
+        return await self._applying.replan(request, planned, partial(self._plan, request, decide=plan_object))
 
     async def apply(self, block: Block, change: Change) -> Result:
-        reader, known = self._reader(block), change.arguments if is_known(change.arguments) else None
-        declaration = await declare(block, reader, known)
-        if known is None:
-            refuse_departures(change.arguments, declaration.arguments, block.node.resource.body)
-            if not is_known(declaration.desired.object):
-                raise error("A value is still unknown", "It depends on something that this plan leaves out.")
-        if isinstance(change, ObjectChange):
-            return await self._writer.write(change, declaration, reader)
-        from hclk8s.providers.kubernetes.requests.answers import answered_record, request_attributes
-        from hclk8s.providers.kubernetes.requests.issuing import issue
-
-        await self.run.workers.run(self.run.journal.confirm)
-        record = answered_record(change, declaration, await issue(declaration, reader))
-        self.run.journal.note(Put(record))
-        return Result(request_attributes(declaration, record))
+        return await self._applying.apply(block, change)
 
     async def delete(self, clearance: Clearance, change: Change) -> Result:
-        if not isinstance(record := clearance.record, ObjectRecord):
-            return Result()
-        from hclk8s.providers.kubernetes.apply.deletions import delete
-
-        reader = await self.clusters.home_of(record)
-        keeps = isinstance(change, ObjectChange) and change.leaves_pods
-        for name, size in change.grown_claims.items() if isinstance(change, ObjectChange) else ():
-            await self.run.workers.run(self.run.journal.confirm)
-            await reader.request(partial(resize_claim, record.identity.namespace, name, size))
-        lingering = await delete(
-            clearance, reader, self.run.journal, frees_name=change.reuses_name, leaves_dependents=keeps
-        )
-        return Result(id=record.id, wait=partial(self._writer.outwait, lingering) if lingering else None)
+        return await self._applying.delete(clearance, change)
 
     async def close(self) -> None:
         if self.run.phase is Phase.APPLY:
-            self._writer.close()
-            self.run.warnings += server_warnings(self.clusters.server_warnings, self._writer.secretive)
+            self._applying.close()
 
     @classmethod
     def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:

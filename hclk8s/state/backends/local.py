@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
+from typing import NamedTuple
 
 from hclk8s.base.files import replace_file
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -39,7 +40,12 @@ _POLL_SECONDS = 0.05
 _Stamps = tuple[tuple[int, int, int] | None, ...]
 
 
-@dataclass
+class _Files(NamedTuple):
+    journal: bytes
+    content: bytes | None
+
+
+@dataclass(eq=False, repr=False)
 class _Writer:
     """What a run that may write knows of the files."""
 
@@ -47,7 +53,8 @@ class _Writer:
     serial_at_lock: int
     stamps: _Stamps
     journal_size: int  # 0 until this version has a journal
-    unread: State | None  # as loaded for the lock, which spares the first read
+    #: The files as they were at the lock, and the state that they hold. Reading the same bytes again costs little.
+    loaded: tuple[_Files, State]
     is_outdated: bool
 
 
@@ -76,10 +83,10 @@ class LocalStore:
         self._writer: _Writer | None = None
 
     def read(self) -> State:
-        if self._writer and self._writer.unread:
-            state, self._writer.unread = self._writer.unread, None
-            return state
-        return self._load()[0]
+        files = self._files()
+        if self._writer and self._writer.loaded[0] == files:
+            return self._writer.loaded[1].copy()
+        return self._load(files)[0]
 
     @contextmanager
     def lock(
@@ -148,7 +155,7 @@ class LocalStore:
     def delete(self) -> None:
         """What it held stays as the backup."""
         with self._batcher.writing, self._changing() as writer:
-            state = self._load()[0]
+            state = self.read()
             if state.exists:
                 replace_file(self._backup, self._sealing.seal(dump_state(state)))
             self._journal.unlink(missing_ok=True)
@@ -159,18 +166,20 @@ class LocalStore:
     def close(self) -> None:
         """No file stays open between calls."""
 
-    def _load(self) -> tuple[State, list[bytes]]:
-        """The state, and the journal's lines that were replayed into it."""
+    def _files(self) -> _Files:
         with self._failing_to("read"):
             # The journal first: a save in between then leaves us an outdated journal, never an outdated state.
-            journal = _read_if_there(self._journal)
-            content = _read_if_there(self._path)
+            return _Files(_read_if_there(self._journal) or b"", _read_if_there(self._path))
+
+    def _load(self, files: _Files) -> tuple[State, list[bytes]]:
+        """The state, and the journal's lines that were replayed into it."""
+        journal, content = files
         if content is None:
             state = State(self._first_lineage)
         else:
             advice = f"The version before it is in {self._backup}." if os.path.exists(self._backup) else ""
             state = load_state(content, self.description, advice, self._sealing)
-        lines = self._replay(_whole_lines(journal or b""), state, saved=content is not None)
+        lines = self._replay(_whole_lines(journal), state, saved=content is not None)
         return with_public_keys(state), lines
 
     def _replay(self, lines: list[bytes], state: State, *, saved: bool) -> list[bytes]:
@@ -232,7 +241,7 @@ class LocalStore:
         return load_holder(_read_if_there(self._holder) or b"")
 
     def _prepare(self) -> _Writer:
-        state, lines = self._load()
+        state, lines = self._load(files := self._files())
         with self._failing_to("write"):
             self._check_space()
             # Writing the journal afresh drops a torn or outdated end, and proves that the folder can be written.
@@ -243,7 +252,8 @@ class LocalStore:
             else:
                 self._journal.unlink()
             version = Version(state.lineage, state.serial)
-            return _Writer(version, state.serial, self._stamps(), len(journal), state, state.is_outdated)
+            loaded = files._replace(journal=journal), state
+            return _Writer(version, state.serial, self._stamps(), len(journal), loaded, state.is_outdated)
 
     def _check_space(self) -> None:
         wanted = _SPARE_BYTES + 2 * sum(stamp[1] for stamp in self._stamps() if stamp)
@@ -279,7 +289,6 @@ class LocalStore:
     def _changing(self) -> Iterator[_Writer]:
         """Writes are conditional, since a run with -lock=false, or an editor, respects no lock."""
         writer = self._writing()
-        writer.unread = None
         with self._failing_to("write"):
             if self._stamps() != writer.stamps:
                 raise moved(self.description)

@@ -60,7 +60,9 @@ def record_from_json(data: Any) -> Record:
     kind = expect_fields(data, {"kind": str})["kind"]
     if kind not in _KINDS:
         raise Damage(f"expected one of {', '.join(_KINDS)}", "kind")
-    expect_fields(data, *_field_types(kind))
+    required, known = _field_types(kind)
+    if not required.keys() <= data.keys() <= known.keys():
+        expect_fields(data, required, known)
     return _KINDS[kind](**{name: read_field(data, name, _CODECS[name].read) for name in data if name != "kind"})
 
 

@@ -40,7 +40,7 @@ def built_in_kind(api_version: str, kind_name: str) -> Kind | None:
     return _bundle().kind(api_version, kind_name)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ClusterReader:
     """One provider configuration. It makes no request until something needs the cluster."""
 

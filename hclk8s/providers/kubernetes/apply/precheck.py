@@ -14,7 +14,8 @@ from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, lacks_its_d
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import declare
 from hclk8s.providers.kubernetes.blocks.needs import needs_of
-from hclk8s.providers.kubernetes.diff.comparison import Comparison, Wanted
+from hclk8s.providers.kubernetes.diff.comparison import Comparison
+from hclk8s.providers.kubernetes.diff.wanted import Wanted
 
 
 async def precheck(changes: Sequence[ObjectChange], run: RunContext, clusters: Clusters, *, also_new: bool) -> None:

@@ -8,7 +8,7 @@ from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.values import UNKNOWN, Unknown, Value, sensitive, unmark, unmark_deep
 from hclk8s.mapping.objects import ApiObject, Identity, dig
-from hclk8s.providers.kubernetes.diff.comparison import NO_CONCESSIONS, Concessions
+from hclk8s.providers.kubernetes.diff.wanted import NO_CONCESSIONS, Concessions
 from hclk8s.state.records import FieldPath, ObjectRecord
 
 #: A saved plan holds every secret but the values of these.

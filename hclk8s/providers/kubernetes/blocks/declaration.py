@@ -7,8 +7,8 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
+from hclk8s.base.memo import memoized
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.graph.nodes import ResourceNode
@@ -23,10 +23,10 @@ from hclk8s.mapping.shape import Shape
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.mapping.validation import Problem, check_object
 from hclk8s.providers.kubernetes.blocks.patches import patch_wanted
-from hclk8s.providers.kubernetes.diff.comparison import Wanted
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, children, shape_at, to_field_paths
 from hclk8s.providers.kubernetes.diff.secrecy import marked_manifest, sensitive_fields, without_copy
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
+from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.providers.kubernetes.stored.records import revisions, sent_revisions
 from hclk8s.state.records import FieldPath, ObjectRecord
 
@@ -55,7 +55,7 @@ def _last_item(path: FieldPath) -> FieldPath:
     return path[: max((end for end, step in enumerate(path, 1) if step[0] != "f"), default=0)]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Declaration:
     node: ResourceNode
     address: InstanceAddress
@@ -75,7 +75,7 @@ class Declaration:
     def claims_existing(self) -> bool:
         return self.is_patch or self.address.type in _CLAIMING_TYPES
 
-    @cached_property
+    @memoized
     def identity(self) -> Identity | None:
         """None while a part of it is unknown, or the name is yet to be generated."""
         return self.identity_named(dig(self.desired.object, "metadata", "name"))

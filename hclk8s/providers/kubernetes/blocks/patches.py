@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.shape import Shape
-from hclk8s.providers.kubernetes.diff.comparison import Wanted
+from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import ObjectRecord
 
 _TAINTS = {"type": "array", "x-kubernetes-list-map-keys": ["key", "effect"], "items": {}}

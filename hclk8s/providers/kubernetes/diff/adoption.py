@@ -7,10 +7,11 @@ from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.untyped import MANIFEST_TYPES
-from hclk8s.providers.kubernetes.diff.comparison import Comparison, Wanted
+from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, field_set, lookup, put, to_field_paths
 from hclk8s.providers.kubernetes.diff.managers import Author, author_of
 from hclk8s.providers.kubernetes.diff.ownership import Owner, leaves, owners_of
+from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.providers.kubernetes.stored.records import sent_revisions
 from hclk8s.state.records import Inherited, ObjectRecord
 

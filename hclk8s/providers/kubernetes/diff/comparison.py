@@ -1,15 +1,13 @@
 """The three-way comparison: what the configuration says, what was last applied, and what is live."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from hclk8s.base.immutable import immutable
+from hclk8s.base.memo import memoized
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.server_defaults import without_defaults
-from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.additions import has_only_additions, with_additions
 from hclk8s.providers.kubernetes.diff.annotation_fields import annotation_fields
 from hclk8s.providers.kubernetes.diff.derived import fresh_default, outdated_defaults
@@ -37,43 +35,8 @@ from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, o
 from hclk8s.providers.kubernetes.diff.presence import is_present, not_in_force
 from hclk8s.providers.kubernetes.diff.removals import Search, declares_all, with_emptied
 from hclk8s.providers.kubernetes.diff.secrecy import at_other_indexes, sensitive_places, withheld
-from hclk8s.providers.kubernetes.diff.strictness import Strictness
+from hclk8s.providers.kubernetes.diff.wanted import NO_CONCESSIONS, Concessions, Wanted
 from hclk8s.state.records import FieldPath, Inherited, ObjectRecord, Status
-
-
-@immutable()
-class Wanted:
-    """A desired object, with its paths spelt by key."""
-
-    object: ApiObject
-    shape: Shape
-    manager: str
-    sensitive: tuple[FieldPath, ...] = ()
-    #: Worked out on demand, since only an object that someone else made can lack them.
-    implied: Callable[[], tuple[FieldPath, ...]] = tuple
-    ignored: tuple[FieldPath, ...] = ()
-    #: Left as they are live, for as long as the configuration does not change them.
-    computed: tuple[FieldPath, ...] = ()
-    #: It is some fields of an object that is not ours.
-    partial: bool = False
-    #: Lists that `shape` calls keyed and the server replaces whole, so that others' items must be sent along.
-    whole_lists: tuple[FieldPath, ...] = ()
-    #: Set under `-strict`, which makes drift of every undeclared field.
-    strict: Strictness | None = None
-
-
-class Concessions(NamedTuple):
-    """What the server has shown that an update must do besides, if it is to be accepted."""
-
-    #: Undeclared fields that it will not have beside the new ones.
-    clashes: tuple[FieldPath, ...] = ()
-    #: Declared fields that a webhook rewrote, and that cannot be changed back.
-    rewritten: tuple[FieldPath, ...] = ()
-    #: API versions that `managedFields` names and that the object cannot be converted to, which fails any write.
-    stale_versions: tuple[str, ...] = ()
-
-
-NO_CONCESSIONS = Concessions()
 
 
 class Comparison:
@@ -137,7 +100,7 @@ class Comparison:
     def _is_as_sent(self, path: FieldPath) -> bool:
         return same(lookup(self._storable_wanted, path, self.shape), lookup(self.record.sent, path, self.shape))
 
-    @cached_property
+    @memoized
     def _storable_wanted(self) -> ApiObject:
         return self._storable(self.wanted.object)
 
@@ -186,12 +149,12 @@ class Comparison:
 
     # Whether anything has changed.
 
-    @cached_property
+    @memoized
     def bare(self) -> ApiObject:
         """The live object without what the server put in it."""
         return without_defaults(self.live, self.shape)
 
-    @cached_property
+    @memoized
     def seen(self) -> ApiObject:
         """The live values of the declared fields."""
         seen: ApiObject = without(self._declared_part(self.live), self.pinned, self.shape)
@@ -205,19 +168,21 @@ class Comparison:
         return withheld(tree, self.wanted.sensitive, self.shape)
 
     def _storable_live(self, part: ApiObject) -> ApiObject:
+        if not self.wanted.sensitive:
+            return part
         return withheld(part, at_other_indexes(self.wanted.sensitive, part, self.wanted.object, self.shape), self.shape)
 
-    @cached_property
+    @memoized
     def is_edited(self) -> bool:
         """Whether the configuration has changed since the last apply, sensitive values aside."""
         return not same(self._storable(self.declared), without(self.record.sent, self.ignored, self.shape))
 
-    @cached_property
+    @memoized
     def has_drifted(self) -> bool:
         returned = without(self.record.returned, self.ignored + self.pinned, self.shape)
         return not same(self._storable_live(self.seen), returned)
 
-    @cached_property
+    @memoized
     def secrets_match(self) -> bool:
         """State has nothing of sensitive values, so they are compared with the live ones."""
         return all(self.matches_at(path) for path in self.wanted.sensitive)
@@ -233,7 +198,7 @@ class Comparison:
             return False
         return self.matches_at(()) if self.is_edited or self.has_drifted else self.secrets_match
 
-    @cached_property
+    @memoized
     def _indexes(self) -> tuple[Index, Index]:
         return Index(without(self.declared, self.pinned, self.shape), self.shape), Index(self.seen, self.shape)
 
@@ -257,11 +222,11 @@ class Comparison:
 
     # What an update must remove.
 
-    @cached_property
+    @memoized
     def _kept(self) -> PathSet:
         return PathSet((*self.ignored, *self.inherited.values, *self.pinned))
 
-    @cached_property
+    @memoized
     def dropped(self) -> tuple[FieldPath, ...]:
         """Live fields that we wrote and the configuration does not declare. The cluster says so, not only state."""
         version = self.live["apiVersion"]
@@ -297,7 +262,7 @@ class Comparison:
             keys = self.wanted.strict.undeclared_keys(self.declared, self.bare, self.shape)
             yield from (path for path in keys if not (self._kept.covers(path) or self.is_held_by_controller(path)))
 
-    @cached_property
+    @memoized
     def kept_in_annotations(self) -> dict[FieldPath, FieldPath]:
         """Undeclared fields that we, a person or the previous tool wrote through another API version."""
         return {
@@ -308,7 +273,7 @@ class Comparison:
             and any(owner.at(real) is not None for owner in self.owners if owner is self.ours or self.gives_way(owner))
         }
 
-    @cached_property
+    @memoized
     def _unwanted(self) -> tuple[FieldPath, ...]:
         if self.wanted.partial:
             return (*self.dropped, *self.concessions.clashes)
@@ -319,7 +284,7 @@ class Comparison:
             paths += tuple(path for path in rivals if not self._kept.covers(path))
         return paths
 
-    @cached_property
+    @memoized
     def outdated_defaults(self) -> dict[FieldPath, Any]:
         """The defaults that a fresh create would derive otherwise, each with the value to send or `MISSING`."""
         if self.wanted.partial or not self.may_differ or not is_known(self._own_body):
@@ -336,7 +301,7 @@ class Comparison:
             if value is not MISSING or not (is_inherited or any(each.at(path) is not None for each in self._keepers))
         }
 
-    @cached_property
+    @memoized
     def removals(self) -> tuple[FieldPath, ...]:
         paths = self._unwanted
         if not self.wanted.partial and (paths or self.may_differ):
@@ -357,7 +322,7 @@ class Comparison:
 
     # What an update sends, and what it leaves.
 
-    @cached_property
+    @memoized
     def body(self) -> ApiObject:
         """What to send: the declared fields, and the live values of those that must stay as they are."""
         derived = {path: value for path, value in self.outdated_defaults.items() if value is not MISSING}
@@ -366,7 +331,7 @@ class Comparison:
             body = put(body, path, lookup(self._merged(body, self.removals), path, self.shape), self.shape)
         return body
 
-    @cached_property
+    @memoized
     def _own_body(self) -> ApiObject:
         shape, live = self.shape, Index(self.live, self.shape)
         body = without(self.wanted.object, self.inherited.unsent, shape)
@@ -390,7 +355,7 @@ class Comparison:
             return value
         return MISSING if owned is None else select(value, owned, shape_at(self.shape, path))
 
-    @cached_property
+    @memoized
     def can_be_applied(self) -> bool:
         """Server-side apply refuses a list with a repeated key, and cannot tell the repeats in a live one apart."""
         return not any(has_repeated_key(tree, self.shape) for tree in (self.body, self._spoken_of(self.live)))
@@ -426,6 +391,6 @@ class Comparison:
             status=status,
         )
 
-    @cached_property
+    @memoized
     def _sensitive(self) -> frozenset[FieldPath]:
         return frozenset(self.wanted.sensitive)

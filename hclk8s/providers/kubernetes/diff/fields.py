@@ -17,6 +17,8 @@ from hclk8s.mapping.shape import Shape
 from hclk8s.state.records import FieldPath
 
 FieldSet: TypeAlias = dict[str, "FieldSet"]
+#: Values by the first step of their path, and then by the rest of it.
+_ValuesByStep: TypeAlias = dict[str, dict[FieldPath, Any]]
 
 #: Stands for a field that is not there; `None` is a value.
 MISSING: Final[Any] = type("Missing", (), {"__repr__": lambda _: "MISSING"})()
@@ -196,25 +198,41 @@ def put_all(tree: Any, values: Mapping[FieldPath, Any], shape: Shape, *, only_he
         return tree
     if () in values:
         return values[()]
-    below: dict[str, dict[FieldPath, Any]] = defaultdict(dict)
+    below: _ValuesByStep = defaultdict(dict)
     for path, value in values.items():
         below[path[0]][path[1:]] = value
-    is_object = isinstance(tree, dict) or (tree is MISSING and next(iter(below))[0] == "f")
-    if tree is not MISSING and not isinstance(tree, dict | list):
+    if isinstance(tree, dict):
+        return _put_fields(dict(tree), below, shape, only_held)
+    if isinstance(tree, list):
+        return _put_items(tree, below, shape, only_held)
+    if tree is not MISSING:
         return tree
-    held = children(tree, shape)
+    if next(iter(below))[0] == "f":
+        return _put_fields({}, below, shape, only_held) or MISSING
+    return _put_items([], below, shape, only_held) or MISSING
+
+
+def _put_fields(fields: dict[str, Any], below: _ValuesByStep, shape: Shape, only_held: bool) -> dict[str, Any]:
     for step, rest in below.items():
-        if (step[0] == "f") == is_object and (is_object or step in held or () in rest):
-            held[step] = put_all(held.get(step, MISSING), rest, shape_below(shape, step), only_held=only_held)
-    kept = {step: child for step, child in held.items() if child is not MISSING}
-    if tree is MISSING and not kept:
-        return tree
-    return {step[2:]: child for step, child in kept.items()} if is_object else list(kept.values())
+        if step[0] == "f":
+            name = step[2:]
+            fields[name] = put_all(fields.get(name, MISSING), rest, shape.child(name), only_held=only_held)
+            if fields[name] is MISSING:
+                del fields[name]
+    return fields
+
+
+def _put_items(items: list[Any], below: _ValuesByStep, shape: Shape, only_held: bool) -> list[Any]:
+    held = children(items, shape)
+    for step, rest in below.items():
+        if step[0] != "f" and (step in held or () in rest):
+            held[step] = put_all(held.get(step, MISSING), rest, shape.child(0), only_held=only_held)
+    return [child for child in held.values() if child is not MISSING]
 
 
 def overwrite(tree: Any, paths: Iterable[FieldPath], value: Any, shape: Shape) -> Any:
     """The tree with a value in place of those of the fields that it has."""
-    return put_all(tree, dict.fromkeys(paths, value), shape, only_held=True)
+    return put_all(tree, dict.fromkeys(paths, value), shape, only_held=True) if paths else tree
 
 
 def without(tree: Any, paths: Iterable[FieldPath], shape: Shape) -> Any:
@@ -225,7 +243,7 @@ def without(tree: Any, paths: Iterable[FieldPath], shape: Shape) -> Any:
 
 
 def to_field_paths(paths: Iterable[ApiPath], tree: Any, shape: Shape) -> tuple[FieldPath, ...]:
-    return tuple(filter(None, map(Index(tree, shape).field_path, paths)))
+    return tuple(filter(None, map(Index(tree, shape).field_path, paths))) if paths else ()
 
 
 def json_pointer(path: ApiPath) -> str:

@@ -79,12 +79,15 @@ class Search:
 
 def declares_all(fields: FieldSet, body: Any, shape: Shape) -> bool:
     """A quick test that a search among these fields would find nothing, as it does for most objects."""
-    held = body if type(body) is dict else children(body, shape)
+    is_object = type(body) is dict
+    held = body if is_object else children(body, shape)
     for step, below in fields.items():
-        if step != ".":
-            child = held.get(step[2:] if held is body else step, MISSING)
-            if child is MISSING or (below and not declares_all(below, child, shape_below(shape, step))):
+        key = step[2:] if is_object else step
+        if key not in held:
+            if step != ".":
                 return False
+        elif below and not declares_all(below, held[key], shape.child(key if is_object else 0)):
+            return False
     return True
 
 

@@ -34,11 +34,14 @@ _SHORTEST_DISTINCTIVE = 4
 _ANY = "*"
 
 
-def sensitive_fields(paths: Iterable[ApiPath], api_object: ApiObject, shape: Shape) -> tuple[FieldPath, ...]:
+def sensitive_fields(paths: Collection[ApiPath], api_object: ApiObject, shape: Shape) -> tuple[FieldPath, ...]:
     """The fields to withhold. Key names are kept; a list that is keyed by a sensitive value is withheld whole."""
+    secret_data = _secret_data(api_object)
+    if not (paths or secret_data):
+        return ()
     found: set[FieldPath] = set()
     index = Index(api_object, shape)
-    for path in (*filter(None, map(index.field_path, paths)), *_secret_data(api_object)):
+    for path in (*filter(None, map(index.field_path, paths)), *secret_data):
         found.update(_values_under(_before_telling_step(path, shape), index))
     lists = {path for path in found if isinstance(index.at(path), list)}
     return tuple(sorted(path for path in found - _NAMING if not any(path[:end] in lists for end in range(len(path)))))

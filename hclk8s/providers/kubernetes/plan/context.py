@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hclk8s.engine.model.reasons import Reason
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.prior import PriorState
-from hclk8s.hcl.values import Value
 from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.providers.kubernetes.access.clusters import Clusters
-from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
-from hclk8s.providers.kubernetes.plan.presentation import found_attributes, live_secrets
-from hclk8s.providers.kubernetes.plan.preview import UnverifiedWrite
 from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.records import ObjectRecord
+
+if TYPE_CHECKING:
+    from hclk8s.providers.kubernetes.plan.preview import UnverifiedWrite
 
 
 class Planned(NamedTuple):
@@ -27,7 +27,7 @@ class Planned(NamedTuple):
     reader: ClusterReader
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ClusterPlanning:
     run: RunContext
     clusters: Clusters
@@ -37,14 +37,14 @@ class ClusterPlanning:
     #: Set by `import`. It says which of the objects that blocks describe are to be bound to those blocks.
     importing: Callable[[Identity], bool] | None = None
     objects: list[Planned] = field(default_factory=list)
-    unverified_writes: list[tuple[Planned, UnverifiedWrite]] = field(default_factory=list)
+    unverified_writes: list[tuple[Planned, "UnverifiedWrite"]] = field(default_factory=list)
 
     @property
     def records(self) -> list[ObjectRecord]:
         return object_records(self.prior.records)
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ObjectDraft:
     """One instance that describes an object, while its change is being worked out."""
 
@@ -64,10 +64,9 @@ class ObjectDraft:
     def own_record(self) -> ObjectRecord | None:
         return record if isinstance(record := self.planning.prior.at(self.change.address), ObjectRecord) else None
 
-    def attributes_of(self, record: ObjectRecord, live: ApiObject) -> Value:
-        declaration = self.declaration
-        secrets = live_secrets(record, live, declaration.shape, declaration.wanted())
-        return found_attributes(declaration.type, secrets, live, declaration.shape)
+    async def live(self, record: ObjectRecord) -> Live:
+        kind = self.declaration.kind
+        return await (self.reader.live(kind, record.identity) if kind else self.reader.live_for(record))
 
     def set_attributes(self, live: ApiObject, *, changing: bool = False) -> None:
         everything = self.planning.run.options.describe

@@ -17,7 +17,7 @@ from hclk8s.providers.kubernetes.blocks.stakes import ignores_absent_data, loss_
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.known_paths import is_known_at
-from hclk8s.providers.kubernetes.plan.presentation import as_declared, as_found, withheld_body
+from hclk8s.providers.kubernetes.plan.presentation import as_declared, as_found, prior_attributes, withheld_body
 from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
 from hclk8s.state.records import ObjectRecord, Status
 
@@ -89,7 +89,7 @@ def _supersede(draft: ObjectDraft, old: ObjectRecord, live: ApiObject) -> None:
     change, declaration, api_object = draft.change, draft.declaration, draft.declaration.desired.object
     change.record, change.live = old, live
     change.before = as_found(declaration.type, old, live, declaration.shape, declaration.wanted())
-    change.prior_attributes = draft.attributes_of(old, live)
+    change.prior_attributes = prior_attributes(draft.declaration, old, live)
     if isinstance(api_object["kind"], Unknown) and not draft.forced:
         # With nothing known of the body, it is taken to be about the same object. Apply stops if it is not.
         change.action, change.identity, change.is_provisional = Action.UPDATE, old.identity, True

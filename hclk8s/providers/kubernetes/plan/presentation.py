@@ -13,7 +13,7 @@ from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, kind_of
-from hclk8s.providers.kubernetes.diff.comparison import Comparison, Wanted
+from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.differences import changed_paths, drifted, essence
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
@@ -29,6 +29,7 @@ from hclk8s.providers.kubernetes.diff.fields import (
 )
 from hclk8s.providers.kubernetes.diff.ownership import Owner
 from hclk8s.providers.kubernetes.diff.secrecy import exposed, marked, without_copy
+from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.providers.kubernetes.stored.takeover import masked_as_before
 from hclk8s.state.records import FieldPath, ObjectRecord
 
@@ -69,6 +70,11 @@ def found_attributes(
     has_marks = paths and resource_type.name != "kubectl_manifest"
     arguments = resource_type.display(marked(essence(live), paths, shape)) if has_marks else {}
     return resource_type.attributes(arguments, without(without_copy(live) if paths else live, paths, shape))
+
+
+def prior_attributes(declaration: Declaration, record: ObjectRecord, live: ApiObject) -> Value:
+    secrets = live_secrets(record, live, declaration.shape, declaration.wanted())
+    return found_attributes(declaration.type, secrets, live, declaration.shape)
 
 
 def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> ApiObject:

@@ -7,16 +7,16 @@ from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.creating import has_run_once, old_object, reason_it_is_gone
 from hclk8s.providers.kubernetes.plan.matching import rebound, record_for
-from hclk8s.providers.kubernetes.plan.objects import comparison_for, is_only_drift_left_out, keep, live_object
-from hclk8s.providers.kubernetes.plan.presentation import show_update
+from hclk8s.providers.kubernetes.plan.presentation import prior_attributes, show_update
 from hclk8s.providers.kubernetes.plan.preview import guessed
+from hclk8s.providers.kubernetes.plan.reconciling import comparison_for, is_only_drift_left_out, keep
 from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
 from hclk8s.state.records import ObjectRecord
 
 
 async def refresh_object(draft: ObjectDraft) -> Planned:
     record = await record_for(draft)
-    live = await live_object(draft, record) if record else None
+    live = await draft.live(record) if record else None
     if record and isinstance(live, dict) and (ours := recognised(record, live) or rebound(draft, record, live)):
         _note_live(draft, comparison_for(draft, ours, live, adopts=is_known(draft.declaration.desired.object)))
     elif record and not isinstance(live, dict) and (live or _stays_in_state(draft, record)):
@@ -48,7 +48,7 @@ async def _note_absent(draft: ObjectDraft, gone: ObjectRecord | None) -> None:
         draft.planning.prior.claim(own)
         change.supersedes = own.identity != change.identity
     if own and change.supersedes and (found := await old_object(draft, own)):
-        change.prior_attributes = draft.attributes_of(*found)
+        change.prior_attributes = prior_attributes(draft.declaration, *found)
     if gone and not gone.is_tentative:
         change.cause = reason_it_is_gone(gone)
         change.action = Action.FORGET if options.mode is Mode.REFRESH_ONLY else Action.NONE

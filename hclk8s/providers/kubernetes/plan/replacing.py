@@ -20,7 +20,7 @@ from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraf
 from hclk8s.providers.kubernetes.plan.creating import forget_generated_name, plan_creation
 from hclk8s.providers.kubernetes.plan.known_paths import is_known_at, nearest_present
 from hclk8s.providers.kubernetes.plan.matching import exists_already
-from hclk8s.providers.kubernetes.plan.presentation import as_found, show_update
+from hclk8s.providers.kubernetes.plan.presentation import as_found, prior_attributes, show_update
 from hclk8s.providers.kubernetes.plan.preview import Preview, preview_creation
 from hclk8s.state.records import ObjectRecord, Status
 
@@ -67,7 +67,7 @@ async def plan_replacement(draft: ObjectDraft, record: ObjectRecord, live: ApiOb
     change, declaration = draft.change, draft.declaration
     change.action, change.cause = Action.REPLACE, reason
     change.before = as_found(declaration.type, record, live, declaration.shape, declaration.wanted())
-    change.prior_attributes = draft.attributes_of(record, live)
+    change.prior_attributes = prior_attributes(draft.declaration, record, live)
     change.restarts_pods = kind_of(record.identity) in RUNS_PODS
     if change.identity == record.identity:
         # Only the block's own setting counts here, not one that has spread from what depends on it.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason
 from hclk8s.engine.provider import PlanDraft
 from hclk8s.engine.run.walk import all_of
@@ -13,7 +14,6 @@ from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
 from hclk8s.providers.kubernetes.review.consumers import stale_consumers
 from hclk8s.providers.kubernetes.review.containers import collateral, made_again
 from hclk8s.providers.kubernetes.review.definitions import definition_breaks
-from hclk8s.providers.kubernetes.review.dry_runs import DryRunReview
 from hclk8s.providers.kubernetes.review.hazards import duplicates, replica_fights, unresized_claims
 from hclk8s.providers.kubernetes.review.overlaps import contradictions, undone_patches
 from hclk8s.providers.kubernetes.review.selectors import downtime, lost_selections
@@ -22,18 +22,22 @@ from hclk8s.providers.kubernetes.review.selectors import downtime, lost_selectio
 async def review_plan(draft: PlanDraft, planning: ClusterPlanning) -> dict[InstanceAddress, Reason]:
     """Add to the draft's errors, and return the instances that must be made again along with what holds them."""
     is_whole = not draft.errors
+    dry_runs = None
     readers = {each.reader.provider: each.reader for each in planning.objects if not each.reader.awaited}.values()
     try:
         # Two providers may reach one cluster, and only the cluster can say so.
         await all_of([reader.cluster() for reader in readers])
-        dry_runs = DryRunReview(planning, draft.changes)
         draft.errors += duplicates(planning.objects)
-        await dry_runs.ask()
+        if any(each.change.action is not Action.NONE for each in planning.objects):
+            from hclk8s.providers.kubernetes.review.dry_runs import DryRunReview
+
+            dry_runs = DryRunReview(planning, draft.changes)
+            await dry_runs.ask()
     except DiagnosticError as failure:
         draft.errors += failure.diagnostics
     if not all(reader.connected for reader in readers):
         return {}
-    refusals, warnings = dry_runs.judge(is_whole=is_whole)
+    refusals, warnings = dry_runs.judge(is_whole=is_whole) if dry_runs else ([], [])
     again, swept = made_again(object_changes(draft.changes), planning)
     draft.errors += [*refusals, *swept]
     if not draft.errors:

@@ -1,0 +1,25 @@
+"""Keeping a library from importing others that it could work with, and that the program never hands it.
+
+deepdiff tries each of these on sight. pydantic alone, which the Kubernetes client installs, takes three times as long
+to import as the rest of deepdiff. Only the command line does this: in a caller's process, deepdiff is not ours alone.
+"""
+
+import sys
+
+_UNWANTED_BY = dict.fromkeys(("pydantic", "numpy", "pandas", "polars"), "deepdiff")
+
+
+class _Refusal:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in _UNWANTED_BY and _is_running(_UNWANTED_BY[name]):
+            raise ModuleNotFoundError(name=name)
+
+
+def _is_running(package: str) -> bool:
+    from traceback import walk_stack
+
+    return any(frame.f_globals.get("__package__") == package for frame, _ in walk_stack(None))
+
+
+def refuse_unwanted_imports() -> None:
+    sys.meta_path.insert(0, _Refusal())

@@ -1,0 +1,32 @@
+"""Recognising the usual unchanged object at a glance. Wherever this says no, `Comparison` decides."""
+
+from hclk8s.mapping.desired import Desired
+from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject
+from hclk8s.mapping.shape import Shape
+from hclk8s.providers.kubernetes.diff.fields import project, same
+from hclk8s.providers.kubernetes.diff.managers import Author
+from hclk8s.providers.kubernetes.diff.ownership import Owner, owners_of
+from hclk8s.providers.kubernetes.diff.removals import declares_all
+from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
+from hclk8s.state.records import ObjectRecord
+
+
+def is_as_applied(desired: Desired, shape: Shape, record: ObjectRecord, live: ApiObject) -> bool:
+    """Whether the block, its record and the object agree to the letter, and only we and the cluster have written it."""
+    declared, manager = desired.object, desired.manager or FIELD_MANAGER
+    if record.is_patch or record.manager != manager or any(record.inherited) or record.sent != record.returned:
+        return False
+    return (
+        all(_has_added_nothing(owner, manager, declared, shape) for owner in owners_of(live))
+        and same(project(live, declared, shape), declared)
+        and sensitive_fields(desired.sensitive, declared, shape) == record.sensitive
+        and same(withheld(declared, record.sensitive, shape), record.sent)
+    )
+
+
+def _has_added_nothing(owner: Owner, manager: str, declared: ApiObject, shape: Shape) -> bool:
+    """What the cluster adds, and whatever goes through a subresource, is never ours to remove or to report."""
+    if owner.name != manager:
+        return bool(owner.subresource) or owner.author is Author.CLUSTER
+    is_our_apply = owner.entry.get("operation") == "Apply" and owner.api_version == declared["apiVersion"]
+    return is_our_apply and declares_all(owner.fields, declared, shape)
