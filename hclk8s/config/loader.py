@@ -12,7 +12,8 @@ from hclk8s.config.downloads import Wanted, read_downloads, shortfall
 from hclk8s.config.early_values import EarlyValues
 from hclk8s.config.inputs import GivenValues, Options
 from hclk8s.config.model import Configuration, Module, ModuleCall, Snapshot
-from hclk8s.config.module_reader import configuration_files, read_module
+from hclk8s.config.module_files import configuration_files
+from hclk8s.config.module_reader import read_module
 from hclk8s.config.moves import check_moves
 from hclk8s.config.problems import Problems
 from hclk8s.config.sources import LibrarySource, LocalSource, RegistrySource, parse_source

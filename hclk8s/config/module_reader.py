@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Protocol, TypeVar
 
 from hclk8s.config import blocks as readers
@@ -16,7 +14,6 @@ from hclk8s.hcl.diagnostics import Source, Span, error
 from hclk8s.hcl.parser import parse_file
 from hclk8s.hcl.syntax import Block
 
-_EXTENSIONS = (".tf", ".tf.json", ".tofu", ".tofu.json")
 _TOP_LEVEL_LABELS = {
     **dict.fromkeys(("resource", "data", "ephemeral"), 2),
     **dict.fromkeys(("variable", "output", "module", "provider", "check"), 1),
@@ -24,20 +21,6 @@ _TOP_LEVEL_LABELS = {
 }
 # These add to a module name by name, so an override of one needs no block to match.
 _SETTINGS = ("locals", "terraform")
-
-
-def configuration_files(folder: Path) -> list[str]:
-    """The names of a module's files, in order. Raises `OSError` if the folder cannot be listed."""
-    with os.scandir(folder) as entries:
-        # Editors leave hidden lock and swap files; their other leavings end in ~ or #.
-        names = {e.name for e in entries if e.name.endswith(_EXTENSIONS) and e.name[0] != "." and not e.is_dir()}
-    return sorted(name for name in names if _tofu_twin(name) not in names)
-
-
-def _tofu_twin(name: str) -> str | None:
-    """The file that is read instead of this one, if it exists."""
-    stem, found, rest = name.rpartition(".tf")
-    return f"{stem}.tofu{rest}" if found and rest in ("", ".json") else None
 
 
 def read_module(folder: str, sources: Mapping[str, Source], problems: Problems) -> Module:

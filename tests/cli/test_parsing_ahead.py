@@ -37,9 +37,10 @@ def ahead(tmp_path):
     return lambda *words: run([sys.executable, "-c", PROGRAM, *words], folder=tmp_path, env=env).checked().out.split()
 
 
-def test_a_helper_parses_what_the_cache_lacks_and_is_not_needed_again(ahead):
-    assert ahead("wait", "-chdir=infra", "plan") == ["True", "False", "True"]
-    assert ahead("wait", "-chdir=infra", "plan") == ["False", "False", "True"]
+@pytest.mark.parametrize("flag", [["-chdir=infra"], ["--chdir", "infra"]])
+def test_a_helper_parses_what_the_cache_lacks_and_is_not_needed_again(ahead, flag):
+    assert ahead("wait", *flag, "plan") == ["True", "False", "True"]
+    assert ahead("wait", *flag, "plan") == ["False", "False", "True"]
 
 
 def test_a_helper_that_is_still_at_work_is_ended(ahead, tmp_path):

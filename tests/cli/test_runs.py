@@ -242,3 +242,18 @@ def test_wait_false_leaves_a_rollout_pending(cli, tmp_path, sandbox, namespace):
         }}""")
     assert "Still rolling out" in cli(tmp_path, "apply", "-auto-approve", "-wait=false").checked().out
     assert cli(tmp_path, "plan", "-detailed-exitcode").code == 2
+
+
+def test_a_plan_imports_only_what_its_changes_need(cli, folder):
+    def imported(*arguments):
+        log = cli(folder, "plan", *arguments, env={"PYTHONPROFILEIMPORTTIME": 1}).checked().err
+        modules = ("deepdiff", "pydantic_core", "hclk8s.cli.views.plan", "hclk8s.providers.kubernetes.diff.comparison")
+        return [name for name in modules if f" {name}\n" in log]
+
+    cli(folder, "apply", "-auto-approve").checked()
+    assert imported() == []
+    assert imported("-var=colour=blue") == [
+        "deepdiff",
+        "hclk8s.cli.views.plan",
+        "hclk8s.providers.kubernetes.diff.comparison",
+    ]

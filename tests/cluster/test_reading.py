@@ -1,3 +1,6 @@
+import threading
+from types import SimpleNamespace
+
 import pytest
 
 from hclk8s.cluster.discovery import Discovery
@@ -100,3 +103,18 @@ def test_a_proxys_404_is_an_error(proxied, proxy, namespace, widget, path, count
     proxy.inject(Respond(404, body=b"404 page not found\n"), path=path, times=None)
     with pytest.raises(ApiError):
         read(proxied, widget, many(namespace, count))
+
+
+@pytest.mark.parametrize(("stall_seconds", "expected"), [(3600, 4), (0.001, 32)])
+def test_more_requests_are_in_flight_only_once_the_server_keeps_us_waiting(monkeypatch, stall_seconds, expected):
+    monkeypatch.setattr("hclk8s.cluster.reading._STALL_SECONDS", stall_seconds)
+    together, in_flight, counts = threading.Barrier(expected), set(), []
+
+    def get(kind, namespace, name):
+        in_flight.add(name)
+        together.wait(60)
+        counts.append(len(in_flight))
+        in_flight.remove(name)
+
+    assert read(SimpleNamespace(get=get), SECRET, many("shop", 32)) == [None] * 32
+    assert max(counts) == expected

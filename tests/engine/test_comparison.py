@@ -1,13 +1,19 @@
 """The three-way comparison, with no cluster: what each kind of live difference comes to."""
 
+from dataclasses import replace
+from itertools import product
+
 import pytest
 
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import Identity
+from hclk8s.providers.kubernetes.diff.as_applied import is_as_applied
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
-from hclk8s.providers.kubernetes.diff.fields import describe, field_set, merge
+from hclk8s.providers.kubernetes.diff.fields import describe, field_set, merge, to_field_paths
 from hclk8s.providers.kubernetes.diff.managers import Author, author_of
+from hclk8s.providers.kubernetes.diff.secrecy import WITHHELD
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import Inherited, ObjectRecord
@@ -162,3 +168,37 @@ def test_a_strangers_additions_survive_an_edit_of_the_list():
 )
 def test_who_a_manager_is(author, managers):
     assert set(map(author_of, managers)) == {author}
+
+
+def at_a_glance(comparison):
+    return is_as_applied(Desired(comparison.wanted.object), SHAPE, comparison.record, comparison.live)
+
+
+def test_an_object_that_only_the_cluster_has_added_to_is_known_at_a_glance():
+    known = {name for name, (comparison, _) in CASES.items() if at_a_glance(comparison)}
+    assert known == {"nothing", "a default", "the cluster's field"}
+
+
+def test_what_is_known_at_a_glance_is_unchanged_in_every_respect():
+    pods = [PLAIN, pod(image="web:2"), pod(image="web:1", args=["a"]), pod(image="web:1", tty=True), TOLERATED]
+    pods += [pod(image="web:1", tty=1), pod(image="web:1", env=[{"name": "A"}, {"name": "B"}])]
+    pods += [pod(image="web:1", env=[{"name": "B"}, {"name": "A"}])]
+    writes = [(None, None), *product(("k9s", "operator", "kubelet", "hclk8s"), (COMMAND, LABEL, EXTENDED, *pods[:2]))]
+    comparisons = (
+        compare(applied, declared, by, added, remembered=remembered)
+        for applied, declared, remembered, (by, added) in product(pods, pods, pods, writes)
+    )
+    known = [each for each in comparisons if at_a_glance(each)]
+    assert len(known) > len(pods)
+    for each in known:
+        assert (outcome(each), each.is_edited, each.has_drifted) == ((True, [], []), False, False)
+
+
+def test_a_secret_is_known_at_a_glance_only_by_its_live_value():
+    path = ("spec", "containers", 0, "image")
+    desired, sensitive = Desired(PLAIN, sensitive=(path,)), to_field_paths([path], PLAIN, SHAPE)
+    plain, hidden = compare(PLAIN), compare(PLAIN, remembered=pod(image=WITHHELD))
+    record = replace(hidden.record, sensitive=sensitive)
+    assert is_as_applied(desired, SHAPE, record, plain.live)
+    assert not is_as_applied(desired, SHAPE, record, compare(PLAIN, live=pod(image="web:2")).live)
+    assert not is_as_applied(desired, SHAPE, plain.record, plain.live), "the record has yet to withhold it"

@@ -165,3 +165,12 @@ def test_the_lock_dies_with_its_process_and_cannot_be_forced(path):
             LocalStore(path).force_unlock("any")
         holder.send_signal(signal.SIGKILL)
     assert names(save(LocalStore(path))) == ["a"]
+
+
+def test_each_read_under_the_lock_is_of_the_files_as_they_are(path, journal):
+    store = LocalStore(path)
+    with store.lock("apply"):
+        store.read().records.clear()
+        assert names(store.read()) == ["a", "b", "c"]
+        journal.unlink()
+        assert names(store.read()) == ["a"]

@@ -10,6 +10,7 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -48,12 +49,12 @@ def _has_spare_core() -> bool:
 
 
 def _folder_in(arguments: Sequence[str]) -> Path:
-    flags = dict(word.lstrip("-").partition("=")[::2] for word in arguments if word.startswith("-"))
-    return Path(flags.get("chdir", ""))
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("-") else [word])]
+    return Path(next((value for flag, value in pairwise(words) if flag in ("-chdir", "--chdir")), ""))
 
 
 def _unparsed(folder: Path) -> list[Source]:
-    from hclk8s.config.module_reader import configuration_files
+    from hclk8s.config.module_files import configuration_files
     from hclk8s.hcl.parser import is_parsed, read_source
 
     # A named pipe can be read only once.

@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec
 from io import BytesIO
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import lark
 from lark.lexer import Lexer
+from lark.parse_tree_builder import ExpandSingleChild
+from lark.parsers.lalr_analysis import Shift
 
 from hclk8s.hcl import parse_cache
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, Span
 from hclk8s.hcl.limits import LimitError
 from hclk8s.hcl.native.builder import RULES, Children, build_body
+from hclk8s.hcl.native.driver import Reduction, Refused, Table, drive
 from hclk8s.hcl.native.literal_size import check_literal_sizes
 from hclk8s.hcl.native.mistakes import unexpected
 from hclk8s.hcl.native.postlexer import Context, significant_tokens, top_level_items
@@ -70,15 +73,11 @@ def parse_template(source: Source) -> Expression:
 
 
 def _parse(rule: str, source: Source, tokens: Callable[[], Iterable[Token]]) -> Any:
-    feed = _start(rule).parser_state.feed_token
-    end = Token("$END", "", len(source.text), source)
     try:
-        for token in tokens():
-            feed(token)
-        return feed(end, is_end=True)
-    except lark.UnexpectedToken as refusal:
-        culprit: Any = refusal.token
-    # The parser may have finished some rules before it refused the token, so go again and stop short of it.
+        return drive(*_table(rule), chain(tokens(), [Token("$END", "", len(source.text), source)]))
+    except Refused as refusal:
+        culprit = refusal.token
+    # lark's own parser can say what it would accept, so go again with that and stop short of the token.
     parser, previous = _start(rule), None
     for token in tokens():
         if token == culprit:
@@ -92,6 +91,21 @@ def _parse(rule: str, source: Source, tokens: Callable[[], Iterable[Token]]) -> 
 
 def _start(rule: str) -> Any:
     return _parser().parse_interactive(start=rule)
+
+
+@cache
+def _table(rule: str) -> tuple[Table, int, int]:
+    """The table, and the states in which the rule starts and ends."""
+    parsing = _start(rule).parser_state.parse_conf
+    reductions = {}
+    for each, build in parsing.callbacks.items():
+        hands_up = isinstance(build, ExpandSingleChild) and len(each.expansion) == 1
+        reductions[each] = Reduction(str(each.origin.name), len(each.expansion), None if hands_up else build)
+    table = {
+        state: {str(name): then if action is Shift else reductions[then] for name, (action, then) in actions.items()}
+        for state, actions in parsing.states.items()
+    }
+    return table, parsing.start_state, parsing.end_state
 
 
 class _Callbacks:
