@@ -81,7 +81,7 @@ def _apply_and_plan(rig: Rig, work: str, main: str) -> Case:
 
 def _measured(rig: Rig, work: str, folder: Path, variables: Mapping[str, object] | None = None) -> Case:
     run = partial(rig.hclk8s, folder, variables=variables)
-    return Case(work, run(*APPLY), rig.median(lambda _: run(*PLAN)))
+    return Case(work, run(*APPLY), rig.median(lambda: run(*PLAN)))
 
 
 def large(rig: Rig) -> Iterator[Case]:

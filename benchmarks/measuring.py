@@ -27,6 +27,11 @@ def median_of(measures: Sequence[Measure]) -> Measure:
     return Measure(seconds, megabytes, round(requests))
 
 
+def mean_of(measures: Sequence[Measure]) -> Measure:
+    seconds, megabytes, requests = (statistics.mean(column) for column in zip(*measures, strict=True))
+    return Measure(seconds, megabytes, round(requests))
+
+
 def requests_in(metrics: str) -> int:
     return round(sum(float(count) for resource, count in _REQUESTS.findall(metrics) if resource not in _HOUSEKEEPING))
 

@@ -70,7 +70,7 @@ run "NAME" {
 def mixed(rig: Rig, *, with_peers: bool) -> list[Row]:
     programs = rig.programs(with_peers=with_peers)
 
-    def run(folders: Mapping[str, Path], name: str, command: Sequence[str], _: int) -> Measure:
+    def run(folders: Mapping[str, Path], name: str, command: Sequence[str]) -> Measure:
         return programs[name](folders[name], *command)
 
     def row(work: str, folders: Mapping[str, Path], *command: str) -> Row:

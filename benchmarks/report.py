@@ -53,7 +53,7 @@ def conditions(runs: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     return (
-        f"Medians of {runs} runs on {os.cpu_count()} cores ({model[1] if model else platform.machine()}) with "
+        f"Medians of {runs} turns on {os.cpu_count()} cores ({model[1] if model else platform.machine()}) with "
         f"{gigabytes:.0f} GiB, which the API server and etcd share; Python {platform.python_version()}."
     )
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from benchmarks.measuring import Measure, measure, median_of, requests_in
+from benchmarks.measuring import Measure, mean_of, measure, median_of, requests_in
 from hclk8s.sandbox.control import Sandbox
 from tests.support.commands import Kubectl, Tofu, environment
 from tests.support.plugins import AWS, HELM_3, SMALL, plugin_flags
@@ -16,7 +16,18 @@ APPLY = ("apply", "-auto-approve", "-input=false", "-no-color")
 #: Keeps cloud SDKs from looking for a metadata server.
 _OFFLINE = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}
 
+_TURN_SECONDS = 10
+
 Program = Callable[..., Measure]
+Run = Callable[[], Measure]
+
+
+def _turn(run: Run) -> Measure:
+    """The mean of as many runs as fill a turn. A long run averages the machine's speed, and one short run does not."""
+    measures = [run()]
+    while sum(each.seconds for each in measures) < _TURN_SECONDS:
+        measures.append(run())
+    return mean_of(measures)
 
 
 class Rig:
@@ -40,12 +51,12 @@ class Rig:
             (folder / "main.tf").write_text(main)
         return folder
 
-    def median(self, run: Callable[[int], Measure]) -> Measure:
-        return median_of([run(number) for number in range(self.runs)])
+    def median(self, run: Run) -> Measure:
+        return median_of([run() for _ in range(self.runs)])
 
-    def in_turns(self, runs: Mapping[str, Callable[[int], Measure]]) -> dict[str, Measure]:
-        """The median of each. They take turns, so that a machine whose speed wanders slows them all alike."""
-        rounds = [{name: run(number) for name, run in runs.items()} for number in range(self.runs)]
+    def in_turns(self, runs: Mapping[str, Run], *, repeatable: bool = True) -> dict[str, Measure]:
+        """The median turn of each. They take turns, so that a machine whose speed wanders slows them all alike."""
+        rounds = [{name: _turn(run) if repeatable else run() for name, run in runs.items()} for _ in range(self.runs)]
         return {name: median_of([each[name] for each in rounds]) for name in runs}
 
     def programs(self, *, with_peers: bool) -> dict[str, Program]:

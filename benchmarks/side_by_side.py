@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,28 +36,29 @@ def side_by_side(rig: Rig, *, with_peers: bool) -> list[Row]:
     """The programs share a cluster. Each has a folder and namespaces that are named after it."""
     programs = rig.programs(with_peers=with_peers)
     ours, peers = rig.root / "hclk8s", ["kubectl"] * with_peers
+    tags = count(2)
 
-    def first_apply(name: str, _: int) -> Measure:
+    def first_apply(name: str) -> Measure:
         if name == "hclk8s":  # It goes first, and so meets the coldest server.
             rig.new_cluster()
         folder = written(rig, name, APPS, prefix=name)
         return programs[name](folder, *APPLY) if name in programs else rig.kubectl(folder, "apply", *_OBJECTS)
 
-    def plan(name: str, _: int) -> Measure:
+    def plan(name: str) -> Measure:
         folder = rig.root / name
         return programs[name](folder, *PLAN) if name in programs else rig.kubectl(folder, "diff", *_OBJECTS)
 
-    def cold_plan(_: int) -> Measure:
+    def cold_plan() -> Measure:
         shutil.rmtree(rig.cache, ignore_errors=True)
         return rig.hclk8s(ours, *PLAN)
 
-    def change(name: str, run: int) -> Measure:
-        return programs[name](rig.root / name, *APPLY, "-var", f"image=example.test/app:{run + 2}")
+    def change(name: str) -> Measure:
+        return programs[name](rig.root / name, *APPLY, "-var", f"image=example.test/app:{next(tags)}")
 
-    def small_plan(name: str, _: int) -> Measure:
+    def small_plan(name: str) -> Measure:
         return programs[name](rig.root / f"small-{name}", *PLAN)
 
-    firsts = rig.in_turns({name: partial(first_apply, name) for name in (*programs, *peers)})
+    firsts = rig.in_turns({name: partial(first_apply, name) for name in (*programs, *peers)}, repeatable=False)
     plans = rig.in_turns({name: partial(plan, name) for name in (*programs, *peers)} | {"cold": cold_plan})
     changes = rig.in_turns({name: partial(change, name) for name in programs})
     for name, program in programs.items():
@@ -67,7 +69,7 @@ def side_by_side(rig: Rig, *, with_peers: bool) -> list[Row]:
         compared("First apply", firsts),
         compared("Apply of one changed Deployment", changes),
         compared("Plan of 6 objects", rig.in_turns({name: partial(small_plan, name) for name in programs})),
-        Row("Import into an empty folder", rig.median(lambda _: rig.hclk8s(rig.folder("new"), "import", "hclk8s-*/*"))),
-        Row("`--help`", rig.median(lambda _: rig.hclk8s(ours, "--help"))),
-        Row("`version`", rig.median(lambda _: rig.hclk8s(ours, "version"))),
+        Row("Import into an empty folder", rig.median(lambda: rig.hclk8s(rig.folder("new"), "import", "hclk8s-*/*"))),
+        Row("`--help`", rig.median(lambda: rig.hclk8s(ours, "--help"))),
+        Row("`version`", rig.median(lambda: rig.hclk8s(ours, "version"))),
     ]
