@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable
+from functools import cache
 from typing import TextIO
 
 from hclk8s.cli.views.styles import rendered
@@ -14,6 +15,8 @@ class Terminal:
 
     def __init__(self, colour: bool | None = None) -> None:
         self._colour = colour
+        #: Asking a stream is a system call, after which a thread has to queue for the interpreter behind the others.
+        self._is_interactive = cache(is_interactive)
 
     def out(self, text: str | Iterable[str] = "") -> None:
         """Write a text or lines, and a newline. Control characters are escaped."""
@@ -25,7 +28,7 @@ class Terminal:
     def has_colour(self, stream: TextIO) -> bool:
         if self._colour is not None:
             return self._colour
-        return is_interactive(stream) and not os.environ.get("NO_COLOR")
+        return self._is_interactive(stream) and not os.environ.get("NO_COLOR")
 
     def _write(self, stream: TextIO, text: str | Iterable[str]) -> None:
         lines = [text] if isinstance(text, str) else list(text)

@@ -3,12 +3,15 @@
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject
 from hclk8s.mapping.shape import Shape
-from hclk8s.providers.kubernetes.diff.fields import project, same
+from hclk8s.providers.kubernetes.diff.fields import FieldSet, project, same
 from hclk8s.providers.kubernetes.diff.managers import Author
 from hclk8s.providers.kubernetes.diff.ownership import Owner, owners_of
 from hclk8s.providers.kubernetes.diff.removals import declares_all
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
 from hclk8s.state.records import ObjectRecord
+
+#: An object with nothing but a name is created with empty annotations, so that it has a manager.
+_OF_A_BARE_OBJECT: FieldSet = {"f:metadata": {"f:annotations": {}}}
 
 
 def is_as_applied(desired: Desired, shape: Shape, record: ObjectRecord, live: ApiObject) -> bool:
@@ -29,4 +32,4 @@ def _has_added_nothing(owner: Owner, manager: str, declared: ApiObject, shape: S
     if owner.name != manager:
         return bool(owner.subresource) or owner.author is Author.CLUSTER
     is_our_apply = owner.entry.get("operation") == "Apply" and owner.api_version == declared["apiVersion"]
-    return is_our_apply and declares_all(owner.fields, declared, shape)
+    return is_our_apply and (owner.fields == _OF_A_BARE_OBJECT or declares_all(owner.fields, declared, shape))
