@@ -25,6 +25,8 @@ def display_block(block: Block, api_object: ApiObject) -> dict[str, Value]:
             continue
         if field.path == () and field.block is not None:
             found = {key: value for key, value in api_object.items() if key in field.block.by_api_name} or None
+        elif field.path and field.path[0] not in api_object:
+            continue
         else:
             found = _dig_through_marks(api_object, field.path)
         if found is not None:

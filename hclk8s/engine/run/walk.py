@@ -66,6 +66,15 @@ class Walk(Generic[Vertex]):
             self.round = Round.LAST if is_stuck else Round.LATER
 
     async def _enter(self, vertex: Vertex, group: asyncio.TaskGroup) -> None:
+        """Goes on along a chain of vertices, since a task for each would cost more than many a visit does."""
+        while ready := await self._visit_and_release(vertex):
+            vertex, *others = ready
+            for each in others:
+                group.create_task(self._enter(each, group))
+
+    async def _visit_and_release(self, vertex: Vertex) -> list[Vertex]:
+        """Return the vertices that were waiting only for this one."""
+        ready = []
         try:
             await self._visit(vertex)
         except Postponed:
@@ -79,7 +88,8 @@ class Walk(Generic[Vertex]):
             for dependent in self._dependents[vertex]:
                 self._unmet[dependent] -= 1
                 if not self._unmet[dependent]:
-                    group.create_task(self._enter(dependent, group))
+                    ready.append(dependent)
+        return ready
 
 
 async def all_of(work: Sequence[Awaitable[Result]]) -> list[Result]:

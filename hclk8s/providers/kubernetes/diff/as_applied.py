@@ -32,4 +32,6 @@ def _has_added_nothing(owner: Owner, manager: str, declared: ApiObject, shape: S
     if owner.name != manager:
         return bool(owner.subresource) or owner.author is Author.CLUSTER
     is_our_apply = owner.entry.get("operation") == "Apply" and owner.api_version == declared["apiVersion"]
-    return is_our_apply and (owner.fields == _OF_A_BARE_OBJECT or declares_all(owner.fields, declared, shape))
+    # As the server spells them. The rare step that we spell otherwise is not found, which only costs time.
+    fields = owner.entry.get("fieldsV1", {})
+    return is_our_apply and (fields == _OF_A_BARE_OBJECT or declares_all(fields, declared, shape))
