@@ -39,8 +39,9 @@ def side_by_side(rig: Rig, *, with_peers: bool) -> list[Row]:
     tags = count(2)
 
     def first_apply(name: str) -> Measure:
-        if name == "hclk8s":  # It goes first, and so meets the coldest server.
+        if name == "hclk8s":  # It goes first, and must not be the one to pay for the server's first write of a kind.
             rig.new_cluster()
+            rig.kubectl(written(rig, "warm-up", 1, prefix="warm-up"), "apply", *_OBJECTS)
         folder = written(rig, name, APPS, prefix=name)
         return programs[name](folder, *APPLY) if name in programs else rig.kubectl(folder, "apply", *_OBJECTS)
 
