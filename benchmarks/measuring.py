@@ -40,7 +40,7 @@ def requests_in(metrics: str) -> int:
 
 
 def _await_quiet() -> None:
-    """The servers go on working for a while after a start or a burst of writes, which is not the next program's cost."""
+    """The servers go on working after a start or a burst of writes, which is not the next program's cost."""
     for _ in range(_QUIET_ATTEMPTS):
         if psutil.cpu_percent(_QUIET_SECONDS) < _QUIET_PERCENT:
             return
