@@ -11,11 +11,16 @@ from hclk8s.hcl.values import Unknown, ValuePath, is_known
 
 def leaves(tree: Any, base: ValuePath = ()) -> Iterator[tuple[ValuePath, Any]]:
     """Every value that is neither an object nor a list, with its path."""
-    if isinstance(tree, dict | list):
-        for step, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
-            yield from leaves(child, (*base, step))
-    else:
-        yield base, tree
+    # With recursion, each leaf would pass through a generator for each level above it.
+    pending = [(base, tree)]
+    while pending:
+        path, node = found = pending.pop()
+        if isinstance(node, dict):
+            pending += [((*path, name), child) for name, child in reversed(node.items())]
+        elif isinstance(node, list):
+            pending += [((*path, index), node[index]) for index in reversed(range(len(node)))]
+        else:
+            yield found
 
 
 def with_value(tree: Any, path: ValuePath, value: Any) -> Any:

@@ -214,12 +214,14 @@ def every_marked_path(value: Value) -> list[ValuePath]:
 
 def is_known(value: Value) -> bool:
     """Whether nothing in the value, at any depth, is unknown."""
-    kind = type(value)
-    if kind in SCALARS:
-        return True
-    if kind is Marked:
-        return is_known(value.value)
-    return kind is not Unknown and all(map(is_known, _children(value)))
+    pending = [value]
+    for each in pending:
+        if (kind := type(each)) in SCALARS:
+            continue
+        if kind is Unknown:
+            return False
+        pending += [each.value] if kind is Marked else _children(each)
+    return True
 
 
 def check_size(value: Value) -> int:

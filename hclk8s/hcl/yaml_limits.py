@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -13,19 +13,22 @@ from hclk8s.hcl.limits import MAX_NESTING, check_elements, check_string_length, 
 STANDARD_TAG = "tag:yaml.org,2002:"
 
 
-@dataclass(slots=True)
-class _Extent:
+class _Extent(NamedTuple):
     """How large a node is once its aliases are expanded."""
 
     elements: int = 1
     characters: int = 0
     depth: int = 0
-    anchor: str | None = None
 
 
-def _events(text: str) -> Iterator[yaml.Event]:
+#: Until a collection ends, an alias to it has no bottom.
+_BOTTOMLESS = _Extent(depth=MAX_NESTING + 1)
+
+
+def limited_events(text: str) -> Iterator[yaml.Event]:
+    """The parser's events, until the documents together pass a limit. Raises `LimitError` or `yaml.YAMLError`."""
     try:
-        yield from yaml.parse(text, yaml.CSafeLoader)
+        yield from _within_limits(iter(yaml.CSafeLoader(text).get_event, None))
     except yaml.MarkedYAMLError as failure:
         # libyaml scans ahead of its events, so it may meet its own, higher limit before we meet ours.
         if "nesting depth" in str(failure.problem):
@@ -33,32 +36,34 @@ def _events(text: str) -> Iterator[yaml.Event]:
         raise
 
 
-def limited_events(text: str) -> Iterator[yaml.Event]:
-    """The parser's events, until the documents together pass a limit. Raises `LimitError` or `yaml.YAMLError`."""
-    stack = [_Extent(elements=0)]
-    anchors: dict[str | None, _Extent] = {}
-    elements = characters = 0
-    for event in _events(text):
-        finished = None
-        if isinstance(event, yaml.ScalarEvent):
-            finished = anchors[event.anchor] = _Extent(characters=len(event.value))
-            elements, characters = elements + 1, characters + finished.characters
-        elif isinstance(event, yaml.AliasEvent):
-            finished = anchors.get(event.anchor) or _Extent()  # An undefined alias is the loader's to report.
-            elements, characters = elements + finished.elements, characters + finished.characters
+def _within_limits(events: Iterator[Any]) -> Iterator[yaml.Event]:
+    anchors: dict[str, _Extent] = {}
+    # For each open collection, its anchor and the three counts as they stood when it began.
+    opened: list[tuple[str | None, int, int, int]] = []
+    # `deepest` is the lowest level that the innermost open collection has reached so far.
+    elements = characters = deepest = 0
+    for event in events:
+        if type(event) is yaml.ScalarEvent:
+            elements, characters = elements + 1, characters + len(event.value)
+            if event.anchor:
+                anchors[event.anchor] = _Extent(characters=len(event.value))
         elif isinstance(event, yaml.CollectionStartEvent):
-            stack.append(_Extent(depth=1, anchor=event.anchor))
-            anchors[event.anchor] = _Extent(depth=MAX_NESTING + 1)  # Until it ends, an alias to it has no bottom.
-            elements += 1
+            opened.append((event.anchor, elements, characters, deepest))
+            elements, deepest = elements + 1, len(opened)
+            if event.anchor:
+                anchors[event.anchor] = _BOTTOMLESS
         elif isinstance(event, yaml.CollectionEndEvent):
-            finished = stack.pop()
-            anchors[finished.anchor] = finished
-        if finished:
-            parent = stack[-1]
-            parent.elements += finished.elements
-            parent.characters += finished.characters
-            parent.depth = max(parent.depth, finished.depth + 1)
-        if len(stack) - 1 + (finished.depth if finished else 0) > MAX_NESTING:
+            anchor, elements_before, characters_before, deepest_before = opened.pop()
+            if anchor:
+                anchors[anchor] = _Extent(
+                    elements - elements_before, characters - characters_before, deepest - len(opened)
+                )
+            deepest = max(deepest, deepest_before)
+        elif isinstance(event, yaml.AliasEvent):
+            aliased = anchors.get(event.anchor or "", _Extent())  # An undefined alias is the loader's to report.
+            elements, characters = elements + aliased.elements, characters + aliased.characters
+            deepest = max(deepest, len(opened) + aliased.depth)
+        if deepest > MAX_NESTING:
             raise nested_too_deeply()
         check_elements(elements)
         check_string_length(characters)

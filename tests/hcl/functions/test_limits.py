@@ -60,6 +60,18 @@ def test_yaml_aliases_count_as_what_they_stand_for(value_of, text, limit):
         value_of("yamldecode(text)", text=text)
 
 
+def test_an_alias_is_as_deep_as_its_own_anchor_and_not_as_its_neighbours():
+    def nested(levels, inner=""):
+        return "[" * levels + inner + "]" * levels
+
+    def aliased_under(levels):
+        return f"[{nested(150)}, &a [{nested(9)}, []], {nested(levels, '*a')}]"
+
+    assert list(limited_events(aliased_under(MAX_NESTING - 11)))
+    with pytest.raises(LimitError, match="200 levels"):
+        list(limited_events(aliased_under(MAX_NESTING - 10)))
+
+
 @pytest.mark.parametrize("language", ["json", "yaml"])
 def test_nesting_up_to_the_limit_is_read_and_written(value_of, language):
     text = "[" * MAX_NESTING + "]" * MAX_NESTING

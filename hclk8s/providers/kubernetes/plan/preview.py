@@ -69,6 +69,8 @@ class Preview:
 
 
 def with_stand_ins(tree: Any, shape: Shape) -> Any:
+    if is_known(tree):
+        return tree
     if isinstance(tree, Unknown):
         return _STAND_INS.get(shape.type, MISSING)
     if isinstance(tree, dict):
