@@ -86,15 +86,18 @@ class ObjectWriter:
                 comparison = await conceding_stale_versions(comparison, reader, fresh=True)
             if wanted.sensitive or record.sensitive or record.once_sensitive:
                 self.secretive.append((declaration, record, live))
+            intent = _intent(comparison)
             async with self.run.journal.intending(
-                _intent(comparison),
+                intent,
                 is_replacement=change.action is Action.REPLACE,
                 may_have_happened=lambda: writer.may_have_written,
             ):
-                send = partial(_send, writer, declaration, comparison, change, orphans, is_new=live is None)
+                send = partial(_send, writer, declaration, comparison, change, orphans, intent, is_new=live is None)
                 record, live = await self.run.workers.run(send)
             self.run.journal.note(Put(record))
-            self._check_reply(change, declaration, comparison, live)
+            # The record tells whether the server echoed all that was sent, except for sensitive values.
+            if record.sensitive or record.returned != record.sent:
+                self._check_reply(change, declaration, comparison, live)
         assert live
         if change.needs_restart:
             await self.run.workers.run(self.run.journal.confirm)
@@ -182,6 +185,7 @@ def _send(
     comparison: Comparison,
     change: ObjectChange,
     orphans: dict[int, ApiObject],
+    intent: ObjectRecord,
     *,
     is_new: bool,
 ) -> tuple[ObjectRecord, ApiObject]:
@@ -190,11 +194,11 @@ def _send(
         declared = declaration.desired.object
         if restarted := with_restart_of(orphans, declared):
             created = writer.create(
-                replace(declaration, desired=replace(declaration.desired, object=restarted)), _intent(comparison)
+                replace(declaration, desired=replace(declaration.desired, object=restarted)), intent
             )
             result = disown_restart(writer.kind, created, declared, comparison.wanted.manager, writer.cluster)
         elif is_new:
-            result = writer.create(declaration, _intent(comparison))
+            result = writer.create(declaration, intent)
         else:
             comparison, result = writer.update(comparison, force=forces(declaration), is_blind=change.unchecked)
     except ApiError as refusal:

@@ -218,8 +218,7 @@ class Comparison:
     def not_in_force(self, result: ApiObject) -> list[FieldPath]:
         """The declared fields that an object lacks, or gives another value, though they have been sent."""
         declared = without(self.declared, (*self.inherited.faults, *self.wanted.computed), self.shape)
-        is_echoed = project(result, declared, self.shape) == declared
-        return [] if is_echoed else list(not_in_force(declared, result, self.shape))
+        return list(not_in_force(declared, result, self.shape))
 
     # What an update must remove.
 
