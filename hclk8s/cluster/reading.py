@@ -7,6 +7,7 @@ or under one name, then a single object. Steps run side by side.
 from __future__ import annotations
 
 import threading
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,6 +30,8 @@ _WORKERS = 32
 #: Each needs a connection, whose TLS handshake costs more than several answers from a server that is near.
 #: So reading starts with a few, and doubles them whenever it has had to wait this long for any answer.
 _FIRST_WORKERS, _STALL_SECONDS = 4, 0.025
+#: It doubles them, too, if they have worked this long and still have more than so many requests each before them.
+_TRIAL_SECONDS, _LONG_QUEUE = 0.15, 4
 #: Fewer objects than this are not worth a list.
 _LIST_WORTHY = 3
 #: Up to this many namespaces are listed one by one, which keeps the others' objects out of sight.
@@ -68,6 +71,7 @@ def _run(steps: Sequence[_Step]) -> None:
     finished: SimpleQueue[Future[Sequence[_Step]]] = SimpleQueue()
     pool = ThreadPoolExecutor(_WORKERS, "read")
     waiting, running, width = deque(steps), 0, _FIRST_WORKERS
+    trial_ends = time.monotonic() + _TRIAL_SECONDS
     try:
         while waiting or running:
             while waiting and running < width:
@@ -76,10 +80,13 @@ def _run(steps: Sequence[_Step]) -> None:
             try:
                 done = finished.get(timeout=_STALL_SECONDS if waiting and width < _WORKERS else None)
             except Empty:
-                width *= 2
+                is_too_narrow = True
             else:
                 waiting += done.result()
                 running -= 1
+                is_too_narrow = len(waiting) > _LONG_QUEUE * width and time.monotonic() >= trial_ends
+            if is_too_narrow:
+                width, trial_ends = min(2 * width, _WORKERS), time.monotonic() + _TRIAL_SECONDS
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

@@ -108,6 +108,7 @@ def test_a_proxys_404_is_an_error(proxied, proxy, namespace, widget, path, count
 @pytest.mark.parametrize(("stall_seconds", "expected"), [(3600, 4), (0.001, 32)])
 def test_more_requests_are_in_flight_only_once_the_server_keeps_us_waiting(monkeypatch, stall_seconds, expected):
     monkeypatch.setattr("hclk8s.cluster.reading._STALL_SECONDS", stall_seconds)
+    monkeypatch.setattr("hclk8s.cluster.reading._TRIAL_SECONDS", 3600)
     together, in_flight, counts = threading.Barrier(expected), set(), []
 
     def get(kind, namespace, name):
@@ -118,3 +119,15 @@ def test_more_requests_are_in_flight_only_once_the_server_keeps_us_waiting(monke
 
     assert read(SimpleNamespace(get=get), SECRET, many("shop", 32)) == [None] * 32
     assert max(counts) == expected
+
+
+def test_a_long_queue_gets_more_connections_though_no_answer_is_late(monkeypatch):
+    monkeypatch.setattr("hclk8s.cluster.reading._STALL_SECONDS", 3600)
+    monkeypatch.setattr("hclk8s.cluster.reading._TRIAL_SECONDS", 0)
+    together, first = threading.Barrier(8), threading.Lock()
+
+    def get(kind, namespace, name):
+        if not first.acquire(blocking=False):
+            together.wait(10)
+
+    assert read(SimpleNamespace(get=get), SECRET, many("shop", 25)) == [None] * 25

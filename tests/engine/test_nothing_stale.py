@@ -31,6 +31,11 @@ def test_a_changed_file_module_template_or_variable_is_seen(folder):
         folder.apply()
 
 
+def test_a_mistake_in_the_lifecycle_of_an_unchanged_object_is_seen(folder):
+    folder.write(config_map()).settle()
+    assert 'Did you mean "data"?' in folder.write(config_map(extra="lifecycle { ignore_changes = [dta] }")).refusal()
+
+
 def test_a_changed_definition_in_the_cluster_is_seen(folder, kubeconfig, tmp_path_factory):
     operator = Folder(tmp_path_factory.mktemp("operator"), kubeconfig, folder.namespace)
     operator.write(widget_definition()).apply()

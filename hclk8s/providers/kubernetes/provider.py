@@ -177,7 +177,6 @@ class KubernetesProvider(Provider):
 
             return plan_request_change(request, declaration)
         change = request.new_change(ObjectChange)
-        change.declared = declaration
         draft = ObjectDraft(planning, self._reader(block), declaration, change, request.forced, request.import_id)
         planning.objects.append(await decide(draft))
         return change

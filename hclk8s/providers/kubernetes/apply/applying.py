@@ -13,13 +13,11 @@ from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import is_known
 from hclk8s.providers.kubernetes.access.clusters import Clusters
-from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.apply.deletions import delete
 from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
 from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
 from hclk8s.providers.kubernetes.apply.precheck import precheck
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
-from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import declare
 from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.blocks.stakes import loss_in
@@ -74,9 +72,14 @@ class Applying:
 
     async def apply(self, block: Block, change: Change) -> Result:
         reader = self.clusters.by_provider[block.provider]
+        known = change.arguments if is_known(change.arguments) else None
+        declaration = await declare(block, reader, known)
+        if known is None:
+            refuse_departures(change.arguments, declaration.arguments, block.node.resource.body)
+            if not is_known(declaration.desired.object):
+                raise error("A value is still unknown", "It depends on something that this plan leaves out.")
         if isinstance(change, ObjectChange):
-            return await self._writer.write(change, change.declared or await _declared(block, change, reader), reader)
-        declaration = await _declared(block, change, reader)
+            return await self._writer.write(change, declaration, reader)
         await self.run.workers.run(self.run.journal.confirm)
         record = answered_record(change, declaration, await issue(declaration, reader))
         self.run.journal.note(Put(record))
@@ -98,14 +101,3 @@ class Applying:
     def close(self) -> None:
         self._writer.close()
         self.run.warnings += server_warnings(self.clusters.server_warnings, self._writer.secretive)
-
-
-async def _declared(block: Block, change: Change, reader: ClusterReader) -> Declaration:
-    """The block with the planned arguments, or evaluated again if the plan did not know them all."""
-    if change.arguments is not None and is_known(change.arguments):
-        return await declare(block, reader, change.arguments)
-    declaration = await declare(block, reader)
-    refuse_departures(change.arguments, declaration.arguments, block.node.resource.body)
-    if not is_known(declaration.desired.object):
-        raise error("A value is still unknown", "It depends on something that this plan leaves out.")
-    return declaration

@@ -8,7 +8,6 @@ from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.values import UNKNOWN, Unknown, Value, sensitive, unmark, unmark_deep
 from hclk8s.mapping.objects import ApiObject, Identity, dig
-from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.diff.wanted import NO_CONCESSIONS, Concessions
 from hclk8s.state.records import FieldPath, ObjectRecord
 
@@ -37,8 +36,6 @@ class ObjectChange(Change):
     needs_restart: bool = field(default=False, repr=False)
     #: By name, the new size of each claim of a StatefulSet that is made again around its pods.
     grown_claims: dict[str, str] = field(default_factory=dict, repr=False)
-    #: The block as the plan evaluated it, if evaluating it again could give nothing else. It is never saved.
-    declared: Declaration | None = field(default=None, repr=False, compare=False)
 
     @property
     def is_new(self) -> bool:
@@ -65,12 +62,11 @@ class ObjectChange(Change):
 
     def for_saving(self) -> Self:
         """The change still shows which write-only keys differ. Apply evaluates and reads their values again."""
-        saved = replace(self, declared=None) if self.declared else self
         if _WRITE_ONLY.isdisjoint(self.arguments or ()) and not (self.record and self.record.write_only):
-            return saved
+            return self
         earlier = unmark_deep(dig(self.before, "data"))[0]
         return replace(
-            saved,
+            self,
             before=_blanked(self.before, earlier),
             after=_blanked(self.after, earlier),
             prior_attributes=_blanked(self.prior_attributes, None),

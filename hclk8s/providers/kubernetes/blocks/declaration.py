@@ -214,8 +214,12 @@ class Declaration:
         values = self.type.attributes(arguments, live, changing=changing, only=only)
         return values | {"manifest": marked_manifest(values["manifest"])} if "manifest" in values else values
 
-    def schema_problems(self) -> list[Problem]:
+    def check_ignore_changes(self) -> None:
+        """Raises if it names an argument that the type lacks."""
         self._ignored_api_paths(self.desired.object)
+
+    def schema_problems(self) -> list[Problem]:
+        self.check_ignore_changes()
         huge = (path for path, value in leaves(self.desired.object) if type(value) is int and abs(value) >= 2**63)
         problems = [Problem(path, "This number is too large for the API, which has 64 bits.") for path in huge]
         problems += [Problem(path, "This must be base64, as base64encode() gives.") for path in self._not_base64()]

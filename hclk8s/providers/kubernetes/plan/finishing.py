@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.engine.model.changes import CREATING, Action
 from hclk8s.hcl.trees import with_value
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, is_known, marked_paths, marks_within, sensitive
+from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
 from hclk8s.mapping.objects import dig
-from hclk8s.providers.kubernetes.access.reader import built_in_kind, cluster_key
+from hclk8s.providers.kubernetes.access.reader import cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
-from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import needs_of
 from hclk8s.providers.kubernetes.blocks.waits import must_wait, wait_for
@@ -21,25 +20,16 @@ def finish_change(planned: Planned, clusters: Mapping[str, Fingerprint]) -> None
     if change.identity and kind_of(change.identity) == DEFINITION and not declaration.is_patch:
         change.definition = reader.definitions.get(change.identity.name)
     if change.action is Action.NONE:
-        change.live = change.declared = None
+        change.live = None
         return
     change.arguments = declaration.arguments
-    has_ephemeral = EPHEMERAL in marks_within(declaration.arguments)
-    if has_ephemeral:
+    if EPHEMERAL in marks_within(declaration.arguments):
         change.after = _without_new_secrets(change.before, change.after)
-    if has_ephemeral or not _is_final(declaration):
-        change.declared = None
     change.needs = needs_of(declaration.desired.object, declaration.kind)
     if declaration.is_patch and change.identity:
         change.needs += (change.identity,)
     change.waits = must_wait(declaration) or wait_for(declaration, first=True) is not None or declaration.kind is None
     change.reuses_name = change.action is Action.REPLACE and _reuses_name(change, clusters)
-
-
-def _is_final(declaration: Declaration) -> bool:
-    """A custom resource never is, since the apply may change its definition first."""
-    kind = declaration.kind
-    return bool(kind and built_in_kind(kind.api_version, kind.name)) and is_known(declaration.arguments)
 
 
 def _reuses_name(change: ObjectChange, clusters: Mapping[str, Fingerprint]) -> bool:

@@ -12,6 +12,7 @@ async def plan_object(draft: ObjectDraft) -> Planned:
     record = await record_for(draft)
     live = await draft.live(record) if record else None
     if record and isinstance(live, dict) and _is_settled(draft, record, live):
+        draft.declaration.check_ignore_changes()
         draft.change.record, draft.change.live = with_settings(record, draft.declaration.desired), live
         draft.set_attributes(live)
     else:

@@ -11,7 +11,7 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
-from hclk8s.hcl.trees import leaves
+from hclk8s.hcl.trees import leaves, with_value
 from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig, identity_of
 from hclk8s.mapping.shape import Shape
@@ -110,7 +110,7 @@ async def preview_creation(
     kind, body = declaration.kind, with_stand_ins(declaration.desired.object, declaration.shape)
     assert kind
     if declaration.name_prefix is not None:
-        body["metadata"]["name"] = generated_name(declaration.name_prefix)
+        body = with_value(body, ("metadata", "name"), generated_name(declaration.name_prefix))
     try:
         if replacing:
             # The server validates and admits a POST before it finds the name taken.
