@@ -148,7 +148,9 @@ def test_data_that_is_not_base64_is_named_and_not_quoted(folder):
     assert "plain text" not in refusal
 
 
-def test_an_edit_by_hand_is_seen_on_an_object_that_has_only_a_name(folder, live, by_hand):
+@pytest.mark.parametrize("earlier", ["", "automountServiceAccountToken = false"])
+def test_an_edit_by_hand_is_seen_on_an_object_that_has_only_a_name(folder, live, by_hand, earlier):
+    folder.write(manifest("web", "v1", "ServiceAccount", earlier)).settle()
     folder.write(manifest("web", "v1", "ServiceAccount", "")).settle()
     patch = {"metadata": {"annotations": {"theirs": "1"}}, "imagePullSecrets": [{"name": "registry"}]}
     by_hand("patch", "serviceaccount", "web", "-p", json.dumps(patch))

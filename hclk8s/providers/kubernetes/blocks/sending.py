@@ -35,17 +35,20 @@ def send_creation(
         return cluster.create(kind, body, namespace=namespace, manager=manager, dry_run=dry_run)
     if not declaration.claims_existing:
         body = body | {"metadata": body["metadata"] | {"resourceVersion": _NO_OBJECTS_VERSION}}
-    if body.keys() <= {"apiVersion", "kind", "metadata"} and body["metadata"].keys() <= _NAMING:
-        # The server records who edits an object only once some manager owns a part of it.
-        body = body | {"metadata": body["metadata"] | {"annotations": {}}}
-    return cluster.apply(kind, body, manager=manager, force=declaration.claims_existing, dry_run=dry_run)
+    return cluster.apply(kind, _owning(body), manager=manager, force=declaration.claims_existing, dry_run=dry_run)
+
+
+def _owning(body: ApiObject) -> ApiObject:
+    """The server records who edits an object only while some manager owns a part of it, and a name is no such part."""
+    is_bare = body.keys() <= {"apiVersion", "kind", "metadata"} and body["metadata"].keys() <= _NAMING
+    return body | {"metadata": body["metadata"] | {"annotations": {}}} if is_bare else body
 
 
 def send_update(
     kind: Kind, body: ApiObject, live: ApiObject, cluster: Cluster, manager: str, force: bool, *, dry_run: bool = False
 ) -> ApiObject:
     """Fails unless the object is still the one that was read and, in a real write, at the same version."""
-    guards = ("uid",) if dry_run else ("uid", "resourceVersion")
+    body, guards = _owning(body), ("uid",) if dry_run else ("uid", "resourceVersion")
     metadata = body["metadata"] | {name: live["metadata"][name] for name in guards if name in live["metadata"]}
     return cluster.apply(kind, body | {"metadata": metadata}, manager=manager, force=force, dry_run=dry_run)
 

@@ -10,7 +10,7 @@ from hclk8s.providers.kubernetes.diff.removals import declares_all
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
 from hclk8s.state.records import ObjectRecord
 
-#: An object with nothing but a name is created with empty annotations, so that it has a manager.
+#: An object with nothing but a name is sent with empty annotations, so that it has a manager.
 _OF_A_BARE_OBJECT: FieldSet = {"f:metadata": {"f:annotations": {}}}
 
 
