@@ -1,7 +1,6 @@
 """Running a program to its end, and taking its time, its memory and the requests that it made."""
 
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,13 +24,8 @@ class Measure(NamedTuple):
     requests: int
 
 
-def median_of(measures: Sequence[Measure]) -> Measure:
-    seconds, megabytes, requests = (statistics.median(column) for column in zip(*measures, strict=True))
-    return Measure(seconds, megabytes, round(requests))
-
-
-def mean_of(measures: Sequence[Measure]) -> Measure:
-    seconds, megabytes, requests = (statistics.mean(column) for column in zip(*measures, strict=True))
+def averaged(average: Callable[[Sequence[float]], float], measures: Sequence[Measure]) -> Measure:
+    seconds, megabytes, requests = map(average, zip(*measures, strict=True))
     return Measure(seconds, megabytes, round(requests))
 
 

@@ -1,11 +1,12 @@
 """A control plane, and the three programs that are pointed at it."""
 
 import shutil
+import statistics
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from benchmarks.measuring import Measure, mean_of, measure, median_of, requests_in
+from benchmarks.measuring import Measure, averaged, measure, requests_in
 from hclk8s.sandbox.control import Sandbox
 from tests.support.commands import Kubectl, Tofu, environment
 from tests.support.plugins import AWS, HELM_3, SMALL, plugin_flags
@@ -27,7 +28,7 @@ def _turn(run: Run) -> Measure:
     measures = [run()]
     while sum(each.seconds for each in measures) < _TURN_SECONDS:
         measures.append(run())
-    return mean_of(measures)
+    return averaged(statistics.mean, measures)
 
 
 class Rig:
@@ -52,12 +53,12 @@ class Rig:
         return folder
 
     def median(self, run: Run) -> Measure:
-        return median_of([run() for _ in range(self.runs)])
+        return averaged(statistics.median, [run() for _ in range(self.runs)])
 
     def in_turns(self, runs: Mapping[str, Run], *, repeatable: bool = True) -> dict[str, Measure]:
         """The median turn of each. They take turns, so that a machine whose speed wanders slows them all alike."""
         rounds = [{name: _turn(run) if repeatable else run() for name, run in runs.items()} for _ in range(self.runs)]
-        return {name: median_of([each[name] for each in rounds]) for name in runs}
+        return {name: averaged(statistics.median, [each[name] for each in rounds]) for name in runs}
 
     def programs(self, *, with_peers: bool) -> dict[str, Program]:
         return {"hclk8s": self.hclk8s, "tofu": self.tofu} if with_peers else {"hclk8s": self.hclk8s}

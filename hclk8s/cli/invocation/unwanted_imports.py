@@ -6,12 +6,12 @@ to import as the rest of deepdiff. Only the command line does this: in a caller'
 
 import sys
 
-_UNWANTED_BY = dict.fromkeys(("pydantic", "numpy", "pandas", "polars"), "deepdiff")
+_EXTRAS_OF_DEEPDIFF = frozenset({"pydantic", "numpy", "pandas", "polars"})
 
 
 class _Refusal:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in _UNWANTED_BY and _is_running(_UNWANTED_BY[name]):
+        if name in _EXTRAS_OF_DEEPDIFF and _is_running("deepdiff"):
             raise ModuleNotFoundError(name=name)
 
 

@@ -57,9 +57,8 @@ def record_to_json(record: Record) -> dict[str, Any]:
 
 def record_from_json(data: Any) -> Record:
     """Raises `Damage`."""
-    kind = expect(data, dict).get("kind")
-    if type(kind) is not str or kind not in _KINDS:
-        expect_fields(data, {"kind": str})
+    kind = expect_fields(data, {"kind": str})["kind"]
+    if kind not in _KINDS:
         raise Damage(f"expected one of {', '.join(_KINDS)}", "kind")
     required, known = _field_types(kind)
     if not required.keys() <= data.keys() <= known.keys():

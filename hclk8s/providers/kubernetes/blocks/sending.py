@@ -48,7 +48,8 @@ def send_update(
     kind: Kind, body: ApiObject, live: ApiObject, cluster: Cluster, manager: str, force: bool, *, dry_run: bool = False
 ) -> ApiObject:
     """Fails unless the object is still the one that was read and, in a real write, at the same version."""
-    body, guards = _owning(body), ("uid",) if dry_run else ("uid", "resourceVersion")
+    body = _owning(body)
+    guards = ("uid",) if dry_run else ("uid", "resourceVersion")
     metadata = body["metadata"] | {name: live["metadata"][name] for name in guards if name in live["metadata"]}
     return cluster.apply(kind, body | {"metadata": metadata}, manager=manager, force=force, dry_run=dry_run)
 

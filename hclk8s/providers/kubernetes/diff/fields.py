@@ -232,7 +232,7 @@ def _put_items(items: list[Any], below: _ValuesByStep, shape: Shape, only_held: 
 
 def overwrite(tree: Any, paths: Iterable[FieldPath], value: Any, shape: Shape) -> Any:
     """The tree with a value in place of those of the fields that it has."""
-    return put_all(tree, dict.fromkeys(paths, value), shape, only_held=True) if paths else tree
+    return put_all(tree, dict.fromkeys(paths, value), shape, only_held=True)
 
 
 def without(tree: Any, paths: Iterable[FieldPath], shape: Shape) -> Any:

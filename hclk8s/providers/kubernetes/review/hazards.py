@@ -18,15 +18,15 @@ def _place(reader: ClusterReader, identity: Identity) -> Place:
 
 
 def duplicates(objects: Sequence[Planned]) -> Iterator[Diagnostic]:
-    describers: dict[Place, list[Planned]] = defaultdict(list)
-    for planned in objects:
-        if planned.change.identity and not planned.declaration.is_patch:
-            describers[_place(planned.reader, planned.change.identity)].append(planned)
-    for place in sorted(place for place, found in describers.items() if len(found) > 1):
-        first, *others = sorted(describers[place], key=lambda each: each.change.address.sort_key())
-        where = f"{first.change.address} ({first.declaration.node.resource.span})"
-        detail = f"{where} describes {first.change.identity} too. Remove one, or give it another name."
-        yield from (each.declaration.says("Two blocks describe one object", detail) for each in others)
+    first: dict[Place, Planned] = {}
+    for planned in sorted(objects, key=lambda each: each.change.address.sort_key()):
+        identity = planned.change.identity
+        if identity and not planned.declaration.is_patch:
+            other = first.setdefault(_place(planned.reader, identity), planned)
+            if other is not planned:
+                where = f"{other.change.address} ({other.declaration.node.resource.span})"
+                detail = f"{where} describes {identity} too. Remove one, or give it another name."
+                yield planned.declaration.says("Two blocks describe one object", detail)
 
 
 async def replica_fights(planning: ClusterPlanning) -> list[Diagnostic]:

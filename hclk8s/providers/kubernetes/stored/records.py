@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from operator import attrgetter
 from typing import Any
 
 from hclk8s.hcl.trees import leaves
@@ -35,7 +34,9 @@ def with_settings(record: ObjectRecord, desired: Desired) -> ObjectRecord:
         "write_only": revisions(desired),
         "takeover": None,
     }
-    return record if attrgetter(*settings)(record) == (*settings.values(),) else replace(record, **settings)
+    return (
+        record if all(getattr(record, name) == each for name, each in settings.items()) else replace(record, **settings)
+    )
 
 
 def recognised(record: ObjectRecord, live: ApiObject) -> ObjectRecord | None:
