@@ -36,9 +36,9 @@ from hclk8s.operations.runs.ownership import Ownership
 from hclk8s.operations.runs.routing import Routing, Surroundings
 from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.kubernetes.access.connections import Connections
-from hclk8s.state.backends.choosing import open_store
-from hclk8s.state.backends.settings import Access, encryption_of
-from hclk8s.state.backends.workspaces import current_workspace, holders_elsewhere
+from hclk8s.state.places.choosing import open_store
+from hclk8s.state.places.settings import Access, encryption_of
+from hclk8s.state.places.workspaces import current_workspace, holders_elsewhere
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.model import State
 from hclk8s.state.store import Store
@@ -152,7 +152,7 @@ class Project:
     def _remote_outputs(
         self, backend_type: str, config: Mapping[str, Any], workspace: str, names: Sequence[str]
     ) -> dict[str, Value]:
-        from hclk8s.state.terraform.outputs import remote_outputs
+        from hclk8s.state.places.outputs import remote_outputs
 
         sealing = encryption_of(self.configuration, self.access).of_remote_state(names)
         return remote_outputs(backend_type, config, workspace, self.folder, self.access, sealing)

@@ -1,1 +1,1 @@
-"""The state format, its journal, locks and backends."""
+"""A workspace's one state: Terraform's document, in Terraform's place, under Terraform's lock."""

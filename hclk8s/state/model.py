@@ -1,46 +1,46 @@
-"""What hclk8s remembers between runs, and the journal entries that change it."""
+"""What a workspace's state holds, and the entries by which a run changes it."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from hclk8s.cluster.fingerprint import Fingerprint
+from hclk8s.config.addresses import InstanceAddress
 from hclk8s.state.records import Record
 
-
-class Version(NamedTuple):
-    """The saved version that a writer builds on. Serial 0 is a state that has only a lineage so far."""
-
-    lineage: str
-    serial: int
+#: The token of a state that was never written.
+NO_STATE = "none"
 
 
 class StoredOutput(NamedTuple):
     value: Any  # as `dump_value` writes it
     sensitive: bool = False
+    #: The output as the document has it, with its exact type. It is written back for as long as the value stands.
+    written: Mapping[str, Any] | None = None
 
 
-class TerraformOrigin(NamedTuple):
-    """The version of Terraform's state that ours was made from."""
+class Remainder(NamedTuple):
+    """What a document holds besides instances and outputs. It is written back as it was read."""
 
-    lineage: str
-    serial: int
-    #: By address, the attributes of other providers' resources that references need, and that are not secret.
-    values: dict[str, dict[str, Any]] | None = None
-    #: The serial that an apply last read those resources from, if that is a later one.
-    applied_serial: int | None = None
-    #: The addresses there of the other providers' instances that `takeover` has made ours.
-    taken: list[str] | None = None
-    #: It held no other provider's resources, so none is left to Terraform if it can no longer be read.
-    left_nothing: bool | None = None
-    #: A bare `takeover` has taken everything, so it is never read again.
-    is_ended: bool | None = None
+    #: Top-level keys, such as `terraform_version` and `check_results`.
+    keys: Mapping[str, Any] = {}
+    #: By a resource's address, its keys that hclk8s does not know.
+    resource_keys: Mapping[str, Mapping[str, Any]] = {}
+    #: By `NAMESPACE/TYPE`, which of the two public registries the document names for a provider.
+    hosts: Mapping[str, str] = {}
 
 
 class Intend(NamedTuple):
     """An object is about to be created or updated."""
 
     record: Record
+
+
+class Withdraw(NamedTuple):
+    """An intended write was never sent."""
+
+    key: str
 
 
 class Put(NamedTuple):
@@ -58,35 +58,39 @@ class Bind(NamedTuple):
     cluster: Fingerprint
 
 
-Entry: TypeAlias = Intend | Put | Remove | Bind
+Entry: TypeAlias = Intend | Withdraw | Put | Remove | Bind
 
 
 @dataclass(slots=True)
 class State:
-    """A saved version, plus the journal entries written since."""
-
     lineage: str = field(default_factory=lambda: str(uuid.uuid4()))
     serial: int = 0
     records: dict[str, Record] = field(default_factory=dict)
+    #: Writes that were begun, or were about to be, and whose outcome is not known.
     intents: dict[str, Record] = field(default_factory=dict)
     outputs: dict[str, StoredOutput] = field(default_factory=dict)
     clusters: dict[str, Fingerprint] = field(default_factory=dict)
-    terraform: TerraformOrigin | None = None
-    played: int = field(default=0, compare=False)  # entries since the last save
-    #: Reading had to convert it. It must be saved before anything is added to its journal.
-    is_outdated: bool = field(default=False, compare=False)
+    #: The results of data sources that Terraform stored. They are kept for it, and never stand in for a read.
+    readings: dict[str, Record] = field(default_factory=dict)
+    #: The addresses whose keys are really the text of a Secret. Terraform knows an instance by that text alone.
+    written_addresses: dict[InstanceAddress, InstanceAddress] = field(default_factory=dict, repr=False)
+    remainder: Remainder = field(default=Remainder(), repr=False)
+    #: Names the state of an earlier format that has been merged into this one, until that is marked as migrated.
+    merged: str = field(default="", compare=False)
+    #: Differs between any two stored versions. A plan is stale once it changes.
+    token: str = field(default=NO_STATE, compare=False)
+    #: Whether Terraform may read it where it is kept.
+    is_shared: bool = field(default=False, compare=False)
 
     @property
     def exists(self) -> bool:
-        return bool(self.serial or self.played)
+        return self.token != NO_STATE
 
     @property
-    def version_token(self) -> str:
-        """Changes with every save and every journal entry. All states that were never written share one."""
-        return f"{self.lineage}/{self.serial}/{self.played}" if self.exists else "none"
+    def is_empty(self) -> bool:
+        return not (self.records or self.intents)
 
     def play(self, entry: Entry) -> None:
-        self.played += 1
         if isinstance(entry, Remove):
             self.records.pop(entry.key, None)
             self.intents.pop(entry.key, None)
@@ -96,6 +100,8 @@ class State:
             self.intents.pop(key, None)
         elif isinstance(entry, Bind):
             self.clusters[entry.provider] = entry.cluster
+        elif isinstance(entry, Withdraw):
+            self.intents.pop(entry.key, None)
         else:
             self.intents[entry.record.key] = entry.record
 
@@ -107,4 +113,6 @@ class State:
             intents=dict(self.intents),
             outputs=dict(self.outputs),
             clusters=dict(self.clusters),
+            readings=dict(self.readings),
+            written_addresses=dict(self.written_addresses),
         )

@@ -1,9 +1,10 @@
 """What a state holds of one resource instance. Each sort of resource has a record type of its own."""
 
 import hashlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, field, replace
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from hclk8s.base.immutable import immutable
@@ -15,6 +16,9 @@ from hclk8s.mapping.objects import ApiObject, Identity
 FieldPath: TypeAlias = tuple[str, ...]
 #: An argument's value, or a salted slow hash of it. `engine.model.stored_arguments` makes and reads these.
 StoredArgument: TypeAlias = Mapping[str, Any]
+
+#: A path in Terraform's state, such as `[{"type": "get_attr", "value": "data"}]`. See `document.sensitive_paths`.
+StoredPath: TypeAlias = Sequence[Mapping[str, Any]]
 
 MOCK_NOTE = "mock"
 
@@ -39,6 +43,25 @@ class Record:
     dependencies: tuple[str, ...] = ()
     #: Destroying the instance leaves its object, as `apply_only` asks.
     keep_on_destroy: bool = False
+
+    # The rest is the instance as Terraform's document has it.
+    #: The provider's source address, such as `hashicorp/kubernetes` or `registry.opentofu.org/hashicorp/random`.
+    source: str = ""
+    schema_version: int = 0
+    #: As the provider spells them. A native resource's secrets are blank. An intent has none.
+    attributes: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    sensitive_attributes: Sequence[StoredPath] = field(default_factory=list, repr=False)
+    #: The provider's own data, in base64.
+    private: str = field(default="", repr=False)
+    resource_identity: Mapping[str, Any] = field(default_factory=dict)
+    identity_version: int = 0
+    create_before_destroy: bool = False
+    #: The instance's keys that hclk8s does not know, which are written back as they are.
+    other_keys: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def sensitive_paths(self) -> tuple[ValuePath, ...]:
+        return tuple(map(_value_path, self.sensitive_attributes))
 
     @property
     def key(self) -> str:
@@ -80,6 +103,21 @@ class Record:
     def after_interrupted(self, intent: "Record") -> Self:
         """Return what is still known of the object, after a run ended in the middle of updating it."""
         return self
+
+    def stands_for(self, intent: "Record") -> bool:
+        """Whether the next run would learn enough from this stored intent, if a later one were lost."""
+        return False
+
+
+def _value_path(path: StoredPath) -> ValuePath:
+    """A step into a set is its member's whole value. The path then ends at the set, all of which is sensitive."""
+    steps: list[str | int] = []
+    for step in path:
+        key = step["value"].get("value") if isinstance(step["value"], dict) else step["value"]
+        if type(key) not in (str, int):
+            break
+        steps.append(key)
+    return tuple(steps)
 
 
 class Inherited(NamedTuple):
@@ -155,6 +193,17 @@ class ObjectRecord(Record):
         sensitive = (*self.sensitive, *(intent.sensitive if isinstance(intent, ObjectRecord) else ()))
         return replace(self, returned={}, sensitive=tuple(dict.fromkeys(sensitive)), status=intent.status)
 
+    def stands_for(self, intent: Record) -> bool:
+        return (
+            isinstance(intent, ObjectRecord)
+            and _RECOGNITION(self) == _RECOGNITION(intent)
+            and set(self.sensitive).issuperset(intent.sensitive)
+        )
+
+
+#: What the run after a killed one needs, to find an object and to wait for it or delete it.
+_RECOGNITION = attrgetter("provider", "identity", "uid", "manager", "status", "keep_on_destroy", "propagation")
+
 
 @immutable(kw_only=True)
 class RequestRecord(Record):
@@ -186,19 +235,11 @@ class BuiltinRecord(Record):
 
 @immutable(kw_only=True)
 class PluginRecord(Record):
-    """A resource that is stored whole, as Terraform stores it, secrets included."""
+    """A resource that is stored whole, as Terraform stores it, secrets included.
 
-    #: The provider's source address, such as `registry.opentofu.org/hashicorp/random`.
-    source: str
-    schema_version: int = 0
-    #: As Terraform's state spells them. There are none before a create has been answered.
-    attributes: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    sensitive_paths: tuple[ValuePath, ...] = ()
-    #: The provider's own data, in base64.
-    private: str = field(default="", repr=False)
-    resource_identity: Mapping[str, Any] = field(default_factory=dict)
-    identity_version: int = 0
-    create_before_destroy: bool = False
+    An instance that Terraform wrote is read as one of these, whatever its provider, until it is interpreted.
+    """
+
     #: What hclk8s itself remembers of the resource. The plugin never sees it.
     notes: Mapping[str, str] = field(default_factory=dict)
 

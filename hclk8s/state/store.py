@@ -8,7 +8,7 @@ from threading import Event
 from typing import Protocol
 
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.state.backends.history import History
+from hclk8s.state.history import History
 from hclk8s.state.model import Entry, State, Version
 
 

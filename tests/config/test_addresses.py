@@ -11,7 +11,7 @@ from hclk8s.config.addresses import (
     parse_target,
 )
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.format.records import record_from_json, record_to_json
+from hclk8s.state.document.notes import record_from_json, record_to_json
 from hclk8s.state.records import BuiltinRecord
 
 keys = st.none() | st.integers(0, 10**6) | st.text() | st.text('$%{"\\].')

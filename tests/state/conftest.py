@@ -8,7 +8,7 @@ from hclk8s.cluster.connection import connect
 from hclk8s.config.loader import load_configuration
 from hclk8s.state.backends.secret_layout import Layout
 from hclk8s.state.backends.secret_store import SecretStore
-from hclk8s.state.remote.store import RemoteStore
+from hclk8s.state.backends.store import RemoteStore
 from tests.support.backends import SERVERS
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.backends.choosing import open_store
-from hclk8s.state.backends.settings import backend_arguments
-from hclk8s.state.backends.transfer import initialise_backend
+from hclk8s.state.places.choosing import open_store
+from hclk8s.state.places.settings import backend_arguments
+from hclk8s.state.places.transfer import initialise_backend
 from hclk8s.state.model import Put
 from tests.state.samples import names, record, save
 

@@ -13,8 +13,8 @@ import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.model import Put
-from hclk8s.state.remote import http_client
-from hclk8s.state.remote.service import ANY_VERSION
+from hclk8s.state.backends import http_client
+from hclk8s.state.backends.service import ANY_VERSION
 from tests.state.samples import names, record, save
 from tests.support.backends import Place, s3_at
 from tests.support.commands import Tofu, environment

@@ -8,7 +8,7 @@ import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.backends.local import LocalStore
-from hclk8s.state.backends.transfer import pull_state, push_state
+from hclk8s.state.places.transfer import pull_state, push_state
 from hclk8s.state.format.current import dump_state, load_state
 from hclk8s.state.model import Intend, Put, Remove, State
 from tests.state.samples import names, record, save, varied_state

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.backends.choosing import open_store
+from hclk8s.state.places.choosing import open_store
 from hclk8s.state.terraform.finding import find_terraform_state, terraform_workspaces
 from hclk8s.state.terraform.format import parse_terraform_state
 from tests.state.samples import record, save

@@ -1,8 +1,8 @@
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.backends.choosing import open_store
-from hclk8s.state.backends.workspaces import (
+from hclk8s.state.places.choosing import open_store
+from hclk8s.state.places.workspaces import (
     current_workspace,
     delete_workspace,
     list_workspaces,

@@ -12,7 +12,7 @@ from unittest import mock
 
 from hclk8s.sandbox.programs import install
 from hclk8s.sandbox.toolsets import Toolset, programs_folder
-from hclk8s.state.backends.places import service_of
+from hclk8s.state.places.backend import service_of
 from tests.support.clusters import eventually
 from tests.support.commands import environment, run
 from tests.support.servers import free_ports, running

@@ -61,7 +61,7 @@ def init(
       hclk8s init -backend-config=secret_suffix=shop -migrate-state
     """
     from hclk8s.operations.plugins.installing import InstallOptions, install_plugins
-    from hclk8s.state.backends.transfer import initialise_backend
+    from hclk8s.state.places.transfer import initialise_backend
 
     out: Callable[[str], None] = invocation.terminal.out
     if as_json:
@@ -118,7 +118,7 @@ def _download(
     from hclk8s.config.install import install_modules
     from hclk8s.config.test_files import find_test_files, read_test_file
     from hclk8s.hcl.diagnostics import DiagnosticError, warning
-    from hclk8s.state.backends.workspaces import current_workspace
+    from hclk8s.state.places.workspaces import current_workspace
 
     folder, helpers = invocation.folder, []
     install = partial(install_modules, folder, upgrade, out, workspace=current_workspace(folder, os.environ))

@@ -151,7 +151,7 @@ def pull(invocation: Invocation, serial: int | None) -> None:
     Example:
       hclk8s state pull > backup.json
     """
-    from hclk8s.state.backends.transfer import pull_state
+    from hclk8s.state.places.transfer import pull_state
 
     with invocation.project() as project:
         print_exactly((pull_state(project.store) if serial is None else project.store.history.content(serial)).decode())
@@ -170,7 +170,7 @@ def push(invocation: Invocation, file: Path, force: bool) -> None:
     Example:
       hclk8s state push backup.json
     """
-    from hclk8s.state.backends.transfer import push_state
+    from hclk8s.state.places.transfer import push_state
 
     is_piped = file == Path("-")
     content = sys.stdin.buffer.read() if is_piped else invocation.path(file).read_bytes()

@@ -33,7 +33,7 @@ def list_command(invocation: Invocation) -> None:
     Example:
       hclk8s workspace list
     """
-    from hclk8s.state.backends.workspaces import list_workspaces
+    from hclk8s.state.places.workspaces import list_workspaces
 
     with invocation.project() as project:
         names = list_workspaces(project.configuration, **project.access)
@@ -49,7 +49,7 @@ def show(invocation: Invocation) -> None:
     Example:
       hclk8s workspace show
     """
-    from hclk8s.state.backends.workspaces import current_workspace
+    from hclk8s.state.places.workspaces import current_workspace
 
     invocation.terminal.out(current_workspace(invocation.folder, os.environ))
 
@@ -66,7 +66,7 @@ def select(invocation: Invocation, name: str, or_create: bool) -> None:
     Example:
       hclk8s workspace select -or-create staging
     """
-    from hclk8s.state.backends.workspaces import select_workspace
+    from hclk8s.state.places.workspaces import select_workspace
 
     _refuse_rehearsal(invocation, name)
     with invocation.project() as project:
@@ -87,7 +87,7 @@ def new(invocation: Invocation, name: str, first: Path | None) -> None:
     Example:
       hclk8s workspace new staging
     """
-    from hclk8s.state.backends.workspaces import new_workspace
+    from hclk8s.state.places.workspaces import new_workspace
     from hclk8s.state.format.current import load_state
 
     _refuse_rehearsal(invocation, name)
@@ -110,7 +110,7 @@ def delete(invocation: Invocation, name: str, force: bool) -> None:
     Example:
       hclk8s workspace delete staging
     """
-    from hclk8s.state.backends.workspaces import delete_workspace
+    from hclk8s.state.places.workspaces import delete_workspace
 
     with invocation.project() as project:
         timeout = invocation.lock_timeout

@@ -114,8 +114,9 @@ class Linker:
         address = ResourceAddress(path, resource.mode, resource.type, resource.name)
         name = f"{'' if resource.mode == 'managed' else resource.mode + '.'}{resource.type}.{resource.name}"
         support = self._providers.support_of(provider.provider_type, address)
+        source = self._modules[path].provider_source(resource.provider.name)
         node = ResourceNode(
-            path, name, resource.span, address, resource, provider.address, provider.provider_type, support
+            path, name, resource.span, address, resource, provider.address, provider.provider_type, source, support
         )
         if support is Support.EXTERNAL:
             node.dependencies.append(provider)  # Its provider is never configured on its account.

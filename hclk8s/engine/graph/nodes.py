@@ -71,6 +71,8 @@ class ResourceNode(Node):
     resource: Resource
     provider: ProviderAddress
     provider_type: str
+    #: The provider's source address, as the module writes it.
+    source: str
     support: Support
     used_attributes: frozenset[str] | None = frozenset()
     provider_key: ProviderKey | None = None

@@ -13,7 +13,7 @@ from hclk8s.providers.kubernetes.stored.takeover import cluster_record
 from hclk8s.state.model import State, StoredOutput, TerraformOrigin
 from hclk8s.state.records import PluginRecord, Record, Status
 from hclk8s.state.terraform.format import TerraformInstance, TerraformState
-from hclk8s.state.terraform.values import terraform_value
+from hclk8s.state.document.values import terraform_value
 
 
 def is_native(instance: TerraformInstance) -> bool:

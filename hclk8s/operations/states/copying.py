@@ -5,9 +5,9 @@ from pathlib import Path
 from hclk8s.base.files import replace_file
 from hclk8s.hcl.diagnostics import error
 from hclk8s.operations.project import Project
-from hclk8s.state.backends.settings import sealing_of
-from hclk8s.state.backends.transfer import pull_state
-from hclk8s.state.backends.workdir import read_optional
+from hclk8s.state.places.settings import sealing_of
+from hclk8s.state.places.transfer import pull_state
+from hclk8s.state.places.workdir import read_optional
 from hclk8s.state.format.current import FORMAT
 
 

@@ -12,7 +12,7 @@ from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, bui
 from hclk8s.state.model import Put
 from hclk8s.state.records import BuiltinRecord, Record
 from hclk8s.state.terraform.format import TerraformInstance
-from hclk8s.state.terraform.values import terraform_value
+from hclk8s.state.document.values import terraform_value
 
 
 class BuiltinProvider(Provider):

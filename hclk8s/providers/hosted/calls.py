@@ -18,7 +18,7 @@ from hclk8s.providers.hosted.arguments import with_empty_blocks
 from hclk8s.providers.hosted.marks import marked, scrubbed, secret_texts, without_write_only
 from hclk8s.providers.hosted.proposal import forcing_paths, ignoring_changes, invalid_plan_paths, proposed
 from hclk8s.state.records import PluginRecord
-from hclk8s.state.terraform.values import stored_attributes
+from hclk8s.state.document.values import stored_attributes
 
 
 def report(

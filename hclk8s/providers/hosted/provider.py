@@ -37,7 +37,7 @@ from hclk8s.providers.hosted.marks import marked, secret_texts, stray_ephemerals
 from hclk8s.providers.hosted.planning import Found, decide, drift_of, look_up
 from hclk8s.state.model import Put
 from hclk8s.state.records import PluginRecord, Record, Status
-from hclk8s.state.terraform.values import stored_attributes
+from hclk8s.state.document.values import stored_attributes
 
 _KINDS = {"managed": "resource type", "data": "data source", "ephemeral": "ephemeral resource type"}
 

@@ -23,7 +23,7 @@ from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.types import ANY
 from hclk8s.hcl.values import Unknown, Value
 from hclk8s.state.terraform.format import TerraformInstance
-from hclk8s.state.terraform.values import foreign_value
+from hclk8s.state.document.values import foreign_value
 
 
 def unapplied_edits(

@@ -17,7 +17,7 @@ from hclk8s.providers.terraform_state.edits import unapplied_edits
 from hclk8s.state.model import TerraformOrigin
 from hclk8s.state.terraform.finding import STATE_VARIABLE
 from hclk8s.state.terraform.format import TerraformInstance, TerraformState
-from hclk8s.state.terraform.values import foreign_value, terraform_value
+from hclk8s.state.document.values import foreign_value, terraform_value
 
 Held = TypeVar("Held")
 STATE_ADVICE = f'Save the output of "terraform state pull", and set {STATE_VARIABLE} to that file for each run.'

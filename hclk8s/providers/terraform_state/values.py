@@ -8,7 +8,7 @@ from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Support
 from hclk8s.hcl.values import marks_within
 from hclk8s.state.terraform.format import TerraformState
-from hclk8s.state.terraform.values import foreign_value
+from hclk8s.state.document.values import foreign_value
 
 
 def values_to_keep(

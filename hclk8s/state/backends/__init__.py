@@ -1,1 +1,1 @@
-"""The places where a state can be kept, and their locks."""
+"""Where each backend keeps a document and its lock, exactly as Terraform does."""

@@ -15,8 +15,8 @@ from typing import NamedTuple
 from hclk8s.base.files import replace_file
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.backends.batches import Batcher
-from hclk8s.state.backends.history import FolderShelf, History
-from hclk8s.state.backends.holder import Holder, load_holder, locked, not_locked, pause, this_run
+from hclk8s.state.history import FolderShelf, History
+from hclk8s.state.locking.holder import Holder, load_holder, locked, not_locked, pause, this_run
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.format.current import (
     damaged,
@@ -27,7 +27,7 @@ from hclk8s.state.format.current import (
     load_state,
     replay,
 )
-from hclk8s.state.format.documents import Damage, read_json, write_json
+from hclk8s.state.document.checks import Damage, read_json, write_json
 from hclk8s.state.format.secret_keys import with_public_keys
 from hclk8s.state.model import Entry, State, Version
 from hclk8s.state.store import moved, next_version

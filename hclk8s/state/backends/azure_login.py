@@ -1,0 +1,145 @@
+"""Reaching a container in Azure, by the first way of logging in that the backend's arguments allow."""
+
+import base64
+import logging
+import os
+import subprocess
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import requests
+from azure.storage.blob import ContainerClient
+
+from hclk8s.state.backends.service import (
+    ATTEMPTS,
+    CONNECT_SECONDS,
+    READ_SECONDS,
+    Refused,
+)
+
+#: For an emulator or a private endpoint: the address of the account's blob service.
+ENDPOINT_VARIABLE = "HCLK8S_AZURE_ENDPOINT"
+
+
+class _Cloud(NamedTuple):
+    storage: str
+    login: str
+    management: str
+
+
+_CLOUDS = {
+    "public": _Cloud("core.windows.net", "login.microsoftonline.com", "https://management.azure.com"),
+    "usgovernment": _Cloud(
+        "core.usgovcloudapi.net", "login.microsoftonline.us", "https://management.usgovcloudapi.net"
+    ),
+    "china": _Cloud("core.chinacloudapi.cn", "login.chinacloudapi.cn", "https://management.chinacloudapi.cn"),
+}
+
+
+class AzureLogin:
+    def __init__(self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> None:
+        self._given, self._folder, self._environ = arguments, folder, environ
+        self._account = arguments["storage_account_name"]
+        # Terraform honours this variable, and the SDK's HTTP library does not.
+        self._verify: str | bool = environ.get("SSL_CERT_FILE") or True
+        logging.getLogger("azure").addHandler(logging.NullHandler())
+
+    def container(self) -> ContainerClient:
+        given = self._given
+        credential: Any
+        if given.get("access_key") or not (given.get("sas_token") or given.get("use_azuread_auth")):
+            credential = {"account_name": self._account, "account_key": given.get("access_key") or self._account_key()}
+        else:
+            credential = given.get("sas_token") or self._identity()
+        return ContainerClient(
+            self._environ.get(ENDPOINT_VARIABLE) or f"https://{self._account}.blob.{self._cloud.storage}",
+            given["container_name"],
+            credential,
+            connection_verify=self._verify,
+            connection_timeout=CONNECT_SECONDS,
+            read_timeout=READ_SECONDS,
+            retry_total=ATTEMPTS - 1,
+            initial_backoff=0.5,
+            increment_base=1,
+            random_jitter_range=0.5,
+        )
+
+    @cached_property
+    def _cloud(self) -> _Cloud:
+        if host := self._given.get("metadata_host"):
+            found = self._json("GET", f"https://{host}/metadata/endpoints?api-version=2022-09-01")
+            login = found.get("authentication", {}).get("loginEndpoint", "")
+            return _Cloud(found["suffixes"]["storage"], login, found.get("resourceManager", "").rstrip("/"))
+        if (name := self._given.get("environment", "public").lower()) not in _CLOUDS:
+            raise Refused(f"its environment must be one of {', '.join(_CLOUDS)}")
+        return _CLOUDS[name]
+
+    def _identity(self) -> Any:
+        from azure import identity
+
+        given = self._given
+        tenant, client = given.get("tenant_id", ""), self._text("client_id", "client_id_file_path")
+        options: dict[str, Any] = {"authority": self._cloud.login, "connection_verify": self._verify}
+        if given.get("metadata_host"):  # Such a cloud is unknown to the public one, which would be asked about it.
+            options["disable_instance_discovery"] = True
+        if given.get("client_certificate") or given.get("client_certificate_path"):
+            certificate = base64.b64decode(given.get("client_certificate", ""))
+            certificate = certificate or self._path(given["client_certificate_path"]).read_bytes()
+            options |= {"certificate_data": certificate, "password": given.get("client_certificate_password")}
+            return identity.CertificateCredential(tenant, client, **options)
+        if secret := self._text("client_secret", "client_secret_file_path"):
+            return identity.ClientSecretCredential(tenant, client, secret, **options)
+        if given.get("use_oidc"):
+            return identity.ClientAssertionCredential(tenant, client, self._oidc_token, **options)
+        if given.get("use_msi"):
+            return identity.ManagedIdentityCredential(client_id=client or None)
+        if given.get("use_aks_workload_identity"):
+            return identity.WorkloadIdentityCredential(tenant_id=tenant or None, client_id=client or None, **options)
+        if given.get("use_cli", True):
+            return identity.AzureCliCredential(tenant_id=tenant)
+        raise Refused("the block gives no way to log in")
+
+    def _oidc_token(self) -> str:
+        if token := self._text("oidc_token", "oidc_token_file_path"):
+            return token
+        if not (url := self._given.get("oidc_request_url")):
+            raise Refused("use_oidc needs oidc_token, oidc_token_file_path or oidc_request_url")
+        token, audience = self._given.get("oidc_request_token", ""), "api://AzureADTokenExchange"
+        return str(self._json("GET", url, token, audience=audience)["value"])
+
+    def _account_key(self) -> str:
+        """Without use_azuread_auth, an identity serves only to fetch the account's key."""
+        if not (group := self._given.get("resource_group_name")):
+            raise Refused("it needs access_key, sas_token, use_azuread_auth or resource_group_name")
+        management, identity = self._cloud.management, self._identity()
+        token = identity.get_token(f"{management}/.default").token
+        subscription = self._given.get("subscription_id") or _subscription_of_cli()
+        path = f"subscriptions/{quote(subscription, '')}/resourceGroups/{quote(group, '')}"
+        path += f"/providers/Microsoft.Storage/storageAccounts/{quote(self._account, '')}"
+        return str(
+            self._json("POST", f"{management}/{path}/listKeys?api-version=2023-01-01", token)["keys"][0]["value"]
+        )
+
+    def _json(self, method: str, url: str, token: str = "", **query: str) -> Any:
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        reply = requests.request(method, url, params=query, headers=headers, timeout=READ_SECONDS, verify=self._verify)
+        reply.raise_for_status()
+        return reply.json()
+
+    def _text(self, name: str, file_name: str) -> str:
+        path = self._given.get(file_name)
+        return self._given.get(name) or (self._path(path).read_text("utf-8-sig").strip() if path else "")
+
+    def _path(self, text: str) -> Path:
+        return self._folder / os.path.expanduser(text)
+
+
+def _subscription_of_cli() -> str:
+    command = ["az", "account", "show", "--query=id", "--output=tsv"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        raise Refused('it needs subscription_id, since "az account show" names none') from None

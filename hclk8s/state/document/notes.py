@@ -1,0 +1,164 @@
+"""The stored form of a record. A field that has its default value is left out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields
+from functools import cache
+from typing import Any, NamedTuple
+
+from hclk8s.config.addresses import InstanceAddress, ModuleStep
+from hclk8s.mapping.objects import Identity
+from hclk8s.state.document.checks import (
+    Damage,
+    expect,
+    expect_fields,
+    instance_key,
+    read_field,
+    read_items,
+    read_list,
+    text,
+)
+from hclk8s.state.records import (
+    BuiltinRecord,
+    Inherited,
+    ObjectRecord,
+    PluginRecord,
+    Record,
+    RequestRecord,
+    Status,
+    Takeover,
+)
+
+_ADDRESS = {"module": list, "mode": str, "type": str, "name": str, "key": object}
+_IDENTITY = {"group": str, "kind": str, "namespace": str, "name": str}
+#: A record's `kind` says which type it has.
+_KINDS: Mapping[str, type[Record]] = {
+    "object": ObjectRecord,
+    "request": RequestRecord,
+    "builtin": BuiltinRecord,
+    "plugin": PluginRecord,
+}
+_KIND_NAMES = {record_type: name for name, record_type in _KINDS.items()}
+
+
+class _Codec(NamedTuple):
+    """How one field is read from JSON and written to it."""
+
+    read: Callable[[Any], Any]
+    write: Callable[[Any], Any] = lambda value: value
+
+
+def record_to_json(record: Record) -> dict[str, Any]:
+    data = {"kind": (kind := _KIND_NAMES[type(record)])}
+    for name, default in _defaults(kind).items():
+        if (value := getattr(record, name)) != default:
+            data[name] = _CODECS[name].write(value)
+    return data
+
+
+def record_from_json(data: Any) -> Record:
+    """Raises `Damage`."""
+    kind = expect_fields(data, {"kind": str})["kind"]
+    if kind not in _KINDS:
+        raise Damage(f"expected one of {', '.join(_KINDS)}", "kind")
+    required, known = _field_types(kind)
+    if not required.keys() <= data.keys() <= known.keys():
+        expect_fields(data, required, known)
+    return _KINDS[kind](**{name: read_field(data, name, _CODECS[name].read) for name in data if name != "kind"})
+
+
+@cache
+def _defaults(kind: str) -> dict[str, Any]:
+    return {
+        each.name: each.default if each.default_factory is MISSING else each.default_factory()
+        for each in fields(_KINDS[kind])
+    }
+
+
+@cache
+def _field_types(kind: str) -> tuple[dict[str, type], dict[str, type]]:
+    """The required fields, and all of them. Their codecs check their types."""
+    defaults = _defaults(kind)
+    required: dict[str, type] = {name: object for name, default in defaults.items() if default is MISSING}
+    return required, dict.fromkeys(("kind", *defaults), object)
+
+
+def _plain(expected: type) -> _Codec:
+    return _Codec(lambda data: expect(data, expected))
+
+
+def _tuple_of(item: _Codec) -> _Codec:
+    def read(data: Any) -> tuple[Any, ...]:
+        return read_list(expect(data, list), item.read)
+
+    return _Codec(read, lambda values: [item.write(each) for each in values])
+
+
+def _mapping_of(member: _Codec) -> _Codec:
+    return _Codec(lambda data: {key: read_field(data, key, member.read) for key in expect(data, dict)})
+
+
+def _group(group_type: type[Any], **members: _Codec) -> _Codec:
+    """A named tuple, as an object that leaves out its empty members."""
+
+    def read(data: Any) -> Any:
+        expect_fields(data, {}, dict.fromkeys(members, object))
+        return group_type(**{name: read_field(data, name, members[name].read) for name in data})
+
+    return _Codec(
+        read, lambda value: {name: members[name].write(each) for name, each in value._asdict().items() if each}
+    )
+
+
+def _address(data: Any) -> InstanceAddress:
+    expect_fields(data, _ADDRESS, {})
+    if data["mode"] not in ("managed", "data", "ephemeral"):
+        raise Damage("expected managed, data or ephemeral", "mode")
+    module = read_items(data, "module", _module_step)
+    return InstanceAddress(module, data["mode"], data["type"], data["name"], read_field(data, "key", instance_key))
+
+
+def _module_step(data: Any) -> ModuleStep:
+    expect_fields(data, {"name": str, "key": object}, {})
+    return ModuleStep(data["name"], read_field(data, "key", instance_key))
+
+
+def _status(data: Any) -> Status:
+    if text(data) not in tuple(Status):
+        raise Damage(f"expected one of {', '.join(Status)}")
+    return Status(data)
+
+
+def _seconds(data: Any) -> float:
+    return data if type(data) is float else expect(data, int)
+
+
+def _value_step(data: Any) -> str | int:
+    return data if type(data) is int else text(data)
+
+
+_TEXT, _INTEGER, _OBJECT = _plain(str), _plain(int), _plain(dict)
+_TEXTS = _tuple_of(_TEXT)
+_FIELD_PATHS = _tuple_of(_TEXTS)
+_VALUE_PATHS = _tuple_of(_tuple_of(_Codec(_value_step)))
+_CODECS: Mapping[str, _Codec] = {
+    "address": _Codec(_address, InstanceAddress.to_json),
+    "status": _Codec(_status, str),
+    "identity": _Codec(lambda data: Identity(**expect_fields(data, _IDENTITY, {})), Identity._asdict),
+    "dependencies": _TEXTS,
+    "sensitive": _FIELD_PATHS,
+    "once_sensitive": _FIELD_PATHS,
+    "sensitive_paths": _VALUE_PATHS,
+    "inherited": _group(
+        Inherited, values=_FIELD_PATHS, unsent=_FIELD_PATHS, faults=_FIELD_PATHS, managers=_TEXTS, sharers=_TEXTS
+    ),
+    "takeover": _group(Takeover, keys=_TEXTS, revisions=_tuple_of(_INTEGER), sensitive_arguments=_VALUE_PATHS),
+    "notes": _mapping_of(_TEXT),
+    "write_only": _mapping_of(_INTEGER),
+    "arguments": _mapping_of(_OBJECT),
+    "delete_timeout": _Codec(_seconds),
+    **dict.fromkeys(("provider", "deposed", "api_version", "uid", "manager", "propagation"), _TEXT),
+    **dict.fromkeys(("name", "instance_id", "source", "private"), _TEXT),
+    **dict.fromkeys(("schema_version", "identity_version"), _INTEGER),
+    **dict.fromkeys(("keep_on_destroy", "is_patch", "imported", "create_before_destroy"), _plain(bool)),
+    **dict.fromkeys(("sent", "returned", "request", "answer", "spec", "attributes", "resource_identity"), _OBJECT),
+}

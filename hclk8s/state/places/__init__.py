@@ -1,0 +1,1 @@
+"""Which backend and workspace a folder uses, and moving a state between them."""

@@ -1,0 +1,116 @@
+"""Workspaces: several states for one folder. Terraform's workspaces, and its selection, count as ours too."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Unpack
+
+from hclk8s.base.wording import counted
+from hclk8s.config.model import Configuration
+from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
+from hclk8s.state.places.choosing import open_backend
+from hclk8s.state.places.settings import Access
+from hclk8s.state.places.workdir import recall_workspace, remember_workspace
+from hclk8s.state.model import State
+from hclk8s.state.records import ObjectRecord
+from hclk8s.state.store import check_workspace_name
+from hclk8s.state.places.terraform_init import selected_workspace
+
+DEFAULT = "default"
+
+
+def current_workspace(folder: Path, environ: Mapping[str, str]) -> str:
+    name = environ.get("TF_WORKSPACE") or recall_workspace(folder) or selected_workspace(folder, environ)
+    return check_workspace_name(name or DEFAULT)
+
+
+def list_workspaces(configuration: Configuration, **access: Unpack[Access]) -> list[str]:
+    from hclk8s.state.terraform.finding import terraform_workspaces
+
+    with closing(open_backend(configuration, access)) as backend:
+        names = {*backend.workspaces(), *terraform_workspaces(configuration, **access)}
+    return [DEFAULT, *sorted(names - {DEFAULT})]
+
+
+def select_workspace(
+    configuration: Configuration, name: str, *, or_create: bool = False, **access: Unpack[Access]
+) -> None:
+    _check_selectable(name, access["environ"])
+    if name in (names := list_workspaces(configuration, **access)):
+        remember_workspace(configuration.folder, name)
+    elif or_create:
+        new_workspace(configuration, name, **access)
+    else:
+        raise _missing(name, names, f' To create it: "hclk8s workspace new {shlex.quote(name)}".')
+
+
+def new_workspace(
+    configuration: Configuration,
+    name: str,
+    *,
+    state: State | None = None,
+    lock_timeout: float = 0,
+    **access: Unpack[Access],
+) -> None:
+    """Create it, with that state or an empty one, and select it."""
+    _check_selectable(name, access["environ"])
+    if name in list_workspaces(configuration, **access):
+        raise error(f'Workspace "{name}" already exists', f'To use it: "hclk8s workspace select {shlex.quote(name)}".')
+    with closing(open_backend(configuration, access).store(name)) as store, store.lock("workspace new", lock_timeout):
+        store.save(state or store.read())
+    remember_workspace(configuration.folder, name)
+
+
+def delete_workspace(
+    configuration: Configuration, name: str, *, force: bool = False, lock_timeout: float = 0, **access: Unpack[Access]
+) -> None:
+    """Remove its state, never its objects."""
+    if check_workspace_name(name) == DEFAULT:
+        raise error("The default workspace cannot be deleted")
+    if name == current_workspace(configuration.folder, access["environ"]):
+        raise error(f'Workspace "{name}" is the current one', "Select another before deleting it.")
+    from hclk8s.state.terraform.finding import terraform_workspaces
+
+    with closing(open_backend(configuration, access)) as backend:
+        if name not in (names := backend.workspaces()):
+            if name in terraform_workspaces(configuration, **access):
+                raise error(
+                    f'Workspace "{name}" is Terraform\'s', "hclk8s has no state for it, and never changes theirs."
+                )
+            raise _missing(name, names)
+        store = backend.store(name)
+        with store.lock("workspace delete", lock_timeout):
+            state = store.read()
+            if (count := len(state.records | state.intents)) and not force:
+                raise error(
+                    f'Workspace "{name}" is not empty',
+                    f"It tracks {counted(count, 'resource instance')}. Destroy first, or use -force to "
+                    "forget what it tracks and leave that in the cluster.",
+                )
+            store.delete()
+
+
+def _check_selectable(name: str, environ: Mapping[str, str]) -> None:
+    if check_workspace_name(name) != (fixed := environ.get("TF_WORKSPACE") or name):
+        raise error("TF_WORKSPACE chooses the workspace", f"It is set to {fixed!r}. Unset it to select another.")
+
+
+def _missing(name: str, names: list[str], advice: str = "") -> Exception:
+    return error(f'Workspace "{name}" does not exist', f"{did_you_mean(name, names)}{advice}".strip())
+
+
+def holders_elsewhere(configuration: Configuration, workspace: str, **access: Unpack[Access]) -> dict[str, str]:
+    """Map the UID of each object in the folder's other workspaces to that workspace's name."""
+    holders: dict[str, str] = {}
+    with closing(open_backend(configuration, access)) as backend:
+        others = [name for name in backend.workspaces() if name != workspace]
+        lineage = backend.store(workspace).read().lineage if others else ""
+        for name in others:
+            with suppress(DiagnosticError):  # A damaged state stops its own workspace, and no other.
+                state = backend.store(name).read()
+                # A file of the same lineage is a copy of this workspace's state. A patch does not hold its object.
+                records = state.records.values() if state.lineage != lineage else ()
+                whole = (each for each in records if isinstance(each, ObjectRecord) and not each.is_patch)
+                holders |= {each.uid: name for each in whole if each.uid}
+    return holders

@@ -1,1 +1,0 @@
-"""State in the backends that teams share: object stores, PostgreSQL and HTTP."""

@@ -1,1 +1,0 @@
-"""Reading Terraform's own files. They are never changed."""
