@@ -88,6 +88,8 @@ class _Frame:
     outputs: dict[str, Value]
     # Where the arguments of each call on the way to it are evaluated, its own last.
     callers: tuple[Scope, ...]
+    # The path with its keys as written, if one of them is the text of a Secret.
+    written_path: ModulePath | None = None
 
 
 class _Expansion(NamedTuple):
@@ -125,6 +127,8 @@ class Evaluation:
     ) -> None:
         self.outputs: dict[str, Output] = {}
         self.warnings: list[Diagnostic] = list(graph.warnings)
+        #: The expanded instances whose address has a public key for a Secret's text, each with its keys as written.
+        self.written_addresses: dict[InstanceAddress, InstanceAddress] = {}
         self._modules = configuration.modules
         self._graph = graph
         self._moved_away = MovedAway(configuration)
@@ -171,12 +175,13 @@ class Evaluation:
             mode, resource_type, name = node.address[1:]
             expansions = []
             for frame, repetition in self._repetitions(node, resource):
+                keys = repetition.address_keys()
                 instances = [
                     Instance(InstanceAddress(frame.path, mode, resource_type, name, key), scope)
-                    for key, scope in zip(
-                        repetition.address_keys(), repetition.scopes(resource, frame.scope), strict=True
-                    )
+                    for key, scope in zip(keys, repetition.scopes(resource, frame.scope), strict=True)
                 ]
+                if frame.written_path or keys is not repetition.keys:
+                    self._note_written_addresses(frame, repetition, instances)
                 if not self._validating:
                     self._moved_away.refuse(each.address for each in instances)
                     self._choose_providers(node, frame, instances)
@@ -252,6 +257,12 @@ class Evaluation:
         """The visited imports for which there is no resource block."""
         return list(self._unmatched_imports)
 
+    def _note_written_addresses(self, frame: _Frame, repetition: Repetition, instances: list[Instance]) -> None:
+        for (address, _), key in zip(instances, repetition.keys, strict=True):
+            written = address._replace(module=frame.written_path or frame.path, key=key)
+            if written != address:
+                self.written_addresses[address] = written
+
     def _choose_providers(self, node: ResourceNode, frame: _Frame, instances: list[Instance]) -> None:
         if node.provider_key is None:
             return
@@ -309,6 +320,9 @@ class Evaluation:
                 self._new_frame(names, (*parent.path, ModuleStep(call.name, key)), (*parent.callers, scope))
                 for key, scope in zip(repetition.address_keys(), repetition.scopes(call, parent.scope), strict=True)
             ]
+            for child, key in zip(children, repetition.keys, strict=True):
+                if parent.written_path or key != child.path[-1].key:
+                    child.written_path = (*(parent.written_path or parent.path), ModuleStep(call.name, key))
             parent.names["module"][call.name] = repetition.gather([child.outputs for child in children])
             frames += children
         self._frames[names] = frames
