@@ -17,7 +17,7 @@ from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason
 from hclk8s.engine.model.stored_arguments import NOT_STORED
-from hclk8s.engine.provider import Block, External, PlanDraft, PlanRequest, Provider, ProviderBlock, Reading, Result
+from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Provider, ProviderBlock, Reading, Result
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.steps import Edges
@@ -43,7 +43,7 @@ from hclk8s.providers.kubernetes.review.describers import Description, surveyed_
 from hclk8s.providers.kubernetes.review.losses import needs_survey, note_losses
 from hclk8s.providers.kubernetes.review.reviewing import last_warnings, review_plan
 from hclk8s.providers.kubernetes.stored.records import object_records
-from hclk8s.providers.kubernetes.stored.takeover import (
+from hclk8s.providers.kubernetes.stored.recovery import (
     correctly_scoped,
     masked_as_before,
     refuse_strange_cluster,
@@ -160,7 +160,7 @@ class KubernetesProvider(Provider):
     async def plan(self, request: PlanRequest) -> Change:
         return await self._plan(request, self.planning, plan_object)
 
-    async def refresh(self, request: PlanRequest) -> Change | External:
+    async def refresh(self, request: PlanRequest) -> Change:
         if request.block.address.type in REQUEST_TYPES:
             return await super().refresh(request)
         from hclk8s.providers.kubernetes.plan.refreshing import refresh_object
@@ -190,7 +190,7 @@ class KubernetesProvider(Provider):
         return change
 
     async def verify(self, draft: PlanDraft) -> None:
-        if not self.run.state.terraform or self.run.settings.accept_cluster:
+        if self.run.settings.accept_cluster:
             return
         records = self.planning.records
         reached = {each.provider for each in records if self.run.graph.includes(each.address)}

@@ -30,7 +30,7 @@ from hclk8s.providers.kubernetes.diff.fields import (
 from hclk8s.providers.kubernetes.diff.ownership import Owner
 from hclk8s.providers.kubernetes.diff.secrecy import exposed, marked, without_copy
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
-from hclk8s.providers.kubernetes.stored.takeover import masked_as_before
+from hclk8s.providers.kubernetes.stored.recovery import masked_as_before
 from hclk8s.state.records import FieldPath, ObjectRecord
 
 _TEMPLATE = ("f:spec", "f:template")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from hclk8s.config.addresses import InstanceAddress
@@ -18,10 +18,10 @@ from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind, cluster_key
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.providers.kubernetes.stored.blanking import without_secrets
 from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.model import State, StoredOutput
-from hclk8s.state.records import ObjectRecord, Record, RequestRecord, Takeover
-from hclk8s.state.terraform.format import TerraformInstance
+from hclk8s.state.records import ObjectRecord, PluginRecord, Record, RequestRecord, Takeover
 
 _DELETE_SECONDS = 600
 #: The patch types that name their object's kind in no attribute.
@@ -32,16 +32,21 @@ _PATCHED_KINDS = {
 }
 
 
-def cluster_record(instance: TerraformInstance, catalog: Catalog) -> Record:
-    """Our record of an instance in Terraform's state."""
+def recovered(instance: PluginRecord, catalog: Catalog) -> Record:
+    """Our record of an instance that came without our own notes on it. Its secrets are blank from here on."""
     address, attributes = instance.address, instance.attributes
+    shared = {each.name: getattr(instance, each.name) for each in fields(Record)}
+    shared["attributes"] = without_secrets(address.type, attributes, instance.sensitive_paths)
     if address.type in REQUEST_TYPES:
         answer: dict[str, Any] = {name: attributes[name] for name in ("token", "certificate") if name in attributes}
-        return RequestRecord(address, name=dig(attributes, "metadata", 0, "name") or "", answer=answer)
+        return RequestRecord(**shared, name=dig(attributes, "metadata", 0, "name") or "", answer=answer)
     api_version, identity, uid = _object(address, attributes, catalog)
     revisions = tuple(each or 0 for name, each in attributes.items() if name.endswith("_wo_revision"))
+    # These two are kubectl_manifest's. A destroy, or a block that has gone, never evaluates them.
+    shared["keep_on_destroy"] |= bool(attributes.get("apply_only"))
     return ObjectRecord(
-        address,
+        **shared,
+        propagation=attributes.get("delete_cascade") or None,
         identity=identity,
         is_patch=address.type in PATCH_TYPES,
         api_version=api_version,
@@ -49,13 +54,10 @@ def cluster_record(instance: TerraformInstance, catalog: Catalog) -> Record:
         imported=True,
         takeover=Takeover(tuple(sorted(set(_former_keys(instance)))), revisions, instance.sensitive_paths),
         delete_timeout=None if address.type in PATCH_TYPES else _DELETE_SECONDS,
-        # These two are kubectl_manifest's. A destroy, or a block that has gone, never evaluates them.
-        keep_on_destroy=bool(attributes.get("apply_only")),
-        propagation=attributes.get("delete_cascade") or None,
     )
 
 
-def _former_keys(instance: TerraformInstance) -> Iterator[str]:
+def _former_keys(instance: PluginRecord) -> Iterator[str]:
     """What the block declared in collections that others may add to as well."""
     attributes = instance.attributes
     if instance.address.type == "kubectl_manifest":
@@ -92,6 +94,8 @@ def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Ca
     elif address.type in PATCH_TYPES:
         kind = attributes.get("kind") or _PATCHED_KINDS.get(address.type)
         named = attributes.get("api_version") or "v1", kind, {**metadata, "uid": ""}
+    elif isinstance(attributes.get("kind"), str):  # a typed kind that the provider lacks
+        named = attributes.get("api_version"), attributes["kind"], metadata
     elif (resource_type := known_type(catalog, address)) and isinstance(attributes.get("id"), str):
         api_version, identity = resource_type.parse_id(attributes["id"])
         return api_version, identity, metadata.get("uid") or ""
@@ -125,7 +129,7 @@ async def refuse_strange_cluster(records: Iterable[ObjectRecord], state: State, 
     """Terraform's state names no cluster, so its objects have to vouch for each one that ours does not know yet."""
     by_cluster: dict[str, list[tuple[ObjectRecord, ClusterReader]]] = {}
     for record in records:
-        if state.terraform and record.is_unadopted and record.provider not in state.clusters:
+        if record.takeover and record.provider not in state.clusters:
             reader = await clusters.home_of(record)
             await reader.cluster()
             by_cluster.setdefault(cluster_key(reader.fingerprint), []).append((record, reader))
@@ -164,7 +168,7 @@ def _masked(value: Value, path: Sequence[str | int]) -> Value:
 
 def respelt_outputs(outputs: Mapping[str, Output], state: State) -> Mapping[str, StoredOutput]:
     """The stored outputs. At a takeover, one that the provider only spelt otherwise than we do has not changed."""
-    if not (state.terraform and any(each.is_unadopted for each in object_records(state.records.values()))):
+    if not any(each.takeover for each in object_records(state.records.values())):
         return state.outputs
     stored = dict(state.outputs)
     for name in stored.keys() & outputs.keys():
