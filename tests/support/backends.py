@@ -5,17 +5,17 @@ import json
 import os
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
 from hclk8s.sandbox.programs import install
 from hclk8s.sandbox.toolsets import Toolset, programs_folder
-from hclk8s.state.places.backend import service_of
 from tests.support.clusters import eventually
 from tests.support.commands import environment, run
-from tests.support.servers import free_ports, running
+from tests.support.servers import free_ports, localhost_certificate, moto, running, serving_tls
 from tests.support.stand_ins import GitLab, GoogleStorage, handler_of
 from tests.support.web import serving
 
@@ -23,6 +23,13 @@ SEAWEEDFS = Toolset("seaweedfs", {"seaweedfs": "4.18"})
 POSTGRESQL = Toolset("postgresql", {"postgresql": "18.6"}, with_dependencies=True)
 NODE = Toolset("node", {"nodejs": "22.22.3"}, with_dependencies=True)
 AZURITE = "azurite@3.37"
+#: The four ways in which an s3 block can lock.
+S3_LOCKS = {
+    "s3": {"use_lockfile": True},
+    "s3-dynamodb": {"dynamodb_table": "locks"},
+    "s3-both": {"use_lockfile": True, "dynamodb_table": "locks"},
+    "s3-unlocked": {},
+}
 _NOBODY = 65534
 
 
@@ -31,16 +38,15 @@ class Place(NamedTuple):
     arguments: dict
     environ: dict
 
-    def service(self):
-        return service_of(self.type, Path(), self.arguments, {"environ": self.environ})
-
     @property
     def block(self):
         lines = "".join(f"{name} = {json.dumps(value)}\n" for name, value in self.arguments.items())
         return f'terraform {{\nbackend "{self.type}" {{\n{lines}}}\n}}\n'
 
     def but(self, **arguments):
-        return self._replace(arguments=self.arguments | arguments)
+        """None takes an argument away."""
+        merged = self.arguments | arguments
+        return self._replace(arguments={name: value for name, value in merged.items() if value is not None})
 
 
 def _once_it_works(attempt):
@@ -52,51 +58,52 @@ def _once_it_works(attempt):
     eventually(works)
 
 
-def s3_at(url):
+def aws_client(service, url):
     import boto3
 
-    keys = {"access_key": "made-up", "secret_key": "made-up"}
-    client = boto3.client(
-        "s3", "us-east-1", endpoint_url=url, aws_access_key_id="made-up", aws_secret_access_key="made-up"
-    )
+    keys = {"aws_access_key_id": "made-up", "aws_secret_access_key": "made-up"}
+    return boto3.Session(region_name="us-east-1", **keys).client(service, endpoint_url=url)
+
+
+def s3_at(url, others=None):
+    """Makes the bucket. `others` is the address of DynamoDB and STS, and gets the table. The block names no lock."""
+    client = aws_client("s3", url)
     _once_it_works(lambda: client.create_bucket(Bucket="states"))
     _once_it_works(lambda: client.put_object(Bucket="states", Key="ready", Body=b"x"))
-    switches = (
-        "use_path_style",
-        "use_lockfile",
-        "skip_credentials_validation",
-        "skip_requesting_account_id",
-        "skip_metadata_api_check",
-    )
+    if others:
+        aws_client("dynamodb", others).create_table(
+            TableName="locks",
+            KeySchema=[{"AttributeName": "LockID", "KeyType": "HASH"}],
+            AttributeDefinitions=[{"AttributeName": "LockID", "AttributeType": "S"}],
+            BillingMode="PAY_PER_REQUEST",
+        )
+    switches = "use_path_style", "skip_credentials_validation", "skip_requesting_account_id", "skip_metadata_api_check"
     arguments = {
         "bucket": "states",
         "region": "us-east-1",
-        "endpoints": dict.fromkeys(("s3", "dynamodb", "sts", "iam"), url),
+        "endpoints": {"s3": url, **dict.fromkeys(("dynamodb", "sts", "iam"), others or url)},
+        **dict.fromkeys(("access_key", "secret_key"), "made-up"),
+        **dict.fromkeys(switches, True),
     }
-    return lambda name: Place(
-        "s3", {**arguments, **keys, **dict.fromkeys(switches, True), "key": f"{name}/main.tfstate"}, {}
-    )
+    return lambda name: Place("s3", arguments | {"key": f"{name}/main.tfstate"}, {})
 
 
 @contextmanager
-def s3(folder):
+def s3(folder, locks=S3_LOCKS["s3"]):
+    """The objects are in SeaweedFS, since moto lets two conditional writes of one object both win."""
     names = [f"{server}.port{suffix}" for server in ("s3", "master", "volume", "filer") for suffix in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     command = [install(SEAWEEDFS) / "bin" / "weed", "server", "-s3", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
-    command += [
-        "-master.telemetry=false",
-        "-master.volumeSizeLimitMB=64",
-        "-s3.port.iceberg=0",
-        "-master.raftHashicorp",
-    ]
+    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-master.raftHashicorp"]
+    command += ["-s3.port.iceberg=0", *(f"-{name}={port}" for name, port in ports.items())]
     keys = {"AWS_ACCESS_KEY_ID": "made-up", "AWS_SECRET_ACCESS_KEY": "made-up"}
-    with running(
-        [*command, *(f"-{name}={port}" for name, port in ports.items())],
-        ports["s3.port"],
-        folder,
-        env=environment(keys),
-    ):
-        yield s3_at(f"http://127.0.0.1:{ports['s3.port']}")
+    with running(command, ports["s3.port"], folder, env=environment(keys)), ExitStack() as stack:
+        others = None
+        if "dynamodb_table" in locks:
+            (folder / "moto").mkdir()
+            others = stack.enter_context(moto(folder / "moto"))
+        place_of = s3_at(f"http://127.0.0.1:{ports['s3.port']}", others)
+        yield lambda name: place_of(name).but(**locks)
 
 
 @contextmanager
@@ -121,14 +128,22 @@ def azurerm(folder):
                 ["npm", "install", f"--prefix={home}", *flags, AZURITE], env=environment(path, user), timeout=900
             ).checked()
             (home / "installed").touch()
-    (port,), key = free_ports(), "bWFkZXVw"
+    (port,), key, (certificate, private_key) = free_ports(), "bWFkZXVw", localhost_certificate(folder)
     command = [home / "node_modules" / ".bin" / "azurite-blob", "--blobHost", "127.0.0.1", "--blobPort", port]
     command += ["--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--silent"]
-    with running(command, port, folder, env=environment(path, {"AZURITE_ACCOUNTS": f"acct:{key}"})):
-        url = f"http://127.0.0.1:{port}/acct"
-        ContainerClient(url, "states", {"account_name": "acct", "account_key": key}).create_container()
+    command += ["--cert", certificate, "--key", private_key]
+    # OpenTofu puts "ACCOUNT.blob." before this suffix. The @ makes that a URL's user, so no host name is looked up.
+    cloud = {"suffixes": {"storage": f"azurite@127.0.0.1:{port}/acct"}, "authentication": {"audiences": ["none"]}}
+    with (
+        running(command, port, folder, env=environment(path, {"AZURITE_ACCOUNTS": f"acct:{key}"})),
+        serving_tls(handler_of(lambda *_: (200, cloud)), certificate, private_key) as metadata_host,
+    ):
+        url, account = f"https://127.0.0.1:{port}/acct", {"account_name": "acct", "account_key": key}
+        with ContainerClient(url, "states", account, connection_verify=str(certificate)) as container:
+            container.create_container()
         arguments = {"storage_account_name": "acct", "container_name": "states", "access_key": key}
-        yield lambda name: Place("azurerm", arguments | {"key": f"{name}.tfstate"}, {"HCLK8S_AZURE_ENDPOINT": url})
+        environ = {"HCLK8S_AZURE_ENDPOINT": url, "ARM_METADATA_HOST": metadata_host, "SSL_CERT_FILE": str(certificate)}
+        yield lambda name: Place("azurerm", arguments | {"key": f"{name}.tfstate"}, environ)
 
 
 @contextmanager
@@ -165,26 +180,29 @@ def pg(folder):
             yield lambda name: Place("pg", {"conn_str": address, "schema_name": name}, {})
 
 
-def _http(address, environ):
+def _http(address):
     locking = {
         "lock_address": f"{address}/lock",
         "unlock_address": f"{address}/lock",
         "lock_method": "POST",
         "unlock_method": "DELETE",
     }
-    return Place("http", {"address": address, "username": "ci", "password": "made-up", **locking}, environ)
+    return Place("http", {"address": address, "username": "ci", "password": "made-up", **locking}, {})
 
 
 @contextmanager
 def gitlab(folder):
     with serving(handler_of(GitLab())) as url:
-        yield lambda name: _http(f"{url}/api/v4/projects/1/terraform/state/{name}", {})
+        yield lambda name: _http(f"{url}/api/v4/projects/1/terraform/state/{name}")
 
 
 @contextmanager
 def http(folder):
     with serving(handler_of(GitLab(is_strict=False))) as url:
-        yield lambda name: _http(f"{url}/{name}", {"HCLK8S_HTTP_ADDRESS": f"{url}/ours-{name}"})
+        yield lambda name: _http(f"{url}/{name}")
 
 
-SERVERS = {each.__name__: each for each in (s3, gcs, azurerm, pg, gitlab, http)}
+SERVERS = {
+    **{name: partial(s3, locks=locks) for name, locks in S3_LOCKS.items()},
+    **{each.__name__: each for each in (gcs, azurerm, pg, gitlab, http)},
+}
