@@ -4,7 +4,7 @@ from typing import Any
 
 from hclk8s.state.document.checks import expect_fields, read_field
 from hclk8s.state.document.notes import record_from_json
-from hclk8s.state.records import Record, deposed_key, short_object_id
+from hclk8s.state.records import deposed_key, short_object_id
 
 _REQUIRED = {"address": dict, "status": str}
 #: These have kept their names and their meaning.
@@ -17,15 +17,15 @@ _TAKEOVER = {"former_keys": "keys", "former_revisions": "revisions", "sensitive_
 _BUILTIN_TYPES = ("terraform_data", "null_resource")
 
 
-def record_from_version_1(data: Any) -> Record:
+def record_from_version_1(data: Any) -> dict[str, Any]:
     """Raises `Damage`."""
     expect_fields(data, _REQUIRED, _KEPT | {"settings": dict, "attributes": dict})
-    is_deposed = data["status"] == "awaiting_deletion"
-    converted = {name: value for name, value in data.items() if name in _KEPT}
-    converted |= {"address": data["address"], "status": "ready" if is_deposed else data["status"]}
+    converted = {name: value for name, value in data.items() if name in _KEPT or name in _REQUIRED}
     converted |= _object(data.get("settings", {})) if "identity" in data else _without_object(data)
-    record = record_from_json(converted)
-    return record.as_deposed() if is_deposed else record
+    if data["status"] == "awaiting_deletion":
+        converted["status"] = "ready"
+        converted["deposed"] = record_from_json(converted).as_deposed().deposed
+    return converted
 
 
 def key_from_version_1(key: str) -> str:

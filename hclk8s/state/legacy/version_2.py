@@ -1,63 +1,183 @@
-"""The stored form of a state and of journal entries. `state/README.md` is its reference."""
+"""Reading a state of format version 2, or of version 1, with its journal. `state/README.md` describes both."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from hclk8s.cluster.fingerprint import Fingerprint
+from hclk8s.config.addresses import InstanceAddress, parse_written_target, public_addresses
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.plain import load_value
-from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.document.checks import (
     Damage,
     expect,
     expect_fields,
+    instance_key,
     read_field,
     read_items,
     read_json,
+    read_list,
     read_members,
     text,
     write_json,
 )
-from hclk8s.state.document.notes import record_from_json, record_to_json
+from hclk8s.state.document.notes import record_from_json
+from hclk8s.state.document.reading import damaged, read_fingerprint
+from hclk8s.state.document.sensitive_paths import stored_paths
+from hclk8s.state.encryption.sealing import UNSEALED, Sealing
+from hclk8s.state.legacy.sites.site import FORMAT, Contents
 from hclk8s.state.legacy.version_1 import key_from_version_1, record_from_version_1
-from hclk8s.state.model import Bind, Entry, Intend, Put, Remove, State, StoredOutput, TerraformOrigin, Version
+from hclk8s.state.model import State, StoredOutput
 from hclk8s.state.records import Record
 
-FORMAT = "hclk8s-state"
-VERSION = 2
-
+_VERSION = 2
 _HEADER = {"format": str, "version": int, "lineage": str, "serial": int}
 _STATE = {"records": list, "intents": list, "outputs": dict, "clusters": dict}
 
 
-#: The release that wrote this version ignored an encryption block, so its states open in plain text.
-_NEVER_SEALED = 1
+class _Header(NamedTuple):
+    """How a state, a journal and a manifest all begin. Serial 0 is a state that has only a lineage so far."""
+
+    version: int
+    lineage: str
+    serial: int
 
 
-def damaged(name: str, damage: Damage, advice: str = "") -> DiagnosticError:
-    return error("The state is damaged", f"{name}: {damage}. It has been left as it is. {advice}".rstrip())
+class TerraformOrigin(NamedTuple):
+    """The version of Terraform's state that ours was made from."""
+
+    lineage: str
+    serial: int
+    #: By address, the attributes of other providers' resources that references needed.
+    values: Mapping[str, Any] = {}
+    #: The serial that an apply last read those resources from, if that is a later one.
+    applied_serial: int = 0
+    #: The addresses there that had become ours, besides the native ones.
+    taken: Sequence[str] = ()
+    #: It held no other provider's resources.
+    left_nothing: bool = False
+    #: A bare `takeover` had taken everything, so it was never read again.
+    is_ended: bool = False
 
 
-def header_to_json(version: Version, format_version: int = VERSION) -> dict[str, Any]:
-    """How a state, a journal and a manifest in the cluster all begin."""
-    return {"format": FORMAT, "version": format_version, "lineage": version.lineage, "serial": version.serial}
+class _Written(NamedTuple):
+    record: Record
+    #: As version 2 spells it, for a backup.
+    data: dict[str, Any]
 
 
-def header_from_json(data: Any, name: str) -> Version:
-    if "format" not in expect(data, dict) and ("terraform_version" in data or "encrypted_data" in data):
-        raise error(
-            "That is Terraform's state",
-            f"{name} was written by Terraform or OpenTofu, and hclk8s never changes their files. To take it over, "
-            'give it to "hclk8s state import-terraform", and keep the state of hclk8s at a path of its own.',
+@dataclass
+class OldState:
+    """A saved version, plus the journal entries that were written since."""
+
+    lineage: str
+    serial: int = 0
+    origin: TerraformOrigin | None = None
+    outputs: dict[str, StoredOutput] = field(default_factory=dict)
+    clusters: dict[str, Fingerprint] = field(default_factory=dict)
+    records: dict[str, _Written] = field(default_factory=dict)
+    intents: dict[str, _Written] = field(default_factory=dict)
+    played: int = 0
+    #: The saved version, opened.
+    content: bytes = field(default=b"", repr=False)
+    #: The rest is another stack's.
+    is_part: bool = False
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.serial or self.played)
+
+    @property
+    def name(self) -> str:
+        """Changes with every save and every journal entry."""
+        return f"{self.lineage}/{self.serial}/{self.played}"
+
+    @property
+    def left_addresses(self) -> dict[str, InstanceAddress]:
+        """The instances of Terraform's whose values it kept, by the text under which it kept them."""
+        found = {}
+        for written in self.origin.values if self.origin else {}:
+            with suppress(DiagnosticError):
+                if (target := parse_written_target(written)).mode:
+                    found[written] = InstanceAddress(target.module, target.mode, target.type, target.name, target.key)
+        return found
+
+    def addresses(self) -> dict[str, InstanceAddress]:
+        return {key: each.record.address for key, each in (self.records | self.intents).items()}
+
+    def only(self, keys: Collection[str]) -> "OldState":
+        """Of a part, it is not known which stack the outputs and the origin belong to."""
+        if self.addresses().keys() <= set(keys):
+            return self
+        records, intents = ({key: each[key] for key in keys if key in each} for each in (self.records, self.intents))
+        return replace(self, records=records, intents=intents, outputs={}, origin=None, is_part=True)
+
+    def _public_addresses(self) -> dict[InstanceAddress, InstanceAddress]:
+        """Its addresses that have the text of a Secret as a key, with what they become."""
+        return public_addresses([*self.addresses().values(), *self.left_addresses.values()])
+
+    def as_state(self) -> State:
+        """Today's form, with no Secret's text in a key. What the journal added counts as a version of its own."""
+        moves = self._public_addresses()
+
+        def public(table: Mapping[str, _Written]) -> dict[str, Record]:
+            records = (each.record for each in table.values())
+            moved = (replace(each, address=moves[each.address]) if each.address in moves else each for each in records)
+            return {each.key: each for each in moved}
+
+        return State(
+            self.lineage,
+            self.serial + bool(self.played),
+            public(self.records),
+            public(self.intents),
+            dict(self.outputs),
+            dict(self.clusters),
+            written_addresses={public: written for written, public in moves.items()},
+            token=self.name,
         )
-    if data.get("format") != FORMAT:
+
+    def dump(self) -> bytes:
+        """The whole of it as one file, with no Secret's text in a key. That is the saved file, where it will do."""
+        moves = self._public_addresses()
+        if self.content and not (self.played or moves):
+            return self.content
+        data: dict[str, Any] = {"format": FORMAT, "version": _VERSION, "lineage": self.lineage}
+        data["serial"] = self.serial + bool(self.played)
+        if self.origin:
+            names = {written: str(moves[each]) for written, each in self.left_addresses.items() if each in moves}
+            values = {names.get(written, written): each for written, each in self.origin.values.items()}
+            given = {name: each for name, each in self.origin._replace(values=values)._asdict().items() if each}
+            data["terraform"] = {"lineage": "", "serial": 0} | given
+        data["clusters"] = {name: each._asdict() for name, each in self.clusters.items()}
+        data["outputs"] = {name: {"value": each[0], "sensitive": each[1]} for name, each in self.outputs.items()}
+        for name, table in (("intents", self.intents), ("records", self.records)):
+            data[name] = [
+                written | {"address": moves.get(record.address, record.address).to_json()}
+                for record, written in table.values()
+            ]
+        return write_json(data, readable=True)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Tell damage as an error that names its place."""
+    try:
+        yield
+    except Damage as damage:
+        raise damaged(name, damage) from None
+
+
+def _header(data: Any, name: str) -> _Header:
+    if expect(data, dict).get("format") != FORMAT:
         raise Damage(f'expected "{FORMAT}"', "format")
-    # The version comes first, since a later format may have changed all else.
-    if expect_fields(data, {"version": int})["version"] > VERSION:
+    if "moved_to" in data:
+        raise error("The state has moved", f"{name} only marks that its state was migrated, and holds nothing.")
+    if expect_fields(data, {"version": int})["version"] > _VERSION:
         raise error(
             "The state was written by a newer hclk8s",
-            f"{name} has format version {data['version']}, and this release reads up to version {VERSION}. "
+            f"{name} has format version {data['version']}, which this release does not know. "
             "It has been left as it is. Upgrade hclk8s.",
         )
     expect_fields(data, _HEADER)
@@ -65,72 +185,106 @@ def header_from_json(data: Any, name: str) -> Version:
         raise Damage("no release wrote such a version", "version")
     if data["serial"] < 0:
         raise Damage("negative", "serial")
-    return Version(data["lineage"], data["serial"])
+    return _Header(data["version"], data["lineage"], data["serial"])
 
 
-def dump_state(state: State) -> bytes:
-    document = header_to_json(Version(state.lineage, state.serial))
-    if state.terraform:
-        document["terraform"] = {name: each for name, each in state.terraform._asdict().items() if each is not None}
-    document["clusters"] = {name: each._asdict() for name, each in sorted(state.clusters.items())}
-    document["outputs"] = {name: state.outputs[name]._asdict() for name in sorted(state.outputs)}
-    document["intents"] = [record_to_json(state.intents[key]) for key in sorted(state.intents)]
-    document["records"] = [record_to_json(state.records[key]) for key in sorted(state.records)]
-    return write_json(document, readable=True)
-
-
-def load_state(content: bytes, name: str, advice: str = "", sealing: Sealing = UNSEALED) -> State:
-    """`advice` is what to do if it is damaged."""
-    opened, is_fallback = sealing.open_checking(content, name)
-    try:
-        data = read_json(opened)
-        version = header_from_json(data, name)
-        expect_fields(data, _HEADER | _STATE, {"terraform": dict})
-        if opened is content and data["version"] > _NEVER_SEALED:
-            sealing.admit_plain(name)
-        return State(
-            *version,
-            records=_records(data, "records"),
-            intents=_records(data, "intents"),
-            outputs=read_members(data, "outputs", _output),
-            clusters=read_members(data, "clusters", _fingerprint),
-            terraform=read_field(data, "terraform", _origin) if "terraform" in data else None,
-            is_outdated=data["version"] < VERSION or is_fallback,
+def assembled(contents: Contents, name: str, sealing: Sealing = UNSEALED) -> OldState:
+    """Raises `Damage`."""
+    base = _header(read_json(contents.header), name) if contents.header else None
+    state = OldState(base.lineage) if base and not contents.saved else _saved(contents.saved, name, sealing)
+    if base is None or base.serial < state.serial:  # A run saved the journal, and ended before it could remove it.
+        return state
+    if (base.lineage, base.serial) != (state.lineage, state.serial):
+        found = f"has lineage {state.lineage} and serial {state.serial}" if contents.saved else "is missing"
+        raise error(
+            "The journal belongs to another version of the state",
+            f"It continues lineage {base.lineage} at serial {base.serial}, but {name} {found}. "
+            "Put that version back, or move the journal away and import the objects that it names.",
         )
-    except Damage as damage:
-        raise damaged(name, damage, advice) from None
+    for number, (header, batch) in enumerate(contents.batches, 1):
+        try:
+            _replay(state, batch, _header(read_json(header), name).version, sealing)
+        except Damage as damage:
+            raise Damage(str(damage), f"batch {number} of its journal") from None
+    return state
 
 
-def dump_entries(entries: Sequence[Entry]) -> bytes:
-    """One line, so that a batch is replayed whole or not at all."""
-    return write_json([_entry_to_json(entry) for entry in entries])
+def journal_base(contents: Contents, name: str) -> str:
+    """How the name begins of any state that this journal is a part of. Raises `Damage`."""
+    return f"{_header(read_json(contents.header), name).lineage}/"
 
 
-def load_entries(line: bytes, format_version: int = VERSION) -> tuple[Entry, ...]:
-    return read_items({"entries": expect(read_json(line), list)}, "entries", partial(_entry, format_version))
+def _saved(content: bytes, name: str, sealing: Sealing) -> OldState:
+    opened = sealing.open(content, name, may_be_plain=True)
+    data = read_json(opened)
+    header = _header(data, name)
+    if opened is content:
+        _admit_plain(header.version, name, sealing)
+    expect_fields(data, _HEADER | _STATE, {"terraform": dict})
+    return OldState(
+        header.lineage,
+        header.serial,
+        read_field(data, "terraform", _origin) if "terraform" in data else None,
+        read_members(data, "outputs", _output),
+        read_members(data, "clusters", read_fingerprint),
+        _records(data, "records"),
+        _records(data, "intents"),
+        content=opened,
+    )
 
 
-def replay(state: State, line: bytes, format_version: int, sealing: Sealing = UNSEALED) -> None:
-    """Add one batch of a journal to the state."""
-    opened, is_fallback = sealing.open_checking(line, "the state's journal")
-    entries = load_entries(opened, format_version)
-    if opened is line and format_version > _NEVER_SEALED:
-        sealing.admit_plain("The state's journal")
-    for entry in entries:
-        state.play(entry)
-    state.is_outdated |= format_version < VERSION or is_fallback
+def _replay(state: OldState, batch: bytes, version: int, sealing: Sealing) -> None:
+    opened = sealing.open(batch, "the state's journal", may_be_plain=True)
+    entries = expect(read_json(opened), list)
+    if opened is batch:
+        _admit_plain(version, "The state's journal", sealing)
+    read_list(entries, partial(_play, state, version))
 
 
-def _record_reader(format_version: int) -> Callable[[Any], Record]:
-    return record_from_version_1 if format_version == 1 else record_from_json
+def _admit_plain(version: int, name: str, sealing: Sealing) -> None:
+    """The release that wrote version 1 ignored an encryption block, so only `enforced` refuses its states."""
+    if version > 1 or sealing.is_enforced:
+        sealing.admit_plain(name)
 
 
-def _records(data: dict[str, Any], name: str) -> dict[str, Record]:
-    records: dict[str, Record] = {}
-    for index, record in enumerate(read_items(data, name, _record_reader(data["version"]))):
-        if records.setdefault(record.key, record) is not record:
-            raise Damage(f"a second record for {record.key}", name, f"[{index}]")
+def _play(state: OldState, version: int, entry: Any) -> None:
+    if len(expect_fields(entry, {}, {"intend": dict, "put": dict, "remove": str, "bind": dict})) != 1:
+        raise Damage("expected exactly one of intend, put, remove and bind")
+    state.played += 1
+    if "remove" in entry:
+        key = key_from_version_1(entry["remove"]) if version == 1 else entry["remove"]
+        state.records.pop(key, None)
+        state.intents.pop(key, None)
+    elif "bind" in entry:
+        bound = read_field(entry, "bind", lambda data: expect_fields(data, {"provider": str, "cluster": dict}, {}))
+        state.clusters[bound["provider"]] = read_field(bound, "cluster", read_fingerprint)
+    elif "put" in entry:
+        written = read_field(entry, "put", partial(_record, version))
+        state.records[written.record.key] = written
+        state.intents.pop(written.record.key, None)
+    else:
+        written = read_field(entry, "intend", partial(_record, version))
+        state.intents[written.record.key] = written
+
+
+def _records(data: dict[str, Any], name: str) -> dict[str, _Written]:
+    records: dict[str, _Written] = {}
+    for index, written in enumerate(read_items(data, name, partial(_record, data["version"]))):
+        if records.setdefault(written.record.key, written) is not written:
+            raise Damage("a second record with that address", name, f"[{index}]")
     return records
+
+
+def _record(version: int, data: Any) -> _Written:
+    data = record_from_version_1(data) if version == 1 else expect(data, dict)
+    record = record_from_json({name: each for name, each in data.items() if name != "sensitive_paths"})
+    if paths := read_items(data, "sensitive_paths", lambda path: read_list(expect(path, list), _step)):
+        record = replace(record, sensitive_attributes=stored_paths(paths, record.attributes))
+    return _Written(record, data)
+
+
+def _step(data: Any) -> str | int:
+    return text(data) if (step := instance_key(data)) is None else step
 
 
 def _output(data: Any) -> StoredOutput:
@@ -142,39 +296,9 @@ def _output(data: Any) -> StoredOutput:
     return output
 
 
-def _fingerprint(data: Any) -> Fingerprint:
-    expect_fields(data, {"server": str, "ca": str, "uid": object}, {})
-    return Fingerprint(data["server"], data["ca"], None if data["uid"] is None else read_field(data, "uid", text))
-
-
 def _origin(data: Any) -> TerraformOrigin:
     optional = {"values": dict, "applied_serial": int, "taken": list, "left_nothing": bool, "is_ended": bool}
     expect_fields(data, {"lineage": str, "serial": int}, optional)
     read_items(data, "taken", text)
     read_members(data, "values", lambda each: expect(each, dict))
     return TerraformOrigin(**data)
-
-
-def _entry_to_json(entry: Entry) -> dict[str, Any]:
-    if isinstance(entry, Remove):
-        return {"remove": entry.key}
-    if isinstance(entry, Bind):
-        return {"bind": {"provider": entry.provider, "cluster": entry.cluster._asdict()}}
-    return {"put" if isinstance(entry, Put) else "intend": record_to_json(entry.record)}
-
-
-def _entry(format_version: int, data: Any) -> Entry:
-    if len(expect_fields(data, {}, {"intend": dict, "put": dict, "remove": str, "bind": dict})) != 1:
-        raise Damage("expected exactly one of intend, put, remove and bind")
-    if "remove" in data:
-        return Remove(key_from_version_1(data["remove"]) if format_version == 1 else data["remove"])
-    if "bind" in data:
-        return read_field(data, "bind", _bind)
-    if "put" in data:
-        return Put(read_field(data, "put", _record_reader(format_version)))
-    return Intend(read_field(data, "intend", _record_reader(format_version)))
-
-
-def _bind(data: Any) -> Bind:
-    expect_fields(data, {"provider": str, "cluster": dict}, {})
-    return Bind(data["provider"], read_field(data, "cluster", _fingerprint))
