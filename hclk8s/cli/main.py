@@ -49,7 +49,7 @@ COMMANDS = {
         "show": ("results:show", "Show the state or a saved plan"),
         "state": ("state:state", "Read and edit the state"),
         "taint": ("state:taint", "Mark an instance to be replaced"),
-        "takeover": ("import_export:takeover", "Manage what Terraform's state holds"),
+        "takeover": ("takeover:takeover", "Merge the state of an earlier release with Terraform's"),
         "test": ("testing:test", "Run a module's test files"),
         "untaint": ("state:untaint", "Take that mark away"),
         "version": ("about:version", "Show the version"),

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 from hclk8s.base.immutable import immutable
@@ -105,12 +105,6 @@ def not_importable(address: InstanceAddress) -> DiagnosticError:
     return error("This type cannot be imported", f"A {address.type} lives only in state.")
 
 
-class External(NamedTuple):
-    """The value of an instance that another tool manages. The plan lists it, and has no change for it."""
-
-    value: Value
-
-
 class Reading(NamedTuple):
     """A data source's value. If the read is put off until apply, that is what is known of it before."""
 
@@ -131,7 +125,7 @@ class Result(NamedTuple):
 
 
 class Unavailable(Exception):
-    """The provider cannot run this block here. The engine goes on, and reports all such blocks in one message."""
+    """The block's plugin is not installed. The engine goes on, so that one run reports all that it can."""
 
 
 @immutable()
@@ -158,8 +152,6 @@ class PlanDraft:
     errors: list[Diagnostic]
     #: Walks the whole configuration, including what `-target` and `-exclude` leave out.
     survey: Callable[[], Awaitable[Survey]]
-    #: Instances that another tool manages, and whose blocks differ from what it last applied.
-    outdated_externals: list[InstanceAddress] = field(default_factory=list)
 
 
 class Provider(ABC):
@@ -202,13 +194,13 @@ class Provider(ABC):
     # Planning one instance.
 
     @abstractmethod
-    async def plan(self, request: PlanRequest) -> Change | External:
+    async def plan(self, request: PlanRequest) -> Change:
         """Return the change that brings the instance in line with its block."""
 
-    async def refresh(self, request: PlanRequest) -> Change | External:
+    async def refresh(self, request: PlanRequest) -> Change:
         """Look the instance up, or import it, and propose nothing. The action is NONE, or FORGET if it has gone."""
         change = await self.plan(request)
-        if isinstance(change, Change) and change.action is not Action.NONE:
+        if change.action is not Action.NONE:
             change.action, change.after, change.cause = Action.NONE, None, None
             change.attributes = change.prior_attributes if change.record else change.attributes
         return change
@@ -245,9 +237,7 @@ class Provider(ABC):
 
     async def replan(self, request: PlanRequest, planned: Change) -> Change:
         """Plan a provisional change again, now that its values are known."""
-        change = await self.plan(request)
-        assert isinstance(change, Change)
-        return change
+        return await self.plan(request)
 
     @abstractmethod
     async def apply(self, block: Block, change: Change) -> Result:
@@ -289,7 +279,7 @@ class Providers(ABC):
     def of_record(self, record: Record) -> Provider: ...
 
     @abstractmethod
-    def explain_unavailable(self, blocks: Mapping[str, ResourceNode]) -> list[Diagnostic]: ...
+    def explain_unavailable(self) -> Diagnostic: ...
 
     @abstractmethod
     def for_run(self, run: RunContext) -> Providers:

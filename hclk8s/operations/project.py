@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hclk8s.base.times import current_time
-from hclk8s.config.addresses import ProviderAddress, ResourceAddress, parse_provider_address, parse_target
+from hclk8s.config.addresses import ProviderAddress, parse_provider_address, parse_target
 from hclk8s.config.inputs import Inputs, collect_inputs
 from hclk8s.config.library_errors import at_callers
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, Variable
 from hclk8s.engine.graph.graph import Graph, build_graph
 from hclk8s.engine.graph.nodes import Support, SupportOf
-from hclk8s.engine.model.changes import Applied, Plan
+from hclk8s.engine.model.changes import DELETING, Applied, Plan
 from hclk8s.engine.model.events import Listener, Notice
 from hclk8s.engine.model.options import Mode, PlanOptions, Settings
 from hclk8s.engine.plan.plans import make_plan
@@ -31,19 +31,18 @@ from hclk8s.hcl.syntax import Traversal
 from hclk8s.hcl.values import Value, unmark
 from hclk8s.operations.runs.functions import ProviderFunctions
 from hclk8s.operations.runs.mocking import Mocks
-from hclk8s.operations.runs.native import hosting, is_replaced, offline_support
-from hclk8s.operations.runs.ownership import Ownership
+from hclk8s.operations.runs.native import is_replaced, offline_support, support_of
 from hclk8s.operations.runs.routing import Routing, Surroundings
+from hclk8s.operations.states.interpreting import interpreted
 from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.kubernetes.access.connections import Connections
-from hclk8s.state.places.choosing import open_store
-from hclk8s.state.places.settings import Access, encryption_of
-from hclk8s.state.places.workspaces import current_workspace, holders_elsewhere
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.model import State
+from hclk8s.state.places.backend import file_backend
+from hclk8s.state.places.choosing import open_store
+from hclk8s.state.places.settings import LOCAL, Access, declared_type, encryption_of, sealing_of
+from hclk8s.state.places.workspaces import current_workspace, holders_elsewhere
 from hclk8s.state.store import Store
-from hclk8s.state.terraform.finding import OutOfReach, find_terraform_state, refuse_leftover_state
-from hclk8s.state.terraform.format import TerraformState
 
 if TYPE_CHECKING:
     from hclk8s.operations.runs.rehearsal import Rehearsal
@@ -72,7 +71,9 @@ class Project:
         #: Setting this ends a run early: requests in flight finish, and state is saved.
         self.stop = threading.Event()
         self.connections = Connections(folder, self.settings, listener)
-        self._is_locked = self._is_terraform_out_of_reach = False
+        self._is_locked = False
+        #: The token of an earlier release's state that has been seen to be this folder's own.
+        self._trusted = ""
         self._kept: dict[str, Any] = {}
         #: The last plan and its graph, which its apply need not build again.
         self._planned: tuple[Plan, Graph] | None = None
@@ -121,7 +122,7 @@ class Project:
 
     @property
     def access(self) -> Access:
-        """How to reach this folder's state, and Terraform's."""
+        """How to reach this folder's state."""
         settings = self.settings
         return Access(
             environ=settings.environ,
@@ -131,23 +132,25 @@ class Project:
             notify=lambda text: self.listener(Notice(text)),
             variables=_LazyInputs(self),
             state_folder=settings.rehearsal_folder,
+            interpret=lambda state: interpreted(state, self.configuration),
             kept=self._kept,
         )
 
     @cached_property
     def store(self) -> Store:
-        return open_store(
-            self.configuration, workspace=self.workspace, state_path=self.settings.state_path, **self.access
-        )
+        path, declared = self.settings.state_path, declared_type(self.configuration)
+        if path and declared != LOCAL:
+            self.listener(Notice(f'The state is {path}, as -state says. The backend "{declared}" is not used.'))
+        return open_store(self.configuration, workspace=self.workspace, state_path=path, **self.access)
 
-    @cached_property
-    def terraform(self) -> TerraformState | None:
-        try:
-            return find_terraform_state(self.configuration, self.workspace, **self.access)
-        except OutOfReach as failure:
-            self._is_terraform_out_of_reach, problem = True, failure.diagnostics[0]
-            self.listener(Notice(f"Going on without Terraform's state. {problem.summary}. {problem.detail}".strip()))
-            return None
+    def store_in(self, path: Path) -> Store:
+        """The store of another state file, which is sealed as this folder's state is."""
+        if self.settings.rehearsal_folder:
+            raise error("A rehearsal changes no real state", f"{path} cannot be written with --sandbox.")
+        backend = file_backend(
+            self.folder, self.folder / path, self.access, sealing_of(self.configuration, self.access)
+        )
+        return self.store if self.store.place.is_at(self.folder / path) else backend.store(self.workspace)
 
     def _remote_outputs(
         self, backend_type: str, config: Mapping[str, Any], workspace: str, names: Sequence[str]
@@ -176,7 +179,7 @@ class Project:
             return None
         from hclk8s.operations.runs.rehearsal import Rehearsal
 
-        return Rehearsal(self.configuration, self.settings.environ)
+        return Rehearsal(self.configuration)
 
     @property
     def _mocks(self) -> Mocks:
@@ -209,47 +212,33 @@ class Project:
                 self._is_locked = False
 
     def state(self) -> State:
-        """Ours, or else what Terraform's makes of it."""
-        return self._continued(self.store.read())
+        """The state, for a run that builds on it. Raises if there is reason to think that it is not the true one."""
+        state, merge = self.store.read_with_merge()
+        self.store.refuse_errored(state)
+        self.store.refuse_going_back(state)
+        if merge and merge.doubt and self._trusted != state.token:
+            changes = self._plan(state, PlanOptions()).changes
+            losing = (each for each in changes if each.action in DELETING and not (each.record and each.record.deposed))
+            merge.refuse_losses(str(each.address) for each in losing)
+            self._trusted = state.token
+        return state
 
-    def _continued(self, stored: State) -> State:
-        if stored.exists:
-            return stored
-        if self.terraform is None:
-            refuse_leftover_state(self.configuration, self.workspace, **self.access)
-            return stored
-        from hclk8s.operations.import_export.takeover import taken_over
+    def graph(self, support: SupportOf = offline_support) -> Graph:
+        """The whole configuration. By default, the blocks that plugins run are not evaluated."""
+        return self._built(support, None)
 
-        self.listener(Notice(f"Reading Terraform's state in {self.terraform.description}, which is never changed."))
-        return taken_over(self.terraform, self.configuration, stored)
-
-    def graph(self, ownership: Ownership | None = None) -> Graph:
-        """The whole configuration. With no `ownership`, other providers' blocks are not evaluated."""
-        return self._built(self._support(ownership) if ownership else offline_support, None)
-
-    def ownership(self, state: State) -> Ownership:
-        return Ownership(self.configuration, state, lambda: self.terraform, lambda: self._is_terraform_out_of_reach)
-
-    def _support(self, ownership: Ownership) -> SupportOf:
-        def is_hosted(address: ResourceAddress) -> bool:
-            if address.mode == "ephemeral" or not ownership.is_wholly_terraforms(address):
-                return True
-            return address.mode == "data" and self.plugins.is_installed(self.configuration.provider_source(address))
-
-        return hosting(is_hosted)
-
-    def _built(self, support_of: SupportOf, in_state: Collection[ProviderAddress] | None) -> Graph:
+    def _built(self, support: SupportOf, in_state: Collection[ProviderAddress] | None) -> Graph:
         graph = build_graph(
-            self.configuration, support_of, partial(is_replaced, self.settings), in_state, self._root_references()
+            self.configuration, support, partial(is_replaced, self.settings), in_state, self._root_references()
         )
         self._refuse_unused_contexts()
         return graph
 
-    def selected_graph(self, support_of: SupportOf, state: State, options: PlanOptions) -> Graph:
+    def selected_graph(self, state: State, options: PlanOptions, support: SupportOf = support_of) -> Graph:
         """What a run walks: only the providers that a block or a record uses, and only what the options select."""
         records = [each for each in (*state.records.values(), *state.intents.values()) if each.provider]
         graph = self._built(
-            support_of, {parse_provider_address(name).block for name in {each.provider for each in records}}
+            support, {parse_provider_address(name).block for name in {each.provider for each in records}}
         )
         if not (options.targets or options.excludes):
             return graph
@@ -279,7 +268,7 @@ class Project:
         for alias in self.settings.contexts.keys() - aliases - {""}:
             if alias.partition("[")[0] in repeated:
                 continue
-            if not any(name.endswith("." + alias) for name in self.store.read().clusters):
+            if not any(name.endswith("." + alias) for name in self.store.peek().clusters):
                 raise error(
                     "Unknown provider alias", f'--context names "{alias}", which no provider block has as its alias.'
                 )
@@ -293,7 +282,6 @@ class Project:
         time: str = "",
         state: State | None = None,
         options: PlanOptions | None = None,
-        ownership: Ownership | None = None,
     ) -> Providers:
         """The providers for one walk over the graph, with that walk's context as their `run`."""
         run = RunContext(
@@ -316,7 +304,6 @@ class Project:
             Surroundings(
                 self.connections,
                 lambda: self.plugins,
-                ownership,
                 self.workspace_holding,
                 self._remote_outputs,
                 self._mocks,
@@ -342,33 +329,23 @@ class Project:
             )
         if self.rehearsal and not self._is_disposable:
             self.rehearsal.check()
-        stored = self.store.read()
-        state = self._continued(stored)
-        plan = self._plan(state, options, stored.version_token)
-        plan.warnings[:0] = [*self.inputs.warnings, *self._terraform_warnings(state)]
-        if options.mode is Mode.DESTROY and not stored.exists and self.terraform is None:
+        return self._plan(self.state(), options)
+
+    def _plan(self, state: State, options: PlanOptions) -> Plan:
+        graph = self.selected_graph(state, options)
+        try:
+            plan = asyncio.run(make_plan(self.providers(graph, Phase.PLAN, state=state, options=options)))
+        except DiagnosticError as failure:
+            raise DiagnosticError(*self._explained(failure.diagnostics, graph)) from None
+        plan.warnings = [*self.inputs.warnings, *at_callers(plan.warnings, self.configuration)]
+        if options.mode is Mode.DESTROY and not state.exists:
             detail = (
-                f"There is none in {self.store.description}, and none of Terraform's, so hclk8s knows of no object to "
-                "destroy. Check the folder, the workspace and the backend."
+                f"There is none in {self.store.description}, so hclk8s knows of no object to destroy. "
+                "Check the folder, the workspace and the backend."
             )
             plan.warnings.append(warning("No state was found", detail))
+        self._planned = plan, graph
         return plan
-
-    def _plan(self, state: State, options: PlanOptions, state_version: str) -> Plan:
-        ownership = self.ownership(state)
-        while True:
-            shared, graph = set(ownership.shared), self.selected_graph(self._support(ownership), state, options)
-            providers = self.providers(graph, Phase.PLAN, state=state, options=options, ownership=ownership)
-            try:
-                plan = asyncio.run(make_plan(providers, state_version))
-            except DiagnosticError as failure:
-                if ownership.shared == shared:
-                    raise DiagnosticError(*self._explained(failure.diagnostics, graph)) from None
-            else:
-                ownership.note_deletions(plan)
-                plan.warnings = at_callers(plan.warnings, self.configuration)
-                self._planned = plan, graph
-                return plan
 
     def workspace_holding(self, uid: str) -> str:
         """The name of another workspace whose state has the object with this UID, or "" if there is none."""
@@ -379,20 +356,6 @@ class Project:
         if self.settings.state_path:
             return {}
         return holders_elsewhere(self.configuration, self.workspace, **self.access)
-
-    def _terraform_warnings(self, state: State) -> list[Diagnostic]:
-        theirs = self.terraform if state.terraform and not state.terraform.is_ended else None
-        if theirs is None or (state.terraform and (theirs.lineage, theirs.serial) == state.terraform[:2]):
-            return []
-        from hclk8s.operations.import_export.takeover import is_native
-
-        if not any(map(is_native, theirs.instances)):
-            return []
-        detail = (
-            f"{theirs.description} has been written since hclk8s took over from it, and still holds Kubernetes "
-            'resources. If Terraform goes on running here, make it forget them: "hclk8s state release-terraform".'
-        )
-        return [warning("Terraform's state has moved", detail)]
 
     def apply(self, plan: Plan, *, wait: bool = True) -> Applied:
         """Raises if nothing could be begun, as when the plan is stale. Later failures are in the result."""
@@ -405,32 +368,22 @@ class Project:
             raise error(
                 "The plan is another workspace's", f'It is for "{plan.workspace}", and this is "{self.workspace}".'
             )
-        is_last = self._planned and self._planned[0] is plan
-        graph = (
-            self._planned[1]
-            if self._planned and is_last
-            else self.selected_graph(hosting(set(plan.hosted).__contains__), plan.state, plan.options)
-        )
+        last = self._planned
+        graph = last[1] if last and last[0] is plan else self.selected_graph(plan.state, plan.options)
         providers = self.providers(graph, Phase.APPLY, inputs=self.inputs.values | plan.inputs, time=plan.time)
         with self.locked("apply"):
-            if self._saved and plan.state_version == State().version_token:
-                self._refuse_moved_terraform(plan)
+            self.store.refuse_errored(self.store.read())
+            self.store.remove_errored()
             applied = asyncio.run(apply_plan(providers, plan, self.store, wait=wait))
         return replace(applied, errors=self._explained(applied.errors, graph))
 
     def _explained(self, problems: Sequence[Diagnostic], graph: Graph) -> list[Diagnostic]:
         return at_callers(self.rehearsal.explained(problems, graph) if self.rehearsal else problems, self.configuration)
 
-    def _refuse_moved_terraform(self, plan: Plan) -> None:
-        """Until we have a state of our own, a plan rests on Terraform's."""
-        theirs = self.terraform
-        if theirs and (theirs.lineage, theirs.serial) != (plan.state.terraform or ())[:2]:
-            detail = f"Terraform's state in {theirs.description} has changed since the plan was made. Plan again."
-            raise error("The plan is stale", detail)
-
     def save_plan(self, plan: Plan, path: Path) -> None:
         from hclk8s.operations.runs.plan_file import save_plan
 
+        plan.describe_records()
         save_plan(replace(plan, snapshot=self.configuration.snapshot()), path, self.plan_sealing())
 
 

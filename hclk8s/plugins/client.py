@@ -12,6 +12,7 @@ import msgpack
 from hclk8s.config.addresses import Mode
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.plain import write_exact
 from hclk8s.hcl.types import Type
 from hclk8s.hcl.values import Value, ValuePath
 from hclk8s.plugins.protocol.values import from_stored, pack, unpack
@@ -183,7 +184,7 @@ def _packed(value: Value, of: Type) -> dict[str, bytes]:
 
 
 def _stored(attributes: Mapping[str, Any]) -> dict[str, bytes]:
-    return {"json": json.dumps(attributes).encode()}
+    return {"json": write_exact(attributes).encode()}
 
 
 def _handed_back(answer: Answer) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def _value_path(path: StoredPath) -> ValuePath:
     steps: list[str | int] = []
     for step in path:
         key = step["value"].get("value") if isinstance(step["value"], dict) else step["value"]
-        if type(key) not in (str, int):
+        if not isinstance(key, str | int) or isinstance(key, bool):
             break
         steps.append(key)
     return tuple(steps)

@@ -141,53 +141,6 @@ def convert(invocation: Invocation, files: tuple[str, ...], typed: bool, namespa
         invocation.terminal.err(f"Secrets' values are left out. Set these variables: {', '.join(generated.variables)}")
 
 
-@click.command()
-@click.argument("addresses", nargs=-1, metavar="[ADDRESS]...")
-@switch("-auto-approve", help="Do not ask first.")
-@variable_options
-@input_option
-@state_option
-@lock_options
-@pass_invocation
-def takeover(invocation: Invocation, addresses: tuple[str, ...], auto_approve: bool) -> int:
-    """Manage what Terraform's state holds. Only the state of hclk8s is written.
-
-    Until then, other providers' resources stay Terraform's. With no ADDRESS, everything is taken, and Terraform's
-    state is no longer needed.
-
-    \b
-    Example:
-      hclk8s takeover helm_release.cache module.database
-      hclk8s takeover
-    """
-    from hclk8s.cli.invocation.prompts import confirm
-    from hclk8s.hcl.diagnostics import error
-    from hclk8s.operations.import_export.taking import planned_takeover
-
-    out = invocation.terminal.out
-    with invocation.project() as project, project.locked("takeover"):
-        state, taken, is_blind = planned_takeover(project, addresses)
-        if is_blind:
-            out("Terraform's state cannot be read here. From now on, whatever is not in this state is created anew.")
-        out(
-            ["hclk8s will manage these, and their secrets will be in its state:", *(f"  {each}" for each in taken)]
-            if taken
-            else []
-        )
-        if not (auto_approve or invocation.input):
-            raise error("There is nobody to approve this", "With -input=false, give -auto-approve.")
-        if not (
-            auto_approve
-            or confirm("Do you want to take over?", "Terraform must not apply these again.", "-auto-approve")
-        ):
-            out("Takeover cancelled.")
-            return 1
-        project.store.save(state)
-    ending = "" if addresses else " Terraform's state is no longer needed."
-    out(f'Took over {counted(len(taken), "instance")}.{ending} Check with "hclk8s plan".')
-    return 0
-
-
 @click.command("import-terraform")
 @click.argument("file")
 @variable_options
@@ -196,18 +149,17 @@ def takeover(invocation: Invocation, addresses: tuple[str, ...], auto_approve: b
 @lock_options
 @pass_invocation
 def import_terraform(invocation: Invocation, file: str) -> None:
-    """Take over a state that Terraform keeps in another backend.
+    """Copy in a state that Terraform keeps in a backend that hclk8s cannot write.
 
-    FILE, or - for standard input, is the output of "terraform state pull". No secret is copied. Run it again to renew
-    the values of other providers' resources.
+    FILE, or - for standard input, is the output of "terraform state pull". From then on there are two states, so
+    stop applying with Terraform.
 
     \b
     Example:
       terraform state pull | hclk8s state import-terraform -
     """
     from hclk8s.hcl.diagnostics import error
-    from hclk8s.operations.import_export.from_terraform import import_terraform_state
-    from hclk8s.state.terraform.format import parse_terraform_state
+    from hclk8s.state.places.transfer import import_state
 
     name = "standard input" if file == "-" else file
     try:
@@ -216,39 +168,9 @@ def import_terraform(invocation: Invocation, file: str) -> None:
         raise error("Cannot read Terraform's state", f"{name}: {failure.strerror}.") from None
     if not content.strip():
         raise error("Cannot read Terraform's state", f'{name} is empty. Did "terraform state pull" fail?')
-    terraform = parse_terraform_state(content, name)
-    with invocation.project() as project:
-        taken = import_terraform_state(project, terraform)
-    invocation.report(taken.warnings)
-    invocation.terminal.out(f"Left to Terraform: {address}" for address in taken.left_to_terraform)
-    if taken.instances is None:
-        invocation.terminal.out("This state was taken over before. Only other providers' values were renewed.")
-    else:
-        invocation.terminal.out(f'Took over {counted(taken.instances, "instance")}. Check with "hclk8s plan".')
-
-
-@click.command("release-terraform")
-@variable_options
-@state_option
-@pass_invocation
-def release_terraform(invocation: Invocation) -> None:
-    """Print the removed blocks that make Terraform forget what hclk8s has taken over.
-
-    They belong in Terraform's own copy of the configuration, in place of the resource blocks. Applying them there
-    deletes nothing.
-
-    \b
-    Example:
-      hclk8s state release-terraform > ../terraform/released.tf
-    """
-    from hclk8s.operations.import_export.from_terraform import removed_blocks
-
-    with invocation.project() as project:
-        text, warnings = removed_blocks(project)
-    print_exactly(text)
-    invocation.report(warnings)
-    advice = "Put these in Terraform's own copy of the configuration, in place of the resource blocks, and apply it."
-    invocation.terminal.err(advice if text else "Terraform's state holds nothing that hclk8s manages.")
+    with invocation.project() as project, project.locked("state import-terraform"):
+        imported = import_state(project.store, content, name)
+    invocation.terminal.out(f'Took over {counted(len(imported.records), "instance")}. Check with "hclk8s plan".')
 
 
 @click.command("export-terraform")
@@ -264,7 +186,8 @@ def release_terraform(invocation: Invocation) -> None:
 def export_terraform(invocation: Invocation, form: str | None) -> None:
     """Print import blocks, or a state, that hand everything to Terraform or OpenTofu.
 
-    What their provider cannot import or express is named on standard error.
+    A folder with a backend block needs neither, since both tools share its state. What their provider cannot import
+    or express is named on standard error.
 
     \b
     Example:

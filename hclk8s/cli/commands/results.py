@@ -40,7 +40,7 @@ def output(invocation: Invocation, name: str | None, as_json: bool, raw: bool, s
     if raw and (as_json or name is None):
         raise click.UsageError("-raw takes the name of one output, and no -json.")
     with invocation.project() as project:
-        outputs = output_values(project.state().outputs)
+        outputs = output_values(project.store.peek().outputs)
     plain = {each: unmark_deep(value)[0] for each, value in outputs.items()}
     if name is None:
         if as_json:
@@ -118,7 +118,7 @@ def _show_state(invocation: Invocation, as_json: bool) -> None:
     from hclk8s.operations.states.contents import select, stored_value
 
     with invocation.project() as project:
-        state = project.state()
+        state = project.store.peek()
     records, outputs = select(state), output_values(state.outputs)
     if as_json:
         print_json(state_json([(record, stored_value(record, complete=True)) for record in records], outputs))

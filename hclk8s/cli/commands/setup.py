@@ -61,7 +61,7 @@ def init(
       hclk8s init -backend-config=secret_suffix=shop -migrate-state
     """
     from hclk8s.operations.plugins.installing import InstallOptions, install_plugins
-    from hclk8s.state.places.transfer import initialise_backend
+    from hclk8s.state.places.initialising import initialise_backend
 
     out: Callable[[str], None] = invocation.terminal.out
     if as_json:
@@ -79,6 +79,7 @@ def init(
         if backend:
             initialised = initialise_backend(
                 configuration,
+                workspace=project.workspace,
                 backend_config=backend_config,
                 migrate=migrate_state,
                 reconfigure=reconfigure,

@@ -8,7 +8,14 @@ import click
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
 from hclk8s.cli.invocation.flags import option, switch, together
 from hclk8s.cli.invocation.lazy import LazyGroup
-from hclk8s.cli.invocation.options import backup_option, copy_options, lock_options, state_option, variable_options
+from hclk8s.cli.invocation.options import (
+    FILE,
+    backup_option,
+    copy_options,
+    lock_options,
+    state_option,
+    variable_options,
+)
 from hclk8s.cli.views.printing import print_exactly, print_json
 
 _reading_options = together(state_option, variable_options)
@@ -21,7 +28,6 @@ _editing_options = together(
     cls=LazyGroup,
     places={
         "import-terraform": "import_export:import_terraform",
-        "release-terraform": "import_export:release_terraform",
         "export-terraform": "import_export:export_terraform",
     },
 )
@@ -51,7 +57,7 @@ def list_command(invocation: Invocation, addresses: tuple[str, ...], object_id: 
     from hclk8s.operations.states.contents import select
 
     with invocation.project() as project:
-        records = select(project.state(), addresses)
+        records = select(project.store.peek(), addresses, with_readings=True)
     wanted = (record for record in records if object_id is None or record.id == object_id)
     if lines := list(dict.fromkeys(str(record.address) for record in wanted)):
         invocation.terminal.out(lines)
@@ -73,7 +79,7 @@ def show(invocation: Invocation, address: str, live: bool) -> None:
     from hclk8s.operations.states.contents import live_value, record_at, stored_value
 
     with invocation.project() as project:
-        record = record_at(project.state(), address)
+        record = record_at(project.store.peek(), address)
         value = live_value(project, record) if live else stored_value(record)
     invocation.terminal.out(show_instance(record.address, value))
 
@@ -82,19 +88,28 @@ def show(invocation: Invocation, address: str, live: bool) -> None:
 @click.argument("source")
 @click.argument("destination")
 @_editing_options
+@option("-state-out", "other", type=FILE, metavar="FILE", help="Move it to the state in this file.")
+@option("-backup-out", type=FILE, metavar="FILE", help="First copy that state to this file.")
 @pass_invocation
-def mv(invocation: Invocation, source: str, destination: str, dry_run: bool) -> None:
-    """Give an instance, resource or module another address.
+def mv(
+    invocation: Invocation, source: str, destination: str, dry_run: bool, other: Path | None, backup_out: Path | None
+) -> None:
+    """Give an instance, resource or module another address, or move it to another state.
 
     \b
     Example:
       hclk8s state mv kubernetes_service_v1.web kubernetes_service_v1.shop
       hclk8s state mv module.web module.shop
+      hclk8s state mv -state-out=../data/terraform.tfstate random_password.db random_password.db
     """
+    from hclk8s.operations.states.copying import copy_state
     from hclk8s.operations.states.edits import move
 
     with invocation.project() as project:
-        moves = move(project, source, destination, dry_run=dry_run)
+        store = project.store_in(invocation.path(other)) if other else project.store
+        if backup_out and backup_out != Path("-") and not dry_run:
+            copy_state(store, invocation.path(backup_out))
+        moves = move(project, source, destination, store, dry_run=dry_run)
     lines = [f'{"Would move" if dry_run else "Move"} "{old}" to "{new}"' for old, new in moves.items()]
     invocation.terminal.out(lines if dry_run else [*lines, f"Successfully moved {len(moves)} object(s)."])
 
@@ -145,7 +160,7 @@ def history(invocation: Invocation, as_json: bool) -> None:
 @_reading_options
 @pass_invocation
 def pull(invocation: Invocation, serial: int | None) -> None:
-    """Print the state as JSON, from any backend.
+    """Print the state in Terraform's format, from any backend.
 
     \b
     Example:
@@ -154,7 +169,7 @@ def pull(invocation: Invocation, serial: int | None) -> None:
     from hclk8s.state.places.transfer import pull_state
 
     with invocation.project() as project:
-        print_exactly((pull_state(project.store) if serial is None else project.store.history.content(serial)).decode())
+        print_exactly(pull_state(project.store, serial).decode())
 
 
 @state.command()
@@ -187,8 +202,8 @@ def push(invocation: Invocation, file: Path, force: bool) -> None:
 def force_unlock(invocation: Invocation, lock_id: str, force: bool) -> int:
     """End another run's lock on the state.
 
-    It is seldom needed, since a lock ends by itself when its holder dies. LOCK_ID is in the message
-    that named the holder.
+    It is for a run of Terraform that has died: a lock of hclk8s lapses by itself. LOCK_ID is in the
+    message that named the holder.
 
     \b
     Example:

@@ -53,7 +53,7 @@ def test(
     from hclk8s.cli.views import test_results
     from hclk8s.hcl.diagnostics import Severity
     from hclk8s.operations.testing.running import FileRunner
-    from hclk8s.operations.testing.scratch import abandoned_scratches, new_scratch, scratch_home
+    from hclk8s.operations.testing.scratch import Home, abandoned_scratches, new_scratch
 
     report = (JsonReport if as_json else TextReport)(invocation)
     at_once = f"Stopped at once. To list and remove what the test has made: {clean_up_command(invocation)}"
@@ -61,7 +61,7 @@ def test(
         if cleanup:
             return _clean_up(invocation, project, report)
         _ = project.configuration
-        files, home, results = _files(invocation, directory, filters), scratch_home(project), []
+        files, home, results = _files(invocation, directory, filters), Home(project, invocation.variables), []
         invocation.report(
             [
                 report.left_behind(each.file, left, Severity.WARNING)
@@ -103,10 +103,10 @@ def _clean_up(invocation: Invocation, project: Project, report: TextReport) -> i
     from hclk8s.config.test_files import read_test_file
     from hclk8s.operations.testing.results import FileResult
     from hclk8s.operations.testing.running import FileRunner
-    from hclk8s.operations.testing.scratch import abandoned_scratches, scratch_home
+    from hclk8s.operations.testing.scratch import Home, abandoned_scratches
 
     removed, left = [], []
-    for scratch in abandoned_scratches(scratch_home(project)):
+    for scratch in abandoned_scratches(Home(project, invocation.variables)):
         result, before = FileResult(scratch.file), scratch.instances()
         FileRunner(project, invocation.variables, read_test_file(project.folder, scratch.file), scratch).clean_up(
             result

@@ -88,12 +88,11 @@ def new(invocation: Invocation, name: str, first: Path | None) -> None:
       hclk8s workspace new staging
     """
     from hclk8s.state.places.workspaces import new_workspace
-    from hclk8s.state.format.current import load_state
 
     _refuse_rehearsal(invocation, name)
     with invocation.project() as project:
-        state = load_state(invocation.path(first).read_bytes(), str(first)) if first else None
-        new_workspace(project.configuration, name, state=state, lock_timeout=invocation.lock_timeout, **project.access)
+        first = first and invocation.path(first)
+        new_workspace(project.configuration, name, first=first, lock_timeout=invocation.lock_timeout, **project.access)
     invocation.terminal.out(f'Created and switched to workspace "{name}"!')
 
 

@@ -139,7 +139,7 @@ class Invocation:
         if path and path != Path("-"):
             from hclk8s.operations.states.copying import copy_state
 
-            copy_state(project, self.path(path))
+            copy_state(project.store, self.path(path))
 
     @contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:

@@ -27,10 +27,8 @@ def show_plan(terminal: Terminal, plan: Plan, detail: Detail = Detail.FOLDED) ->
 
 def detail_parts(plan: Plan, detail: Detail) -> list[list[str]]:
     """The remarks, each change, and the outputs. Every part but a concise one ends in an empty line."""
-    notes = dict.fromkeys(plan.differing_from_terraform, " (its block differs from Terraform's state)")
-    lines = _section("Left to Terraform:", "", (f"{each}{notes.get(each, '')}" for each in plan.left_to_terraform))
     drifts = (f"{change.address}: {drift_text(each)}" for change in only_drifted(plan) for each in change.drift)
-    lines += _section("Changed outside hclk8s:", YELLOW, drifts)
+    lines = _section("Changed outside hclk8s:", YELLOW, drifts)
     lines += _section("Not declared, and left as other programs set it (-strict removes it):", "", _undeclared(plan))
     visible = [change for change in plan.changes if change.is_visible]
     if visible:

@@ -24,9 +24,6 @@ def verdict(plan: Plan) -> str:
         return f"{styled(BOLD + YELLOW, 'Drift:')} {counted(len(drifted), 'object')} changed outside hclk8s.{caveat}"
     if unchecked:
         return styled(BOLD + YELLOW, "Nothing to change in what could be read.") + caveat
-    if differing := len(plan.differing_from_terraform):
-        edits = f" Terraform has {counted(differing, 'edit')} to apply."
-        return styled(BOLD + YELLOW, "Nothing for hclk8s to change.") + edits
     is_compared = plan.options.refresh or plan.options.mode is Mode.DESTROY
     claim = _NO_CHANGES[plan.options.mode] if is_compared else "The configuration matches the state."
     if plan.options.targets or plan.options.excludes:
@@ -49,10 +46,10 @@ def only_drifted(plan: Plan) -> list[Change]:
 
 def is_in_doubt(plan: Plan) -> bool:
     """Whether an empty plan falls short of showing that everything matches."""
-    return bool(only_drifted(plan) or plan.differing_from_terraform or any(each.unchecked for each in plan.changes))
+    return bool(only_drifted(plan) or any(each.unchecked for each in plan.changes))
 
 
 def is_all_to_show(plan: Plan) -> bool:
     """Whether the verdict stands alone, with no change or remark before it."""
-    has_remarks = plan.left_to_terraform or is_in_doubt(plan) or any(each.undeclared for each in plan.changes)
+    has_remarks = is_in_doubt(plan) or any(each.undeclared for each in plan.changes)
     return plan.is_empty and not has_remarks

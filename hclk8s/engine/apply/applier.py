@@ -69,6 +69,15 @@ class Applier:
             provider.order(edges)
         return Walk(ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes), self._visit)
 
+    def foreseen_intents(self) -> list[Record]:
+        """Those that can be stored now: their clusters are known, and no provisioner is yet to taint them."""
+        return [
+            each.intent
+            for each in self.plan.changes
+            if each.intent and each.action in (Action.CREATE, Action.UPDATE) and not each.awaits_provider
+            if not provisioners_on_creating(self.run.configuration, each)
+        ]
+
     def counts(self) -> Counts:
         actions = [self.ledger.changes[index].action for index in self._written]
         added, changed = sum(map(actions.count, CREATING)), actions.count(Action.UPDATE)
@@ -168,7 +177,7 @@ class Applier:
             yield
         except (DiagnosticError, Stopped):
             for record, marked in zip(due, tainted, strict=True):
-                if str(change.address) not in state.intents and state.records.get(record.key) is marked:
+                if not self._journal.has_begun(str(change.address)) and state.records.get(record.key) is marked:
                     self._journal.note(Put(record))
             raise
 

@@ -19,30 +19,31 @@ async def apply_plan(providers: Providers, plan: Plan, store: Store, *, wait: bo
     """The store must be locked. Raises if nothing could be begun; what goes wrong after that is in the result."""
     stored = store.read()
     _refuse_stale(stored, plan, store)
-    state = replace(plan.state.copy(), lineage=stored.lineage, serial=stored.serial, played=stored.played)
+    plan.describe_records()
+    state = replace(plan.state.copy(), lineage=stored.lineage, serial=stored.serial)
     run = replace(providers.run, phase=Phase.APPLY, options=plan.options, state=state, store=store)
     async with providers.for_run(run) as applying:
         waited = [parse_target(text) for text in plan.options.targets] or None
         applier = Applier(plan, applying, waited if wait else [])
         walk = await applier.prepare()
         writes = any(change.action not in (Action.NONE, Action.READ, Action.FORGET) for change in plan.changes)
-        if writes and (state != stored or stored.is_outdated):
-            stored = store.save(state)
-            state.lineage, state.serial, state.played = stored.lineage, stored.serial, 0
+        if writes:
+            await run.journal.begin(applier.foreseen_intents())
         try:
-            await walk.run()
-        finally:
-            await run.journal.flush()
+            try:
+                await walk.run()
+            finally:
+                await run.journal.end()
+        except BaseException:
+            _saved(state, store)
+            raise
     errors = list(dict.fromkeys(walk.problems))
     if run.stop.is_set() and not walk.is_complete:
         errors.append(Diagnostic("Interrupted", "What was finished is in state, and the next apply carries on."))
     outputs = {} if plan.options.mode is Mode.DESTROY else run.evaluation.outputs
     state.outputs = stored_outputs(state.outputs, outputs, plan.outputs)
-    try:
-        if state != stored or stored.played or stored.is_outdated:
-            store.save(state)
-    except DiagnosticError as failure:
-        errors += [each for each in failure.diagnostics if each not in errors]
+    if writes or stored.exists or state != stored:
+        errors += [each for each in _saved(state, store) if each not in errors]
     return Applied(
         applier.counts(),
         output_values(state.outputs),
@@ -52,8 +53,17 @@ async def apply_plan(providers: Providers, plan: Plan, store: Store, *, wait: bo
     )
 
 
+def _saved(state: State, store: Store) -> list[Diagnostic]:
+    """Save the state, or else set it aside. Return what went wrong."""
+    try:
+        store.save(state)
+    except DiagnosticError as failure:
+        return [*failure.diagnostics, *store.set_aside(state)]
+    return []
+
+
 def _refuse_stale(stored: State, plan: Plan, store: Store) -> None:
-    if stored.version_token != plan.state_version:
+    if stored.token != plan.state.token:
         raise error(
             "The plan is stale",
             f"The state in {store.description} has changed since the plan was made, "

@@ -62,7 +62,7 @@ async def _run(run: RunContext, marked: Arguments, address: InstanceAddress) -> 
         run.listener(Printed(address, "The command and its output are hidden, since it has sensitive arguments."))
     elif not arguments.get("quiet"):
         run.listener(Printed(address, f"Executing: {shlex.join(map(str, command))}"))
-    await run.journal.flush()
+    await run.journal.promise()
     await run.workers.run(run.journal.confirm)
     variables = {name: value for name, value in arguments.get("environment", {}).items() if value is not None}
     try:

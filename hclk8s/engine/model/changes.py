@@ -1,10 +1,11 @@
 """A plan: what would be done to each instance, and all that apply needs to do it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.gate.rules import Loss
 from hclk8s.engine.model.events import Operation
@@ -75,6 +76,11 @@ class Change:
     # The rest is for the gate and for apply.
     #: The instance's record as apply finds it: moved, imported or refreshed.
     record: Record | None = field(default=None, repr=False)
+    #: Brings the record's attributes up to date with its block, with secrets if told so. Only a plan that is
+    #: applied or saved needs that.
+    describe: Callable[[Record, bool], Record] | None = field(default=None, repr=False)
+    #: What is known at plan of the write's intent. Apply stores all of these at once, before its first write.
+    intent: Record | None = field(default=None, repr=False)
     arguments: Arguments | None = field(default=None, repr=False)
     #: What the record will say that the instance depends on.
     dependencies: tuple[str, ...] = field(default=(), repr=False)
@@ -178,23 +184,25 @@ class Plan:
     #: One for every root output, unchanged ones too.
     outputs: list[OutputChange]
     warnings: list[Diagnostic]
-    #: Other providers' resources, which stay Terraform's.
-    left_to_terraform: list[InstanceAddress]
     #: The root variables, ephemeral ones aside.
     inputs: dict[str, Value] = field(repr=False)
-    state_version: str = field(repr=False)
     #: The state that apply starts from, with the plan's moves, imports and refreshed records.
     state: State = field(repr=False)
     #: What references see of each instance.
     values: dict[InstanceAddress, Value] = field(repr=False)
-    #: Other providers' instances whose blocks no longer match Terraform's state.
-    differing_from_terraform: list[InstanceAddress] = field(default_factory=list)
-    #: The blocks that plugins run.
-    hosted: list[ResourceAddress] = field(default_factory=list, repr=False)
     #: It was made against the sandbox.
     is_rehearsal: bool = False
     #: The configuration's sources, in a plan that was saved.
     snapshot: Any = field(default=None, repr=False)
+
+    def describe_records(self) -> None:
+        """Do the work that `Change.describe` has put off, in the changes and in the state."""
+        for change in self.changes:
+            if change.describe and change.record:
+                earlier, change.record = change.record, change.describe(change.record, False)
+                if self.state.records.get(earlier.key) is earlier:
+                    self.state.records[earlier.key] = change.record
+            change.describe = None
 
     @property
     def is_empty(self) -> bool:

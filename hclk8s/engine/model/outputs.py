@@ -6,6 +6,7 @@ from hclk8s.engine.graph.evaluation import Output
 from hclk8s.engine.model.changes import Action, OutputChange
 from hclk8s.hcl.plain import dump_value, load_value, spelt_alike
 from hclk8s.hcl.values import Value, is_known, sensitive, unmark_deep
+from hclk8s.state.document.outputs import stored_output
 from hclk8s.state.model import StoredOutput
 
 
@@ -54,5 +55,5 @@ def stored_outputs(
         if value is None:
             result.pop(name, None)
         elif is_known(value):
-            result[name] = StoredOutput(dump_value(value), output.sensitive)
+            result[name] = stored_output(value, output.sensitive, stored.get(name))
     return result

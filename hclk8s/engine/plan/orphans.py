@@ -45,7 +45,8 @@ async def _plan_orphan(providers: Providers, record: Record) -> Change | None:
     run = providers.run
     change = Change(record.address, Action.DELETE, record.provider, record=record)
     change.moved_from = run.prior.moved_from.get(record.address)
-    if is_forgotten(run.configuration, record.address):
+    # OpenTofu notes `lifecycle { destroy = false }` in state, so that it outlasts the block.
+    if is_forgotten(run.configuration, record.address) or record.other_keys.get("skip_destroy"):
         change.action = Action.FORGET
         return change
     is_destroy = run.options.mode is Mode.DESTROY

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.graph import Graph
-from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode, Support
+from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import CREATING, Action, Change
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.triggering import triggering_changes
-from hclk8s.engine.provider import Block, External, PlanRequest, Provider, Providers, Unavailable
+from hclk8s.engine.provider import Block, PlanRequest, Provider, Providers, Unavailable
 from hclk8s.engine.run.context import RunContext, blaming
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.engine.run.reading import read_or_warn
@@ -45,12 +45,9 @@ class Planner:
         self.walk = Walk({node: node.dependencies for node in graph.nodes}, self._visit)
         self.changes: dict[InstanceAddress, Change] = {}
         self.values: dict[InstanceAddress, Value] = {}
-        self.externals: list[InstanceAddress] = []
-        #: By address, the instances and blocks that cannot be run here.
-        self.unavailable: dict[str, ResourceNode] = {}
         self._by_resource: dict[ResourceAddress, list[Change]] = {}
         #: The resources that read as unknown because they are unavailable.
-        self._lacking: set[ResourceAddress] = set()
+        self.unavailable: set[ResourceAddress] = set()
 
     async def _visit(self, node: Node) -> None:
         if isinstance(node, ResourceNode):
@@ -66,12 +63,10 @@ class Planner:
         try:
             instances = [each for each in evaluation.expand(node) if self.graph.includes(each.address)]
         except DiagnosticError:
-            if self._lacking.isdisjoint(self.graph.resource_dependencies(node)):
+            if self.unavailable.isdisjoint(self.graph.resource_dependencies(node)):
                 raise
             # Its instances depend on something unavailable, which is the one thing to report.
-            self._lacking.add(node.address)
-            if node.support is not Support.NATIVE:
-                self.unavailable[str(node.address)] = node
+            self.unavailable.add(node.address)
             return
         imports = evaluation.imports(node) if node.address.mode == "managed" else {}
         ids = {address: each.id for address, each in imports.items()} if self._import_ids is None else self._import_ids
@@ -91,8 +86,7 @@ class Planner:
             try:
                 self.values[address] = await self._value(self.providers.of_block(block), block, import_id)
             except Unavailable:
-                self.unavailable[str(address)] = node
-                self._lacking.add(node.address)
+                self.unavailable.add(node.address)
                 self.values[address] = UNKNOWN
 
     async def _value(self, provider: Provider, block: Block, import_id: str) -> Value:
@@ -104,9 +98,6 @@ class Planner:
             change = await self._plan(provider, block, import_id)
         else:
             change = await provider.refresh(plan_request(self.run, block, self.run.prior, None, import_id))
-        if isinstance(change, External):
-            self.externals.append(block.address)
-            return change.value
         self._note(change)
         return change.attributes
 
@@ -131,7 +122,7 @@ class Planner:
             self._note(change)
         return reading.value
 
-    async def _plan(self, provider: Provider, block: Block, import_id: str) -> Change | External:
+    async def _plan(self, provider: Provider, block: Block, import_id: str) -> Change:
         forced, triggering = self._forced.get(block.address), []
         if not forced and block.node.resource.lifecycle.replace_triggered_by:
             triggers = self.run.evaluation.triggers(block.node, Instance(block.address, block.scope))
@@ -140,7 +131,7 @@ class Planner:
             source, is_certain = max(triggering, key=lambda each: each[1])
             forced = Reason(Why.TRIGGERED, str(source.address), is_certain)
         change = await provider.plan(plan_request(self.run, block, self.run.prior, forced, import_id))
-        if triggering and isinstance(change, Change):
+        if triggering:
             change.triggered_by = source.address
             # Apply has to find out whether these change anything at all.
             for each, _ in () if is_certain else triggering:

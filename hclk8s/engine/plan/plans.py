@@ -6,7 +6,6 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import
-from hclk8s.engine.graph.nodes import Support
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
@@ -23,6 +22,7 @@ from hclk8s.engine.validate import survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, did_you_mean, error, warning
 from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, is_known, marked_paths, marks_within
+from hclk8s.state.records import Record
 
 
 def provider_graph(graph: Graph) -> Graph:
@@ -30,8 +30,7 @@ def provider_graph(graph: Graph) -> Graph:
     return graph.only(graph.providers.values())
 
 
-async def make_plan(providers: Providers, state_version: str) -> Plan:
-    """`state_version` is the token of the state as it is stored, which one made from Terraform's does not have."""
+async def make_plan(providers: Providers) -> Plan:
     start, options = providers.run, providers.run.options
     if options.replace and options.mode is not Mode.NORMAL:
         raise error("Incompatible options", f"-replace cannot be combined with -{options.mode}.")
@@ -40,7 +39,7 @@ async def make_plan(providers: Providers, state_version: str) -> Plan:
         async with providers.for_run(replace(start, state=start.state.copy())) as walking:
             attempt = _Attempt(walking, forced)
             if not (again := await attempt.make()):
-                return attempt.plan(state_version)
+                return attempt.plan()
         forced = again | forced
 
 
@@ -80,8 +79,7 @@ class _Attempt:
         await planner.walk.run()
         draft.errors += planner.walk.problems
         if planner.unavailable:
-            lacking = self._providers.explain_unavailable(planner.unavailable)
-            raise DiagnosticError(*dict.fromkeys([*lacking, *draft.errors]))
+            raise DiagnosticError(*dict.fromkeys([self._providers.explain_unavailable(), *draft.errors]))
         if run.stop.is_set():
             raise Stopped
         for record in run.prior.records:
@@ -108,7 +106,7 @@ class _Attempt:
         for each in await unmatched_addresses(self._options, self._graph.whole, seen, self._survey, destroys=destroys):
             (self._run.warnings if each.severity is Severity.WARNING else self._draft.errors).append(each)
 
-    def plan(self, state_version: str) -> Plan:
+    def plan(self) -> Plan:
         run, options, draft = self._run, self._options, self._draft
         for change in draft.changes:
             complete_change(change)
@@ -123,6 +121,8 @@ class _Attempt:
             run.state,
             records={record.key: record for record in kept if not record.is_tentative},
             intents={record.key: record for record in kept if record.is_tentative},
+            readings=dict(self._readings_to_keep()),
+            written_addresses=run.state.written_addresses | run.evaluation.written_addresses,
         )
         return Plan(
             options,
@@ -131,15 +131,19 @@ class _Attempt:
             sorted(draft.changes, key=lambda change: change.address.sort_key()),
             output_changes(state.outputs, outputs, is_whole=not (options.targets or options.excludes)),
             list(dict.fromkeys(warnings)),
-            sorted(self._planner.externals, key=InstanceAddress.sort_key),
             inputs={name: value for name, value in run.inputs.items() if EPHEMERAL not in marks_within(value)},
-            state_version=state_version,
             state=state,
             values={address: value for address, value in draft.values.items() if address.mode != "ephemeral"},
-            differing_from_terraform=draft.outdated_externals,
-            hosted=[name for name, node in self._graph.whole.resources.items() if node.support is Support.HOSTED],
             is_rehearsal=run.settings.rehearsal_folder is not None,
         )
+
+    def _readings_to_keep(self) -> Iterable[tuple[str, Record]]:
+        """As in Terraform, a data source's result goes with its block, and with a `destroy` of everything."""
+        options = self._options
+        if options.mode is Mode.DESTROY and not (options.targets or options.excludes):
+            return ()
+        block_of = self._run.configuration.block
+        return ((key, each) for key, each in self._run.state.readings.items() if block_of(each.address.resource))
 
     def _remarks(self) -> Iterable[Diagnostic]:
         planned = {change.address for change in self._draft.changes if change.action is not Action.DELETE}

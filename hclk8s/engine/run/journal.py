@@ -1,42 +1,88 @@
-"""The state as an apply changes it, with each change on its way to the store's journal."""
+"""The state as an apply changes it, and when each change must reach the store.
+
+Every write is of the whole document. So all the intents that a plan foresees are stored at once, and a result can
+wait for as long as a stored intent would lead the next run to it.
+"""
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.model import Entry, Intend, Put, Remove, State
+from hclk8s.state.model import Entry, Intend, Put, Remove, State, Withdraw
 from hclk8s.state.records import Record, Status
 from hclk8s.state.store import Store
 
-#: How long results may gather before they are written. Intent never waits.
-_GATHER_SECONDS = 0.5
+#: How long entries may gather before they are written, if nothing waits for them.
+_URGENT_SECONDS, _PATIENT_SECONDS = 0.2, 3
+#: Results that can wait take at most this share of a run's time, however large the state or slow the backend.
+_WRITING_SHARE = 0.05
 
 
 class Journal:
     def __init__(self, store: Store, state: State, stop: threading.Event) -> None:
         self.state = state
         self._store, self._stop = store, stop
-        self._unwritten: list[Entry] = []
+        #: By key, the stored intents whose writes have not begun.
+        self._foreseen: dict[str, Record] = {}
+        #: How many urgent entries have been noted, and how many of those are stored.
+        self._urgent = self._urgent_stored = 0
+        self._patience: float = _PATIENT_SECONDS
         self._batch: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
         #: The keys of the instances whose provisioners are yet to run, with the records that they had before.
         self._unprovisioned: dict[str, Record | None] = {}
-        #: Once the journal cannot be written, nothing more may be written anywhere else.
+        #: Once the state cannot be written, nothing more may be written anywhere else.
         self.failure: DiagnosticError | None = None
 
+    async def begin(self, intents: Iterable[Record]) -> None:
+        """Store the state with these intents, which also proves that it can be written."""
+        self._foreseen = {each.key: each for each in intents if each.key not in self.state.intents}
+        self.state.intents |= self._foreseen
+        await self.promise()
+
+    async def end(self) -> None:
+        """Withdraw the intents whose writes never began, and write no more. The caller saves the state."""
+        for key, intent in self._foreseen.items():
+            if self.state.intents.get(key) is intent:
+                self.state.play(Withdraw(key))
+        if self._timer:
+            self._timer.cancel()
+        if self._batch:
+            await self._batch
+        async with self._turn:
+            self._timer = None
+
+    def has_begun(self, key: str) -> bool:
+        """Whether a write for this key may have been sent, and has no result yet."""
+        return key in self.state.intents and key not in self._foreseen
+
     def note(self, *entries: Entry) -> None:
-        """Record a result. If it is lost, the intent before it lets the next run find out."""
-        entries = tuple(map(self._tainted_if_unprovisioned, entries)) if self._unprovisioned else entries
-        for entry in entries:
+        """Record a result. It is stored soon."""
+        urgent_before = self._urgent
+        for entry in map(self._tainted_if_unprovisioned, entries):
+            self._urgent += not self._can_wait(entry)
             self.state.play(entry)
-        self._unwritten += entries
-        if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._next_batch)
+        loop = asyncio.get_running_loop()
+        due = loop.time() + (_URGENT_SECONDS if self._urgent > urgent_before else self._patience)
+        if self._timer is None or due < self._timer.when():
+            if self._timer:
+                self._timer.cancel()
+            self._timer = loop.call_at(due, self._next_batch)
+
+    def _can_wait(self, entry: Entry) -> bool:
+        """Whether the next run would find out by itself, if the entry were lost."""
+        if not isinstance(entry, Put):
+            return isinstance(entry, Remove | Withdraw)
+        key = entry.record.key
+        earlier = self.state.records.get(key)
+        is_expected = key in self.state.intents or (earlier is not None and earlier.status is Status.PENDING)
+        return is_expected and entry.record.status is not Status.TAINTED
 
     def taint_until_provisioned(self, key: str) -> None:
         """Whatever ends the run between a creation and its provisioners, the next run then makes the object again."""
@@ -55,9 +101,10 @@ class Journal:
         return entry
 
     async def promise(self, *entries: Entry) -> None:
-        """Record intent, and return once it is durable."""
+        """Record the entries, and return once the state is stored with them."""
         self.note(*entries)
-        await self.flush()
+        # Others wait for the same batch, and must not be cancelled with this caller.
+        await asyncio.shield(self._next_batch())
         if self.failure:
             raise self.failure
 
@@ -72,8 +119,9 @@ class Journal:
         earlier = self.state.records.get(intent.key)
         deposed = earlier.as_deposed() if earlier and is_replacement else None
         try:
-            deposing: list[Entry] = [Remove(intent.key), Put(deposed)] if deposed else []
-            await self.promise(*deposing, Intend(intent))
+            if deposed or not self._is_stored(intent):
+                deposing: list[Entry] = [Remove(intent.key), Put(deposed)] if deposed else []
+                await self.promise(*deposing, Intend(intent))
             yield
         except (DiagnosticError, Stopped):
             if not may_have_happened():
@@ -82,6 +130,13 @@ class Journal:
                 if earlier and deposed and deposed.key in self.state.records:
                     self.note(Remove(deposed.key), Put(earlier))
             raise
+
+    def _is_stored(self, intent: Record) -> bool:
+        """Whether the store has all that must precede this write, which now begins."""
+        foreseen = self._foreseen.pop(intent.key, None)
+        if foreseen is None or self.state.intents.get(intent.key) is not foreseen:
+            return False
+        return foreseen.stands_for(intent) and self._urgent == self._urgent_stored
 
     def confirm(self, after: float = 0) -> None:
         """Pause for `after` seconds, then raise unless the run may still write. Any thread may call this."""
@@ -95,10 +150,6 @@ class Journal:
         if self.failure:
             raise self.failure
 
-    async def flush(self) -> None:
-        # Others wait for the same batch, and must not be cancelled with this caller.
-        await asyncio.shield(self._next_batch())
-
     def _next_batch(self) -> asyncio.Task[None]:
         self._batch = self._batch or asyncio.create_task(self._write())
         return self._batch
@@ -107,10 +158,15 @@ class Journal:
         async with self._turn:
             if self._timer:
                 self._timer.cancel()
-            entries, self._unwritten, self._batch, self._timer = self._unwritten, [], None, None
-            if entries and not self.failure:
-                try:
-                    # Not on the workers' pool, where it would queue behind the requests that wait for it.
-                    await asyncio.to_thread(self._store.append, entries)
-                except DiagnosticError as failure:
-                    self.failure = failure
+            self._batch = self._timer = None
+            if self.failure:
+                return
+            urgent, started = self._urgent, time.monotonic()
+            try:
+                # Not on the workers' pool, where it would queue behind the requests that wait for it.
+                await asyncio.to_thread(self._store.write, self.state.copy())
+            except DiagnosticError as failure:
+                self.failure = failure
+            else:
+                self._urgent_stored = urgent
+                self._patience = max(_PATIENT_SECONDS, (time.monotonic() - started) / _WRITING_SHARE)

@@ -5,12 +5,13 @@ from contextlib import nullcontext
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.graph.graph import Graph
-from hclk8s.engine.graph.nodes import ResourceNode, Support
+from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Change
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.operations.import_export.outcome import Outcome, claimed_elsewhere
 from hclk8s.operations.import_export.walking import Walked, completed, walked
 from hclk8s.operations.project import Project
+from hclk8s.operations.runs.native import support_of
 from hclk8s.providers.kubernetes.blocks.changes import object_changes
 from hclk8s.state.model import State
 
@@ -19,11 +20,11 @@ def import_address(project: Project, address: InstanceAddress, import_id: str, *
     """Only the block and what it refers to are evaluated."""
     if not import_id:
         raise error("Invalid import ID", "The ID is empty.")
-    whole = project.graph(project.ownership(project.state()))
+    whole = project.graph(support_of)
     node = _importable(whole, address)
     graph = whole.only([node])
     with nullcontext() if dry_run else project.locked("import"):
-        state, outcome = completed(_bind(project, graph, address, import_id))
+        state, outcome = completed(_bind(project, graph, project.state(), address, import_id))
         if not dry_run:
             project.store.save(state)
     return outcome
@@ -37,13 +38,12 @@ def _importable(graph: Graph, address: InstanceAddress) -> ResourceNode:
         nearest = did_you_mean(str(address.resource), map(str, graph.resources))
         advice = 'Write the block first, or let "hclk8s import NAMESPACE/NAME" write one.'
         raise error("No such block", f"The configuration has no {address.resource}.{nearest} {advice}")
-    if node.support is Support.EXTERNAL:
-        raise error("This type cannot be imported", f'{address} is left to Terraform. Use "hclk8s takeover".')
     return node
 
 
-async def _bind(project: Project, graph: Graph, address: InstanceAddress, import_id: str) -> tuple[State, Outcome]:
-    state = project.state()
+async def _bind(
+    project: Project, graph: Graph, state: State, address: InstanceAddress, import_id: str
+) -> tuple[State, Outcome]:
     if str(address) not in state.records:
         state.intents.pop(str(address), None)  # What an interrupted run meant to create gives way to what exists.
     async with walked(project, graph, state, import_ids={address: import_id}) as walk:

@@ -20,6 +20,7 @@ from hclk8s.operations.import_export.outcome import Outcome, claimed_elsewhere
 from hclk8s.operations.import_export.selection import Found, Pattern, Selection, chosen_kinds, find
 from hclk8s.operations.import_export.walking import Walked, completed, in_order, walked
 from hclk8s.operations.project import Project
+from hclk8s.operations.runs.native import support_of
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.plan.context import Planned
 from hclk8s.providers.kubernetes.review.describers import (
@@ -49,7 +50,7 @@ def import_objects(project: Project, request: Request) -> Outcome:
     """All or nothing: the new blocks are evaluated and bound before either they or the state are written."""
     with nullcontext() if request.dry_run else project.locked("import"):
         importer = _Importer(project, request)
-        state, outcome = completed(importer.run()), importer.outcome
+        state, outcome = completed(importer.run(project.state())), importer.outcome
         if outcome.imported and not request.dry_run:
             _write(project, state, outcome)
     return outcome
@@ -77,11 +78,10 @@ class _Importer:
         self.project, self.request, self.selection = project, request, request.selection
         self.outcome = Outcome()
 
-    async def run(self) -> State:
+    async def run(self, state: State) -> State:
         project, outcome = self.project, self.outcome
-        state = project.state()
         selects = self.selection.matches if self.selection.patterns else lambda _: True
-        async with walked(project, project.graph(project.ownership(state)), state, selects=selects) as walk:
+        async with walked(project, project.graph(support_of), state, selects=selects) as walk:
             reader = await self._reader(walk)
             if not self.selection.patterns:
                 whole = Pattern((await reader.cluster()).namespace or "default", "*")
@@ -194,7 +194,7 @@ class _Importer:
         self, state: State, generated: Generated, new: dict[Identity, ApiObject], file: Path
     ) -> State:
         project = project_with(self.project, file.name, generated.text)
-        graph = project.graph(project.ownership(state))
+        graph = project.graph(support_of)
         wanted = {ResourceAddress((), "managed", *generated.addresses[identity]): identity for identity in new}
         graph = graph.only(graph.resources[address] for address in wanted)
         async with walked(project, graph, state, selects=new.__contains__) as walk:

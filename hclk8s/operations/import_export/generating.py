@@ -16,10 +16,12 @@ from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.operations.import_export.new_blocks import configuration_with, drafted, exists_already, write_new_file
 from hclk8s.operations.import_export.walking import Walked, completed, walked
 from hclk8s.operations.project import Project
+from hclk8s.operations.runs.native import support_of
 from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.blocks.declaring import find_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.state.model import State
 from hclk8s.state.records import PluginRecord
 
 _NOT_WHOLE_OBJECTS = PATCH_TYPES | REQUEST_TYPES
@@ -29,7 +31,7 @@ def generate_config(project: Project, path: Path) -> list[InstanceAddress]:
     """The instances that got a block. From then on the project plans with the new file, wherever that is."""
     if os.path.lexists(path):
         raise exists_already(path)
-    text, addresses = completed(_generated(project))
+    text, addresses = completed(_generated(project, project.state()))
     if addresses:
         configuration = configuration_with(project, path.name if path.suffix == ".tf" else f"{path.name}.tf", text)
         write_new_file(path, text)
@@ -37,9 +39,8 @@ def generate_config(project: Project, path: Path) -> list[InstanceAddress]:
     return addresses
 
 
-async def _generated(project: Project) -> tuple[str, list[InstanceAddress]]:
-    state = project.state()
-    async with walked(project, project.graph(project.ownership(state)), state) as walk:
+async def _generated(project: Project, state: State) -> tuple[str, list[InstanceAddress]]:
+    async with walked(project, project.graph(support_of), state) as walk:
         if walk.problems:
             raise DiagnosticError(*walk.problems)
         by_provider: dict[ProviderAddress, dict[InstanceAddress, Import]] = {}

@@ -1,17 +1,17 @@
 """Import blocks that give Terraform what our state holds, and what stands in its way."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from hclk8s.config.loader import LIBRARY
 from hclk8s.config.model import Configuration, ResourceName
-from hclk8s.hcl.diagnostics import warning
+from hclk8s.hcl.diagnostics import Diagnostic, warning
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.writer import NewAttribute, NewBlock, Raw, write_blocks
 from hclk8s.mapping.blocks import Block
 from hclk8s.mapping.catalog import UNVERSIONED_AUTOSCALER, Catalog
 from hclk8s.mapping.typed import TypedResource
 from hclk8s.mapping.untyped import MANIFEST_TYPES, PATCH_TYPES
-from hclk8s.operations.import_export.from_terraform import Printout
 from hclk8s.operations.project import Project
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.blocks.kinds import RUNS_PODS, kind_of
@@ -22,6 +22,11 @@ _NOT_IMPORTED = "Terraform cannot import these"
 _NOT_EXPRESSED = "These blocks need a change for Terraform"
 _RESTARTED = "Terraform will add its defaults to these, which restarts or replaces their pods"
 _WITHOUT_IMPORTER = frozenset({"kubernetes_endpoint_slice_v1"})
+
+
+class Printout(NamedTuple):
+    text: str
+    warnings: list[Diagnostic]
 
 
 def import_blocks(project: Project) -> Printout:

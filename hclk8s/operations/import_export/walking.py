@@ -20,7 +20,7 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.kubernetes.stored.records import object_records
-from hclk8s.providers.kubernetes.stored.takeover import refuse_strange_cluster
+from hclk8s.providers.kubernetes.stored.recovery import refuse_strange_cluster
 from hclk8s.state.model import State
 
 Result = TypeVar("Result")
@@ -77,9 +77,11 @@ class Walked:
         }
         for change in imports:
             assert change.record
-            record = replace(change.record, provider=change.provider, dependencies=change.dependencies)
+            record = change.describe(change.record, False) if change.describe else change.record
+            record = replace(record, provider=change.provider, dependencies=change.dependencies)
             state.records[record.key] = record
             state.intents.pop(record.key, None)
+        state.written_addresses |= self.run.evaluation.written_addresses
         return state
 
 
@@ -96,9 +98,7 @@ async def walked(
 
     The providers can be used until the block ends.
     """
-    async with project.providers(
-        graph, Phase.PLAN, state=state.copy(), ownership=project.ownership(state)
-    ) as providers:
+    async with project.providers(graph, Phase.PLAN, state=state.copy()) as providers:
         planning = providers.get(KubernetesProvider).planning
         planning.importing = selects
         planner = Planner(providers, graph, proposes=False, import_ids=import_ids or {})
@@ -106,7 +106,7 @@ async def walked(
         if project.stop.is_set():
             raise Stopped
         if planner.unavailable and import_ids:
-            planner.walk.problems += providers.explain_unavailable(planner.unavailable)
+            planner.walk.problems.append(providers.explain_unavailable())
         yield Walked(planner, planning)
 
 

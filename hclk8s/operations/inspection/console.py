@@ -57,7 +57,9 @@ class Console:
     @cached_property
     def _has_live_values(self) -> bool:
         resources = self._run.graph.resources
-        return self._can_plan and bool(self._project.state().records or any(each.mode == "data" for each in resources))
+        return self._can_plan and bool(
+            self._project.store.peek().records or any(each.mode == "data" for each in resources)
+        )
 
     @cached_property
     def _live(self) -> _View:

@@ -13,6 +13,7 @@ from hclk8s.mapping.yaml_documents import write_document
 from hclk8s.operations.import_export.from_yaml import objects_in
 from hclk8s.operations.import_export.walking import completed, walked
 from hclk8s.operations.project import Project
+from hclk8s.operations.runs.native import support_of
 
 
 def read_definitions(places: Sequence[Path]) -> list[ApiObject]:
@@ -27,8 +28,8 @@ def save_definitions(project: Project, folder: Path, alias: str) -> int:
     """Write one file for each definition in the provider's cluster, and return their number."""
 
     async def listed() -> list[ApiObject]:
-        state, address = project.state(), parse_provider_address(f"kubernetes.{alias}".removesuffix("."))
-        graph = project.graph(project.ownership(state))
+        state, address = project.store.peek(), parse_provider_address(f"kubernetes.{alias}".removesuffix("."))
+        graph = project.graph(support_of)
         if alias and address not in graph.providers:
             raise error("Unknown provider alias", f'No kubernetes provider block has the alias "{alias}".')
         async with walked(project, provider_graph(graph), state, selects=lambda _: False) as walk:

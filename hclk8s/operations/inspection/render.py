@@ -48,7 +48,7 @@ class Rendered(NamedTuple):
 def render(project: Project, options: PlanOptions, *, show_sensitive: bool = False) -> Rendered:
     if not any(project.configuration.files.values()):
         raise error("No configuration files", f"{project.folder} has no .tf file.")
-    graph = project.selected_graph(offline_support, State(), options)
+    graph = project.selected_graph(State(), options, offline_support)
     found, declarations = asyncio.run(surveyed_objects(project.providers(graph, Phase.RENDER)))
     selected = [each for each in declarations if graph.includes(each.address)]
     whole = [each for each in selected if not each.is_patch]

@@ -35,12 +35,12 @@ class InstallOptions(NamedTuple):
 
 
 def install_plugins(project: Project, options: InstallOptions, report: Callable[[str], None]) -> list[Diagnostic]:
-    """Return the warnings. One that only Terraform's resources use may fail with a warning, since no run needs it."""
-    state = project.state() if options.reads_state else State()
+    """Return the warnings."""
+    state = project.store.peek() if options.reads_state else State()
     wanted = _wanted(project, state)
     for helper in options.helpers:
         for source, needed in _wanted(project, State(), helper).items():
-            wanted.setdefault(source, Requirement(is_used=True)).constraints += needed.constraints
+            wanted.setdefault(source, Requirement()).constraints += needed.constraints
     if not wanted:
         return []
     if options.upgrade and options.is_lock_readonly:
@@ -61,15 +61,7 @@ def install_plugins(project: Project, options: InstallOptions, report: Callable[
                     source, requirement.version, locked.get(source), upgrade=options.upgrade
                 )
         except DiagnosticError as failure:
-            ownership = project.ownership(state) if options.reads_state else None
-            if requirement.is_used or not all(
-                ownership and ownership.is_wholly_terraforms(each) for each in requirement.blocks
-            ):
-                problems.errors += failure.diagnostics
-            else:
-                problems.warn(
-                    f"{source} is not installed", f"No run needs it until its resources are taken over. {failure}", None
-                )
+            problems.errors += failure.diagnostics
     if locked != project.plugins.locked and options.is_lock_readonly:
         problems.warn(
             "The lock file is not updated", "It lacks hashes or constraints that init would have added.", None
@@ -94,7 +86,7 @@ def lock_plugins(
     report: Callable[[str], None],
 ) -> bool:
     """Add the hashes for these platforms to the lock file, from the registry or a mirror. Return whether it changed."""
-    settings, wanted = CliSettings(project.settings.environ), _wanted(project, project.state())
+    settings, wanted = CliSettings(project.settings.environ), _wanted(project, project.store.peek())
     origin = (
         FolderMirror(mirror)
         if isinstance(mirror, Path)

@@ -37,7 +37,7 @@ def provider_lines(project: Project) -> Iterator[str]:
             remark = " (built in)" * bool(native_provider(module.provider_type(name)))
             source = full_source(project, module.provider_source(name))
             yield f"{indent}  provider[{source}]{version and ' '}{version}{remark}"
-    if in_state := sorted({each.provider_source for each in project.state().records.values()} - {""}):
+    if in_state := sorted({each.provider_source for each in project.store.peek().records.values()} - {""}):
         yield from ("", "Providers required by state:", *(f"  provider[{each}]" for each in in_state))
 
 
@@ -49,7 +49,7 @@ def _local_names(module: Module) -> list[str]:
 def provider_schemas(project: Project) -> dict[str, PluginSchema]:
     """By source. A native provider's is the one that hclk8s checks blocks against."""
     configuration = project.configuration
-    required = required_plugins(configuration, project.state().records.values(), project.plugins.resolved)
+    required = required_plugins(configuration, project.store.peek().records.values(), project.plugins.resolved)
     found = {str(source): project.plugins.find(str(source)) for source in required}
     if missing := [source for source, plugin in found.items() if plugin is None]:
         raise error("Plugins are not installed", f'Run "hclk8s init" to install {", ".join(missing)}.')

@@ -1,10 +1,10 @@
 """Which providers and resource types hclk8s runs itself. Any other is run by its plugin."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
 from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress
-from hclk8s.engine.graph.nodes import Support, SupportOf
+from hclk8s.engine.graph.nodes import Support
 from hclk8s.engine.model.options import Settings
 from hclk8s.engine.provider import Provider
 from hclk8s.providers.builtin.provider import BuiltinProvider
@@ -32,15 +32,8 @@ def native_provider(provider_type: str, address: ResourceAddress | None = None) 
     return by_type or NATIVE_PROVIDERS.get(provider_type)
 
 
-def hosting(is_hosted: Callable[[ResourceAddress], bool]) -> SupportOf:
-    """Other providers' blocks are run by their plugins where the test says so, and are otherwise Terraform's."""
-
-    def support_of(provider_type: str, address: ResourceAddress | None) -> Support:
-        if native_provider(provider_type, address):
-            return Support.NATIVE
-        return Support.HOSTED if address is None or is_hosted(address) else Support.EXTERNAL
-
-    return support_of
+def support_of(provider_type: str, address: ResourceAddress | None) -> Support:
+    return Support.NATIVE if native_provider(provider_type, address) else Support.HOSTED
 
 
 def offline_support(provider_type: str, address: ResourceAddress | None) -> Support:

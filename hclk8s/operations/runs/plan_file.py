@@ -26,7 +26,7 @@ from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.diff.wanted import Concessions
 from hclk8s.state.encryption.sealing import PLAN_OPENING, UNSEALED, Sealing
-from hclk8s.state.model import State, StoredOutput, TerraformOrigin
+from hclk8s.state.model import Remainder, State, StoredOutput
 from hclk8s.state.records import (
     BuiltinRecord,
     Inherited,
@@ -47,7 +47,7 @@ _CLASSES: dict[str, Any] = {
     each.__name__: each
     for each in (
         *(Action, Change, Diagnostic, Drift, Fingerprint, Identity, Inherited, InstanceAddress, Mode, ModuleStep),
-        *(OutputChange, Plan, PlanOptions, Record, Severity, Span, Status, TerraformOrigin, State, StoredOutput),
+        *(OutputChange, Plan, PlanOptions, Record, Severity, Span, Status, Remainder, State, StoredOutput),
         *(Concessions, Loss, ObjectChange, Reason, Stake, Why),
         *(
             Hook,

@@ -1,13 +1,11 @@
 """What `--sandbox` mocks, where the values come from, and what to say when a made-up one causes an error."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
-from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.config.addresses import ResourceAddress
 from hclk8s.config.mocks import MockData, MockValues, read_mock_file, refuse_missing_targets
 from hclk8s.config.model import Configuration
 from hclk8s.config.problems import Problems
@@ -20,13 +18,10 @@ from hclk8s.hcl.values import Value, ValuePath, unmark_deep
 from hclk8s.mapping.objects import dig
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import native_provider
-from hclk8s.plugins.protocol.values import from_stored
 from hclk8s.plugins.schema import Member
 from hclk8s.providers.builtin.remote_state import REMOTE_STATE
 from hclk8s.providers.mock.filling import Mock
 from hclk8s.providers.mock.plausible import MOCK_DOMAIN, plausible_values
-from hclk8s.state.encryption.sealing import UNSEALED
-from hclk8s.state.terraform.finding import named_terraform_state
 
 MOCK_FILE = "sandbox.tfmock.hcl"
 #: Helm is pointed at the sandbox, and the others only compute.
@@ -38,8 +33,8 @@ _OFFICIAL = ("", "hashicorp", "opentofu")
 
 
 class Rehearsal(Mocks):
-    def __init__(self, configuration: Configuration, environ: Mapping[str, str]) -> None:
-        self._configuration, self._environ = configuration, environ
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
         #: By mocked block, the attributes whose values were made up.
         self.made_up: dict[ResourceAddress, set[str]] = {}
 
@@ -50,21 +45,9 @@ class Rehearsal(Mocks):
         if self._is_real(block, source):
             return None
         address, made_up = block.address, self.made_up.setdefault(block.node.address, set())
-        plausible, known = (
-            plausible_values(address, partial(self._keys_taken_from, block.node)),
-            self._known.get(address, {}),
-        )
+        plausible = plausible_values(address, partial(self._keys_taken_from, block.node))
 
         def invent(path: ValuePath, member: Member) -> Value:
-            # State has a block's attributes in a list, and one object serves all its repeats.
-            stored = (
-                dig(known, *[step for name in path for step in (name, 0)][:-1])
-                if len(path) > 1
-                else known.get(str(path[0]))
-            )
-            with suppress(ValueError):
-                if stored is not None or (len(path) == 1 and path[0] in known):
-                    return from_stored(stored, member.type)
             made_up.add(str(path[0]))
             return plausible(path, member)
 
@@ -103,11 +86,6 @@ class Rehearsal(Mocks):
 
     def check(self) -> None:
         refuse_missing_targets(self._given, self._configuration)
-
-    @cached_property
-    def _known(self) -> dict[InstanceAddress, dict[str, Any]]:
-        state = named_terraform_state(self._configuration.folder, self._environ, UNSEALED)
-        return {each.address: each.attributes for each in (state.instances if state else ()) if not each.deposed}
 
     def _keys_taken_from(self, node: ResourceNode, attribute: str) -> list[str]:
         configuration = self._configuration

@@ -15,9 +15,8 @@ from hclk8s.state.records import Record
 @dataclass
 class Requirement:
     constraints: list[str] = field(default_factory=list)
-    #: The blocks that use it. Where only state or a function call does, there are none and `is_used` is set.
+    #: The blocks that use it. Where only state or a function call does, there are none.
     blocks: list[ResourceAddress] = field(default_factory=list)
-    is_used: bool = False
 
     @property
     def version(self) -> str:
@@ -29,14 +28,11 @@ def required_plugins(
 ) -> dict[ProviderSource, Requirement]:
     """The native providers are not among them. `resolved` gives a source as it is written its host."""
     found: dict[ProviderSource, Requirement] = defaultdict(Requirement)
-    texts = [text for files in configuration.files.values() for text in files.values() if "provider::" in text]
     for path, module in configuration.modules.items():
         named = [(name, each.version) for name, each in module.required_providers.items()]
         for name, version in (*named, *((each.name.name, each.version) for each in module.providers.values())):
             if not native_provider(module.provider_type(name)):
-                requirement = found[resolved(module.provider_source(name))]
-                requirement.constraints.append(version)
-                requirement.is_used |= any(f"provider::{name}::" in text for text in texts)
+                found[resolved(module.provider_source(name))].constraints.append(version)
         blocks = [ResourceAddress(path, *name) for name in module.resources]
         blocks += [
             ResourceAddress(module_names(each.resource.module), "managed", *each.resource[2:4])
@@ -48,6 +44,6 @@ def required_plugins(
                 found[resolved(source)].blocks.append(address)
     for record in records:
         if record.provider_source:
-            found[resolved(record.provider_source)].is_used = True
+            found.setdefault(resolved(record.provider_source), Requirement())
     # `null_resource` is native, so that provider's plugin is needed only for its data source.
     return {source: each for source, each in sorted(found.items()) if source.type != "null" or each.blocks}

@@ -9,19 +9,17 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress, parse_provider_address
-from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode, Support
-from hclk8s.engine.provider import Block, Provider, ProviderBlock, Providers, Reading, SomeProvider, Unavailable
+from hclk8s.engine.graph.nodes import ProviderNode, Support
+from hclk8s.engine.provider import Block, Provider, ProviderBlock, Providers, SomeProvider
 from hclk8s.engine.run.context import Phase, RunContext
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import native_provider
-from hclk8s.operations.runs.ownership import Ownership
 from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.providers.builtin.remote_state import ReadOutputs, RemoteStateProvider
 from hclk8s.providers.builtin.server_version import ServerVersionProvider
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
-from hclk8s.providers.terraform_state.provider import TerraformStateProvider, unreadable_values
 from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, Record, RequestRecord
 
 if TYPE_CHECKING:
@@ -41,8 +39,6 @@ class Surroundings(NamedTuple):
 
     connections: Connections
     plugins: Callable[[], InstalledPlugins]
-    #: None where no state is read, and at apply, which keeps to what its plan decided.
-    ownership: Ownership | None
     workspace_holding: Callable[[str], str]
     remote_outputs: ReadOutputs
     mocks: Mocks
@@ -96,9 +92,7 @@ class Routing(Providers):
             return (partial(self.get(KubernetesProvider).read, after_change=False),)
         if provider_type is RemoteStateProvider:
             return (around.remote_outputs,)
-        if provider_type is TerraformStateProvider:
-            return (around.ownership.terraform if around.ownership else lambda: None,)
-        return (around.plugins(), self._missing_plugins, around.connections) if provider_type.hosts_plugins else ()
+        return (around.plugins(), self.explain_unavailable, around.connections) if provider_type.hosts_plugins else ()
 
     def of_configuration(self, node: ProviderNode) -> list[Provider]:
         is_unused = node.support is Support.EXTERNAL or (node.body is None and not native_provider(node.provider_type))
@@ -110,24 +104,10 @@ class Routing(Providers):
         )
 
     def of_block(self, block: Block) -> Provider:
-        node, ownership = block.node, self._around.ownership
+        node = block.node
         if self._mock_of(block):
             return self.get(_mock_provider())
-        if (native := native_provider(node.provider_type, node.address)) and native is not RemoteStateProvider:
-            return self.get(native)
-        is_theirs = (
-            ownership is not None and block.address.mode != "ephemeral" and ownership.is_terraforms(block.address)
-        )
-        if node.support is Support.EXTERNAL:
-            if ownership and not is_theirs and not self.run.is_offline:
-                ownership.shared.add(node.address)  # This walk fails, and the next evaluates the block.
-            return self.get(TerraformStateProvider)
-        if is_theirs and block.address.mode == "managed":
-            return self.get(TerraformStateProvider)
-        hosted = self.get(native or _provider_of_type(node.provider_type))
-        return (
-            _WithFallback(hosted, self.get(TerraformStateProvider)) if is_theirs and not self.run.is_offline else hosted
-        )
+        return self.get(native_provider(node.provider_type, node.address) or _provider_of_type(node.provider_type))
 
     def _mock_of(self, block: Block) -> Mock | None:
         if not self._has_mocks:
@@ -170,17 +150,11 @@ class Routing(Providers):
     def of_record(self, record: Record) -> Provider:
         return self.get(provider_of_record(record))
 
-    def explain_unavailable(self, blocks: Mapping[str, ResourceNode]) -> list[Diagnostic]:
-        ownership = self._around.ownership
-        is_blind = ownership is not None and ownership.is_blind
-        theirs = {name: node for name, node in blocks.items() if is_blind and node.support is Support.EXTERNAL}
-        return [*([unreadable_values(theirs)] if theirs else []), *([self._missing_plugins()] if self._missing else [])]
-
     def for_run(self, run: RunContext) -> Providers:
         self._around.on_walk(run)
         return Routing(run, self._around)
 
-    def _missing_plugins(self) -> Diagnostic:
+    def explain_unavailable(self) -> Diagnostic:
         lines = "".join(f"\n  {source}{f', for {block}' if block else ''}" for source, block in self._missing.items())
         advice = 'Run "hclk8s init" to install them.'
         return Diagnostic("Plugins are not installed", f"This run needs these providers' plugins:{lines}\n{advice}")
@@ -206,26 +180,3 @@ class Routing(Providers):
                 if plugins.find(source) is None:
                     missing.setdefault(str(plugins.resolved(source)), block)
         return dict(sorted(missing.items()))
-
-
-class _WithFallback(TerraformStateProvider):
-    """Reads a data source through its provider, and if that fails, from Terraform's state."""
-
-    def __init__(self, hosted: Provider, stored: TerraformStateProvider) -> None:
-        self.run, self._hosted, self._stored = hosted.run, hosted, stored
-
-    async def read(self, block: Block, *, after_change: bool) -> Reading:
-        try:
-            return await self._hosted.read(block, after_change=after_change)
-        except Unavailable:
-            return await self._stored.read(block, after_change=after_change)
-        except DiagnosticError as failure:
-            try:
-                value = self._stored.value(block)
-            except Unavailable:
-                raise failure from None
-            detail = f"Its value may be out of date. It could not be read now: {failure.diagnostics[0].summary}."
-            self.run.warnings.append(
-                warning(f"{block.node.address} is read from Terraform's state", detail, block.node.span)
-            )
-            return Reading(value)

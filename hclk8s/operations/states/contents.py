@@ -13,9 +13,10 @@ from hclk8s.state.model import State
 from hclk8s.state.records import Record
 
 
-def select(state: State, addresses: Sequence[str] = ()) -> list[Record]:
+def select(state: State, addresses: Sequence[str] = (), *, with_readings: bool = False) -> list[Record]:
     """In the order of their addresses, with those that an interrupted run may have created."""
-    records = sorted((state.intents | state.records).values(), key=lambda record: record.address.sort_key())
+    readings = state.readings if with_readings else {}
+    records = sorted((readings | state.intents | state.records).values(), key=lambda record: record.address.sort_key())
     targets = [parse_target(text) for text in addresses]
     for target in targets:
         if not any(target.contains(record.address) for record in records):
@@ -25,7 +26,7 @@ def select(state: State, addresses: Sequence[str] = ()) -> list[Record]:
 
 
 def record_at(state: State, text: str) -> Record:
-    address, within = parse_instance_address(text), select(state, [text])
+    address, within = parse_instance_address(text), select(state, [text], with_readings=True)
     found = [record for record in within if record.address == address]
     if not found:
         raise error("Choose one instance", f"{address} has instances with keys, such as {within[0].address}.")
@@ -34,6 +35,10 @@ def record_at(state: State, text: str) -> Record:
 
 def stored_value(record: Record, *, complete: bool = False) -> dict[str, Value]:
     """Every attribute if `complete`, or else just those that are set."""
+    if record.address.mode == "data":
+        from hclk8s.providers.hosted.provider import HostedProvider
+
+        return HostedProvider.stored_value(record, complete=complete)
     return provider_of_record(record).stored_value(record, complete=complete)
 
 

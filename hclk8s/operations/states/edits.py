@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, Target, parse_target
@@ -11,34 +11,68 @@ from hclk8s.operations.project import Project
 from hclk8s.operations.states.contents import record_at, select
 from hclk8s.state.model import State
 from hclk8s.state.records import Record, Status
+from hclk8s.state.store import Store
 
 
 def forget(project: Project, addresses: Sequence[str], *, dry_run: bool = False) -> list[InstanceAddress]:
     with _editing(project, "state rm", dry_run) as state:
-        gone = select(state, addresses)
-        for record in gone:
-            state.records.pop(record.key, None)
-            state.intents.pop(record.key, None)
+        gone = select(state, addresses, with_readings=True)
+        _remove(state, gone)
     return list(dict.fromkeys(record.address for record in gone))
 
 
+def _remove(state: State, records: Sequence[Record]) -> None:
+    for table in (state.records, state.intents, state.readings):
+        for record in records:
+            table.pop(record.key, None)
+
+
 def move(
-    project: Project, source: str, destination: str, *, dry_run: bool = False
+    project: Project, source: str, destination: str, store: Store, *, dry_run: bool = False
 ) -> dict[InstanceAddress, InstanceAddress]:
-    """Each instance that moved, with its new address."""
+    """Return each instance that moved, with its new address. `store` is where they go: the project's, or another."""
     old, new = parse_target(source), parse_target(destination)
     with _editing(project, "state mv", dry_run) as state:
-        moves = {record.address: _moved(record.address, old, new) for record in select(state, [source])}
+        moving = select(state, [source], with_readings=True)
+        moves = {record.address: _moved(record.address, old, new) for record in moving}
         if len(set(moves.values())) < len(moves):
             raise _refused(f"{old} has several instances, and {new} is only one.")
-        staying = {record.address for record in select(state)} - moves.keys()
-        if taken := [each for was, each in moves.items() if each in staying or each == was]:
-            raise _refused(f"The state already has {taken[0]}.")
-        successors = _successors(moves, staying)
-        state.records, state.intents = (
-            _readdressed(each, moves, successors) for each in (state.records, state.intents)
-        )
+        if store is project.store:
+            if unmoved := [each for was, each in moves.items() if each == was]:
+                raise _refused(f"The state already has {unmoved[0]}.")
+            _move_between(state, state, moves)
+            return moves
+        # The other state is written first, so that a failure leaves the instances in both, and not in neither.
+        settings = project.settings
+        with nullcontext() if dry_run else store.lock("state mv", settings.lock_timeout, exclusive=settings.lock):
+            other = store.read()
+            _move_between(state, other, moves)
+            providers = {each.provider for each in moving}
+            other.clusters = {name: each for name, each in state.clusters.items() if name in providers} | other.clusters
+            if not dry_run:
+                store.save(other)
     return moves
+
+
+def _move_between(source: State, destination: State, moves: Mapping[InstanceAddress, InstanceAddress]) -> None:
+    """The two may be the same state."""
+    tables = [
+        {key: each for key, each in table.items() if each.address in moves}
+        for table in (source.records, source.intents, source.readings)
+    ]
+    _remove(source, [each for table in tables for each in table.values()])
+    staying = {record.address for record in select(destination, with_readings=True)}
+    if taken := [each for each in moves.values() if each in staying]:
+        raise _refused(f"The state already has {taken[0]}.")
+    successors = _successors(moves, staying)
+    there = (destination.records, destination.intents, destination.readings)
+    destination.records, destination.intents, destination.readings = (
+        _readdressed(table, {}, successors) | _readdressed(arriving, moves, successors)
+        for table, arriving in zip(there, tables, strict=True)
+    )
+    for was, now in moves.items():
+        if (written := source.written_addresses.get(was)) and was.key == now.key:
+            destination.written_addresses[now] = now._replace(key=written.key)
 
 
 @contextmanager
@@ -101,6 +135,8 @@ def set_tainted(project: Project, address: str, *, tainted: bool) -> InstanceAdd
     """`taint` and `untaint`."""
     with _editing(project, "taint" if tainted else "untaint", dry_run=False) as state:
         record = record_at(state, address)
+        if record.address.mode != "managed":
+            raise error("Invalid address", f"{record.address} is only read, so it cannot be replaced.")
         if record.deposed or record.is_tentative:
             raise error("No current object", f"State has no finished object at {record.address}. Apply first.")
         if not tainted and record.status is not Status.TAINTED:

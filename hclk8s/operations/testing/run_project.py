@@ -1,7 +1,6 @@
 """The project of one run: a fitted configuration, with a state of the test's own."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from threading import Event
 
 from hclk8s.config.inputs import Inputs
@@ -14,8 +13,7 @@ from hclk8s.hcl.values import Value
 from hclk8s.operations.project import Project
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.testing.setting_up import RunMocks
-from hclk8s.state.backends.local import LocalStore
-from hclk8s.state.model import State
+from hclk8s.state.store import Store
 
 
 class RunProject(Project):
@@ -28,18 +26,13 @@ class RunProject(Project):
         file: TestFile,
         run: Run,
         inputs: dict[str, Value],
-        state: Path,
+        store: Store,
         stop: Event,
     ) -> None:
         """It borrows the base's connections and plugins, so it needs no closing."""
         super().__init__(base.folder, base.settings, listener=base.listener)
         self.connections, self.plugins, self.workspace, self.stop = base.connections, base.plugins, base.workspace, stop
-        self.configuration, self.inputs, self.store, self.terraform = (
-            configuration,
-            Inputs(inputs),
-            LocalStore(state),
-            None,
-        )
+        self.configuration, self.inputs, self.store = configuration, Inputs(inputs), store
         self._file, self._run = file, run
         #: The walk of the last plan or apply, even if that failed.
         self.walk: RunContext | None = None
@@ -54,9 +47,6 @@ class RunProject(Project):
 
     def _root_references(self) -> Iterable[Traversal]:
         return (each for each in assertion_references(self._run) if each.root not in ("var", "run", "output"))
-
-    def _continued(self, stored: State) -> State:
-        return stored
 
     def workspace_holding(self, uid: str) -> str:
         return ""

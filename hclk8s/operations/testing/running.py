@@ -19,7 +19,6 @@ from hclk8s.operations.testing.run_project import RunProject, assertion_referenc
 from hclk8s.operations.testing.scratch import Scratch
 from hclk8s.operations.testing.setting_up import fitted
 from hclk8s.operations.testing.variables import RunVariables
-from hclk8s.state.backends.local import LocalStore
 
 
 class FileRunner:
@@ -58,7 +57,7 @@ class FileRunner:
         variables = RunVariables(written, self._file, run, self._options, environ, self._outputs, workspace)
         configuration, inputs = fitted(written, self._file, run, variables), variables.inputs(is_lenient=is_lenient)
         return RunProject(
-            base, configuration, self._file, run, inputs, self._scratch.state_path(run.state_key), base.stop
+            base, configuration, self._file, run, inputs, self._scratch.store(run.state_key), base.stop
         ), variables
 
     def _run(self, run: Run, result: RunResult, is_verbose: bool) -> None:
@@ -105,7 +104,7 @@ class FileRunner:
             try:
                 project = self._applied.get(key) or self._recalled(name, key)
                 project.stop = Event()  # An interrupt has stopped the runs, and must not stop this.
-                if (state := project.store.read()).records or state.intents:
+                if not project.store.read().is_empty:
                     result.diagnostics += project.apply(project.plan(PlanOptions(Mode.DESTROY))).errors
             except DiagnosticError as failure:
                 result.diagnostics += failure.diagnostics
@@ -115,9 +114,7 @@ class FileRunner:
         """The project of a run that another process made. Its providers may need the outputs of the other states."""
         for other in self._file.runs:
             if other.state_key in self._scratch.applied:
-                self._outputs[other.name] = output_values(
-                    LocalStore(self._scratch.state_path(other.state_key)).read().outputs
-                )
+                self._outputs[other.name] = output_values(self._scratch.store(other.state_key).read().outputs)
         if run := next(
             (each for each in reversed(self._file.runs) if (each.name, each.state_key) == (name, key)), None
         ):

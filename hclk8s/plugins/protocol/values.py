@@ -127,7 +127,7 @@ def _read(data: Any, of: Type, form: _Form) -> Value:
 
 
 def _read_primitive(data: Any, of: Type) -> Value:
-    if of is NUMBER and type(data) in (int, float, str):
+    if of is NUMBER and type(data) in (int, float, Fraction, str):
         return parse_number(data) if type(data) is str else normalise(data)
     if type(data) is not (str if of is STRING else bool if of is BOOL else None):
         raise TypeError

@@ -7,17 +7,20 @@ from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import departures
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.model.stored_arguments import WITHHELD, matches_stored, store_arguments, stored_values
+from hclk8s.engine.model.stored_arguments import WITHHELD, matches_stored, stored_values
 from hclk8s.engine.provider import PlanRequest
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.mapping.objects import dig
-from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes, keeps_secrets
+from hclk8s.providers.builtin.records import with_arguments, with_attributes
+from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes
+from hclk8s.state.document.providers import BUILT_IN
 from hclk8s.state.records import BuiltinRecord
 
 
-def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | None) -> None:
+def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | None, *, whole: bool) -> None:
+    """With `whole`, state keeps sensitive arguments, and not their hashes."""
     node, type_name = request.block.node, change.address.type
     arguments = change.arguments = builtin_arguments(node.resource, request.block.scope)
     change.attributes = builtin_attributes(type_name, arguments, UNKNOWN)
@@ -48,7 +51,8 @@ def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | N
         change.action, change.before, change.after = Action.UPDATE, before, wanted
         change.attributes["output"] = UNKNOWN
     else:
-        change.record = replace(record, arguments=store_arguments(wanted, stored, whole=keeps_secrets(node.resource)))
+        kept = change.record = with_arguments(replace(record, source=node.source), wanted, whole)
+        change.describe = lambda each, with_secrets: with_arguments(kept, wanted, True) if with_secrets else each
 
 
 def _converted(record: BuiltinRecord) -> BuiltinRecord:
@@ -56,7 +60,7 @@ def _converted(record: BuiltinRecord) -> BuiltinRecord:
     trigger = BUILTIN_TYPES[record.address.type].trigger
     if "triggers" not in record.arguments or trigger == "triggers":
         return record
-    return replace(record, arguments={trigger: record.arguments["triggers"]})
+    return with_attributes(replace(record, source=BUILT_IN, arguments={trigger: record.arguments["triggers"]}))
 
 
 def _certainly_differs(before: Value, after: Value) -> bool:

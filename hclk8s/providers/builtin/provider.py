@@ -1,18 +1,16 @@
 """The provider of `terraform_data` and `null_resource`."""
 
-from hclk8s.config.model import Resource
 from hclk8s.config.schema import BlockSchema
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import filled_in
-from hclk8s.engine.model.stored_arguments import store_arguments, store_changed_arguments, stored_values
+from hclk8s.engine.model.stored_arguments import store_changed_arguments, stored_values
 from hclk8s.engine.provider import Block, PlanRequest, Provider, Result, not_importable
-from hclk8s.hcl.values import UNKNOWN, Value, is_known, unmark
+from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.providers.builtin.planning import plan_builtin
+from hclk8s.providers.builtin.records import with_attributes
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes, keeps_secrets
 from hclk8s.state.model import Put
 from hclk8s.state.records import BuiltinRecord, Record
-from hclk8s.state.terraform.format import TerraformInstance
-from hclk8s.state.document.values import terraform_value
 
 
 class BuiltinProvider(Provider):
@@ -30,8 +28,12 @@ class BuiltinProvider(Provider):
                 raise not_importable(change.address)
             change.import_id = request.import_id
             record = BuiltinRecord(change.address, instance_id=request.import_id)
-        plan_builtin(change, request, record)
+        plan_builtin(change, request, record, whole=self._stores_whole(request.block))
         return change
+
+    def _stores_whole(self, block: Block) -> bool:
+        """Terraform could make nothing of a hash, and would replace the resource."""
+        return self.run.state.is_shared or keeps_secrets(block.node.resource)
 
     async def plan_deletion(self, change: Change, record: Record) -> Change:
         assert isinstance(record, BuiltinRecord)
@@ -45,29 +47,21 @@ class BuiltinProvider(Provider):
             # A known part may be one that ignore_changes took from state, so only the unknown parts are taken.
             filled = filled_in(arguments, block.decode(builtin.schema))
             arguments = {name: value for name, value in filled.items() if value is not None}
+        updated = old if change.action is Action.UPDATE else None
         record = BuiltinRecord(
             change.address,
             dependencies=change.dependencies,
-            instance_id=old.id if old and change.action is Action.UPDATE else builtin.new_id(),
-            arguments=store_changed_arguments(
-                arguments, old.arguments if old else {}, whole=keeps_secrets(block.node.resource)
-            ),
+            source=block.node.source,
+            create_before_destroy=change.create_before_destroy,
+            attributes=updated.attributes if updated else {},
+            other_keys=updated.other_keys if updated else {},
+            instance_id=updated.id if updated else builtin.new_id(),
+            arguments=store_changed_arguments(arguments, old.arguments if old else {}, whole=self._stores_whole(block)),
         )
-        self.run.journal.note(Put(record))
+        self.run.journal.note(Put(with_attributes(record)))
         return Result(builtin_attributes(change.address.type, arguments, record.id))
 
     @classmethod
     def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:
         assert isinstance(record, BuiltinRecord)
         return builtin_attributes(record.address.type, stored_values(record.arguments), record.id)
-
-
-def builtin_record(instance: TerraformInstance, block: Resource | None) -> BuiltinRecord:
-    """Our record of an instance in Terraform's state."""
-    values = terraform_value(instance.attributes, instance.sensitive_paths)
-    names = (name for name, each in BUILTIN_TYPES[instance.address.type].schema.attributes.items() if each.optional)
-    arguments = {name: values[name] for name in names if unmark(values.get(name))[0] is not None}
-    instance_id = instance.attributes.get("id") or ""
-    return BuiltinRecord(
-        instance.address, instance_id=instance_id, arguments=store_arguments(arguments, {}, whole=keeps_secrets(block))
-    )

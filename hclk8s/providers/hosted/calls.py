@@ -17,8 +17,9 @@ from hclk8s.plugins.schema import ObjectSchema, TypeSchema
 from hclk8s.providers.hosted.arguments import with_empty_blocks
 from hclk8s.providers.hosted.marks import marked, scrubbed, secret_texts, without_write_only
 from hclk8s.providers.hosted.proposal import forcing_paths, ignoring_changes, invalid_plan_paths, proposed
-from hclk8s.state.records import PluginRecord
+from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.document.values import stored_attributes
+from hclk8s.state.records import PluginRecord
 
 
 def report(
@@ -122,14 +123,14 @@ class Calls:
 
     def record(self, base: PluginRecord, answer: Answer, sensitive_paths: Iterable[ValuePath]) -> PluginRecord:
         """`base`, with the object in place of what it held."""
+        attributes = to_stored(without_write_only(self.schema, answer.value), self.schema.type)
+        paths = every_marked_path(marked(self.schema, answer.value, sensitive_paths))
         return replace(
             base,
             source=self.source,
             schema_version=self.type.version,
-            attributes=to_stored(without_write_only(self.schema, answer.value), self.schema.type),
-            sensitive_paths=tuple(
-                sorted(every_marked_path(marked(self.schema, answer.value, sensitive_paths)), key=str)
-            ),
+            attributes=attributes,
+            sensitive_attributes=stored_paths(paths, attributes, self.schema.type),
             private=base64.b64encode(answer.private).decode(),
             resource_identity=answer.identity or {},
             identity_version=self.type.identity_version if answer.identity else 0,

@@ -35,9 +35,9 @@ from hclk8s.providers.hosted.connections import Connection, PluginConnections, i
 from hclk8s.providers.hosted.ephemerals import OpenResources
 from hclk8s.providers.hosted.marks import marked, secret_texts, stray_ephemerals, without_write_only
 from hclk8s.providers.hosted.planning import Found, decide, drift_of, look_up
+from hclk8s.state.document.values import stored_attributes
 from hclk8s.state.model import Put
 from hclk8s.state.records import PluginRecord, Record, Status
-from hclk8s.state.document.values import stored_attributes
 
 _KINDS = {"managed": "resource type", "data": "data source", "ephemeral": "ephemeral resource type"}
 
@@ -188,6 +188,7 @@ class HostedProvider(Provider):
             dependencies=change.dependencies,
             source=calls.source,
             create_before_destroy=change.create_before_destroy,
+            other_keys=change.record.other_keys if change.record and not is_new else {},
         )
         planned, result = await self.send(calls, change, base, prior, planned, plain)
         record = calls.record(self.noted(base, change, result), result if result.value is not None else prior, paths)

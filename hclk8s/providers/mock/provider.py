@@ -16,6 +16,7 @@ from hclk8s.providers.hosted.marks import marked, without_write_only
 from hclk8s.providers.hosted.proposal import ignoring_changes
 from hclk8s.providers.hosted.provider import HostedProvider
 from hclk8s.providers.mock.filling import Mock, filled
+from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.model import Put
 from hclk8s.state.records import MOCK_NOTE, PluginRecord, Record
 
@@ -80,13 +81,14 @@ class MockProvider(Provider):
     async def apply(self, block: Block, change: Change) -> Result:
         source, schema, config = await self._check(block)
         value = self._value(block, schema, config, _kept(change))
+        attributes = to_stored(unmark_deep(value)[0], schema.type)
         record = PluginRecord(
             change.address,
             change.provider,
             dependencies=change.dependencies,
             source=source,
-            attributes=to_stored(unmark_deep(value)[0], schema.type),
-            sensitive_paths=tuple(every_marked_path(value)),
+            attributes=attributes,
+            sensitive_attributes=stored_paths(every_marked_path(value), attributes, schema.type),
             notes={MOCK_NOTE: "true"},
         )
         self.run.journal.note(Put(record))

@@ -4,8 +4,9 @@ Methods raise whatever the vendor's SDK does, so call them inside the service's 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from hclk8s.state.locking.holder import Holder, LockInfo
@@ -98,5 +99,12 @@ class Place(ABC):
     def delete(self) -> None:
         """Remove the workspace. The caller holds the lock, and releases it afterwards."""
 
-    def keep_backup(self, content: bytes) -> None:  # noqa: B027
-        """Called before a run's first write, with the state that it is about to replace."""
+    def keep_backup(self, content: Callable[[], bytes]) -> None:  # noqa: B027
+        """Called before a run's first write. `content` gives the state that is about to be replaced."""
+
+    def is_at(self, path: Path) -> bool:
+        """Whether the document is that very file."""
+        return False
+
+    def advice_on_damage(self) -> str:
+        return ""

@@ -2,9 +2,14 @@
 
 import json
 from collections.abc import Callable, Mapping
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeVar
 
 import orjson
+
+from hclk8s.hcl.numbers import Number, parse_number
+from hclk8s.hcl.plain import write_exact
 
 T = TypeVar("T")
 
@@ -14,6 +19,7 @@ _NOUNS = {
     str: "a string",
     int: "a whole number",
     float: "a number",
+    Fraction: "a number",
     bool: "true or false",
     type(None): "null",
 }
@@ -40,20 +46,25 @@ def write_json(data: Any, *, readable: bool = False) -> bytes:
     try:
         return orjson.dumps(data, option=orjson.OPT_APPEND_NEWLINE | (orjson.OPT_INDENT_2 if readable else 0))
     except orjson.JSONEncodeError:  # orjson stops at 64 bits, and HCL's numbers do not
-        return json.dumps(data, indent=2 if readable else None).encode() + b"\n"
+        return write_exact(data, indent=2 if readable else None).encode() + b"\n"
 
 
 def read_json(content: bytes) -> Any:
     if not content.strip():
         raise Damage("it is empty")
     try:
-        return json.loads(content)  # orjson would round whole numbers past 64 bits
+        return json.loads(content, parse_float=_exact_number)  # orjson would round long numbers
     except json.JSONDecodeError as fault:
         raise Damage(f"invalid JSON ({fault.msg})", f"line {fault.lineno}, column {fault.colno}") from None
     except UnicodeDecodeError as fault:
         raise Damage("not UTF-8 text", f"byte {fault.start}") from None
-    except (RecursionError, ValueError):
+    except (RecursionError, ValueError, ArithmeticError):
         raise Damage("its JSON is nested too deeply, or holds a number that is too long") from None
+
+
+def _exact_number(text: str) -> float | Number:
+    """A float, unless that would lose digits."""
+    return float(text) if Decimal(repr(float(text))) == Decimal(text) else parse_number(text)
 
 
 def expect(value: Any, expected: type[T], *place: str) -> T:

@@ -1,4 +1,7 @@
-"""The stored form of a record. A field that has its default value is left out."""
+"""Our notes on an instance: the fields of its record that Terraform's document has no room for.
+
+A field that has its default value is left out.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
@@ -38,6 +41,10 @@ _KINDS: Mapping[str, type[Record]] = {
     "plugin": PluginRecord,
 }
 _KIND_NAMES = {record_type: name for name, record_type in _KINDS.items()}
+#: The fields that the document's own instance has.
+_IN_INSTANCE = frozenset(each.name for each in fields(Record)) - {"provider", "keep_on_destroy"}
+#: In place of `returned`, for the usual object that the server gives back as it was sent.
+_AS_SENT = "sent"
 
 
 class _Codec(NamedTuple):
@@ -48,22 +55,53 @@ class _Codec(NamedTuple):
 
 
 def record_to_json(record: Record) -> dict[str, Any]:
-    data = {"kind": (kind := _KIND_NAMES[type(record)])}
-    for name, default in _defaults(kind).items():
-        if (value := getattr(record, name)) != default:
-            data[name] = _CODECS[name].write(value)
-    return data
+    """The whole record, for one that has no instance in the document."""
+    return _to_json(record, frozenset())
 
 
 def record_from_json(data: Any) -> Record:
     """Raises `Damage`."""
-    kind = expect_fields(data, {"kind": str})["kind"]
-    if kind not in _KINDS:
+    return record_with_notes({}, data)
+
+
+def notes_on(record: Record) -> dict[str, Any]:
+    notes = _to_json(record, _IN_INSTANCE)
+    if record.status is Status.PENDING:
+        notes["status"] = str(record.status)
+    if "returned" in notes and notes["returned"] == notes.get("sent"):
+        notes["returned"] = _AS_SENT
+    return notes
+
+
+def record_with_notes(instance: dict[str, Any], notes: Any) -> Record:
+    """`instance` has the fields that were read from the document's instance, and is used up. Raises `Damage`."""
+    kind = expect(notes, dict).get("kind")
+    if not isinstance(kind, str) or kind not in _KINDS:
         raise Damage(f"expected one of {', '.join(_KINDS)}", "kind")
     required, known = _field_types(kind)
-    if not required.keys() <= data.keys() <= known.keys():
-        expect_fields(data, required, known)
-    return _KINDS[kind](**{name: read_field(data, name, _CODECS[name].read) for name in data if name != "kind"})
+    if notes.get("returned") == _AS_SENT:
+        notes = notes | {"returned": notes.get("sent", {})}
+    if not (notes.keys() <= known.keys() and all(name in notes or name in instance for name in required)):
+        expect_fields(notes, {name: object for name in required if name not in instance}, known)
+    # Someone may have tainted it with another tool, which knows nothing of our notes.
+    tainted: dict[str, Any] = {"status": Status.TAINTED} if instance.get("status") is Status.TAINTED else {}
+    instance |= {name: read_field(notes, name, _CODECS[name].read) for name in notes if name != "kind"}
+    return _KINDS[kind](**instance | tainted)
+
+
+def _to_json(record: Record, left_out: frozenset[str]) -> dict[str, Any]:
+    data = {"kind": (kind := _KIND_NAMES[type(record)])}
+    for name, default in _defaults(kind).items():
+        if name not in left_out and ((value := getattr(record, name)) != default or name == "provider"):
+            data[name] = _CODECS[name].write(value)
+    return data
+
+
+def read_stored_paths(data: Any) -> Any:
+    for path in expect(data, list):
+        for step in expect(path, list):
+            expect_fields(step, {"value": object})
+    return data
 
 
 @cache
@@ -147,7 +185,7 @@ _CODECS: Mapping[str, _Codec] = {
     "dependencies": _TEXTS,
     "sensitive": _FIELD_PATHS,
     "once_sensitive": _FIELD_PATHS,
-    "sensitive_paths": _VALUE_PATHS,
+    "sensitive_attributes": _Codec(read_stored_paths),
     "inherited": _group(
         Inherited, values=_FIELD_PATHS, unsent=_FIELD_PATHS, faults=_FIELD_PATHS, managers=_TEXTS, sharers=_TEXTS
     ),
@@ -161,4 +199,5 @@ _CODECS: Mapping[str, _Codec] = {
     **dict.fromkeys(("schema_version", "identity_version"), _INTEGER),
     **dict.fromkeys(("keep_on_destroy", "is_patch", "imported", "create_before_destroy"), _plain(bool)),
     **dict.fromkeys(("sent", "returned", "request", "answer", "spec", "attributes", "resource_identity"), _OBJECT),
+    "other_keys": _OBJECT,
 }

@@ -1,22 +1,12 @@
-"""Version 4 of Terraform's state format, which OpenTofu shares."""
+"""Reading a document, whichever tool wrote it."""
 
-import re
+import zlib
 from collections.abc import Mapping
-from dataclasses import field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from hclk8s.base.immutable import immutable
-from hclk8s.config.addresses import (
-    InstanceAddress,
-    ModulePath,
-    ProviderAddress,
-    module_names,
-    parse_written_target,
-    public_addresses,
-)
+from hclk8s.cluster.fingerprint import Fingerprint
+from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.hcl.values import ValuePath
-from hclk8s.state.format.current import FORMAT
 from hclk8s.state.document.checks import (
     Damage,
     expect,
@@ -28,155 +18,163 @@ from hclk8s.state.document.checks import (
     read_members,
     text,
 )
+from hclk8s.state.document.notes import read_stored_paths, record_from_json, record_with_notes
+from hclk8s.state.document.outputs import read_output
+from hclk8s.state.document.providers import PUBLIC_REGISTRIES, read_module, read_provider
+from hclk8s.state.document.secret_keys import with_public_keys
+from hclk8s.state.model import Remainder, State
+from hclk8s.state.records import PluginRecord, Record, Status, deposed_key
 
-#: `module.a.provider["host/namespace/type"].alias`, or Terraform 0.12's `provider.type.alias`. OpenTofu may add a key.
-_PROVIDER = re.compile(
-    r'(?:(?P<module>module\..+)\.)?provider(?:\["(?P<source>(?:[^"]*/)?(?P<type>[^"/]+))"\]|\.(?P<old_type>[\w-]+))'
-    r"(?:\.(?P<alias>[\w-]+))?(?:\[(?P<key>\".*\")\])?"
-)
+#: Terraform's version of the document, our key in it, and the version of what is under that key.
+DOCUMENT_VERSION, OUR_KEY, NOTES_VERSION = 4, "hclk8s", 3
 
-
-#: By its name in an instance, a field's name in a `PluginRecord`, and its type.
-_FOR_PLUGIN: Mapping[str, tuple[str, type]] = {
+#: By its name in an instance, a field's name in a record, and its type. The writer leaves out those that are empty.
+PLAIN_FIELDS: Mapping[str, tuple[str, type]] = {
+    "deposed": ("deposed", str),
     "schema_version": ("schema_version", int),
-    "private": ("private", str),
+    "attributes": ("attributes", dict),
     "identity": ("resource_identity", dict),
     "identity_schema_version": ("identity_version", int),
+    "private": ("private", str),
     "create_before_destroy": ("create_before_destroy", bool),
 }
+_INSTANCE_KEYS = {*PLAIN_FIELDS, "index_key", "provider", "status", "sensitive_attributes", "dependencies"}
+_RESOURCE_KEYS = {"module", "mode", "type", "name", "provider", "instances"}
+_DOCUMENT_KEYS = {"version", "serial", "lineage", "outputs", "resources", OUR_KEY}
+_NOTES = {"clusters": dict, "instances": dict, "intents": list, "unlisted": list, "merged": str}
 
 
-class TerraformOutput(NamedTuple):
-    value: Any  # plain JSON
-    type: Any  # as `type_from_json` reads it
-    sensitive: bool
+def damaged(name: str, damage: Damage, advice: str = "") -> DiagnosticError:
+    return error("The state is damaged", f"{name}: {damage}. It has been left as it is. {advice}".rstrip())
 
 
-@immutable()
-class TerraformInstance:
-    """An attribute of no fixed type, such as a manifest, is stored as `{"value": ..., "type": ...}`."""
-
-    address: InstanceAddress
-    provider: ProviderAddress  # named by its type: the state does not know the module's own name for it
-    provider_type: str
-    attributes: dict[str, Any] = field(repr=False)
-    sensitive_paths: tuple[ValuePath, ...] = ()
-    dependencies: tuple[str, ...] = ()
-    tainted: bool = False
-    deposed: str = ""  # set on an old object whose replacement was created first
-    #: What only a plugin needs, under the names that a `PluginRecord` has for it.
-    for_plugin: Mapping[str, Any] = field(default_factory=dict, repr=False)
+def token_of(lineage: str, serial: int, content: bytes) -> str:
+    """The serial is not enough: Terraform may rewrite a local file without raising it, and so may an editor."""
+    return f"{lineage}/{serial}/{zlib.crc32(content):08x}"
 
 
-@immutable()
-class TerraformState:
-    description: str
-    lineage: str
-    serial: int
-    outputs: dict[str, TerraformOutput] = field(repr=False)
-    instances: list[TerraformInstance]
-
-
-def parse_terraform_state(content: bytes, name: str) -> TerraformState:
+def read_document(content: bytes, name: str, advice: str = "") -> State:
+    """An instance that has no notes of ours becomes a `PluginRecord`. `advice` is what to do if it is damaged."""
     try:
         data = expect(read_json(content), dict)
         _check_kind(data, name)
         expect_fields(data, {"lineage": str, "serial": int})
-        instances = [instance for each in read_items(data, "resources", _resource) for instance in each]
-        moves = public_addresses(each.address for each in instances)
-        instances = [
-            replace(each, address=moves[each.address]) if each.address in moves else each for each in instances
-        ]
-        return TerraformState(name, data["lineage"], data["serial"], read_members(data, "outputs", _output), instances)
+        if data["serial"] < 0:
+            raise Damage("negative", "serial")
+        ours = read_field(data, OUR_KEY, lambda notes: _checked_notes(notes, name)) if OUR_KEY in data else {}
+        reader = _ResourceReader(ours.get("instances", {}))
+        read_items(data, "resources", reader.read)
+        kept = {key: each for key, each in data.items() if key not in _DOCUMENT_KEYS}
+        state = State(
+            data["lineage"],
+            data["serial"],
+            reader.records,
+            outputs=read_members(data, "outputs", read_output),
+            readings=reader.readings,
+            remainder=Remainder(kept, reader.resource_keys, reader.hosts),
+            merged=ours.get("merged", ""),
+            token=token_of(data["lineage"], data["serial"], content),
+        )
+        read_field({OUR_KEY: ours}, OUR_KEY, lambda notes: _add_notes(notes, state))
     except Damage as damage:
-        raise error("Terraform's state is damaged", f"{name}: {damage}.") from None
+        raise damaged(name, damage, advice) from None
+    return with_public_keys(state)
 
 
 def _check_kind(data: dict[str, Any], name: str) -> None:
-    if "encrypted_data" in data:
-        raise error(
-            "OpenTofu's state is encrypted",
-            f"hclk8s cannot decrypt {name}. Let OpenTofu do that: tofu state pull | hclk8s state import-terraform -",
-        )
-    if data.get("format") == FORMAT:
-        raise error("That is not Terraform's state", f'{name} is a state of hclk8s, which "hclk8s state push" takes.')
     if "format_version" in data:
-        advice = 'Use the output of "terraform state pull".'
-        raise error("That is not Terraform's state", f'{name} is the output of "terraform show -json". {advice}')
-    if (version := expect_fields(data, {"version": int})["version"]) != 4:
-        advice = "Apply once with Terraform 0.12 or later to upgrade it." if version < 4 else "Upgrade hclk8s."
-        raise error("Unsupported version of Terraform's state", f"{name} has version {version}, and not 4. {advice}")
+        advice = 'Use the output of "state pull".'
+        raise error("That is not a state", f'{name} is the output of "show -json". {advice}')
+    if "backend" in data and "resources" not in data:
+        raise error("That is not a state", f'{name} is what "terraform init" remembers of a backend.')
+    if (version := expect_fields(data, {"version": int})["version"]) != DOCUMENT_VERSION:
+        is_old = version < DOCUMENT_VERSION
+        advice = "Apply once with Terraform 0.12 or later to upgrade it." if is_old else "Upgrade hclk8s."
+        detail = f"{name} has version {version}, and not {DOCUMENT_VERSION}. It has been left as it is. {advice}"
+        raise error("Unsupported version of the state", detail)
 
 
-def _output(data: Any) -> TerraformOutput:
-    expect_fields(data, {"value": object, "type": object})
-    return TerraformOutput(data["value"], data["type"], expect(data.get("sensitive", False), bool, "sensitive"))
+def _checked_notes(notes: Any, name: str) -> Any:
+    # The version comes first, since a later one may have changed all else.
+    if (version := expect_fields(notes, {"version": int})["version"]) > NOTES_VERSION:
+        raise error(
+            "The state was written by a newer hclk8s",
+            f"{name} has format version {version}, and this release reads up to version {NOTES_VERSION}. "
+            "It has been left as it is. Upgrade hclk8s.",
+        )
+    if version < NOTES_VERSION:
+        raise Damage("no release wrote such a version", "version")
+    return expect_fields(notes, {"version": int}, _NOTES)
 
 
-def _resource(data: Any) -> tuple[TerraformInstance, ...]:
-    expect_fields(data, {"mode": str, "type": str, "name": str})
-    if data["mode"] not in ("managed", "data", "ephemeral"):
-        raise Damage("expected managed or data", "mode")
-    module = read_field(data, "module", _module) if data.get("module") else ()
+def _add_notes(notes: dict[str, Any], state: State) -> None:
+    state.clusters = read_members(notes, "clusters", read_fingerprint)
+    state.intents = {each.key: each for each in read_items(notes, "intents", record_from_json)}
+    for record in read_items(notes, "unlisted", record_from_json):
+        state.records.setdefault(record.key, record)
 
-    def instance(each: Any) -> TerraformInstance:
-        if "attributes_flat" in expect(each, dict) and "attributes" not in each:
-            raise Damage('stored in the form of Terraform 0.11; run "terraform apply -refresh-only" to upgrade it')
-        expect_fields(each, {"attributes": dict})
+
+def read_fingerprint(data: Any) -> Fingerprint:
+    expect_fields(data, {"server": str, "ca": str, "uid": object}, {})
+    return Fingerprint(data["server"], data["ca"], None if data["uid"] is None else read_field(data, "uid", text))
+
+
+class _ResourceReader:
+    def __init__(self, notes: Mapping[str, Any]) -> None:
+        self._notes = notes
+        self.records: dict[str, Record] = {}
+        self.readings: dict[str, Record] = {}
+        self.resource_keys: dict[str, dict[str, Any]] = {}
+        self.hosts: dict[str, str] = {}
+
+    def read(self, resource: Any) -> None:
+        expect_fields(resource, {"mode": str, "type": str, "name": str})
+        if resource["mode"] not in ("managed", "data"):
+            raise Damage("expected managed or data", "mode")
+        module = read_module(expect(resource["module"], str, "module")) if resource.get("module") else ()
+        address = InstanceAddress(module, resource["mode"], resource["type"], resource["name"])
+        if not resource.keys() <= _RESOURCE_KEYS:
+            self.resource_keys[str(address)] = {key: resource[key] for key in resource if key not in _RESOURCE_KEYS}
+        read_items(resource, "instances", lambda instance: self._add(address, resource.get("provider"), instance))
+
+    def _add(self, address: InstanceAddress, provider: Any, instance: Any) -> None:
+        fields = _instance_fields(instance)
+        if "index_key" in instance:
+            address = address._replace(key=read_field(instance, "index_key", instance_key))
         # With for_each on a provider, OpenTofu names the provider at each instance.
-        provider, source = read_field({"provider": each.get("provider") or data.get("provider")}, "provider", _provider)
-        expect_fields(
-            each,
-            {},
-            dict.fromkeys(each, object)
-            | {name: kind for name, (_, kind) in _FOR_PLUGIN.items() if each.get(name) is not None},
+        fields["provider"], fields["source"] = read_provider(
+            expect(instance.get("provider") or provider, str, "provider")
         )
-        for_plugin = {ours: each[name] for name, (ours, _) in _FOR_PLUGIN.items() if each.get(name) is not None}
-        key = read_field(each, "index_key", instance_key) if "index_key" in each else None
-        return TerraformInstance(
-            InstanceAddress(module, data["mode"], data["type"], data["name"], key),
-            provider,
-            provider.name,
-            each["attributes"],
-            read_items(each, "sensitive_attributes", _path),
-            read_items(each, "dependencies", text),
-            each.get("status") == "tainted",
-            expect(each.get("deposed", ""), str, "deposed"),
-            for_plugin | {"source": source},
-        )
-
-    return read_items(data, "instances", instance)
+        fields["address"] = address
+        host, _, name = fields["source"].partition("/")
+        if host in PUBLIC_REGISTRIES:
+            self.hosts[name] = host
+        key = deposed_key(str(address), fields["deposed"]) if fields.get("deposed") else str(address)
+        table = self.records if address.mode == "managed" else self.readings
+        if key in table:
+            raise Damage("a second instance with the same key")
+        try:
+            table[key] = record_with_notes(fields, self._notes[key]) if key in self._notes else PluginRecord(**fields)
+        except Damage as damage:
+            raise damage.within(f"(its notes under {OUR_KEY})") from None
 
 
-def _module(value: Any) -> ModulePath:
-    try:
-        target = parse_written_target(text(value))
-    except DiagnosticError:
-        target = None
-    if target is None or target.mode is not None:
-        raise Damage("not a module's address")
-    return target.module
-
-
-def _provider(value: Any) -> tuple[ProviderAddress, str]:
-    found = _PROVIDER.fullmatch(text(value))
-    if not found:
-        raise Damage("not a provider's address")
-    module = module_names(_module(found["module"])) if found["module"] else ()
-    key = parse_written_target(f"module.any[{found['key']}]").module[0].key if found["key"] else None
-    name = found["type"] or found["old_type"]
-    return ProviderAddress(module, name, found["alias"] or "", None if key is None else str(key)), found[
-        "source"
-    ] or name
-
-
-def _path(value: Any) -> ValuePath:
-    """A step into a set is its member's whole value. The path then ends at the set, all of which is sensitive."""
-    steps: list[str | int] = []
-    for step in expect(value, list):
-        key = expect_fields(step, {"value": object})["value"]
-        key = key.get("value") if isinstance(key, dict) else key
-        if not isinstance(key, str | int) or isinstance(key, bool):
-            break
-        steps.append(key)
-    return tuple(steps)
+def _instance_fields(instance: Any) -> dict[str, Any]:
+    if "attributes_flat" in expect(instance, dict) and "attributes" not in instance:
+        raise Damage('stored in the form of Terraform 0.11; run "terraform apply -refresh-only" to upgrade it')
+    fields: dict[str, Any] = {}
+    for name, value in instance.items():
+        if value is not None and (plain := PLAIN_FIELDS.get(name)):
+            fields[plain[0]] = value if type(value) is plain[1] else expect(value, plain[1], name)
+        elif name not in _INSTANCE_KEYS:
+            fields.setdefault("other_keys", {})[name] = value
+    if "attributes" not in fields:
+        raise Damage("missing", "attributes")
+    if status := instance.get("status"):
+        if status != Status.TAINTED:
+            raise Damage(f"expected {Status.TAINTED}", "status")
+        fields["status"] = Status.TAINTED
+    if instance.get("sensitive_attributes"):
+        fields["sensitive_attributes"] = read_field(instance, "sensitive_attributes", read_stored_paths)
+    fields["dependencies"] = read_items(instance, "dependencies", text)
+    return fields

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from hclk8s.hcl.conversion import ConversionError, convert
-from hclk8s.hcl.plain import from_plain
+from hclk8s.hcl.plain import from_plain, spelt_alike
 from hclk8s.hcl.types import type_from_json
-from hclk8s.hcl.values import Value, ValuePath, sensitive
+from hclk8s.hcl.values import ListValue, MapValue, SetValue, Value, ValuePath, sensitive
 from hclk8s.state.records import PluginRecord
-from hclk8s.state.terraform.format import TerraformInstance
 
 
 def terraform_value(data: Any, sensitive_paths: Iterable[ValuePath] = ()) -> Value:
@@ -33,6 +32,20 @@ def terraform_value(data: Any, sensitive_paths: Iterable[ValuePath] = ()) -> Val
     return [below(index, child) for index, child in enumerate(data)] if isinstance(data, list) else from_plain(data)
 
 
+def says_the_same(ours: Value, stored: Value) -> bool:
+    """Whether a stored value can stand for ours, so that the type which Terraform gave it can stay."""
+    return spelt_alike(ours, stored) and _has_kinds_of(ours, stored)
+
+
+def _has_kinds_of(ours: Value, stored: Value) -> bool:
+    """Whether each list, set and map of ours is one there too. A tuple or an object may stand for any."""
+    if type(ours) in (ListValue, SetValue, MapValue) and type(stored) is not type(ours):
+        return False
+    if isinstance(ours, dict):
+        return all(_has_kinds_of(each, stored[name]) for name, each in ours.items())
+    return not isinstance(ours, list) or all(map(_has_kinds_of, ours, stored))
+
+
 #: Older states leave out what only the provider's schema calls sensitive, so an attribute's name has to tell.
 _SOUNDS_SECRET = re.compile(
     r"(^|_)(password|secret|token|bcrypt_hash|secret_string|secret_data|connection_string|kube_config(_raw)?)$"
@@ -43,19 +56,11 @@ _SOUNDS_SECRET = re.compile(
 _SECRET_ATTRIBUTES = {("random_password", "result"), ("aws_ssm_parameter", "value"), ("vault_generic_secret", "data")}
 
 
-def foreign_value(instance: TerraformInstance) -> Value:
-    return _with_secrets_marked(instance.address.type, instance.attributes, instance.sensitive_paths)
-
-
 def stored_attributes(record: PluginRecord) -> Value:
     """A hosted resource's attributes, as far as they can be told with no plugin."""
-    return _with_secrets_marked(record.address.type, dict(record.attributes), record.sensitive_paths)
-
-
-def _with_secrets_marked(type_name: str, attributes: dict[str, Any], paths: Iterable[ValuePath]) -> Value:
     by_name = [
         (name,)
-        for name, value in attributes.items()
-        if value is not None and (_SOUNDS_SECRET.search(name) or (type_name, name) in _SECRET_ATTRIBUTES)
+        for name, value in record.attributes.items()
+        if value is not None and (_SOUNDS_SECRET.search(name) or (record.address.type, name) in _SECRET_ATTRIBUTES)
     ]
-    return terraform_value(attributes, [*paths, *by_name])
+    return terraform_value(dict(record.attributes), [*record.sensitive_paths, *by_name])

@@ -44,9 +44,13 @@ class Encryption:
                 parse_file(Source("TF_ENCRYPTION.json" if text.startswith("{") else "TF_ENCRYPTION", text)),
             ]
         self._blocks: dict[_Place, dict[str, Attribute]] = {}
+        #: Every source's `enforced`. One is enough, so that a variable cannot switch off what the folder demands.
+        self._enforcing: dict[_Place, list[Attribute]] = {}
         for body in bodies:
             for place, attributes in _flattened(body, ()):
                 self._blocks.setdefault(place, {}).update(attributes)
+                if "enforced" in attributes:
+                    self._enforcing.setdefault(place, []).append(attributes["enforced"])
 
     def of_state(self) -> Sealing:
         return self._sealing(("state",)) or UNSEALED
@@ -60,15 +64,14 @@ class Encryption:
         return next(filter(None, (self._sealing(("remote_state_data_sources", *each)) for each in places)), UNSEALED)
 
     def _sealing(self, place: _Place) -> Sealing | None:
-        target, methods = self._blocks.get(place, {}), []
+        enforcing, methods = [each for each in self._enforcing.get(place, ()) if self._value(each, BOOL)], []
         while "method" in self._blocks.get(place, {}):
             methods.append(self._method(self._blocks[place]["method"]))
             place += ("fallback",)
-        is_enforced = "enforced" in target and self._value(target["enforced"], BOOL)
-        if is_enforced and (not methods or None in methods):
+        if enforcing and (not methods or None in methods):
             detail = "So it needs a method, in the block or in TF_ENCRYPTION, and none may be unencrypted."
-            raise error("Encryption is enforced", detail, target["enforced"].expression.span)
-        return Sealing(methods) if methods else None
+            raise error("Encryption is enforced", detail, enforcing[0].expression.span)
+        return Sealing(methods, is_enforced=bool(enforcing)) if methods else None
 
     def _method(self, attribute: Attribute) -> AesGcm | None:
         place = self._referenced(attribute, "method", ("aes_gcm", "unencrypted"))

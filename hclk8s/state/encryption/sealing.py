@@ -13,8 +13,7 @@ from hclk8s.base.immutable import immutable
 from hclk8s.hcl.diagnostics import error
 
 _NONCE_BYTES = 12
-#: How each envelope of ours begins. Those of OpenTofu have no `format`.
-_STATE_OPENING = b'{"format": "hclk8s-state", "version": 2, '
+#: How the envelope of a saved plan begins.
 PLAN_OPENING = b'{"format": "hclk8s-plan", '
 
 
@@ -81,10 +80,11 @@ class AesGcm:
 class Sealing:
     """The first method seals, and any of them opens. None is the method `unencrypted`."""
 
-    def __init__(self, methods: Sequence[AesGcm | None] = (None,)) -> None:
-        self._methods = methods
+    def __init__(self, methods: Sequence[AesGcm | None] = (None,), *, is_enforced: bool = False) -> None:
+        self._methods, self.is_enforced = methods, is_enforced
 
-    def seal(self, content: bytes, opening: bytes = _STATE_OPENING) -> bytes:
+    def seal(self, content: bytes, opening: bytes = b"{") -> bytes:
+        """`opening` is the start of a JSON object, with whatever must be readable with no key."""
         return self._methods[0].seal(content, opening) if self._methods[0] else content
 
     def open(self, content: bytes, name: str, *, may_be_plain: bool = False) -> bytes:
@@ -112,11 +112,16 @@ class Sealing:
             raise error(
                 "The state is not encrypted",
                 f"{name} is in plain text, which the encryption block does not allow. To encrypt it, declare "
-                'method "unencrypted" "old" {}, and add fallback { method = method.unencrypted.old } for one apply.',
+                'method "unencrypted" "old" {}, and add fallback { method = method.unencrypted.old } for one apply, '
+                "without enforced.",
             )
 
 
 UNSEALED = Sealing()
+
+
+def with_throwaway_key() -> Sealing:
+    return Sealing([AesGcm(Passphrase("throwaway", _text(os.urandom(32)), 1, "sha256", 32, 16))])
 
 
 def _envelope(content: bytes) -> dict[str, Any] | None:

@@ -1,165 +1,154 @@
-"""A lock that is a lease: renewed while its holder lives, and taken over once it is seen to go unrenewed."""
+"""Holding Terraform's lock as a lease: renewed while its holder lives, and taken over once seen to go unrenewed.
+
+Only a lock of ours is ever taken over. No machine's clock is compared with another's.
+"""
 
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, Protocol
 
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.state.locking.holder import Holder, locked, not_locked, pause
+from hclk8s.state.backends.place import Place, Renewal
+from hclk8s.state.backends.service import Service
+from hclk8s.state.locking.holder import Holder, LockInfo
 
 TERM_SECONDS = 15
 
-_RENEWALS_PER_TERM = 10
+#: Google's store takes about one write a second to an object, and GitLab keeps every version.
+_RENEWALS_PER_TERM = 5
 #: The share of a term for which a renewal is relied on. The rest is for writes in flight to land.
 _TRUSTED_SHARE = 2 / 3
 _POLL_SECONDS = 0.25
 
 
-class Tenancy(NamedTuple):
-    """A lease as it was last seen."""
-
-    holder_id: str = ""
-    holder: Holder | None = None
-    #: Changes with each renewal.
-    renewal: str = ""
-    term: int = 0
-    #: What its slot needs to make a write conditional.
-    stamp: Any = None
-
-
-class Slot(Protocol):
-    """Where a lease is kept."""
-
-    def read(self) -> Tenancy: ...
-
-    def write(self, seen: Tenancy, holder: Holder | None, term: int) -> Tenancy | None:
-        """None if the lease is no longer as it was seen."""
-
-    def evict(self) -> None:
-        """Called before the lease is taken from its holder."""
-
-
-class LeaseLock:
-    """Every write is conditional on the version last seen, and no machine's clock is compared with another's."""
-
-    def __init__(self, slot: Slot, description: str, term: int, renewals: int = _RENEWALS_PER_TERM) -> None:
-        self._slot = slot
-        self._pause = term / renewals
-        self._description = description
-        self._term = term
+class Lease:
+    def __init__(self, service: Service, place: Place, term: float, rewrite_document: Callable[[], None]) -> None:
+        self._failing_to, self._lock, self._description = service.failing_to, place.lock, place.description
+        self._term, self._rewrite_document = term, rewrite_document
         self._renewing = threading.Lock()
-        self._holder: Holder | None = None  # None once lost or released
-        self._lease = Tenancy()
+        #: None once the lock is lost or released.
+        self._ours: LockInfo | None = None
+        self._renewals = 0
         self._renewed = (0.0, 0.0)
 
     @contextmanager
     def held(
-        self, holder: Holder, timeout: float, notify: Callable[[str], None], stop: threading.Event | None = None
+        self, ours: LockInfo, timeout: float, notify: Callable[[str], None], stop: threading.Event | None
     ) -> Iterator[None]:
-        self._acquire(holder, timeout, notify, stop)
+        with self._failing_to("lock"):
+            self._acquire(ours, timeout, notify, stop or threading.Event())
         released = threading.Event()
         threading.Thread(target=self._keep_renewing, args=(released,), name="lease", daemon=True).start()
         try:
+            if self._lock.caveat:
+                notify(self._lock.caveat)
             yield
         finally:
             released.set()
-            with suppress(DiagnosticError), self._renewing:  # a lease that cannot be released lapses
-                self._rewrite(None)
-            self._holder = None
+            self._release(ours, notify)
 
     def confirm(self) -> None:
-        """After a gap in the renewals, only a renewal that succeeds shows that nobody took over."""
-        if self._holder and not self._is_fresh():
+        """Raise unless the lock is still ours. After a gap in the renewals, only a new one shows that."""
+        if self._ours and not self._is_fresh():
             with self._renewing:
                 try:
                     if not self._is_fresh():
-                        self._rewrite(self._holder)
+                        self._renew()
                 except DiagnosticError as failure:
                     raise self._lost(f"It could not be renewed ({failure})") from None
-        if not self._holder:
+        if not self._ours:
             raise self._lost("It was taken over or forced open")
 
     def force(self, lock_id: str) -> None:
-        forced = False
-        while (lease := self._slot.read()).holder_id == lock_id and lock_id:
-            forced = True
-            self._slot.evict()
-            if self._write(lease, None):
+        with self._failing_to("unlock"):
+            if (holder := self._lock.holder()) is None:
+                raise error("The state is not locked", f"No run holds the lock on {self._description}.")
+            if holder.lock_id not in (lock_id, ""):
+                detail = f"{self._description} is locked by {holder.info}, with ID {holder.lock_id}."
+                raise error("That is not the lock's ID", detail)
+            self._lock.force(holder)
+
+    def _acquire(self, ours: LockInfo, timeout: float, notify: Callable[[str], None], stop: threading.Event) -> None:
+        """A run of ours is given way to only once it is seen to renew, so a dead one is outwaited in any case."""
+        started = seen_at = time.monotonic()
+        seen, lapsed = None, None
+        while True:
+            asked = _now()
+            holder = self._lock.take_over(ours, lapsed) if lapsed else self._lock.acquire(ours)
+            if holder is None:
+                self._ours, self._renewed = ours, asked
                 return
-        if forced:  # the reply was lost, or the holder let go just then
-            return
-        if not lease.holder_id:
-            raise not_locked(self._description)
-        raise error(
-            "That is not the lock's ID",
-            f"{self._description} is locked by {lease.holder or 'another run'}, with ID {lease.holder_id}.",
+            sign = holder.lock_id, holder.renewal
+            is_alive = not self._can_lapse(holder) or seen not in (None, sign)
+            if is_alive and time.monotonic() - started >= timeout:
+                raise self._refusal(holder)
+            if seen is None:
+                lapse = f"If that run has died, its lock lapses in {self._term} s."
+                notify(f"The state is locked by {holder.info}. {'Waiting for it.' if is_alive else lapse}")
+            if sign != seen:
+                seen, seen_at = sign, time.monotonic()
+            is_due = not is_alive and not lapsed and asked[0] - seen_at >= self._term
+            lapsed = holder if is_due else None
+            if stop.wait(0 if lapsed else _POLL_SECONDS):
+                raise error("Interrupted", "Nothing was changed.")
+
+    def _can_lapse(self, holder: Holder) -> bool:
+        return holder.info.is_ours and self._lock.renewal is not Renewal.NEEDLESS
+
+    def _refusal(self, holder: Holder) -> DiagnosticError:
+        forcing = f'"hclk8s force-unlock {holder.lock_id or "unknown"}"'
+        if self._lock.renewal is Renewal.NEEDLESS:
+            advice = "The lock ends with that run."
+        elif holder.info.is_ours:
+            advice = f"That run is alive. To stop it from writing: {forcing}."
+        else:
+            advice = f"A lock of Terraform's never lapses. If that run has died: {forcing}."
+        named = f", with ID {holder.lock_id}" if holder.lock_id else ""
+        return error(
+            "The state is locked",
+            f"The state in {self._description} is locked by {holder.info}{named}. "
+            f"To wait for it, use -lock-timeout=5m. {advice}",
         )
 
-    def end(self, remove: Callable[[Tenancy], None]) -> None:
-        """End the lock by removing the lease itself."""
-        self.confirm()
+    def _keep_renewing(self, released: threading.Event) -> None:
+        while not released.wait(self._term / _RENEWALS_PER_TERM):
+            with suppress(DiagnosticError), self._renewing:  # `confirm` reports it, if it lasts.
+                if not released.is_set():
+                    self._renew()
+
+    def _renew(self) -> None:
+        if self._ours is None:
+            return
+        sent, self._renewals = _now(), self._renewals + 1
+        with self._failing_to("lock"):
+            if not self._lock.renew(self._ours.renewed(self._renewals)):
+                self._ours = None
+                return
+        if self._lock.renewal is Renewal.IN_DOCUMENT:
+            self._rewrite_document()
+        self._renewed = sent
+
+    def _release(self, ours: LockInfo, notify: Callable[[str], None]) -> None:
         with self._renewing:
-            remove(self._lease)
-            self._holder = None
-
-    def _acquire(
-        self, holder: Holder, timeout: float, notify: Callable[[str], None], stop: threading.Event | None
-    ) -> None:
-        """A holder is refused only once it is seen to renew, so a dead one is outwaited whatever the timeout."""
-        started = seen_at = time.monotonic()
-        seen = None
-        while True:
-            asked = time.monotonic()
-            lease = self._slot.read()
-            renewal, term = (lease.holder_id, lease.renewal), lease.term or self._term
-            if has_lapsed := renewal == seen and asked - seen_at >= term:
-                self._slot.evict()
-            if has_lapsed or lease.holder_id in ("", holder.id):
-                if self._write(lease, holder):
-                    return
-                continue
-            if renewal != seen:
-                if seen is None:
-                    who = lease.holder or "another run"
-                    notify(f"The state is locked by {who}. If that run has died, its lock lapses in {term} s.")
-                elif asked - started >= timeout:
-                    advice = f'That run is alive. To stop it from writing: "hclk8s force-unlock {renewal[0]}".'
-                    raise locked(self._description, lease.holder, advice)
-                seen, seen_at = renewal, time.monotonic()
-            pause(_POLL_SECONDS, stop)
-
-    def _keep_renewing(self, stop: threading.Event) -> None:
-        while not stop.wait(self._pause):
-            with suppress(DiagnosticError), self._renewing:  # `confirm` reports it, if it lasts
-                if not stop.is_set():
-                    self._rewrite(self._holder)
-
-    def _rewrite(self, holder: Holder | None) -> None:
-        """Renew or release. A conflict may come from our own write, if its reply was lost."""
-        lease = self._lease
-        while self._holder and not self._write(lease, holder):
-            lease = self._slot.read()
-            if lease.holder_id != self._holder.id:
-                self._holder = None
-
-    def _write(self, lease: Tenancy, holder: Holder | None) -> bool:
-        """False if the lease is no longer as given."""
-        sent = (time.monotonic(), time.time())
-        if (written := self._slot.write(lease, holder, self._term)) is None:
-            return False
-        self._lease, self._holder, self._renewed = written, holder, sent
-        return True
+            self._ours = None
+            try:
+                with self._failing_to("unlock"):
+                    self._lock.release(ours.renewed(self._renewals))
+            except DiagnosticError:
+                if self._lock.renewal is not Renewal.NEEDLESS:
+                    notify(
+                        "The lock could not be released. hclk8s will take it over, and Terraform needs force-unlock."
+                    )
 
     def _is_fresh(self) -> bool:
-        # The monotonic clock stands still while a laptop sleeps, and the wall clock can be set back.
-        age = max(time.monotonic() - self._renewed[0], time.time() - self._renewed[1])
-        return age < self._term * _TRUSTED_SHARE
+        return max(now - then for now, then in zip(_now(), self._renewed, strict=True)) < self._term * _TRUSTED_SHARE
 
     def _lost(self, cause: str) -> DiagnosticError:
-        return error(
-            "The state's lock was lost",
-            f"This run no longer holds the lock on {self._description}, and has stopped writing. {cause}. "
-            "The next run carries on from the journal.",
-        )
+        detail = f"This run no longer holds the lock on {self._description}, and has stopped writing. {cause}."
+        return error("The state's lock was lost", detail)
+
+
+def _now() -> tuple[float, float]:
+    """By two clocks: the monotonic one stands still while a laptop sleeps, and the other can be set back."""
+    return time.monotonic(), time.time()

@@ -20,15 +20,16 @@ from hclk8s.hcl.plain import from_plain, to_plain
 from hclk8s.hcl.syntax import Body, Literal
 from hclk8s.hcl.types import ANY, BOOL, STRING, ListType, MapType
 from hclk8s.hcl.values import Value, is_known, unmark_deep
+from hclk8s.state.backends.arguments import ARGUMENTS, READ_ONLY
+from hclk8s.state.backends.local import TERRAFORM_FILE
 from hclk8s.state.encryption.block import Encryption
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
-from hclk8s.state.backends.arguments import ARGUMENTS, READ_ONLY
-from hclk8s.state.places.terraform_init import initialised_backend
+from hclk8s.state.model import State
+from hclk8s.state.places.terraform_init import InitialisedBackend, initialised_backend
 
 LOCAL, KUBERNETES = "local", "kubernetes"
-
-#: What `terraform.workspace` is in a backend block, since one backend holds all the workspaces.
-_ANY_WORKSPACE = "default"
+#: It is also what `terraform.workspace` is in a backend block, since one backend holds all the workspaces.
+DEFAULT_WORKSPACE = "default"
 
 
 class Access(TypedDict, total=False):
@@ -45,8 +46,10 @@ class Access(TypedDict, total=False):
     variables: Mapping[str, Value]
     #: -var and -var-file, for a command that has not collected `variables`.
     options: Options
-    #: For a rehearsal: state is kept here, and no backend or state of Terraform's is looked at.
+    #: For a rehearsal: state is kept here, and no backend is looked at.
     state_folder: Path | None
+    #: Makes our records of the instances that Terraform wrote.
+    interpret: Callable[[State], State]
     #: Keeps what is slow to make, such as a client or a key, from one call to the next. Its owner closes the services.
     kept: dict[str, Any]
 
@@ -90,6 +93,10 @@ def declared_type(configuration: Configuration) -> str:
     return configuration.root.backend.type if configuration.root.backend else LOCAL
 
 
+def is_overridden(environ: Mapping[str, str]) -> bool:
+    return bool(environ.get("HCLK8S_BACKEND"))
+
+
 def chosen_type(configuration: Configuration, environ: Mapping[str, str]) -> str:
     if override := environ.get("HCLK8S_BACKEND"):
         if override not in (writable := [name for name in _SCHEMAS if name not in READ_ONLY]):
@@ -100,8 +107,8 @@ def chosen_type(configuration: Configuration, environ: Mapping[str, str]) -> str
         raise error(
             f'Backend "{block.type}" is not supported',
             f"hclk8s has these: {', '.join(_SCHEMAS)}.{did_you_mean(block.type, _SCHEMAS)} "
-            "Set HCLK8S_BACKEND=local or HCLK8S_BACKEND=kubernetes to override the block, which Terraform can go on "
-            "using. To bring the state along: terraform state pull | hclk8s state import-terraform -",
+            "Move the state to one of them with Terraform, or work on a copy of it: set HCLK8S_BACKEND=local, and "
+            "run: terraform state pull | hclk8s state import-terraform -",
             block.span,
         )
     return declared_type(configuration)
@@ -111,19 +118,37 @@ def backend_arguments(
     configuration: Configuration, backend_type: str, settings: Mapping[str, Any] | None, access: Access
 ) -> dict[str, Any]:
     """The block's arguments, under our -backend-config `settings` or, if None, under those given to Terraform."""
-    block = configuration.root.backend
-    arguments: dict[str, Any] = {}
-    if block and block.type == backend_type:
-        arguments = _decode(_evaluated(block.body, _early_values(configuration, access)), backend_type)
-        theirs = initialised_backend(configuration.folder, access["environ"]) if settings is None else None
-        if theirs and theirs.type == backend_type:
-            known = (*_SCHEMAS[backend_type].attributes, *_SCHEMAS[backend_type].blocks)
-            given = _without_nulls({name: theirs.arguments.get(name) for name in known})
-            arguments = given if theirs.was_made_from(arguments) else given | arguments
-    arguments.update(settings or {})
-    if backend_type == KUBERNETES:
-        arguments["namespace"] = arguments.get("namespace") or access["environ"].get("KUBE_NAMESPACE") or "default"
-        if access["environ"].get("KUBE_IN_CLUSTER_CONFIG", "").lower() in ("1", "t", "true"):
+    block, environ = configuration.root.backend, access["environ"]
+    if not (block and block.type == backend_type):
+        return {} if backend_type == LOCAL else with_defaults(backend_type, settings or {}, environ)
+    if backend_type not in _SCHEMAS:
+        raise error(f'Backend "{backend_type}" is not supported')
+    arguments = _decode(_evaluated(block.body, _early_values(configuration, access)), backend_type)
+    theirs = initialised_backend(configuration.folder, environ) if settings is None else None
+    if theirs and theirs.type == backend_type:
+        given = initialised_arguments(theirs, environ)
+        arguments = given if theirs.was_made_from(arguments) else _given(theirs) | arguments
+    return with_defaults(backend_type, arguments | dict(settings or {}), environ)
+
+
+def initialised_arguments(theirs: InitialisedBackend, environ: Mapping[str, str]) -> dict[str, Any]:
+    return with_defaults(theirs.type, _given(theirs), environ)
+
+
+def _given(theirs: InitialisedBackend) -> dict[str, Any]:
+    schema = _SCHEMAS.get(theirs.type, BlockSchema({}))
+    return _without_nulls({name: theirs.arguments.get(name) for name in (*schema.attributes, *schema.blocks)})
+
+
+def with_defaults(backend_type: str, given: Mapping[str, Any], environ: Mapping[str, str]) -> dict[str, Any]:
+    """Fill in those arguments that say where the state is."""
+    arguments = dict(given)
+    if backend_type == LOCAL:
+        arguments["path"] = arguments.get("path") or TERRAFORM_FILE
+    elif backend_type == KUBERNETES:
+        arguments["namespace"] = arguments.get("namespace") or environ.get("KUBE_NAMESPACE") or "default"
+        arguments.setdefault("secret_suffix", "")
+        if environ.get("KUBE_IN_CLUSTER_CONFIG", "").lower() in ("1", "t", "true"):
             arguments.setdefault("in_cluster_config", True)
     return arguments
 
@@ -188,8 +213,8 @@ def _without_nulls(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def _early_values(configuration: Configuration, access: Access) -> EarlyValues:
     folder, root, given = configuration.folder, configuration.root, access.get("variables")
     if given is None:
-        return root_values(folder, root, access.get("options", ()), access["environ"], _ANY_WORKSPACE)
-    return EarlyValues(folder, root, lambda name: given, _ANY_WORKSPACE)
+        return root_values(folder, root, access.get("options", ()), access["environ"], DEFAULT_WORKSPACE)
+    return EarlyValues(folder, root, lambda name: given, DEFAULT_WORKSPACE)
 
 
 def _evaluated(body: Body, values: EarlyValues) -> Body:

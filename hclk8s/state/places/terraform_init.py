@@ -1,4 +1,4 @@
-"""What `terraform init` and `terraform workspace select` left in `.terraform/`. Only ever read."""
+"""What `terraform init` remembers of a folder's backend. It is only ever read."""
 
 import json
 import zlib
@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hclk8s.hcl.diagnostics import error
-from hclk8s.state.places.workdir import read_name, read_optional
 from hclk8s.state.document.checks import Damage, expect, expect_fields, read_json
+from hclk8s.state.places.workdir import data_folder, read_optional
 
 
 class InitialisedBackend(NamedTuple):
@@ -45,16 +45,12 @@ def _hashed(value: Any) -> str:
     return "~" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _data_folder(folder: Path, environ: Mapping[str, str]) -> Path:
-    return folder / (environ.get("TF_DATA_DIR") or ".terraform")
-
-
-def selected_workspace(folder: Path, environ: Mapping[str, str]) -> str:
-    return read_name(_data_folder(folder, environ) / "environment")
+def initialised_file(folder: Path, environ: Mapping[str, str]) -> Path:
+    return data_folder(folder, environ) / "terraform.tfstate"
 
 
 def initialised_backend(folder: Path, environ: Mapping[str, str]) -> InitialisedBackend | None:
-    path = _data_folder(folder, environ) / "terraform.tfstate"
+    path = initialised_file(folder, environ)
     content = read_optional(path)
     if not content:
         return None

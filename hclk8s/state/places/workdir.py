@@ -1,5 +1,7 @@
-"""What a working folder remembers, in `.hclk8s/`: its backend and its selected workspace."""
+"""What a working folder remembers: its backend, in `.hclk8s/`, and the workspace that either tool has selected."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +18,20 @@ class BackendMemory(NamedTuple):
     type: str
     settings: dict[str, Any] | None  # from -backend-config; None leaves that to what `terraform init` was given
     arguments: dict[str, Any]  # all of them, so that the state can be fetched after the block has changed
-    server: str
+    server: str | None  # None if this is what Terraform remembers, which has no server
+
+
+def data_folder(folder: Path, environ: Mapping[str, str]) -> Path:
+    """Terraform's own."""
+    return folder / (environ.get("TF_DATA_DIR") or ".terraform")
+
+
+def backend_file(folder: Path) -> Path:
+    return folder / _FOLDER / "backend.json"
 
 
 def recall_backend(folder: Path) -> BackendMemory | None:
-    path = folder / _FOLDER / "backend.json"
+    path = backend_file(folder)
     content = read_optional(path)
     if content is None:
         return None
@@ -28,6 +39,8 @@ def recall_backend(folder: Path) -> BackendMemory | None:
         data = expect_fields(read_json(content), {"type": str, "settings": object, "arguments": dict, "server": str})
         if data["settings"] is not None:
             expect(data["settings"], dict, "settings")
+        if data["type"] == "local" and data["arguments"]:
+            expect_fields(data["arguments"], {"path": str})
         if data["type"] == "kubernetes":
             expect_fields(data["arguments"], {"namespace": str, "secret_suffix": str})
     except Damage as damage:
@@ -36,24 +49,37 @@ def recall_backend(folder: Path) -> BackendMemory | None:
 
 
 def remember_backend(folder: Path, memory: BackendMemory) -> None:
-    _write(folder, "backend.json", write_json(memory._asdict(), readable=True))
+    path = backend_file(folder)
+    with _changing(path):
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        if not (ignored := path.with_name(".gitignore")).exists():  # Backend arguments can hold credentials.
+            replace_file(ignored, b"*\n")
+        replace_file(path, write_json(memory._asdict(), readable=True))
 
 
 def forget_backend(folder: Path) -> None:
-    path = folder / _FOLDER / "backend.json"
-    try:
+    with _changing(path := backend_file(folder)):
         if path.exists():
             path.unlink()
-    except OSError as failure:
-        raise error("Cannot remove a file", f"{path}: {failure.strerror}.") from None
 
 
-def recall_workspace(folder: Path) -> str:
-    return read_name(folder / _FOLDER / "workspace")
+def recall_workspace(folder: Path, environ: Mapping[str, str]) -> str:
+    """An earlier release kept its selection apart. Losing that would send the next run to another workspace."""
+    shared, earlier = data_folder(folder, environ) / "environment", folder / _FOLDER / "workspace"
+    content = read_optional(earlier if is_newer(earlier, shared) else shared) or b""
+    return content.decode("utf-8-sig", errors="replace").strip()
 
 
-def remember_workspace(folder: Path, name: str) -> None:
-    _write(folder, "workspace", f"{name}\n".encode())
+def remember_workspace(folder: Path, environ: Mapping[str, str], name: str) -> None:
+    with _changing(path := data_folder(folder, environ) / "environment"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, name.encode())
+        (folder / _FOLDER / "workspace").unlink(missing_ok=True)
+
+
+def is_newer(path: Path, other: Path) -> bool:
+    """A file that exists is newer than one that does not."""
+    return path.exists() and not (other.exists() and other.stat().st_mtime_ns >= path.stat().st_mtime_ns)
 
 
 def read_optional(path: Path) -> bytes | None:
@@ -66,16 +92,9 @@ def read_optional(path: Path) -> bytes | None:
         raise error("Cannot read a file", f"{path}: {failure.strerror}.") from None
 
 
-def read_name(path: Path) -> str:
-    return (read_optional(path) or b"").decode("utf-8-sig", errors="replace").strip()
-
-
-def _write(folder: Path, name: str, content: bytes) -> None:
-    home = folder / _FOLDER
+@contextmanager
+def _changing(path: Path) -> Iterator[None]:
     try:
-        home.mkdir(mode=0o700, exist_ok=True)
-        if not (home / ".gitignore").exists():  # backend arguments can hold credentials
-            replace_file(home / ".gitignore", b"*\n")
-        replace_file(home / name, content)
+        yield
     except OSError as failure:
-        raise error("Cannot write a file", f"{home / name}: {failure.strerror}.") from None
+        raise error("Cannot write a file", f"{path}: {failure.strerror}.") from None

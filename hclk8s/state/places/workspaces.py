@@ -1,36 +1,29 @@
-"""Workspaces: several states for one folder. Terraform's workspaces, and its selection, count as ours too."""
+"""Workspaces: several states for one folder. Both tools have the same ones, and the same selection."""
 
 import shlex
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from hclk8s.base.wording import counted
 from hclk8s.config.model import Configuration
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
+from hclk8s.state.places.backend import check_workspace_name
 from hclk8s.state.places.choosing import open_backend
-from hclk8s.state.places.settings import Access
+from hclk8s.state.places.settings import DEFAULT_WORKSPACE, Access
 from hclk8s.state.places.workdir import recall_workspace, remember_workspace
-from hclk8s.state.model import State
 from hclk8s.state.records import ObjectRecord
-from hclk8s.state.store import check_workspace_name
-from hclk8s.state.places.terraform_init import selected_workspace
-
-DEFAULT = "default"
 
 
 def current_workspace(folder: Path, environ: Mapping[str, str]) -> str:
-    name = environ.get("TF_WORKSPACE") or recall_workspace(folder) or selected_workspace(folder, environ)
-    return check_workspace_name(name or DEFAULT)
+    return check_workspace_name(environ.get("TF_WORKSPACE") or recall_workspace(folder, environ) or DEFAULT_WORKSPACE)
 
 
 def list_workspaces(configuration: Configuration, **access: Unpack[Access]) -> list[str]:
-    from hclk8s.state.terraform.finding import terraform_workspaces
-
     with closing(open_backend(configuration, access)) as backend:
-        names = {*backend.workspaces(), *terraform_workspaces(configuration, **access)}
-    return [DEFAULT, *sorted(names - {DEFAULT})]
+        return backend.workspaces()
 
 
 def select_workspace(
@@ -38,7 +31,7 @@ def select_workspace(
 ) -> None:
     _check_selectable(name, access["environ"])
     if name in (names := list_workspaces(configuration, **access)):
-        remember_workspace(configuration.folder, name)
+        remember_workspace(configuration.folder, access["environ"], name)
     elif or_create:
         new_workspace(configuration, name, **access)
     else:
@@ -49,35 +42,34 @@ def new_workspace(
     configuration: Configuration,
     name: str,
     *,
-    state: State | None = None,
+    first: Path | None = None,
     lock_timeout: float = 0,
     **access: Unpack[Access],
 ) -> None:
-    """Create it, with that state or an empty one, and select it."""
+    """Create it, with the state in that file or an empty one, and select it."""
     _check_selectable(name, access["environ"])
     if name in list_workspaces(configuration, **access):
         raise error(f'Workspace "{name}" already exists', f'To use it: "hclk8s workspace select {shlex.quote(name)}".')
-    with closing(open_backend(configuration, access).store(name)) as store, store.lock("workspace new", lock_timeout):
-        store.save(state or store.read())
-    remember_workspace(configuration.folder, name)
+    with closing(open_backend(configuration, access)) as backend:
+        store = backend.store(name)
+        state = store.read_file(first.read_bytes(), str(first)) if first else None
+        with store.lock("workspace new", lock_timeout):
+            if not (found := store.read()).is_empty:  # An account that may not list sees only the default workspace.
+                raise error(f'Workspace "{name}" already exists', f"{store.description} has its state.")
+            store.save(replace(state, serial=max(state.serial, found.serial)) if state else found)
+    remember_workspace(configuration.folder, access["environ"], name)
 
 
 def delete_workspace(
     configuration: Configuration, name: str, *, force: bool = False, lock_timeout: float = 0, **access: Unpack[Access]
 ) -> None:
     """Remove its state, never its objects."""
-    if check_workspace_name(name) == DEFAULT:
+    if check_workspace_name(name) == DEFAULT_WORKSPACE:
         raise error("The default workspace cannot be deleted")
     if name == current_workspace(configuration.folder, access["environ"]):
         raise error(f'Workspace "{name}" is the current one', "Select another before deleting it.")
-    from hclk8s.state.terraform.finding import terraform_workspaces
-
     with closing(open_backend(configuration, access)) as backend:
         if name not in (names := backend.workspaces()):
-            if name in terraform_workspaces(configuration, **access):
-                raise error(
-                    f'Workspace "{name}" is Terraform\'s', "hclk8s has no state for it, and never changes theirs."
-                )
             raise _missing(name, names)
         store = backend.store(name)
         with store.lock("workspace delete", lock_timeout):
@@ -105,10 +97,10 @@ def holders_elsewhere(configuration: Configuration, workspace: str, **access: Un
     holders: dict[str, str] = {}
     with closing(open_backend(configuration, access)) as backend:
         others = [name for name in backend.workspaces() if name != workspace]
-        lineage = backend.store(workspace).read().lineage if others else ""
+        lineage = backend.store(workspace).peek().lineage if others else ""
         for name in others:
             with suppress(DiagnosticError):  # A damaged state stops its own workspace, and no other.
-                state = backend.store(name).read()
+                state = backend.store(name).peek()
                 # A file of the same lineage is a copy of this workspace's state. A patch does not hold its object.
                 records = state.records.values() if state.lineage != lineage else ()
                 whole = (each for each in records if isinstance(each, ObjectRecord) and not each.is_patch)

@@ -1,0 +1,45 @@
+"""A built-in resource's record, to and from the attributes that Terraform stores for it."""
+
+from dataclasses import fields, replace
+
+from hclk8s.config.decode import Arguments
+from hclk8s.engine.model.stored_arguments import store_arguments, stored_values
+from hclk8s.hcl.types import ObjectType
+from hclk8s.hcl.values import every_marked_path, unmark, unmark_deep
+from hclk8s.plugins.protocol.values import to_stored
+from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_attributes
+from hclk8s.state.document.sensitive_paths import stored_paths
+from hclk8s.state.document.values import says_the_same, terraform_value
+from hclk8s.state.records import BuiltinRecord, PluginRecord, Record
+
+
+def recovered_builtin(instance: PluginRecord, *, whole: bool) -> BuiltinRecord:
+    """Our record of an instance that came without our notes. Unless `whole`, its sensitive arguments are hashed."""
+    values = terraform_value(dict(instance.attributes), instance.sensitive_paths)
+    names = (name for name, each in BUILTIN_TYPES[instance.address.type].schema.attributes.items() if each.optional)
+    arguments = {name: values[name] for name in names if unmark(values.get(name))[0] is not None}
+    record = BuiltinRecord(
+        **{each.name: getattr(instance, each.name) for each in fields(Record) if each.name != "provider"},
+        instance_id=instance.attributes.get("id") or "",
+        arguments=store_arguments(arguments, {}, whole=whole),
+    )
+    return record if whole else with_attributes(record)
+
+
+def with_arguments(record: BuiltinRecord, arguments: Arguments, whole: bool) -> BuiltinRecord:
+    """The record with these arguments, which are those that it had, though perhaps marked otherwise."""
+    return with_attributes(replace(record, arguments=store_arguments(arguments, record.arguments, whole=whole)))
+
+
+def with_attributes(record: BuiltinRecord) -> BuiltinRecord:
+    """Bring the attributes in line with the arguments. One that is only hashed is blank."""
+    types = {name: each.type for name, each in BUILTIN_TYPES[record.address.type].schema.attributes.items()}
+    arguments = stored_values({name: each for name, each in record.arguments.items() if "value" in each})
+    attributes = {}
+    for name, value in unmark_deep(builtin_attributes(record.address.type, arguments, record.id))[0].items():
+        earlier = record.attributes.get(name)
+        # Terraform may know more of a value's type, and would plan a change if that were lost.
+        is_kept = earlier is not None and says_the_same(value, terraform_value(earlier))
+        attributes[name] = earlier if is_kept else to_stored(value, types[name])
+    paths = stored_paths(every_marked_path(arguments), attributes, ObjectType(types))
+    return replace(record, attributes=attributes, sensitive_attributes=paths)
