@@ -195,16 +195,15 @@ class Merger:
         return {each: arriving[now] for each, now in theirs.items() if now in arriving}
 
     def _outputs(self) -> dict[str, StoredOutput]:
-        """Ours, but for those that only Terraform has changed. The next apply works them all out again."""
-        ours, theirs = self._ours.outputs, self._theirs.outputs
+        """Ours, unless Terraform has since written one that we never had. The next apply works them all out again."""
+        ours = self._ours.outputs
         outputs = dict(ours)
-        for name, output in theirs.items():
+        for name, output in self._theirs.outputs.items():
             if name in ours and ours[name][:2] == output[:2]:
                 outputs[name] = output
-            elif not self._has_all_natives:
-                had = [past.state.outputs.get(name) for past in self._past]
-                is_untouched = bool(had) and self._past[0].serial == 1 and all(each == ours.get(name) for each in had)
-                if is_untouched or not (name in ours or any(had)):
+            elif not self._has_all_natives and (self._past or name not in ours):
+                had = (each[:2] for past in self._past if (each := past.state.outputs.get(name)))
+                if output[:2] not in had:
                     outputs[name] = output
         return outputs
 

@@ -95,7 +95,7 @@ def earlier_finder(
     `is_foreign` is for another folder's state, of which this folder's blocks and variables say nothing.
     """
     with service.failing_to("read"):
-        site = site_of(service, workspace, {} if is_foreign else access["environ"])
+        site = site_of(service, workspace, None if is_foreign else access["environ"])
     surroundings = None
 
     def find() -> Earlier | None:

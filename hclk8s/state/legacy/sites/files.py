@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hclk8s.base.files import replace_file
-from hclk8s.state.backends.local import Local
+from hclk8s.state.backends.local import TERRAFORM_FILE, Local
 from hclk8s.state.backends.local_file import LocalFile
 from hclk8s.state.backends.place import Lock, Renewal
 from hclk8s.state.document.checks import Damage, read_json, write_json
@@ -16,12 +16,18 @@ from hclk8s.state.legacy.sites.site import FORMAT, Contents, Site, holder_from_j
 from hclk8s.state.locking.holder import Holder, LockInfo
 
 
-def file_site(service: Local, workspace: str) -> "FileSite":
-    """With a `path` in the block, states lay beside that path, but one that was in the usual folder stayed there."""
+def file_site(service: Local, workspace: str, *, is_foreign: bool) -> "FileSite":
     document = service.path_of(workspace)
-    paths = [service.fixed_path] if service.fixed_path else [each / f"{workspace}.json" for each in _folders(service)]
-    used = (each for each in paths if os.path.isfile(each) or os.path.isfile(f"{each}.journal"))
-    return FileSite(next(used, paths[-1]), document)
+    own, beside = (each / f"{workspace}.json" for each in _folders(service))
+    if service.fixed_path:
+        return FileSite(service.fixed_path, document)
+    if is_foreign and service.arguments:  # Its path may name an earlier state itself, and `state/` is the reader's.
+        return FileSite(beside if _is_used(beside) else document, document)
+    return FileSite(beside if _is_used(beside) and not _is_used(own) else own, document)
+
+
+def _is_used(path: Path) -> bool:
+    return os.path.isfile(path) or os.path.isfile(f"{path}.journal")
 
 
 def file_workspaces(service: Local) -> set[str]:
@@ -33,14 +39,15 @@ def file_workspaces(service: Local) -> set[str]:
     return {name.removesuffix(".journal").removesuffix(".json") for name in ours}
 
 
-def _folders(service: Local) -> list[Path]:
-    path = service.arguments.get("path")
-    return [service.own_folder, *([service.folder / f"{path}.hclk8s"] if path else [])]
+def _folders(service: Local) -> tuple[Path, Path]:
+    """With a `path` in the block, states lay beside that path, but one that was in the usual folder stayed there."""
+    return service.own_folder, service.folder / f"{service.arguments.get('path') or TERRAFORM_FILE}.hclk8s"
 
 
 def is_earlier_format(content: bytes) -> bool:
     """A damaged file is known by its beginning. In a sound one, an editor may have put the keys in any order."""
-    if (position := content.find(f'"{FORMAT}"'.encode())) < 64:
+    narrow = content.replace(b"\0", b"")  # PowerShell saves the output of `state pull` as UTF-16.
+    if (position := narrow.find(f'"{FORMAT}"'.encode())) < 64:
         return position >= 0
     with suppress(ValueError, LookupError, TypeError):
         return bool(json.loads(content)["format"] == FORMAT)

@@ -18,28 +18,26 @@ if TYPE_CHECKING:
 _SHARED_BY_PREFIX = "Stacks that differ only in workspace_key_prefix all used that one."
 
 
-def site_of(service: Service, workspace: str, environ: Mapping[str, str]) -> Site | None:
+def site_of(service: Service, workspace: str, environ: Mapping[str, str] | None) -> Site | None:
+    """`environ` is None for another folder's state."""
     if isinstance(service, Local):
-        return file_site(service, workspace)
+        return file_site(service, workspace, is_foreign=environ is None)
     if service.type == "kubernetes":
         from hclk8s.state.legacy.sites.secrets import SecretSite
 
         return SecretSite(cast("Kubernetes", service), workspace)
-    from hclk8s.state.legacy.sites.objects import ObjectSite
-
     if service.type == "http":
-        from hclk8s.state.legacy.sites.second_address import ADDRESS_VARIABLE, second_address
+        from hclk8s.state.legacy.sites.second_address import http_site
 
-        if (second := second_address(cast("Http", service), environ)) is None:
-            return None
-        sharing = f"All folders that ran under the same {ADDRESS_VARIABLE} used that one." if second.is_named else ""
-        return ObjectSite(second, "default/", second.description, None, sharing)
+        return http_site(cast("Http", service), environ)
     if (found := _objects_of(service)) is None:
         return None
+    from hclk8s.state.legacy.sites.objects import ObjectSite
+
     objects, folder = found[0], f"{found[1]}{workspace}/"
     shelf = ObjectShelf(cast("ObjectService", objects), f"{folder}history/")
     sharing = _SHARED_BY_PREFIX if service.type == "s3" and workspace != "default" else ""
-    return ObjectSite(objects, folder, f"{folder}state beside {service.description}", shelf, sharing)
+    return ObjectSite(objects, folder, f"{folder}state beside {service.description}", sharing, shelf)
 
 
 def site_names(service: Service) -> set[str]:

@@ -42,7 +42,9 @@ def object_workspaces(objects: Objects, root: str) -> set[str]:
 
 
 class ObjectSite(Site):
-    def __init__(self, objects: Objects, folder: str, description: str, shelf: Shelf | None, sharing: str) -> None:
+    def __init__(
+        self, objects: Objects, folder: str, description: str, sharing: str = "", shelf: Shelf | None = None
+    ) -> None:
         self._objects, self._folder = objects, folder
         self.description, self.shelf, self.sharing = description, shelf, sharing
         self.lock = _LeaseObject(objects, f"{folder}lease")

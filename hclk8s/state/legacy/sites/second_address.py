@@ -14,38 +14,45 @@ from hclk8s.state.backends.http import Http
 from hclk8s.state.backends.place import ABSENT, ANY_VERSION, Stored
 from hclk8s.state.backends.record_lock import Unsettled
 from hclk8s.state.backends.service import Refused
+from hclk8s.state.legacy.sites.objects import ObjectSite
 from hclk8s.state.locking.holder import this_run
 
-ADDRESS_VARIABLE = "HCLK8S_HTTP_ADDRESS"
+_VARIABLE = "HCLK8S_HTTP_ADDRESS"
 _FORMAT = "hclk8s-objects"
 #: GitLab answers 422 for a name that was deleted.
 _NOTHING_THERE = (204, 404, 422)
 
 
-def second_address(service: Http, environ: Mapping[str, str]) -> "SecondAddress | None":
-    first = urlsplit(service.address)
+def http_site(service: Http, environ: Mapping[str, str] | None) -> ObjectSite | None:
+    """`environ` is None for another folder's state, whose reader was told to give the second address itself."""
+    first, given = urlsplit(service.address), environ or {}
+    if environ is None and (not service.is_gitlab or first.path.endswith("-hclk8s")):
+        site = ObjectSite(_SecondAddress(service, is_named=False), "default/", service.description)
+        site.is_the_place = True
+        return site
     derived = first._replace(path=f"{first.path}-hclk8s").geturl() if service.is_gitlab else ""
-    if (address := environ.get(ADDRESS_VARIABLE) or derived) in ("", service.address):
+    if (address := given.get(_VARIABLE) or derived) in ("", service.address):
         return None
     addresses = {"address": address}
     for name in ("lock_address", "unlock_address"):
         url = service.arguments.get(name) or ""
         beside = address + url.removeprefix(service.address) if url.startswith(service.address) else ""
-        addresses[name] = environ.get(f"HCLK8S_HTTP_{name.upper()}") or beside
-    second = Http({**service.arguments, **addresses}, service.folder, environ)
+        addresses[name] = given.get(f"HCLK8S_HTTP_{name.upper()}") or beside
+    second = Http({**service.arguments, **addresses}, service.folder, given)
     second.client = service.client
-    return SecondAddress(second, is_named=address != derived)
+    sharing = "" if address == derived else f"All folders that ran under the same {_VARIABLE} used that one."
+    return ObjectSite(_SecondAddress(second, is_named=address != derived), "default/", second.description, sharing)
 
 
-class SecondAddress:
+class _SecondAddress:
     """The server has no conditional write, so a writer takes its lock on the document and compares versions itself."""
 
     def __init__(self, service: Http, *, is_named: bool) -> None:
         self._service, self._place, self._turn = service, service.place("default"), threading.Lock()
-        self.description, self.is_named = service.description, is_named
+        self._is_named = is_named
 
     def _objects(self) -> dict[str, Any]:
-        denials = () if self.is_named else (401, 403)
+        denials = () if self._is_named else (401, 403)
         reply = self._service.client.send("GET", self._service.address, 200, *_NOTHING_THERE, *denials)
         return dict(self._document(reply.data if reply.status == 200 else b"")["objects"])
 
@@ -54,8 +61,8 @@ class SecondAddress:
             if (document := json.loads(content))["format"] == _FORMAT:
                 return dict(document)
         # A name that we derived may be another stack's own.
-        if content and (self.is_named or _FORMAT.encode() in content[:64]):
-            raise Refused(f"what is at {self.description} is damaged, or is not a state of an earlier hclk8s")
+        if content and (self._is_named or _FORMAT.encode() in content[:64]):
+            raise Refused(f"what is at {self._service.description} is damaged, or is not a state of an earlier hclk8s")
         return {"objects": {}}
 
     def get(self, name: str) -> Stored | None:
@@ -87,7 +94,7 @@ class SecondAddress:
                 return False
             document |= {"serial": document["serial"] + 1, "objects": objects}
             if self._place.put(json.dumps(document).encode(), stored.version) is None:
-                raise Refused(f"something else is writing {self.description}")
+                raise Refused(f"something else is writing {self._service.description}")
             return True
 
     @contextmanager
