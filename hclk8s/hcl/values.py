@@ -26,6 +26,11 @@ Marks: TypeAlias = frozenset[str]
 
 SENSITIVE = "sensitive"
 EPHEMERAL = "ephemeral"
+#: A secret that Terraform takes for a plain value, such as another state's sensitive output. It is hidden as a
+#: sensitive value is, but forbids nothing, and Terraform's state must not call it sensitive.
+CONCEALED = "concealed"
+#: The marks that keep a value out of sight.
+SECRET: Marks = frozenset({SENSITIVE, CONCEALED})
 NO_MARKS: Marks = frozenset()
 SCALARS = frozenset({str, bool, int, Fraction, type(None)})
 
@@ -108,7 +113,7 @@ UNKNOWN = Unknown()
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Marked:
-    """A sensitive or ephemeral value. It never holds another `Marked` directly."""
+    """A sensitive, concealed or ephemeral value. It never holds another `Marked` directly."""
 
     value: Value
     marks: Marks
@@ -155,6 +160,15 @@ def sensitive(value: Value) -> Value:
     return mark(value, (SENSITIVE,))
 
 
+def concealed(value: Value) -> Value:
+    return mark(value, (CONCEALED,))
+
+
+def revealed(value: Value) -> Value:
+    """The value as Terraform has it: with no part concealed, and with all its other marks."""
+    return _without_marks(value, frozenset({CONCEALED})) if CONCEALED in marks_within(value) else value
+
+
 def unmark(value: Value) -> tuple[Value, Marks]:
     """The value without its outermost marks, and those marks."""
     return (value.value, value.marks) if type(value) is Marked else (value, NO_MARKS)
@@ -165,7 +179,7 @@ def unmark_deep(value: Value) -> tuple[Value, Marks]:
     if type(value) in SCALARS:
         return value, NO_MARKS
     marks = marks_within(value)
-    return (_without_marks(value) if marks else value), marks
+    return (_without_marks(value, marks) if marks else value), marks
 
 
 def marks_within(value: Value) -> Marks:
@@ -185,23 +199,49 @@ def _children(value: Value) -> Collection[Value]:
     return value if isinstance(value, list) else ()
 
 
-def _without_marks(value: Value) -> Value:
+def _without_marks(value: Value, marks: Marks) -> Value:
     if type(value) is Marked:
-        value = value.value
+        return mark(_without_marks(value.value, marks), value.marks - marks)
     if isinstance(value, dict):
-        return with_entries(value, {key: _without_marks(each) for key, each in value.items()})
+        return with_entries(value, {key: _without_marks(each, marks) for key, each in value.items()})
     if isinstance(value, list) and not isinstance(value, SetValue):
-        items = [_without_marks(each) for each in value]
+        items = [_without_marks(each, marks) for each in value]
         return ListValue(items, value.element_type) if isinstance(value, ListValue) else items
     return value
 
 
-def marked_paths(value: Value, mark: str = SENSITIVE) -> list[ValuePath]:
-    """The outermost places that carry the mark."""
+def marked_paths(value: Value, mark: str | None = None) -> list[ValuePath]:
+    """The outermost places that carry the mark or, given none, that are secret."""
     if type(value) is Marked:
-        return [()] if mark in value.marks else marked_paths(value.value, mark)
+        return [()] if value.marks & ({mark} if mark else SECRET) else marked_paths(value.value, mark)
     entries = value.items() if isinstance(value, dict) else enumerate(_children(value))
     return [(step, *path) for step, each in entries if type(each) not in SCALARS for path in marked_paths(each, mark)]
+
+
+def marked_at(value: Value, paths: Collection[ValuePath], name: str) -> Value:
+    """The value with the mark at those of the paths that it has. A path into a set or an unknown value ends there."""
+    if not paths:
+        return value
+    if type(value) is Marked:
+        return mark(marked_at(value.value, paths, name), value.marks)
+    if type(value) is SetValue or type(value) is Unknown:
+        return mark(value, (name,))
+    if () in paths:
+        return mark(marked_at(value, list(filter(None, paths)), name), (name,))
+    below: dict[str | int, list[ValuePath]] = {}
+    for path in paths:
+        below.setdefault(path[0], []).append(path[1:])
+    if isinstance(value, dict):
+        return with_entries(value, {key: marked_at(each, below.get(key, ()), name) for key, each in value.items()})
+    if isinstance(value, list):
+        items = [marked_at(each, below.get(index, ()), name) for index, each in enumerate(value)]
+        return ListValue(items, value.element_type) if isinstance(value, ListValue) else items
+    return value
+
+
+def concealed_like(value: Value, model: Value) -> Value:
+    """The value, concealed in the same places as the model is."""
+    return marked_at(value, marked_paths(model, CONCEALED), CONCEALED)
 
 
 def every_marked_path(value: Value) -> list[ValuePath]:

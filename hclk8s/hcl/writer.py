@@ -12,7 +12,7 @@ from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.native.layout import INDENT, lay_out
 from hclk8s.hcl.native.scanner import WHITE_SPACE, scan
 from hclk8s.hcl.numbers import format_number, normalise
-from hclk8s.hcl.values import SENSITIVE, Marked, Unknown, Value
+from hclk8s.hcl.values import SECRET, Marked, Unknown, Value
 
 # A list of scalars that is no longer than this stays on one line.
 _SHORT_LIST_WIDTH = 80
@@ -104,7 +104,7 @@ def write_scalar(value: Value) -> str:
     if isinstance(value, Raw):
         return value.text
     if isinstance(value, Marked):
-        return "(sensitive value)" if SENSITIVE in value.marks else "(ephemeral value)"
+        return "(sensitive value)" if value.marks & SECRET else "(ephemeral value)"
     if isinstance(value, Unknown):
         return "(known after apply)"
     if isinstance(value, bool):

@@ -12,7 +12,7 @@ from hclk8s.hcl.diagnostics import did_you_mean
 from hclk8s.hcl.types import ANY, CollectionType, SetType
 from hclk8s.hcl.values import (
     EPHEMERAL,
-    SENSITIVE,
+    SECRET,
     UNKNOWN,
     Marked,
     Unknown,
@@ -104,7 +104,7 @@ class Encoder:
             self.sensitive += paths
             if field.write_only:
                 self.write_only |= dict.fromkeys(paths, _revision(siblings.get(f"{field.name}_revision")))
-        elif SENSITIVE in marks:
+        elif marks & SECRET:
             self.sensitive += [at] if type(encoded) is Unknown else [at + path for path in marked_paths(value)]
         return encoded
 
@@ -166,7 +166,7 @@ class Encoder:
     def _unmarked(self, field: Field, value: Marked, at: ApiPath, origin: ValuePath) -> Value:
         if EPHEMERAL in value.marks:
             self._refuse_ephemeral(field, origin)
-        if SENSITIVE in value.marks and value.value:
+        if value.marks & SECRET and value.value:
             self.sensitive.append(at)
         return value.value
 

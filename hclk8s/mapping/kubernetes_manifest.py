@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from typing import Any
 
 from hclk8s.config.decode import Arguments
 from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
 from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.hcl.types import ANY, STRING, MapType, ObjectType
-from hclk8s.hcl.values import UNKNOWN, Value
+from hclk8s.hcl.values import CONCEALED, UNKNOWN, Value, concealed, marks_within, sensitive
 from hclk8s.mapping.desired import Desired, Wait
 from hclk8s.mapping.field_paths import parse_object_id
 from hclk8s.mapping.manifest_object import encode_manifest
@@ -24,7 +24,7 @@ from hclk8s.mapping.manifest_type import (
     read_timeouts,
     stored_path,
 )
-from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig
+from hclk8s.mapping.objects import PROVIDERS_MANAGER, ApiObject, ApiPath, Identity, dig
 from hclk8s.mapping.untyped_arguments import (
     FLAG,
     TEXT,
@@ -74,7 +74,7 @@ class KubernetesManifest(ManifestType):
             wait_on_create=wait,
             wait_on_update=wait,
             timeouts=read_timeouts(given, wait_for_deletion=True),
-            manager=known_text(dig(given, "field_manager", 0, "name")),
+            manager=known_text(dig(given, "field_manager", 0, "name")) or PROVIDERS_MANAGER,
             force_conflicts=known_flag(dig(given, "field_manager", 0, "force_conflicts")),
         )
 
@@ -83,13 +83,17 @@ class KubernetesManifest(ManifestType):
     ) -> dict[str, Value]:
         values = dense(arguments, self.schema)
         if only is None or "object" in only:
-            values["object"] = self._object(self.encode(arguments) if "manifest" in arguments else None, live, changing)
+            desired = self.encode(arguments) if "manifest" in arguments else None
+            hide = concealed if marks_within(arguments) == {CONCEALED} else sensitive
+            values["object"] = self._object(desired, live, changing, hide)
         return values
 
     def parse_id(self, import_id: str) -> tuple[str, Identity]:
         return parse_object_id(import_id, self.catalog)
 
-    def _object(self, desired: Desired | None, live: ApiObject | None, changing: bool) -> Value:
+    def _object(
+        self, desired: Desired | None, live: ApiObject | None, changing: bool, hide: Callable[[Value], Value]
+    ) -> Value:
         declared = desired.object if desired else {}
         api_version, kind_name = (declared.get(name) or dig(live, name) for name in ("apiVersion", "kind"))
         if not isinstance(api_version, str) or not isinstance(kind_name, str):
@@ -102,7 +106,7 @@ class KubernetesManifest(ManifestType):
             if changing:
                 declared = _blanked(declared, (*open_ended, *_MOVED_BY_A_WRITE), UNKNOWN)
         value = read_back(
-            declared, live, self.catalog.shape(api_version, kind_name), desired.sensitive if desired else ()
+            declared, live, self.catalog.shape(api_version, kind_name), desired.sensitive if desired else (), hide
         )
         return value if live is not None else {"status": UNKNOWN, **value}
 

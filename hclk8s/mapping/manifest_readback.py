@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from hclk8s.hcl.plain import from_plain
@@ -15,16 +15,21 @@ from hclk8s.mapping.shape import Shape
 
 
 def read_back(
-    declared: ApiObject | None, live: ApiObject | None, shape: Shape, hidden: Iterable[ApiPath] = ()
+    declared: ApiObject | None,
+    live: ApiObject | None,
+    shape: Shape,
+    hidden: Iterable[ApiPath] = (),
+    hide: Callable[[Value], Value] = sensitive,
 ) -> Value:
     """What is declared wins. The rest is the live object's, or unknown if there is none yet."""
     value = _merged(declared, UNKNOWN if live is None else live, shape, ())
     if is_secret(value):
         data = (path for path, _ in leaves(value.get("data"), ("data",)))
+        hide = sensitive
         hidden = (*hidden, *data, ("metadata", "annotations", LAST_APPLIED))
     for path in hidden:
         if (found := dig(value, *path)) is not None:
-            value = with_value(value, path, sensitive(found))
+            value = with_value(value, path, hide(found))
     return value
 
 

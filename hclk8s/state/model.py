@@ -18,6 +18,8 @@ class StoredOutput(NamedTuple):
     sensitive: bool = False
     #: The output as the document has it, with its exact type. It is written back for as long as the value stands.
     written: Mapping[str, Any] | None = None
+    #: It is made of another state's sensitive output, which Terraform takes for a plain value.
+    concealed: bool = False
 
 
 class Remainder(NamedTuple):

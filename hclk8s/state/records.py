@@ -242,6 +242,8 @@ class PluginRecord(Record):
 
     #: What hclk8s itself remembers of the resource. The plugin never sees it.
     notes: Mapping[str, str] = field(default_factory=dict)
+    #: The attributes that are made of another state's sensitive output, which Terraform takes for a plain value.
+    concealed: tuple[ValuePath, ...] = ()
 
     @property
     def is_mock(self) -> bool:

@@ -6,7 +6,7 @@ from hclk8s.cli.views.changes import block_header, has_blocks
 from hclk8s.cli.views.listing import STEP, Listing, scalar_text
 from hclk8s.cli.views.terminal import Terminal
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.hcl.values import SENSITIVE, ListValue, MapValue, Marked, SetValue, Value
+from hclk8s.hcl.values import SECRET, ListValue, MapValue, Marked, SetValue, Value
 from hclk8s.hcl.writer import quote
 
 _CONVERSIONS: Mapping[type, str] = {ListValue: "tolist", SetValue: "toset", MapValue: "tomap"}
@@ -48,6 +48,6 @@ def show_instance(address: InstanceAddress, value: Value) -> str:
 
 def show_outputs(terminal: Terminal, outputs: Mapping[str, Value]) -> None:
     def shown(value: Value) -> str:
-        return "<sensitive>" if type(value) is Marked and SENSITIVE in value.marks else show_value(value)
+        return "<sensitive>" if type(value) is Marked and value.marks & SECRET else show_value(value)
 
     terminal.out([f"{name} = {shown(outputs[name])}" for name in sorted(outputs)])

@@ -9,7 +9,7 @@ from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.types import BOOL, STRING
-from hclk8s.hcl.values import Unknown, unmark, unmark_deep
+from hclk8s.hcl.values import CONCEALED, SENSITIVE, Unknown, unmark, unmark_deep
 
 
 def failures(conditions: Iterable[Condition], scope: Scope, summary: str) -> list[Diagnostic]:
@@ -43,7 +43,8 @@ def _holds(condition: Condition, scope: Scope) -> bool:
 def _message(condition: Condition, scope: Scope) -> str:
     message, marks = unmark_deep(evaluate(condition.error_message, scope))
     if marks:
-        return f"The error message is not shown, as it holds {' and '.join(sorted(marks))} values."
+        kinds = {SENSITIVE if each == CONCEALED else each for each in marks}
+        return f"The error message is not shown, as it holds {' and '.join(sorted(kinds))} values."
     if isinstance(message, Unknown):
         return "The error message depends on values that are not known until apply."
     if message is None or isinstance(message, list | dict):

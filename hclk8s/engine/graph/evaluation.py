@@ -44,6 +44,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.evaluator import Scope, evaluate, evaluate_with_type
 from hclk8s.hcl.limits import MAX_INSTANCES, LimitError, too_many_instances
 from hclk8s.hcl.values import (
+    CONCEALED,
     EPHEMERAL,
     SENSITIVE,
     UNKNOWN,
@@ -72,6 +73,8 @@ class Output(NamedTuple):
 
     value: Value
     sensitive: bool
+    #: It is not sensitive, but is made of a concealed value.
+    concealed: bool = False
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -387,7 +390,8 @@ class Evaluation:
             raise error("Output refers to sensitive values", "If you mean to export them, add sensitive = true.")
         if self._incomplete and self._incomplete & self._graph.resource_dependencies(node) and not is_known(value):
             return  # apply could not tell it either, so it stays as it is
-        self.outputs[output.name] = Output(unmark_deep(value)[0], output.sensitive or SENSITIVE in marks)
+        is_sensitive = output.sensitive or SENSITIVE in marks
+        self.outputs[output.name] = Output(unmark_deep(value)[0], is_sensitive, CONCEALED in marks and not is_sensitive)
 
     def _visit_check(self, node: CheckNode, frame: _Frame) -> None:
         failed = failures(node.check.assertions, frame.scope, "Check block assertion failed")

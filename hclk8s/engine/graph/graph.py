@@ -96,7 +96,7 @@ class Graph:
         return with_ancestors(node for node in self.resources.values() if node.resource.lifecycle.create_before_destroy)
 
     def resource_dependencies(self, node: Node) -> frozenset[ResourceAddress]:
-        """The nearest resources that the node depends on. One that is not in our state also passes on its own."""
+        """The nearest resources that the node depends on. One that the run does not manage also passes on its own."""
         return self._resource_dependencies[node]
 
     @cached_property

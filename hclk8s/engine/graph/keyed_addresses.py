@@ -15,12 +15,13 @@ from hclk8s.hcl.diagnostics import Span, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.syntax import Expression
 from hclk8s.hcl.types import STRING
-from hclk8s.hcl.values import Marked, ValuePath, is_known
+from hclk8s.hcl.values import CONCEALED, ValuePath, is_known, revealed, unmark
 
 
 class Import(NamedTuple):
     id: str
     span: Span
+    is_concealed: bool = False
 
 
 class Trigger(NamedTuple):
@@ -33,7 +34,7 @@ class Trigger(NamedTuple):
 def _key(expression: Expression | None, scope: Scope) -> InstanceKey:
     if expression is None:
         return None
-    key = evaluate(expression, scope)
+    key = revealed(evaluate(expression, scope))
     if isinstance(key, str) or type(key) is int:
         return key
     raise error("Invalid key", "A key must be a string or a whole number, known and not sensitive.", expression.span)
@@ -63,17 +64,17 @@ def resolve_import(block: ImportBlock, scope: Scope, *, validating: bool) -> Ite
         target = target_from_steps([(name, _key(key, inner)) for name, key in block.steps])
         assert target, "the form of the address was checked when it was loaded"
         address = InstanceAddress(target.module, "managed", target.type, target.name, target.key)
-        yield address, Import(_import_id(block.id, inner), block.span)
+        yield address, _import(block, inner)
 
 
-def _import_id(expression: Expression, scope: Scope) -> str:
-    value = evaluate(expression, scope)
-    if isinstance(value, Marked):
+def _import(block: ImportBlock, scope: Scope) -> Import:
+    value, marks = unmark(evaluate(block.id, scope))
+    if marks - {CONCEALED}:
         reason = "cannot be sensitive or ephemeral"
     elif not is_known(value):
         reason = "depends on something that is not known until apply"
     elif value is None or value == "" or isinstance(value, list | dict):
         reason = "must be a string that is not empty"
     else:
-        return str(convert(value, STRING))
-    raise error("Invalid import id argument", f"The import ID {reason}.", expression.span)
+        return Import(str(convert(value, STRING)), block.span, is_concealed=bool(marks))
+    raise error("Invalid import id argument", f"The import ID {reason}.", block.id.span)

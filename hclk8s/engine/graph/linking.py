@@ -44,7 +44,7 @@ class Linker:
     def __init__(self, configuration: Configuration, providers: ProviderResolver) -> None:
         self.nodes: list[Node] = []
         self.needs: dict[Node, list[Node]] = defaultdict(list)
-        # What the bodies of replaced providers refer to. These make no edges.
+        # What the replaced parts of provider blocks refer to. These make no edges.
         self.unused_by_providers: list[Node] = []
         self.problems = Problems()
         # By module and by the content of a dynamic block. They are errors only if that content is ever used.
@@ -225,14 +225,13 @@ class Linker:
             self._edge(node, provider)
 
     def _link_provider(self, node: ProviderNode) -> None:
-        found = body_references(node.body) if node.body else []
         self._use(node, _all_references((node.for_each,)))
-        if not node.replaced:
-            self._use(node, found, ("each",) if node.for_each else (), body=node.body)
-            return
-        for reference in found:
-            with suppress(DiagnosticError):
-                self.unused_by_providers += self._names[node.module].look_up(reference, ()).nodes
+        if node.body and not node.replaced:
+            self._use(node, body_references(node.body), ("each",) if node.for_each else (), body=node.body)
+        if replaced := self._providers.replaced_parts.get(node.address):
+            for reference in body_references(replaced):
+                with suppress(DiagnosticError):
+                    self.unused_by_providers += self._names[node.module].look_up(reference, ()).nodes
 
     def _use(
         self,

@@ -17,8 +17,8 @@ class Support(Enum):
     """How a block is run, which decides how much of it is evaluated."""
 
     NATIVE = auto()
-    HOSTED = auto()  # by a plugin, so a data source or provider block that nothing needs is skipped
-    EXTERNAL = auto()  # by another tool, so its body is never evaluated
+    HOSTED = auto()  # by its plugin
+    EXTERNAL = auto()  # not at all, since the command starts no plugin: its body is never evaluated
 
 
 #: Given a provider's type and one of its resources, or None for the provider block itself.

@@ -1,4 +1,4 @@
-"""Putting linked nodes in order, and leaving out those that nothing needs."""
+"""Putting linked nodes in order, and leaving out those that a run has no use for."""
 
 from __future__ import annotations
 
@@ -68,13 +68,12 @@ def pruned(
     unused_by_providers: Iterable[Node],
     providers_in_state: Collection[ProviderAddress] | None,
 ) -> list[Node]:
-    """The ordered nodes without other providers' unneeded data sources, and without values that can serve nothing.
+    """The ordered nodes without unused providers, and without what serves only a provider's replaced arguments.
 
-    Any other value that nothing needs stays, so that its mistakes are reported.
+    As in Terraform, anything else stays even if nothing needs it, so that its mistakes are reported.
     """
-    needed = _closure((node for node in nodes if _is_goal(node, providers_in_state)), needs)
-    unused_providers = [node for node in nodes if isinstance(node, ProviderNode) and node not in needed]
-    fed_providers = _closure((*unused_by_providers, *unused_providers), needs)
+    fed_providers = _closure(unused_by_providers, needs)
+    needed = _closure((node for node in nodes if _is_goal(node, fed_providers, providers_in_state)), needs)
     # For each node that is left out, the dependencies that take its place, so that order is kept.
     dropped: dict[Node, list[Node]] = {}
     for node in nodes:
@@ -91,9 +90,11 @@ def pruned(
     return [node for node in nodes if node not in dropped]
 
 
-def _is_goal(node: Node, providers_in_state: Collection[ProviderAddress] | None) -> bool:
+def _is_goal(
+    node: Node, fed_providers: Collection[Node], providers_in_state: Collection[ProviderAddress] | None
+) -> bool:
     if isinstance(node, ResourceNode):
-        return node.address.mode == "managed" or node.support is Support.NATIVE
+        return node.address.mode == "managed" or not (node in fed_providers or node.support is Support.EXTERNAL)
     if isinstance(node, ProviderNode):
         return node.support is not Support.HOSTED if providers_in_state is None else node.address in providers_in_state
     if isinstance(node, OutputNode | VariableNode):

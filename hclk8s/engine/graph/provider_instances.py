@@ -12,6 +12,7 @@ from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.operators import require
 from hclk8s.hcl.syntax import Expression
 from hclk8s.hcl.types import STRING
+from hclk8s.hcl.values import CONCEALED
 
 
 def provider_instances(node: ProviderNode, scope: Scope, *, validating: bool) -> dict[ProviderAddress, Scope]:
@@ -34,7 +35,7 @@ def chosen_instance(
 ) -> ProviderAddress:
     summary = "Invalid provider instance key"
     key, marks = require(evaluate(expression, scope), STRING, summary, expression.span)
-    if marks or not isinstance(key, str):
+    if marks - {CONCEALED} or not isinstance(key, str):
         raise error(summary, "The key must be known before apply, and not sensitive or ephemeral.", expression.span)
     chosen = block._replace(key=key)
     if chosen not in instances:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.config.bodies import block_name
 from hclk8s.config.model import Configuration, Module, Provider, ProviderName
 from hclk8s.engine.graph.nodes import IsReplaced, ProviderKey, ProviderNode, Support, SupportOf
 from hclk8s.hcl.diagnostics import Span, did_you_mean, error
+from hclk8s.hcl.syntax import Body
 
 _Found = tuple[ProviderNode, ProviderKey | None]
 
@@ -14,6 +17,8 @@ _Found = tuple[ProviderNode, ProviderKey | None]
 class ProviderResolver:
     def __init__(self, configuration: Configuration, support_of: SupportOf, replaced: IsReplaced | None) -> None:
         self.nodes: dict[ProviderAddress, ProviderNode] = {}
+        #: Of each block that is replaced, wholly or in part, what is not evaluated.
+        self.replaced_parts: dict[ProviderAddress, Body] = {}
         self._modules = configuration.modules
         self.support_of, self._replaced = support_of, replaced
         self._resolved: dict[tuple[tuple[str, ...], ProviderName], _Found] = {}
@@ -83,16 +88,23 @@ class ProviderResolver:
             body, span = (block.body, block.span) if block else (None, None)
             support = self.support_of(provider_type, None)
             parts = self._replaced(provider_type, address) if self._replaced else False
-            if body and not isinstance(parts, bool):
-                attributes = {name: each for name, each in body.attributes.items() if name not in parts}
-                body = body._replace(
-                    attributes=attributes, blocks=tuple(each for each in body.blocks if block_name(each) not in parts)
-                )
             replaced = support is Support.EXTERNAL or parts is True
+            if body and replaced:
+                self.replaced_parts[address] = body
+            elif body and not isinstance(parts, bool):
+                self.replaced_parts[address] = _part_of(body, lambda name: name in parts)
+                body = _part_of(body, lambda name: name not in parts)
             self.nodes[address] = ProviderNode(
                 path, f"provider.{name}", span, address, provider_type, body, replaced, support
             )
         return self.nodes[address]
+
+
+def _part_of(body: Body, is_meant: Callable[[str], bool]) -> Body:
+    return body._replace(
+        attributes={name: each for name, each in body.attributes.items() if is_meant(name)},
+        blocks=tuple(each for each in body.blocks if is_meant(block_name(each))),
+    )
 
 
 def _local_name(module: Module, provider_type: str) -> str:

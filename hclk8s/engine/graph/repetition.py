@@ -15,7 +15,19 @@ from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.limits import MAX_INSTANCES, too_many_instances
 from hclk8s.hcl.syntax import Expression
 from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType, TupleType, Type, type_of
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, SetValue, Unknown, Value, is_known, unmark
+from hclk8s.hcl.values import (
+    CONCEALED,
+    EPHEMERAL,
+    SENSITIVE,
+    UNKNOWN,
+    ListValue,
+    SetValue,
+    Unknown,
+    Value,
+    concealed,
+    is_known,
+    unmark,
+)
 
 
 class Shape(Enum):
@@ -99,10 +111,21 @@ def _argument(name: str, expression: Expression, scope: Scope, wanted: Type | No
         raise _invalid(name, "is sensitive, and the addresses of instances would reveal it", expression)
     if value is None:
         raise _invalid(name, "is null", expression)
+    if CONCEALED in marks and name == "for_each":
+        value = _with_concealed_elements(value)
     try:
         return convert(value, wanted) if wanted else value
     except ConversionError as failure:
         raise _invalid(name, f"is unsuitable: {failure}", expression) from None
+
+
+def _with_concealed_elements(collection: Value) -> Value:
+    """Conceal each value of a map or list. Keys and a set's elements make addresses, so they stay in sight."""
+    if isinstance(collection, dict):
+        return {key: concealed(each) for key, each in collection.items()}
+    if type(collection) is ListValue:
+        return ListValue(map(concealed, collection), collection.element_type)
+    return list(map(concealed, collection)) if type(collection) is list else collection
 
 
 def _count(expression: Expression, scope: Scope) -> Repetition | None:

@@ -5,17 +5,19 @@ from collections.abc import Mapping
 from hclk8s.engine.graph.evaluation import Output
 from hclk8s.engine.model.changes import Action, OutputChange
 from hclk8s.hcl.plain import dump_value, load_value, spelt_alike
-from hclk8s.hcl.values import Value, is_known, sensitive, unmark_deep
+from hclk8s.hcl.values import Value, concealed, is_known, sensitive, unmark_deep
 from hclk8s.state.document.outputs import stored_output
 from hclk8s.state.model import StoredOutput
 
 
-def _shown(value: Value, is_sensitive: bool) -> Value:
-    return sensitive(value) if is_sensitive else value
+def shown_output(value: Value, output: Output | StoredOutput) -> Value:
+    if output.sensitive:
+        return sensitive(value)
+    return concealed(value) if output.concealed else value
 
 
 def output_values(stored: Mapping[str, StoredOutput]) -> dict[str, Value]:
-    return {name: _shown(load_value(each.value), each.sensitive) for name, each in sorted(stored.items())}
+    return {name: shown_output(load_value(each.value), each) for name, each in sorted(stored.items())}
 
 
 def output_changes(
@@ -32,7 +34,7 @@ def output_changes(
             action = Action.CREATE
         else:
             action = Action.NONE if _is_stored(value, output.sensitive, was) else Action.UPDATE
-        after = _shown(value, output.sensitive) if output and value is not None else None
+        after = shown_output(value, output) if output and value is not None else None
         changes.append(OutputChange(name, action, before.get(name), after))
     return changes
 
@@ -55,5 +57,5 @@ def stored_outputs(
         if value is None:
             result.pop(name, None)
         elif is_known(value):
-            result[name] = stored_output(value, output.sensitive, stored.get(name))
+            result[name] = stored_output(value, output.sensitive, stored.get(name))._replace(concealed=output.concealed)
     return result

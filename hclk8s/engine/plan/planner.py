@@ -8,6 +8,7 @@ from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import CREATING, Action, Change
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.plan.concealing import conceal_import
 from hclk8s.engine.plan.triggering import triggering_changes
 from hclk8s.engine.provider import Block, PlanRequest, Provider, Providers, Unavailable
 from hclk8s.engine.run.context import RunContext, blaming
@@ -73,6 +74,9 @@ class Planner:
         # A node that was postponed keeps the instances that it had finished.
         remaining = [each for each in instances if each.address not in self.values]
         await all_of([self._visit_instance(node, each, ids.get(each.address, "")) for each in remaining])
+        for address, block in imports.items():
+            if block.is_concealed and (change := self.changes.get(address)):
+                conceal_import(change)
         evaluation.publish(node, {each.address: self.values[each.address] for each in instances})
         if node.resource.lifecycle.postconditions and self._proposes:
             for instance in instances:

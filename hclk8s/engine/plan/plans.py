@@ -10,6 +10,7 @@ from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.plan.concealing import conceal_earlier_values, remote_secrets, with_earlier_outputs_concealed
 from hclk8s.engine.plan.gating import pass_gate
 from hclk8s.engine.plan.orphans import with_orphans
 from hclk8s.engine.plan.planner import Planner
@@ -48,10 +49,25 @@ class _Attempt:
         self._providers, self._run, self._forced = providers, providers.run, forced
         self._options, self._graph = self._run.options, self._run.graph
         self._proposes = self._options.mode is Mode.NORMAL
-        walked = provider_graph(self._graph) if self._options.mode is Mode.DESTROY else self._graph
+        walked = self._needed_to_destroy() if self._options.mode is Mode.DESTROY else self._graph
         self._planner = Planner(providers, walked, proposes=self._proposes, forced=forced)
         self._draft = PlanDraft([], [], self._planner.values, [], self._survey)
         self._surveyed: Survey | None = None
+
+    def _needed_to_destroy(self) -> Graph:
+        """The providers, and the data sources that Terraform reads as it refreshes.
+
+        One that depends on a managed resource is left unread, since that resource may be gone already.
+        """
+        graph = self._graph
+        if not self._options.refresh or self._run.state.is_empty:
+            return provider_graph(graph)
+        sources = (
+            node
+            for address, node in graph.resources.items()
+            if address.mode == "data" and all(each.mode != "managed" for each in graph.resource_dependencies(node))
+        )
+        return graph.only([*graph.providers.values(), *sources])
 
     async def make(self) -> dict[InstanceAddress, Reason]:
         """Raises every problem found. Returns the instances that must be replaced too, which takes another walk."""
@@ -111,6 +127,8 @@ class _Attempt:
         for change in draft.changes:
             complete_change(change)
             change.arguments = None if change.action is Action.NONE else _without_ephemeral(change.arguments)
+        secrets = remote_secrets(draft.values)
+        conceal_earlier_values(draft.changes, secrets)
         warnings = [*run.configuration.warnings, *run.warnings, *run.evaluation.warnings, *self._remarks()]
         outputs = {} if options.mode is Mode.DESTROY else run.evaluation.outputs
         kept = [
@@ -124,12 +142,13 @@ class _Attempt:
             readings=dict(self._readings_to_keep()),
             written_addresses=run.state.written_addresses | run.evaluation.written_addresses,
         )
+        changed_outputs = output_changes(state.outputs, outputs, is_whole=not (options.targets or options.excludes))
         return Plan(
             options,
             run.workspace,
             run.time,
             sorted(draft.changes, key=lambda change: change.address.sort_key()),
-            output_changes(state.outputs, outputs, is_whole=not (options.targets or options.excludes)),
+            with_earlier_outputs_concealed(changed_outputs, secrets),
             list(dict.fromkeys(warnings)),
             inputs={name: value for name, value in run.inputs.items() if EPHEMERAL not in marks_within(value)},
             state=state,

@@ -6,7 +6,18 @@ from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.functions.family import UNTOUCHED, Family
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, SetType, Type
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, ListValue, SetValue, Unknown, Value, mark, unmark, with_entries
+from hclk8s.hcl.values import (
+    EPHEMERAL,
+    SECRET,
+    SENSITIVE,
+    ListValue,
+    SetValue,
+    Unknown,
+    Value,
+    mark,
+    unmark,
+    with_entries,
+)
 
 FAMILY = Family()
 
@@ -42,7 +53,7 @@ def sensitive(value: Value) -> Value:
 @FAMILY.define(UNTOUCHED)
 def nonsensitive(value: Value) -> Value:
     bare, marks = unmark(value)
-    return mark(bare, marks - {SENSITIVE})
+    return mark(bare, marks - SECRET)
 
 
 @FAMILY.define(UNTOUCHED, returns=BOOL)

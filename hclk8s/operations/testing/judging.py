@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from hclk8s.config.test_files import Run
 from hclk8s.engine.graph.conditions import failures
+from hclk8s.engine.model.outputs import shown_output
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Expression, Traversal
-from hclk8s.hcl.values import UNKNOWN, Value, is_known, sensitive
+from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.operations.testing.results import RunResult, Verdict
 
 
@@ -74,7 +75,5 @@ def _values_in(condition: Expression, scope: Scope) -> dict[str, Value]:
 
 def root_outputs(walk: RunContext) -> dict[str, Value]:
     """An output that was not reached is unknown, and never null, so that no assertion passes on it by chance."""
-    reached = {
-        name: sensitive(each.value) if each.sensitive else each.value for name, each in walk.evaluation.outputs.items()
-    }
+    reached = {name: shown_output(each.value, each) for name, each in walk.evaluation.outputs.items()}
     return dict.fromkeys(walk.configuration.root.outputs, UNKNOWN) | reached

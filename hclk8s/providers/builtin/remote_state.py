@@ -12,7 +12,7 @@ from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.types import ANY, STRING
-from hclk8s.hcl.values import UNKNOWN, Value, is_known, unmark, unmark_deep
+from hclk8s.hcl.values import UNKNOWN, Marked, Value, concealed, is_known, unmark, unmark_deep
 from hclk8s.providers.builtin.provider import BuiltinProvider
 
 REMOTE_STATE = "terraform_remote_state"
@@ -57,5 +57,9 @@ class RemoteStateProvider(BuiltinProvider):
             given["workspace"] or "default",
             names,
         )
-        outputs = await asyncio.to_thread(read)
+        # Terraform drops the sensitivity of these outputs, so configurations use them as they would any value.
+        outputs = {
+            name: concealed(unmark(each)[0]) if type(each) is Marked else each
+            for name, each in (await asyncio.to_thread(read)).items()
+        }
         return Reading(value | {"outputs": (unmark(value["defaults"])[0] or {}) | outputs})

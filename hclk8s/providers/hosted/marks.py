@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import (
     EPHEMERAL,
-    ListValue,
-    SetValue,
-    Unknown,
+    SENSITIVE,
     Value,
     ValuePath,
+    concealed_like,
+    every_marked_path,
+    marked_at,
     marked_paths,
-    sensitive,
     unmark_deep,
-    with_entries,
 )
 from hclk8s.mapping.objects import dig
 from hclk8s.plugins.schema import Member, Nesting, ObjectSchema
@@ -25,25 +24,12 @@ _SHORTEST_SCRUBBED = 4
 
 def marked(schema: ObjectSchema, value: Value, paths: Iterable[ValuePath] = ()) -> Value:
     """Mark the paths as sensitive, and all that the schema calls so."""
-    return _marked_at(value, [*paths, *paths_where(schema, value, lambda member: member.sensitive)])
+    return marked_at(value, [*paths, *paths_where(schema, value, lambda member: member.sensitive)], SENSITIVE)
 
 
-def _marked_at(value: Value, paths: list[ValuePath]) -> Value:
-    if not paths:
-        return value
-    if type(value) is SetValue or type(value) is Unknown:
-        return sensitive(value)
-    if () in paths:
-        return sensitive(_marked_at(value, list(filter(None, paths))))
-    below: dict[str | int, list[ValuePath]] = {}
-    for path in paths:
-        below.setdefault(path[0], []).append(path[1:])
-    if isinstance(value, dict):
-        return with_entries(value, {name: _marked_at(each, below.get(name, [])) for name, each in value.items()})
-    if isinstance(value, list):
-        items = [_marked_at(each, below.get(index, [])) for index, each in enumerate(value)]
-        return ListValue(items, value.element_type) if isinstance(value, ListValue) else items
-    return value
+def marked_like(schema: ObjectSchema, value: Value, config: Value) -> Value:
+    """Mark as sensitive or concealed what is so in the configuration, and as sensitive all that the schema calls so."""
+    return concealed_like(marked(schema, value, every_marked_path(config)), config)
 
 
 def paths_where(schema: ObjectSchema, value: Value, is_meant: Callable[[Member], bool]) -> Iterator[ValuePath]:

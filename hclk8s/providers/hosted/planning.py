@@ -8,12 +8,21 @@ from hclk8s.engine.model.changes import Action, Drift
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.trees import dotted
-from hclk8s.hcl.values import Value, equal, every_marked_path, marked_paths, unmark_deep
+from hclk8s.hcl.values import (
+    CONCEALED,
+    SENSITIVE,
+    Value,
+    equal,
+    every_marked_path,
+    marked_at,
+    marked_paths,
+    unmark_deep,
+)
 from hclk8s.plugins.client import Answer
 from hclk8s.providers.hosted.arguments import displayed
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
-from hclk8s.providers.hosted.marks import marked, without_write_only
+from hclk8s.providers.hosted.marks import marked, marked_like, without_write_only
 from hclk8s.providers.hosted.proposal import changed_members
 from hclk8s.state.records import PluginRecord
 
@@ -39,7 +48,8 @@ def look_up(calls: Calls, change: HostedChange, import_id: str, *, reads: bool) 
         return None
     latest = found.current or found.stored
     change.record = calls.record(record, latest, record.sensitive_paths)
-    change.attributes = change.prior_attributes = marked(calls.schema, latest.value, record.sensitive_paths)
+    attributes = marked(calls.schema, latest.value, record.sensitive_paths)
+    change.attributes = change.prior_attributes = marked_at(attributes, record.concealed, CONCEALED)
     if change.import_id:
         change.before = change.after = displayed(calls.schema, change.attributes)
     if found.current is None:
@@ -58,7 +68,6 @@ def decide(calls: Calls, change: HostedChange, found: Found | None, config: Valu
     schema, prior, plain = calls.schema, found.current if found else None, unmark_deep(config)[0]
     calls.validate(plain)
     change.arguments = without_write_only(schema, config)
-    secret_paths = every_marked_path(change.arguments)
     if found is None or prior is None or change.record is None:
         change.action, change.record, change.prior_attributes = Action.CREATE, None, None
         planned = calls.planned(Answer(), plain)
@@ -67,15 +76,18 @@ def decide(calls: Calls, change: HostedChange, found: Found | None, config: Valu
         change.before = displayed(schema, change.prior_attributes)
         altered = changed_members(prior.value, planned.value)
         change.drift = drift_of(found, (name for name in altered if not schema.members[name].is_read_only))
-    change.attributes = marked(schema, planned.value, secret_paths)
+    change.attributes = marked_like(schema, planned.value, change.arguments)
     change.after = displayed(schema, change.attributes)
     if change.action is not Action.NONE or change.record is None or prior is None:
         return
-    if set(marked_paths(change.attributes)) != set(marked_paths(change.prior_attributes)) and not change.import_id:
+    now, earlier = (set(marked_paths(each, SENSITIVE)) for each in (change.attributes, change.prior_attributes))
+    if now != earlier and not change.import_id:
         change.action = Action.UPDATE  # Only state changes, and the plugin is not called.
         return
     change.record = replace(
-        calls.record(change.record, prior, secret_paths), create_before_destroy=change.create_before_destroy
+        calls.record(change.record, prior, every_marked_path(change.arguments)),
+        create_before_destroy=change.create_before_destroy,
+        concealed=tuple(marked_paths(change.arguments, CONCEALED)),
     )
     if not change.import_id:
         change.before = change.after = None

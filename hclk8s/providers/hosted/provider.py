@@ -17,7 +17,17 @@ from hclk8s.engine.run.walk import SharedError
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error, warning
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.trees import dotted
-from hclk8s.hcl.values import UNKNOWN, Value, equal, every_marked_path, is_known, is_null, marked_paths, unmark_deep
+from hclk8s.hcl.values import (
+    CONCEALED,
+    UNKNOWN,
+    Value,
+    equal,
+    every_marked_path,
+    is_known,
+    is_null,
+    marked_paths,
+    unmark_deep,
+)
 from hclk8s.plugins.client import Answer
 from hclk8s.plugins.installed import InstalledPlugins
 from hclk8s.plugins.schema import ObjectSchema
@@ -33,7 +43,7 @@ from hclk8s.providers.hosted.calls import Calls, report
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.hosted.connections import Connection, PluginConnections, is_awaited
 from hclk8s.providers.hosted.ephemerals import OpenResources
-from hclk8s.providers.hosted.marks import marked, secret_texts, stray_ephemerals, without_write_only
+from hclk8s.providers.hosted.marks import marked_like, secret_texts, stray_ephemerals, without_write_only
 from hclk8s.providers.hosted.planning import Found, decide, drift_of, look_up
 from hclk8s.state.document.values import stored_attributes
 from hclk8s.state.model import Put
@@ -98,23 +108,23 @@ class HostedProvider(Provider):
     async def read(self, block: Block, *, after_change: bool) -> Reading:
         connection, calls = await self.connected(block)
         config = self.evaluated(block, calls)
-        plain, schema, paths = unmark_deep(config)[0], calls.schema, marked_paths(config)
+        plain, schema = unmark_deep(config)[0], calls.schema
         await self.run.workers.run(partial(calls.validate, plain))
         if after_change or connection.is_awaited or not is_known(plain):
-            value = marked(schema, with_unknown_results(schema, plain), paths)
-            return Reading(value, displayed(schema, marked(schema, plain, paths)), is_deferred=True)
+            value = marked_like(schema, with_unknown_results(schema, plain), config)
+            return Reading(value, displayed(schema, marked_like(schema, plain, config)), is_deferred=True)
         answer = calls.checked(await self.run.workers.run(partial(calls.client.read, block.address.type, plain)))
         if answer.value is None or not is_known(answer.value):
             raise calls.fault("It read a data source as null or unknown")
-        return Reading(marked(schema, with_empty_blocks(schema, answer.value), paths))
+        return Reading(marked_like(schema, with_empty_blocks(schema, answer.value), config))
 
     async def open(self, block: Block, *, after_change: bool) -> Value:
         connection, calls = await self.connected(block)
         config = self.evaluated(block, calls)
         plain = unmark_deep(config)[0]
         if after_change or connection.is_awaited or not is_known(plain):
-            return marked(calls.schema, with_unknown_results(calls.schema, plain), marked_paths(config))
-        return marked(calls.schema, await self._ephemerals.open(calls, plain), marked_paths(config))
+            return marked_like(calls.schema, with_unknown_results(calls.schema, plain), config)
+        return marked_like(calls.schema, await self._ephemerals.open(calls, plain), config)
 
     async def plan(self, request: PlanRequest) -> Change:
         return await self._plan(request, reads=self.run.options.refresh)
@@ -179,7 +189,7 @@ class HostedProvider(Provider):
         connection, calls = await self.connected(block)
         _refuse_awaited(connection, change)
         config, is_new = self.evaluated(block, calls), change.action is not Action.UPDATE
-        plain, paths = unmark_deep(config)[0], every_marked_path(without_write_only(calls.schema, config))
+        plain, kept = unmark_deep(config)[0], without_write_only(calls.schema, config)
         prior = Answer() if is_new else prior_of(change)
         planned = await self.run.workers.run(partial(final_plan, calls, change, prior, plain))
         base = PluginRecord(
@@ -191,7 +201,8 @@ class HostedProvider(Provider):
             other_keys=change.record.other_keys if change.record and not is_new else {},
         )
         planned, result = await self.send(calls, change, base, prior, planned, plain)
-        record = calls.record(self.noted(base, change, result), result if result.value is not None else prior, paths)
+        base = replace(self.noted(base, change, result), concealed=tuple(marked_paths(kept, CONCEALED)))
+        record = calls.record(base, result if result.value is not None else prior, every_marked_path(kept))
         try:
             check_result(calls, planned, result)
         except DiagnosticError:
@@ -200,7 +211,7 @@ class HostedProvider(Provider):
         finally:
             # What depends on it must not be made with a password that a kill would lose.
             await self.run.journal.promise(Put(record))
-        return Result(marked(calls.schema, with_empty_blocks(calls.schema, result.value), paths), record.id)
+        return Result(marked_like(calls.schema, with_empty_blocks(calls.schema, result.value), kept), record.id)
 
     async def send(
         self, calls: Calls, change: HostedChange, base: PluginRecord, prior: Answer, planned: Answer, config: Value

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.provider import Block, PlanRequest, Provider, Reading, Result
 from hclk8s.engine.run.context import RunContext
-from hclk8s.hcl.values import Value, equal, every_marked_path, is_known, marked_paths, unmark_deep
+from hclk8s.hcl.values import CONCEALED, Value, equal, every_marked_path, is_known, marked_paths, unmark_deep
 from hclk8s.plugins.protocol.values import from_stored, to_stored
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.hosted.arguments import displayed, with_unknown_results
 from hclk8s.providers.hosted.changes import HostedChange
-from hclk8s.providers.hosted.marks import marked, without_write_only
+from hclk8s.providers.hosted.marks import marked, marked_like, without_write_only
 from hclk8s.providers.hosted.proposal import ignoring_changes
 from hclk8s.providers.hosted.provider import HostedProvider
 from hclk8s.providers.mock.filling import Mock, filled
@@ -42,7 +42,7 @@ class MockProvider(Provider):
     async def read(self, block: Block, *, after_change: bool) -> Reading:
         _, schema, config = await self._check(block)
         if after_change or not is_known(config):
-            value = marked(schema, with_unknown_results(schema, unmark_deep(config)[0]), marked_paths(config))
+            value = marked_like(schema, with_unknown_results(schema, unmark_deep(config)[0]), config)
             return Reading(value, displayed(schema, config), is_deferred=True)
         return Reading(self._value(block, schema, config, None))
 
@@ -63,8 +63,8 @@ class MockProvider(Provider):
         change.reuses_name = not change.create_before_destroy
         change.attributes = self._value(block, schema, config, _kept(change))
         if change.action is not Action.UPDATE and not self._mock_of(block).is_known_at_plan:
-            change.attributes = marked(
-                schema, with_unknown_results(schema, unmark_deep(change.arguments)[0]), marked_paths(config)
+            change.attributes = marked_like(
+                schema, with_unknown_results(schema, unmark_deep(change.arguments)[0]), config
             )
         if change.action is Action.UPDATE and is_known(config) and equal(change.attributes, change.prior_attributes):
             change.action = Action.NONE
@@ -90,6 +90,7 @@ class MockProvider(Provider):
             attributes=attributes,
             sensitive_attributes=stored_paths(every_marked_path(value), attributes, schema.type),
             notes={MOCK_NOTE: "true"},
+            concealed=tuple(marked_paths(value, CONCEALED)),
         )
         self.run.journal.note(Put(record))
         return Result(value, record.id)
@@ -99,7 +100,7 @@ class MockProvider(Provider):
         if prior is not None:
             written, plain = plain, ignoring_changes(schema, prior, plain, block.node.resource.lifecycle)
             mock = mock._replace(is_strict=mock.is_strict and plain == written)
-        return marked(schema, filled(schema, plain, mock, mock.given.values), marked_paths(config))
+        return marked_like(schema, filled(schema, plain, mock, mock.given.values), config)
 
     @classmethod
     def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:

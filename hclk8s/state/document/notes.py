@@ -191,6 +191,7 @@ _CODECS: Mapping[str, _Codec] = {
     ),
     "takeover": _group(Takeover, keys=_TEXTS, revisions=_tuple_of(_INTEGER), sensitive_arguments=_VALUE_PATHS),
     "notes": _mapping_of(_TEXT),
+    "concealed": _VALUE_PATHS,
     "write_only": _mapping_of(_INTEGER),
     "arguments": _mapping_of(_OBJECT),
     "delete_timeout": _Codec(_seconds),

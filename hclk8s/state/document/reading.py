@@ -41,7 +41,14 @@ PLAIN_FIELDS: Mapping[str, tuple[str, type]] = {
 _INSTANCE_KEYS = {*PLAIN_FIELDS, "index_key", "provider", "status", "sensitive_attributes", "dependencies"}
 _RESOURCE_KEYS = {"module", "mode", "type", "name", "provider", "instances"}
 _DOCUMENT_KEYS = {"version", "serial", "lineage", "outputs", "resources", OUR_KEY}
-_NOTES = {"clusters": dict, "instances": dict, "intents": list, "unlisted": list, "merged": str}
+_NOTES = {
+    "clusters": dict,
+    "instances": dict,
+    "intents": list,
+    "unlisted": list,
+    "merged": str,
+    "concealed_outputs": list,
+}
 
 
 def damaged(name: str, damage: Damage, advice: str = "") -> DiagnosticError:
@@ -110,6 +117,8 @@ def _checked_notes(notes: Any, name: str) -> Any:
 def _add_notes(notes: dict[str, Any], state: State) -> None:
     state.clusters = read_members(notes, "clusters", read_fingerprint)
     state.intents = {each.key: each for each in read_items(notes, "intents", record_from_json)}
+    for name in state.outputs.keys() & read_items(notes, "concealed_outputs", text):
+        state.outputs[name] = state.outputs[name]._replace(concealed=True)
     for record in read_items(notes, "unlisted", record_from_json):
         state.records.setdefault(record.key, record)
 

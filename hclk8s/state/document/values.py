@@ -7,7 +7,7 @@ from typing import Any
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.plain import from_plain, spelt_alike
 from hclk8s.hcl.types import type_from_json
-from hclk8s.hcl.values import ListValue, MapValue, SetValue, Value, ValuePath, sensitive
+from hclk8s.hcl.values import CONCEALED, ListValue, MapValue, SetValue, Value, ValuePath, marked_at, sensitive
 from hclk8s.state.records import PluginRecord
 
 
@@ -63,4 +63,5 @@ def stored_attributes(record: PluginRecord) -> Value:
         for name, value in record.attributes.items()
         if value is not None and (_SOUNDS_SECRET.search(name) or (record.address.type, name) in _SECRET_ATTRIBUTES)
     ]
-    return terraform_value(dict(record.attributes), [*record.sensitive_paths, *by_name])
+    value = terraform_value(dict(record.attributes), [*record.sensitive_paths, *by_name])
+    return marked_at(value, record.concealed, CONCEALED)

@@ -60,6 +60,8 @@ class DocumentWriter:
         yield _member("version", NOTES_VERSION)
         if state.merged:
             yield _member("merged", state.merged)
+        if concealed := sorted(name for name, each in state.outputs.items() if each.concealed):
+            yield _member("concealed_outputs", concealed)
         yield _member("clusters", {name: each._asdict() for name, each in sorted(state.clusters.items())})
         yield _nested(b'"instances":{', (each.notes for each in lines if each.notes), b"}", 2)
         earlier = self._intents

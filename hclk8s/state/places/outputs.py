@@ -17,7 +17,7 @@ from hclk8s.state.places.settings import DEFAULT_WORKSPACE, LOCAL, Access, check
 def remote_outputs(
     backend_type: str, config: Mapping[str, Any], workspace: str, folder: Path, access: Access, sealing: Sealing
 ) -> dict[str, Value]:
-    """An output that is declared sensitive is marked as a whole."""
+    """An output that is declared sensitive, or is made of such an output of a third state, is marked as a whole."""
     environ = access["environ"]
     access = Access(environ=environ, kubeconfig=access.get("kubeconfig"), context=access.get("context"))
     arguments = with_defaults(backend_type, checked_arguments(backend_type, config), environ)
@@ -30,4 +30,5 @@ def remote_outputs(
         if not (state := store.peek()).exists:
             raise error("Unable to find remote state", f"There is no state in {store.description}.")
     plain = {name: unmark_deep(load_value(each.value))[0] for name, each in state.outputs.items()}
-    return {name: sensitive(value) if state.outputs[name].sensitive else value for name, value in plain.items()}
+    secret = {name for name, each in state.outputs.items() if each.sensitive or each.concealed}
+    return {name: sensitive(value) if name in secret else value for name, value in plain.items()}

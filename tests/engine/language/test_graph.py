@@ -2,6 +2,7 @@ import pytest
 
 from hclk8s.config.addresses import ProviderAddress, parse_instance_address, parse_target
 from hclk8s.engine.graph.graph import build_graph
+from hclk8s.engine.graph.nodes import Support
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.operations.runs.native import offline_support
 from tests.config.folders import load
@@ -88,7 +89,7 @@ CLOUD = """\
     """
 
 
-def test_what_nothing_needs_is_left_out_and_order_is_kept(tmp_path):
+def test_with_no_plugins_what_only_they_need_is_left_out_and_order_is_kept(tmp_path):
     graph = build_graph(load(tmp_path, CLOUD), offline_support)
     nodes = by_name(graph)
     assert {"data.aws_cluster.c", "local.token", "local.unused"} <= nodes.keys()
@@ -102,12 +103,52 @@ def test_what_only_feeds_a_replaced_provider_is_left_out(tmp_path):
     assert nodes["provider.kubernetes"].replaced
 
 
+def hosted(provider_type, address):
+    return Support.NATIVE if provider_type == "kubernetes" else Support.HOSTED
+
+
 def test_a_provider_that_nothing_uses_is_kept_only_for_state(tmp_path):
     configuration = load(tmp_path, 'data "aws_c" "c" {}\nprovider "kubernetes" { host = data.aws_c.c.host }\n')
-    assert build_graph(configuration, offline_support, None, ()).nodes == []
-    assert "data.aws_c.c" in by_name(
-        build_graph(configuration, offline_support, None, [ProviderAddress((), "kubernetes")])
+    assert by_name(build_graph(configuration, hosted, None, ())).keys() == {"provider.aws", "data.aws_c.c"}
+    assert "provider.kubernetes" in by_name(
+        build_graph(configuration, hosted, None, [ProviderAddress((), "kubernetes")])
     )
+
+
+CONNECTED = """\
+    data "vault_login" "l" {}
+    provider "aws" { token = data.vault_login.l.token }
+    data "aws_cluster" "c" {}
+    ephemeral "aws_token" "t" {}
+    locals { host = data.aws_cluster.c.endpoint }
+    locals { unused = data.aws_cluster.c.name }
+    data "local_file" "registry" {}
+    data "local_file" "unreferenced" {}
+    provider "helm" {
+      %s
+      registries = data.local_file.registry.content
+    }
+    resource "helm_release" "r" {}
+    """
+
+
+@pytest.mark.parametrize(
+    "connection",
+    [
+        "kubernetes = { host = local.host, token = ephemeral.aws_token.t.token }",
+        'kubernetes { host = "${local.host}${ephemeral.aws_token.t.token}" }',
+    ],
+)
+def test_everything_is_read_but_what_only_a_replaced_connection_needs(tmp_path, connection):
+    def read(text, replaced):
+        graph = build_graph(load(tmp_path, text), hosted, lambda name, _: name == "helm" and replaced, ())
+        return {each.name for each in graph.resources if each.mode != "managed"}
+
+    text = CONNECTED % connection
+    assert read(text, False) == {"l", "c", "t", "registry", "unreferenced"}
+    assert read(text, ("kubernetes",)) == {"registry", "unreferenced"}
+    text += 'data "local_file" "user" { filename = local.host }\n'
+    assert read(text, ("kubernetes",)) == {"l", "c", "registry", "unreferenced", "user"}
 
 
 def test_used_attributes(tmp_path):
