@@ -13,7 +13,7 @@ from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.mapping.spellings import FREE
 
 _ZEROS: Mapping[Type, Value] = {STRING: "", NUMBER: 0, BOOL: False}
-_ONE_OBJECT = (Nesting.SINGLE, Nesting.OBJECT)
+ONE_OBJECT = (Nesting.SINGLE, Nesting.OBJECT)
 
 
 def read_block(
@@ -53,7 +53,7 @@ def _declared_blocks(field: Field, block: Block, value: Value, live: ApiObject |
     if not isinstance(value, list | dict):
         return mark(value and UNKNOWN, marks)
     found = None if live is None or field.path is None else dig(live, *field.path)
-    live_items = _LiveItems(field, block, found if isinstance(found, list) else [found])
+    live_items = LiveItems(field, block, found if isinstance(found, list) else [found])
     items = []
     for index, item in enumerate(value if isinstance(value, list) else [value]):
         item, item_marks = unmark(item)
@@ -63,12 +63,12 @@ def _declared_blocks(field: Field, block: Block, value: Value, live: ApiObject |
                 counterpart = {}
             item = read_block(block, item, counterpart, changing)
         items.append(mark(item, item_marks))
-    if field.nesting in _ONE_OBJECT:
+    if field.nesting in ONE_OBJECT:
         return mark(items[0] if items else None, marks)
     return mark(items, marks)
 
 
-class _LiveItems:
+class LiveItems:
     def __init__(self, field: Field, block: Block, items: list[Any]) -> None:
         self._field, self._block, self._items = field, block, items
         #: For each set of keys that a block gives, the first item with each of their values.
@@ -98,7 +98,7 @@ def _live_blocks(field: Field, block: Block, found: Any) -> Value:
         found = found or None  # The server gives every pod an empty one.
     items = found if isinstance(found, list) else [found]
     blocks = [read_block(block, None, item, False) for item in items if isinstance(item, dict)]
-    return (blocks[0] if blocks else None) if field.nesting in _ONE_OBJECT else blocks
+    return (blocks[0] if blocks else None) if field.nesting in ONE_OBJECT else blocks
 
 
 def from_api(field: Field, found: Any) -> Value:

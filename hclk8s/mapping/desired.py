@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import field
+from typing import NamedTuple
 
 from hclk8s.base.immutable import immutable
 from hclk8s.mapping.objects import ApiObject, ApiPath
@@ -30,6 +31,13 @@ class Timeouts:
     delete: float | None = None
 
 
+class Revision(NamedTuple):
+    """An argument such as `data_wo_revision`, and its value."""
+
+    argument: str
+    number: int
+
+
 @immutable()
 class Desired:
     #: Plain JSON with no marks; `Unknown` stands wherever a value is not known yet.
@@ -45,7 +53,7 @@ class Desired:
     #: Fields made from an argument that has no field of its own, and that the provider drops.
     derived: tuple[ApiPath, ...] = ()
     #: Write-only fields, with the revision that must change before they are sent again.
-    write_only: Mapping[ApiPath, int] = field(default_factory=dict)
+    write_only: Mapping[ApiPath, Revision] = field(default_factory=dict)
     wait_on_create: Wait | None = None
     wait_on_update: Wait | None = None
     #: Whether a new namespace is done only once its default service account exists.
@@ -55,9 +63,11 @@ class Desired:
     #: Whether a Job that has finished and gone stays gone, until its block changes.
     run_once: bool = False
     timeouts: Timeouts = Timeouts()
-    #: The field manager and conflict policy, where the block names them.
+    #: The field manager and conflict policy, where the block or its provider names them.
     manager: str | None = None
     force_conflicts: bool | None = None
+    #: The manifest as it is written, if the provider applies it client-side, and so looks for a copy on the object.
+    written: ApiObject | None = None
     #: Whether destroying the block leaves the object in the cluster.
     keep_on_destroy: bool = False
     #: Whether any change replaces the object.

@@ -24,6 +24,7 @@ from hclk8s.hcl.values import (
     unmark_deep,
 )
 from hclk8s.mapping.blocks import AS_ATTRIBUTE, OWN_METADATA, Block, Field, Nesting
+from hclk8s.mapping.desired import Revision
 from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.mapping.provider_rules import NO_DEFAULTS_WHEN_EMPTY
 from hclk8s.mapping.quantity import parse_quantity
@@ -43,7 +44,7 @@ class Encoder:
         self.allows_ephemeral = allows_ephemeral
         self.sensitive: list[ApiPath] = []
         self.implied: list[ApiPath] = []
-        self.write_only: dict[ApiPath, int] = {}
+        self.write_only: dict[ApiPath, Revision] = {}
         self.problems: list[tuple[ValuePath, str, str]] = []
 
     def block(self, block: Block, arguments: Arguments, at: ApiPath, origin: ValuePath) -> Any:
@@ -103,7 +104,7 @@ class Encoder:
             paths = [(*at, key) for key in encoded] if isinstance(encoded, dict) else [at]
             self.sensitive += paths
             if field.write_only:
-                self.write_only |= dict.fromkeys(paths, _revision(siblings.get(f"{field.name}_revision")))
+                self.write_only |= dict.fromkeys(paths, _revision(f"{field.name}_revision", siblings))
         elif marks & SECRET:
             self.sensitive += [at] if type(encoded) is Unknown else [at + path for path in marked_paths(value)]
         return encoded
@@ -215,9 +216,9 @@ def _merged(tree: Any, path: tuple[str, ...], value: Any) -> Any:
     return {**tree, **value} if isinstance(tree, dict) and isinstance(value, dict) else value
 
 
-def _revision(value: Value) -> int:
-    revision = unmark(value)[0]
-    return revision if isinstance(revision, int) else 0
+def _revision(argument: str, siblings: Arguments) -> Revision:
+    number = unmark(siblings.get(argument))[0]
+    return Revision(argument, number if isinstance(number, int) else 0)
 
 
 def _can_order(field: Field, blocks: list[Arguments]) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -51,6 +51,7 @@ _ROLLED_OUT = {
 _IDENTITY_ATTRIBUTES = ("api_version", "kind", "name", "namespace")
 _FINGERPRINTS = ("yaml_incluster", "live_manifest_incluster")
 _UNKNOWN_TEXT = Unknown(STRING)
+_SERVER_SIDE_MANAGER = "kubectl"
 
 
 class KubectlManifest(ManifestType):
@@ -82,9 +83,10 @@ class KubectlManifest(ManifestType):
 
     def encode(self, arguments: Arguments) -> Desired:
         given = settings(arguments, "yaml_body")
-        api_object, hidden = self._encoded(arguments, given)
+        api_object, hidden = self.encoded(arguments)
+        is_server_side = bool(given.get("server_side_apply"))
         # As in the provider, only a server-side apply refuses an unknown field, whatever validate_schema says.
-        unknown_fields = () if given.get("server_side_apply") else self._unknown_fields(api_object)
+        unknown_fields = () if is_server_side else self._unknown_fields(api_object)
         if unknown_fields:
             api_object = without_paths(api_object, unknown_fields)
             hidden = tuple(path for path in hidden if dig(api_object, *path) is not None)
@@ -100,9 +102,12 @@ class KubectlManifest(ManifestType):
             wait_on_create=wait,
             wait_on_update=wait,
             timeouts=read_timeouts(given, wait_for_deletion=given.get("wait") is True),
-            manager=known_text(given.get("field_manager")),
+            manager=known_text(given.get("field_manager")) or (_SERVER_SIDE_MANAGER if is_server_side else None),
             # Client-side apply knows no conflicts, so there the argument refuses none.
-            force_conflicts=known_flag(given.get("force_conflicts")) if given.get("server_side_apply") else None,
+            force_conflicts=known_flag(given.get("force_conflicts")) if is_server_side else None,
+            written=written_object(given | {"yaml_body": text})
+            if isinstance(text, str) and not is_server_side
+            else None,
             keep_on_destroy=given.get("apply_only") is True,
             replace_on_change=given.get("force_new") is True and given.get("apply_only") is not True,
             propagation=propagation or ("Foreground" if given.get("wait") is True else None),
@@ -126,7 +131,7 @@ class KubectlManifest(ManifestType):
         values |= {name: arguments.get(name, True) for name in ("validate_schema", "wait_for_rollout")}
         if "yaml_body" in arguments:
             values["yaml_body"] = sensitive(arguments["yaml_body"])
-            api_object, hidden = self._encoded(arguments, settings(arguments, "yaml_body"))
+            api_object, hidden = self.encoded(arguments)
         else:
             api_object, hidden = encode_manifest(live or _UNKNOWN_TEXT, self.catalog, self.argument, coerce=False)
         api_version, kind_name, name, namespace = (dig(api_object, *path) for path in IDENTITY_PATHS)
@@ -147,11 +152,9 @@ class KubectlManifest(ManifestType):
         api_version, kind_name, name, *namespace = parts
         return locate_object(self.catalog, api_version, kind_name, "".join(namespace), name)
 
-    def _encoded(self, arguments: Arguments, given: dict[str, Any]) -> Encoded:
-        text, marks = unmark(arguments["yaml_body"])
-        manifest: Any = text if isinstance(text, Unknown) else _read_body(text).object
-        if given.get("override_namespace") and isinstance(dig(manifest, "metadata"), dict):
-            manifest = with_value(manifest, ("metadata", "namespace"), given["override_namespace"])
+    def encoded(self, arguments: Arguments) -> Encoded:
+        given, (text, marks) = settings(arguments, "yaml_body"), unmark(arguments["yaml_body"])
+        manifest = text if isinstance(text, Unknown) else written_object(given | {"yaml_body": text})
         api_object, hidden = encode_manifest(mark(manifest, marks), self.catalog, self.argument, coerce=False)
         named = _named_fields(given.get("sensitive_fields"), api_object)
         patterns = [text for _, text in known_entries(given.get("mask_paths"))]
@@ -161,6 +164,14 @@ class KubectlManifest(ManifestType):
         return Encoded(
             api_object, tuple(path for path in dict.fromkeys((*hidden, *within)) if path not in IDENTITY_PATHS)
         )
+
+
+def written_object(given: Mapping[str, Any]) -> ApiObject:
+    """The object in `yaml_body`, with no change but `override_namespace`."""
+    manifest: ApiObject = _read_body(given["yaml_body"]).object
+    if given.get("override_namespace") and isinstance(manifest.get("metadata"), dict):
+        manifest = with_value(manifest, ("metadata", "namespace"), given["override_namespace"])
+    return manifest
 
 
 class _Body(NamedTuple):

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 #: The name under which the server records the fields that hclk8s applies.
 FIELD_MANAGER = "hclk8s"
+#: The name under which Terraform's provider applies manifests and patches.
+PROVIDERS_MANAGER = "Terraform"
 
 ApiObject: TypeAlias = dict[str, Any]
 

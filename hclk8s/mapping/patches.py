@@ -17,7 +17,7 @@ from hclk8s.mapping.field_paths import invalid_id, locate_object, parse_object_i
 from hclk8s.mapping.manifest_object import encode_manifest
 from hclk8s.mapping.manifest_readback import as_value
 from hclk8s.mapping.manifest_type import known_flag, known_text
-from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, dig
+from hclk8s.mapping.objects import PROVIDERS_MANAGER, ApiObject, ApiPath, Identity, dig
 from hclk8s.mapping.untyped_arguments import (
     FLAG,
     OBJECT_NAME,
@@ -99,7 +99,7 @@ class Patch:
         self, arguments: Arguments, live: ApiObject | None, *, changing: bool = False, only: Set[str] | None = None
     ) -> dict[str, Value]:
         values = dense(arguments, self.schema)
-        values["field_manager"] = arguments.get("field_manager", "Terraform")
+        values["field_manager"] = arguments.get("field_manager", PROVIDERS_MANAGER)
         if not arguments and live:
             return values | self.display(live)
         given = settings(arguments)

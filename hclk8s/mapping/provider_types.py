@@ -118,6 +118,17 @@ _V1_TYPES: Mapping[str, ProviderType] = {
     "token_request": ProviderType("authentication.k8s.io/v1", "TokenRequest"),
 }
 
+#: The types whose state has this version of their schema. That of all others is 0.
+AT_SCHEMA_VERSION_1 = frozenset(
+    {"kubernetes_cron_job", "kubernetes_daemonset", "kubernetes_daemon_set_v1", "kubernetes_ingress"}
+    | {"kubernetes_manifest", "kubectl_manifest"}
+    | {
+        f"kubernetes_{kind}{suffix}"
+        for kind in ("deployment", "job", "pod", "replication_controller", "service", "stateful_set")
+        for suffix in ("", "_v1")
+    }
+)
+
 _AUTOSCALER_V2 = ProviderType("autoscaling/v2", "HorizontalPodAutoscaler")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Set
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from hclk8s.config.decode import ArgumentError, Arguments
@@ -71,6 +72,12 @@ class TypedResource:
     @property
     def schema(self) -> BlockSchema:
         return self.root.schema
+
+    @cached_property
+    def sensitive_names(self) -> list[str]:
+        """The attributes that the provider's schema calls sensitive. It has none in a nested block."""
+        fields = self.root.fields.values()
+        return [each.name for each in fields if each.sensitive and each.in_provider and not each.write_only]
 
     def encode(self, arguments: Arguments) -> Desired:
         encoder = Encoder(allows_ephemeral=self._ephemeral)

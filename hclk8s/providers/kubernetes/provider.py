@@ -36,7 +36,7 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check, declare
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
-from hclk8s.providers.kubernetes.plan.finishing import finish_change, note_awaited
+from hclk8s.providers.kubernetes.plan.finishing import describe_unless_described, finish_change, note_awaited
 from hclk8s.providers.kubernetes.plan.objects import plan_object
 from hclk8s.providers.kubernetes.review.containers import note_swept
 from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
@@ -175,10 +175,11 @@ class KubernetesProvider(Provider):
         if block.address.type in REQUEST_TYPES:
             from hclk8s.providers.kubernetes.requests.answers import plan_request_change
 
-            return plan_request_change(request, declaration)
+            return plan_request_change(request, declaration, self.run)
         change = request.new_change(ObjectChange)
         draft = ObjectDraft(planning, self._reader(block), declaration, change, request.forced, request.import_id)
         planning.objects.append(await decide(draft))
+        describe_unless_described(draft)
         return change
 
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:

@@ -58,6 +58,8 @@ class Applying:
         for record in planning.records:
             (await self.clusters.home_of(record)).forget(record.identity)
         change = await plan(planning)
+        if change.describe and change.record:
+            change.record, change.describe = change.describe(change.record, False), None
         if isinstance(planned, ObjectChange) and planned.needs_restart:
             for each in planning.objects:
                 plan_restart(each.change, planned.cause)
@@ -81,7 +83,7 @@ class Applying:
         if isinstance(change, ObjectChange):
             return await self._writer.write(change, declaration, reader)
         await self.run.workers.run(self.run.journal.confirm)
-        record = answered_record(change, declaration, await issue(declaration, reader))
+        record = answered_record(change, declaration, await issue(declaration, reader), self.run)
         self.run.journal.note(Put(record))
         return Result(request_attributes(declaration, record))
 

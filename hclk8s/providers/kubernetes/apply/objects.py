@@ -29,10 +29,11 @@ from hclk8s.providers.kubernetes.blocks.generated_names import generated_name
 from hclk8s.providers.kubernetes.blocks.kinds import STATEFUL_SET, kind_of
 from hclk8s.providers.kubernetes.blocks.refusals import explained
 from hclk8s.providers.kubernetes.blocks.sending import conceding_stale_versions, forces
-from hclk8s.providers.kubernetes.blocks.waits import becomes_load_balancer, must_wait, wait_for
+from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait, wait_for
 from hclk8s.providers.kubernetes.blocks.workloads import disown_restart, orphaned_pods, restart, with_restart_of
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, same
+from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.state.model import Put
 from hclk8s.state.records import ObjectRecord, Status
@@ -62,7 +63,7 @@ class ObjectWriter:
             assert old
             assert live
             declaration = declaration.named(old.identity)
-            is_first = old.status is Status.PENDING or becomes_load_balancer(declaration, live)
+            is_first = is_first_rollout(declaration, old, live)
         else:
             tentative = old if change.action is Action.CREATE and old and old.is_tentative else None
             # The request of the run that was cut short may have arrived since the plan.
@@ -94,6 +95,7 @@ class ObjectWriter:
             ):
                 send = partial(_send, writer, declaration, comparison, change, orphans, intent, is_new=live is None)
                 record, live = await self.run.workers.run(send)
+            record = self._describer(change, declaration).described(record, live=live)
             self.run.journal.note(Put(record))
             # The record tells whether the server echoed all that was sent, except for sensitive values.
             if record.sensitive or record.returned != record.sent:
@@ -104,6 +106,9 @@ class ObjectWriter:
             live = await reader.request(partial(restart, writer.kind, live, datetime.now(UTC).isoformat()))
         waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
         return Result(declaration.attributes(live), record.id, waiting, must_wait(declaration))
+
+    def _describer(self, change: ObjectChange, declaration: Declaration) -> Describer:
+        return Describer(declaration, self.run.configuration, change.create_before_destroy)
 
     def _check_reply(
         self, change: ObjectChange, declaration: Declaration, comparison: Comparison, reply: ApiObject
@@ -145,7 +150,10 @@ class ObjectWriter:
             lines = await reader.request(partial(post_mortem, declaration, record, was_ready))
             first, *others = failure.diagnostics
             raise DiagnosticError(replace(first, detail="\n".join([first.detail, *lines])), *others) from None
-        self.run.journal.note(Put(replace(record, status=Status.READY)))
+        record = replace(record, status=Status.READY)
+        if "status" in declaration.type.schema.attributes:
+            record = self._describer(change, declaration).described(record, live=live)
+        self.run.journal.note(Put(record))
         if live["kind"] == "APIService" and (available := condition(live, "Available")).get("status") == "False":
             detail = f"As in the provider, the wait has passed all the same. {available.get('message', '')}".strip()
             self.run.warnings.append(declaration.warning(f"{record.identity} is not available", detail))
@@ -176,7 +184,7 @@ class ObjectWriter:
 
 def _intent(comparison: Comparison) -> ObjectRecord:
     record = comparison.record
-    return replace(comparison.recorded(comparison.live, record.status), uid=record.uid, returned={})
+    return replace(comparison.recorded(comparison.live, record.status), uid=record.uid, returned={}, attributes={})
 
 
 def _send(
@@ -203,7 +211,7 @@ def _send(
             comparison, result = writer.update(comparison, force=forces(declaration), is_blind=change.unchecked)
     except ApiError as refusal:
         raise explained(refusal, declaration, None if is_new else comparison.live, record) from None
-    return comparison.recorded(result, record.status), result
+    return comparison.written(result), result
 
 
 def _named(declaration: Declaration, tentative: ObjectRecord | None) -> Declaration:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import base64
-import re
-import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -17,13 +15,15 @@ from hclk8s.hcl.trees import dotted, leaves, without_paths
 from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
-from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
+from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.shape import Shape
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.mapping.validation import Problem, check_object
 from hclk8s.providers.kubernetes.blocks.patches import patch_wanted
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, children, shape_at, to_field_paths
+from hclk8s.providers.kubernetes.diff.last_applied import last_applied_text
+from hclk8s.providers.kubernetes.diff.patch_managers import own_manager
 from hclk8s.providers.kubernetes.diff.secrecy import marked_manifest, sensitive_fields, without_copy
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
@@ -32,9 +32,6 @@ from hclk8s.state.records import FieldPath, ObjectRecord
 
 #: The cluster makes this one in every namespace, so finding it there is no surprise.
 _CLAIMING_TYPES = frozenset({"kubernetes_default_service_account", "kubernetes_default_service_account_v1"})
-#: A patch's manager is random, so that no other instance, workspace or configuration has it. A shorter one was made
-#: from the address and may be shared, so it counts as a predecessor.
-_PATCH_MANAGER = re.compile(FIELD_MANAGER + "-[0-9a-f]{16}")
 _NAMES: tuple[FieldPath, ...] = (
     ("f:apiVersion",),
     ("f:kind",),
@@ -137,21 +134,17 @@ class Declaration:
         wanted = Wanted(
             api_object,
             shape,
-            desired.manager or self._default_manager(record),
+            desired.manager or FIELD_MANAGER,
             sensitive=sensitive_fields(desired.sensitive, desired.object, shape),
             implied=lambda: to_field_paths((*desired.implied, *restated(desired.object)), desired.object, shape),
             ignored=self._ignored(record, live) if live and record else (),
             computed=to_field_paths(desired.computed, desired.object, shape) if live else (),
             strict=self.strict,
+            last_applied=last_applied_text(desired.written),
         )
+        if self.is_patch and desired.manager in (None, PROVIDERS_MANAGER):
+            wanted = replace(wanted, manager=PROVIDERS_MANAGER, spare_manager=own_manager(record))
         return patch_wanted(wanted) if self.is_patch else wanted
-
-    def _default_manager(self, record: ObjectRecord | None) -> str:
-        if not self.is_patch:
-            return FIELD_MANAGER
-        if record and _PATCH_MANAGER.fullmatch(record.manager):
-            return record.manager
-        return f"{FIELD_MANAGER}-{secrets.token_hex(8)}"
 
     def _ignored(self, record: ObjectRecord, live: ApiObject) -> tuple[FieldPath, ...]:
         desired, shape, lifecycle = self.desired, self.shape, self.node.resource.lifecycle

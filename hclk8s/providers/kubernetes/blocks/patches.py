@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from hclk8s.mapping.objects import dig
+from hclk8s.mapping.objects import PROVIDERS_MANAGER, dig
 from hclk8s.mapping.shape import Shape
+from hclk8s.providers.kubernetes.diff.patch_managers import own_manager
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import ObjectRecord
 
@@ -24,4 +25,5 @@ def withdrawal(record: ObjectRecord, shape: Shape) -> Wanted:
     empty = {"apiVersion": record.api_version, "kind": record.sent["kind"], "metadata": metadata}
     if dig(record.sent, "spec", "taints") is not None:
         empty["spec"] = {"taints": []}
-    return patch_wanted(Wanted(empty, shape, record.manager))
+    spare = own_manager(None) if record.manager == PROVIDERS_MANAGER else ""
+    return patch_wanted(Wanted(empty, shape, record.manager, spare_manager=spare))

@@ -15,6 +15,7 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_ki
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import has_repeated_key, json_pointer, same
+from hclk8s.providers.kubernetes.diff.last_applied import last_applied_text, with_last_applied
 
 #: The server creates an absent object whatever version is named, and no existing object has this one.
 _NO_OBJECTS_VERSION = "1"
@@ -30,6 +31,7 @@ def send_creation(
 ) -> ApiObject:
     """Fails if the object exists, where a plain apply would adopt it."""
     manager = declaration.desired.manager or FIELD_MANAGER
+    body = with_last_applied(body, last_applied_text(declaration.desired.written))
     if has_repeated_key(body, declaration.shape):
         namespace = body["metadata"].get("namespace", "")
         return cluster.create(kind, body, namespace=namespace, manager=manager, dry_run=dry_run)

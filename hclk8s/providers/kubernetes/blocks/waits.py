@@ -6,6 +6,7 @@ from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION
+from hclk8s.state.records import ObjectRecord, Status
 
 
 def must_wait(declaration: Declaration) -> bool:
@@ -14,10 +15,10 @@ def must_wait(declaration: Declaration) -> bool:
     return bool(kind and (kind.group, kind.name) == DEFINITION and not declaration.is_patch)
 
 
-def becomes_load_balancer(declaration: Declaration, live: ApiObject) -> bool:
-    """Such a Service needs an address just as a new one does."""
+def is_first_rollout(declaration: Declaration, record: ObjectRecord, live: ApiObject) -> bool:
+    """Whether an update is waited for as a creation is. A Service that becomes a load balancer needs an address."""
     before, after = (dig(each, "spec", "type") == "LoadBalancer" for each in (live, declaration.desired.object))
-    return live["kind"] == "Service" and after and not before
+    return record.status is Status.PENDING or (live["kind"] == "Service" and after and not before)
 
 
 def wait_for(declaration: Declaration, *, first: bool) -> Wait | None:

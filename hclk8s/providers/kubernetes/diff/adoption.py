@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 from hclk8s.mapping.desired import Desired
-from hclk8s.mapping.objects import ApiObject
+from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, field_set, lookup, put, to_field_paths
 from hclk8s.providers.kubernetes.diff.managers import Author, author_of
-from hclk8s.providers.kubernetes.diff.ownership import Owner, leaves, owners_of
+from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, owners_of
+from hclk8s.providers.kubernetes.diff.patch_managers import with_free_manager
+from hclk8s.providers.kubernetes.diff.removals import declares_all
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.providers.kubernetes.stored.records import sent_revisions
 from hclk8s.state.records import Inherited, ObjectRecord
@@ -37,15 +39,22 @@ def adopted(
     """
     shape, former_keys = wanted.shape, set(record.takeover.keys if record.takeover else ())
     bare = without_defaults(live, shape)
+    owners = owners_of(live)
+    wanted = with_free_manager(wanted, record, live, owners) if wanted.spare_manager else wanted
+    own = applier(owners, wanted.manager)
     others = [
         each
-        for each in owners_of(live)
+        for each in owners
         if not (each.subresource or each.author is Author.CLUSTER or each.name == wanted.manager)
     ]
     is_manifest = record.takeover is not None and record.address.type in MANIFEST_TYPES
-    predecessors = (
-        _terraforms_own(others, record) if is_manifest else [each for each in others if _is_predecessor(each, wanted)]
-    )
+    if is_manifest:
+        predecessors = _terraforms_own(others, record, has_own=own is not None)
+    else:
+        predecessors = [each for each in others if _is_predecessor(each, wanted)]
+    if own and record.address.type == "kubernetes_manifest" and not declares_all(own.fields, wanted.object, shape):
+        # The provider's updates send the whole object, defaults and all. Leaving those out must not delete them.
+        predecessors.append(own)
     sharers = {each.name for each in others if each not in predecessors} if is_manifest else set()
     faults = [path for path, _ in resource_type.provider_faults(desired, live)]
     inherited = Inherited(
@@ -62,7 +71,7 @@ def adopted(
     matches = comparison.matches_at(())
     record = comparison.recorded(live, record.status)
     sent = record.sent
-    for path in (path for owner in predecessors for path in leaves(owner.fields)):
+    for path in (path for owner in filter(None, (*predecessors, own)) for path in leaves(owner.fields)):
         if (key := _shared_key(path, bare, wanted)) in former_keys and lookup(sent, path, shape) is MISSING:
             place, entry = (path[:-1], {"name": key}) if path[-2][0] == "k" else (path, "")
             sent = put(sent, place, entry, shape)
@@ -91,11 +100,17 @@ def _lacks(path: tuple[str, ...], wanted: Wanted, live: ApiObject, bare: ApiObje
     )
 
 
-def _terraforms_own(owners: list[Owner], record: ObjectRecord) -> list[Owner]:
-    """The managers under which Terraform wrote a manifest, which may declare only a part of someone else's object."""
-    name = "kubectl" if record.address.type == "kubectl_manifest" else "Terraform"
-    applying = [each for each in owners if each.name == name and each.entry.get("operation") == "Apply"]
-    return applying or [each for each in owners if each.name in _TOOLS and record.address.type == "kubectl_manifest"]
+def _terraforms_own(owners: list[Owner], record: ObjectRecord, *, has_own: bool) -> list[Owner]:
+    """The other managers under which a manifest was written, which may declare only a part of someone else's object.
+
+    `has_own` says that the manager which the block now names is one of the object's.
+    """
+    is_kubectl = record.address.type == "kubectl_manifest"
+    if applying := applier(owners, "kubectl" if is_kubectl else PROVIDERS_MANAGER):
+        return [applying]
+    # Before its block named a manager, and in releases that had a state of their own, hclk8s wrote it as itself.
+    names = {*(_TOOLS if is_kubectl else ()), *(() if has_own else (FIELD_MANAGER,))}
+    return [each for each in owners if each.name in names]
 
 
 def _may_have_made(manager: str) -> bool:

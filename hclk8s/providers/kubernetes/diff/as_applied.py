@@ -4,6 +4,7 @@ from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.fields import FieldSet, project, same
+from hclk8s.providers.kubernetes.diff.last_applied import with_last_applied
 from hclk8s.providers.kubernetes.diff.managers import Author
 from hclk8s.providers.kubernetes.diff.ownership import Owner, owners_of
 from hclk8s.providers.kubernetes.diff.removals import declares_all
@@ -19,8 +20,9 @@ def is_as_applied(desired: Desired, shape: Shape, record: ObjectRecord, live: Ap
     declared, manager = desired.object, desired.manager or FIELD_MANAGER
     if record.is_patch or record.manager != manager or any(record.inherited) or record.sent != record.returned:
         return False
+    owned = with_last_applied(declared, "any text") if desired.written else declared
     return (
-        all(_has_added_nothing(owner, manager, declared, shape) for owner in owners_of(live))
+        all(_has_added_nothing(owner, manager, owned, shape) for owner in owners_of(live))
         and same(project(live, declared, shape), declared)
         and sensitive_fields(desired.sensitive, declared, shape) == record.sensitive
         and same(withheld(declared, record.sensitive, shape), record.sent)

@@ -29,9 +29,11 @@ from hclk8s.providers.kubernetes.diff.fields import (
     shape_at,
     without,
 )
+from hclk8s.providers.kubernetes.diff.last_applied import LAST_APPLIED_FIELD, with_last_applied
 from hclk8s.providers.kubernetes.diff.managers import Author
 from hclk8s.providers.kubernetes.diff.omissions import echoes, injected, left_to_cluster
 from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, owners_of, union
+from hclk8s.providers.kubernetes.diff.patch_managers import with_free_manager
 from hclk8s.providers.kubernetes.diff.presence import is_present, not_in_force
 from hclk8s.providers.kubernetes.diff.removals import Search, declares_all, with_emptied
 from hclk8s.providers.kubernetes.diff.secrecy import at_other_indexes, sensitive_places, withheld
@@ -45,11 +47,13 @@ class Comparison:
     def __init__(
         self, wanted: Wanted, record: ObjectRecord, live: ApiObject, concessions: Concessions = NO_CONCESSIONS
     ) -> None:
+        self.owners = owners_of(live)
+        if wanted.spare_manager:
+            wanted = with_free_manager(wanted, record, live, self.owners)
         self.wanted, self.record, self.live, self.concessions = wanted, record, live, concessions
         self.shape = wanted.shape
-        self.owners = owners_of(live)
-        #: The entry of `managedFields` for what we applied.
-        self.ours = applier(self.owners, wanted.manager)
+        #: The entry of `managedFields` for what we applied. One that the previous tool left under that name is not.
+        self.ours = None if wanted.manager in record.inherited.managers else applier(self.owners, wanted.manager)
         self.inherited = self._still_inherited()
         #: The other managers whose undeclared fields stay.
         self._keepers = [owner for owner in self.owners if owner is not self.ours and not self.gives_way(owner)]
@@ -115,7 +119,7 @@ class Comparison:
         """Whether its undeclared fields are ours to remove: a person's are, and under `-strict` a stranger's."""
         if self.is_predecessor(owner):
             return True
-        if owner.subresource or self.wanted.partial or owner.name in self.inherited.sharers:
+        if owner is self.ours or owner.subresource or self.wanted.partial or owner.name in self.inherited.sharers:
             return False
         return owner.author is Author.PERSON or bool(self.wanted.strict and owner.author is Author.UNKNOWN)
 
@@ -224,13 +228,14 @@ class Comparison:
 
     @memoized
     def _kept(self) -> PathSet:
-        return PathSet((*self.ignored, *self.inherited.values, *self.pinned))
+        return PathSet((*self.ignored, *self.inherited.values, *self.pinned, LAST_APPLIED_FIELD))
 
     @memoized
     def dropped(self) -> tuple[FieldPath, ...]:
         """Live fields that we wrote and the configuration does not declare. The cluster says so, not only state."""
         version = self.live["apiVersion"]
-        entries = [each for each in self.owners if each.name == self.wanted.manager and each.api_version == version]
+        names = {self.wanted.manager} - set(self.inherited.managers)
+        entries = [each for each in self.owners if each.name in names and each.api_version == version]
         owned = [each.fields for each in entries if not each.subresource]
         is_sent_dropped = self.is_edited or not self.record.returned
         if not is_sent_dropped and all(declares_all(each, self.declared, self.shape) for each in owned):
@@ -329,7 +334,7 @@ class Comparison:
         body: ApiObject = put_all(self._own_body, derived, self.shape)
         for path in self.wanted.whole_lists:
             body = put(body, path, lookup(self._merged(body, self.removals), path, self.shape), self.shape)
-        return body
+        return with_last_applied(body, self.wanted.last_applied)
 
     @memoized
     def _own_body(self) -> ApiObject:
@@ -390,6 +395,14 @@ class Comparison:
             inherited=self.inherited,
             status=status,
         )
+
+    def written(self, result: ApiObject) -> ObjectRecord:
+        """As `recorded`, after a real write, which has made our manager's entry ours whoever left it."""
+        record = self.recorded(result, self.record.status)
+        if self.wanted.manager not in record.inherited.managers:
+            return record
+        others = tuple(each for each in record.inherited.managers if each != self.wanted.manager)
+        return replace(record, inherited=record.inherited._replace(managers=others))
 
     @memoized
     def _sensitive(self) -> frozenset[FieldPath]:

@@ -14,7 +14,15 @@ from hclk8s.providers.kubernetes.diff.fields import (
     project,
     shape_at,
 )
-from hclk8s.providers.kubernetes.diff.ownership import SHARED_STEPS, Owner, including, reassigned, relabelled, union
+from hclk8s.providers.kubernetes.diff.ownership import (
+    SHARED_STEPS,
+    Owner,
+    applier,
+    including,
+    reassigned,
+    relabelled,
+    union,
+)
 from hclk8s.providers.kubernetes.diff.removals import is_emptied
 from hclk8s.state.records import FieldPath
 
@@ -41,7 +49,8 @@ class HandOver:
     def is_needless(self) -> bool:
         """Whether leaving the removals out of the body is enough for the server to drop them."""
         comparison = self._comparison
-        if self.emptyings or comparison.concessions.stale_versions:
+        has_namesake = applier(comparison.owners, comparison.wanted.manager) is not comparison.ours
+        if self.emptyings or comparison.concessions.stale_versions or has_namesake:
             return False
         return bool(comparison.wanted.whole_lists) or all(
             [owner for owner in comparison.owners if owner.at(path) is not None] == [comparison.ours]

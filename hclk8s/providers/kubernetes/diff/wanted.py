@@ -29,6 +29,11 @@ class Wanted:
     whole_lists: tuple[FieldPath, ...] = ()
     #: Set under `-strict`, which makes drift of every undeclared field.
     strict: Strictness | None = None
+    #: What a patch writes as if `manager` is taken, and whether it has already found that `manager` is not.
+    spare_manager: str = ""
+    has_manager: bool = False
+    #: The text for kubectl's last-applied annotation, if the object is to have that.
+    last_applied: str = ""
 
 
 class Concessions(NamedTuple):

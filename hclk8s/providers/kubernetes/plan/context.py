@@ -12,6 +12,7 @@ from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.records import ObjectRecord
 
@@ -67,6 +68,10 @@ class ObjectDraft:
     async def live(self, record: ObjectRecord) -> Live:
         kind = self.declaration.kind
         return await (self.reader.live(kind, record.identity) if kind else self.reader.live_for(record))
+
+    @property
+    def describer(self) -> Describer:
+        return Describer(self.declaration, self.planning.run.configuration, self.change.create_before_destroy)
 
     def set_attributes(self, live: ApiObject, *, changing: bool = False) -> None:
         everything = self.planning.run.options.describe

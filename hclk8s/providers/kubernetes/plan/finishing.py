@@ -1,18 +1,24 @@
 """What a plan hands to apply, and nothing that it must not hold."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.engine.model.changes import CREATING, Action
-from hclk8s.hcl.trees import with_value
+from hclk8s.hcl.trees import known_part, with_value
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
-from hclk8s.mapping.objects import dig
+from hclk8s.mapping.objects import FIELD_MANAGER, dig
 from hclk8s.providers.kubernetes.access.reader import cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
+from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import needs_of
-from hclk8s.providers.kubernetes.blocks.waits import must_wait, wait_for
-from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
+from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait, wait_for
+from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
+from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
+from hclk8s.providers.kubernetes.stored.attributes import described_by_type
+from hclk8s.providers.kubernetes.stored.records import with_settings
+from hclk8s.state.records import ObjectRecord, Status
 
 
 def finish_change(planned: Planned, clusters: Mapping[str, Fingerprint]) -> None:
@@ -30,6 +36,49 @@ def finish_change(planned: Planned, clusters: Mapping[str, Fingerprint]) -> None
         change.needs += (change.identity,)
     change.waits = must_wait(declaration) or wait_for(declaration, first=True) is not None or declaration.kind is None
     change.reuses_name = change.action is Action.REPLACE and _reuses_name(change, clusters)
+    if change.action in (Action.CREATE, Action.UPDATE) and not (change.is_provisional or declaration.is_patch):
+        change.intent = _foreseen_intent(change, declaration)
+
+
+def _foreseen_intent(change: ObjectChange, declaration: Declaration) -> ObjectRecord | None:
+    """All that the run after a killed one needs of the write. None while the object's name is not known."""
+    if change.identity is None:
+        return None
+    old, desired, shape = (
+        change.record if change.action is Action.UPDATE else None,
+        declaration.desired,
+        declaration.shape,
+    )
+    is_first = not (old and change.live) or is_first_rollout(declaration, old, change.live)
+    secrets = sensitive_fields(desired.sensitive, desired.object, shape)
+    intent = ObjectRecord(
+        change.address,
+        change.provider,
+        status=Status.PENDING if wait_for(declaration, first=is_first) else Status.READY,
+        dependencies=change.dependencies,
+        identity=change.identity,
+        api_version=desired.object["apiVersion"],
+        uid=old.uid if old else "",
+        manager=desired.manager or FIELD_MANAGER,
+        sent=known_part(withheld(desired.object, secrets, shape)),
+        sensitive=secrets,
+    )
+    return with_settings(intent, desired)
+
+
+def describe_unless_described(draft: ObjectDraft) -> None:
+    """A record that its block does not match keeps its attributes, unless Terraform could not use them."""
+    change, declaration = draft.change, draft.declaration
+    if change.describe or (record := change.record) is None or change.supersedes:
+        return
+    has_other_type = change.moved_from is not None and change.moved_from.type != change.address.type
+    # Only its block tells whether all of a body is sensitive.
+    may_hold_secrets = record.takeover and record.sensitive and change.address.type == "kubectl_manifest"
+    if has_other_type or may_hold_secrets or not record.attributes:
+        source = draft.planning.run.configuration.provider_source(change.address.resource)
+        change.describe = lambda each, _: described_by_type(
+            replace(each, source=source, attributes={}), declaration.type
+        )
 
 
 def _reuses_name(change: ObjectChange, clusters: Mapping[str, Fingerprint]) -> bool:

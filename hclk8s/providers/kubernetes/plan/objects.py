@@ -15,6 +15,7 @@ async def plan_object(draft: ObjectDraft) -> Planned:
         draft.declaration.check_ignore_changes()
         draft.change.record, draft.change.live = with_settings(record, draft.declaration.desired), live
         draft.set_attributes(live)
+        draft.describer.defer(draft.change, live)
     else:
         from hclk8s.providers.kubernetes.plan.reconciling import reconcile
 

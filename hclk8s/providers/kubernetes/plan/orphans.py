@@ -13,6 +13,7 @@ from hclk8s.providers.kubernetes.blocks.declaring import find_type
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
 from hclk8s.providers.kubernetes.plan.presentation import as_found, found_attributes, live_secrets
 from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
+from hclk8s.providers.kubernetes.stored.recovery import patch_as_terraform_applied
 from hclk8s.state.records import ObjectRecord
 
 
@@ -20,10 +21,11 @@ async def plan_orphan(proposed: Change, record: ObjectRecord, planning: ClusterP
     """None if there is nothing left to delete, so that the record simply goes."""
     change = ObjectChange(record.address, Action.DELETE, record.provider, record=record, identity=record.identity)
     change.cause, change.moved_from = proposed.cause, proposed.moved_from
-    if record.is_patch and record.is_unadopted:
+    reader = await planning.clusters.home_of(record)
+    applied = patch_as_terraform_applied(record, reader.catalog) if record.is_patch and record.is_unadopted else record
+    if applied is None:
         change.action, change.cause = Action.FORGET, Reason(Why.UNKNOWN_PATCH)
         return change
-    reader = await planning.clusters.home_of(record)
     live = await reader.live_for(record)
     if live is None:
         return None
@@ -32,6 +34,7 @@ async def plan_orphan(proposed: Change, record: ObjectRecord, planning: ClusterP
     ours = record if change.unchecked else _if_ours(record, found, planning)
     if ours is None:
         return None
+    ours = replace(ours, sent=applied.sent, manager=applied.manager)
     # A custom type whose definition has gone can still be shown, as a manifest.
     resource_type = await find_type(reader, ours.address, ours.api_version)
     resource_type = resource_type or untyped_resource("kubernetes_manifest", reader.catalog)

@@ -182,10 +182,25 @@ def _fixed_at_start(refusal: ApiError, comparison: Comparison) -> tuple[str, ...
 def _dry_run(declaration: Declaration, kind: Kind, comparison: Comparison, cluster: Cluster) -> ApiObject:
     manager, shape = comparison.wanted.manager, comparison.shape
     body = with_stand_ins(comparison.body, shape)
-    if comparison.can_be_applied and HandOver(comparison).is_needless:
-        return send_update(kind, body, comparison.live, cluster, manager, forces(declaration), dry_run=True)
+    is_plain = comparison.can_be_applied and HandOver(comparison).is_needless
+    if is_plain or (comparison.can_be_applied and not forces(declaration)):
+        try:
+            after = send_update(kind, body, comparison.live, cluster, manager, forces(declaration), dry_run=True)
+        except ApiError as refusal:
+            is_conflict = classify(refusal) is Refusal.FIELD_CONFLICT
+            if _has_rival(refusal, comparison) if is_conflict else is_plain:
+                raise
+        else:
+            if is_plain:
+                return after
     # A dry run cannot hand fields over first, so the server is shown the result of that instead.
     return send_result(kind, comparison, with_stand_ins(comparison.predicted(), shape), cluster, dry_run=True)
+
+
+def _has_rival(conflict: ApiError, comparison: Comparison) -> bool:
+    """Whether any of its fields stays with its manager. Those of a predecessor pass to ours before the real write."""
+    giving_way = {f'conflict with "{each.name}"' for each in comparison.owners if comparison.is_predecessor(each)}
+    return not all(cause.message.startswith(tuple(giving_way)) for cause in conflict.causes)
 
 
 def _clashes(refusal: ApiError, comparison: Comparison) -> Iterator[FieldPath]:

@@ -73,6 +73,8 @@ async def _unseen(draft: ObjectDraft, record: ObjectRecord, unreadable: Unreadab
         draft.change.drift = ()
     else:
         draft.set_attributes(remembered)
+        if record.sent and record.returned:
+            draft.describer.defer(draft.change, remembered)
 
 
 async def _can_resend_secrets(draft: ObjectDraft, comparison: Comparison) -> bool:
@@ -132,6 +134,7 @@ def keep(draft: ObjectDraft, comparison: Comparison, *, refreshed: bool) -> None
     if refreshed and (comparison.is_edited or comparison.has_drifted or _differs_in_kind(comparison)):
         record = comparison.recorded(live, record.status)
     if refreshed:
+        draft.describer.defer(draft.change, live)
         draft.change.undeclared = left_in_place(declaration, comparison)
         if record.sent != record.returned:
             draft.planning.run.warnings += declaration.not_in_force(comparison.not_in_force(live))

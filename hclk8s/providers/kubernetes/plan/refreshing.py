@@ -37,6 +37,8 @@ def _note_live(draft: ObjectDraft, comparison: Comparison) -> None:
     if is_compared and not comparison.is_unchanged and not is_only_drift_left_out(draft, comparison):
         show_update(draft.change, draft.declaration, comparison, guessed(comparison, None).after)
     keep(draft, comparison, refreshed=is_compared and comparison.is_unchanged)
+    if not is_compared and comparison.is_unchanged:
+        draft.describer.defer(draft.change, comparison.live)
 
 
 async def _note_absent(draft: ObjectDraft, gone: ObjectRecord | None) -> None:

@@ -1,21 +1,110 @@
 """Taking secrets out of an instance's attributes. Key names stay, and the provider reads the values again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from hclk8s.hcl.values import ValuePath
+from hclk8s.hcl.trees import leaves, with_value, without_paths
+from hclk8s.hcl.types import ANY
+from hclk8s.hcl.values import Value, ValuePath
+from hclk8s.mapping.assigned import LAST_APPLIED
+from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.manifest_object import IDENTITY_PATHS, is_secret
+from hclk8s.mapping.objects import dig
+from hclk8s.mapping.shape import Shape
+from hclk8s.providers.kubernetes.stored.records import REVISION_ARGUMENTS
+from hclk8s.state.document.values import terraform_value
+
+#: For each type that holds a Secret's data, the attributes that do.
+SECRET_DATA: Mapping[str, tuple[ValuePath, ...]] = {
+    "kubernetes_secret": (("binary_data",), ("data",)),
+    "kubernetes_secret_v1": (("binary_data",), ("data",)),
+    "kubernetes_secret_v1_data": (("data",),),
+}
+#: The provider needs these to find its part of an object, or to leave write-only data unread.
+_NEEDED = frozenset({"id", "api_version", "kind", "container", "init_container", "field_manager", *REVISION_ARGUMENTS})
+_NAMING = ("name", "namespace", "uid")
+_COPY: ValuePath = ("metadata", "annotations", LAST_APPLIED)
 
 
-def without_secrets(type_name: str, attributes: Mapping[str, Any], sensitive: Iterable[ValuePath]) -> Mapping[str, Any]:
-    names = {path[0] for path in sensitive if path} - {"id", "metadata", "token", "manifest", "object"}
-    if "secret" in type_name:
-        names |= {"data", "binary_data"}
-    return {name: _blank(each) if name in names else each for name, each in attributes.items()}
+def without_secrets(type_name: str, attributes: Mapping[str, Any], secrets: Collection[ValuePath]) -> dict[str, Any]:
+    """For a typed resource or a patch. `secrets` are the places of its sensitive values."""
+    paths = [path for path in (*secrets, *SECRET_DATA.get(type_name, ())) if path and path[0] not in _NEEDED]
+    blanked: dict[str, Any] = _blanked(dict(attributes), paths)
+    if any(path[0] == "metadata" for path in paths):
+        for path, value in leaves(attributes.get("metadata"), ("metadata",)):
+            if path[-1] in _NAMING and not {"labels", "annotations"} & {*path}:
+                blanked = with_value(blanked, path, value)
+    if type_name == "kubernetes_node_taint" and paths:
+        blanked["id"] = blanked["metadata"][0]["name"]  # The provider's spells out the taints.
+    return blanked
 
 
-def _blank(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _blank(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_blank(each) for each in value]
-    return "" if isinstance(value, str) else None
+def _blanked(tree: Any, paths: list[ValuePath]) -> Any:
+    if not paths:
+        return tree
+    if isinstance(tree, dict):
+        return {name: _blanked(each, _below(paths, name)) for name, each in tree.items()}
+    if isinstance(tree, list):
+        return [_blanked(each, _below(paths, index)) for index, each in enumerate(tree)]
+    return "" if isinstance(tree, str) else None
+
+
+def _below(paths: list[ValuePath], step: str | int) -> list[ValuePath]:
+    return [path[1:] for path in paths if path[:1] in ((), (step,))]
+
+
+def at_every_index(paths: Collection[ValuePath], attributes: Mapping[str, Any]) -> list[ValuePath]:
+    """The same places in every item of their lists. Terraform's refresh can move an item and leave its path."""
+    patterns = {_without_indexes(path) for path in paths}
+    named = ((path, _without_indexes(path)) for path, _ in (leaves(dict(attributes)) if patterns else ()))
+    return [path for path, names in named if any(names[:end] in patterns for end in range(len(names) + 1))]
+
+
+def _without_indexes(path: ValuePath) -> ValuePath:
+    return tuple(step for step in path if isinstance(step, str))
+
+
+def manifest_without_secrets(
+    attributes: Mapping[str, Any], secrets: Collection[ValuePath], catalog: Catalog
+) -> dict[str, Any]:
+    """For a `kubernetes_manifest`. Its `object` has null for each secret, and its `manifest` leaves them out.
+
+    Under `ignore_changes` Terraform applies the stored manifest. The provider would send a blank, where for a field
+    that is left out it keeps the live value.
+    """
+    from hclk8s.plugins.protocol.values import to_stored
+
+    stored, held = dict(attributes), dig(attributes, "object", "value") or {}
+    places = [path[1:] for path in secrets if path[:1] in (("manifest",), ("object",))]
+    if is_secret(held):
+        places += [("data",), ("stringData",)]
+    if not places:
+        return stored
+    manifest = terraform_value(attributes.get("manifest"))
+    # After an import there is no manifest yet.
+    remains = without_paths(manifest or terraform_value(attributes["object"]), [_COPY])
+    hidden = [path for place in places for path, _ in leaves(dig(remains, *place), place)]
+    hidden = [path for path in hidden if path not in IDENTITY_PATHS and dig(remains, *path) is not None]
+    shape = catalog.shape(remains["apiVersion"], remains["kind"])
+    if manifest:
+        stored["manifest"] = to_stored(without_paths(remains, [_sent_whole(each, shape) for each in hidden]), ANY)
+    for path in hidden:
+        remains = with_value(remains, path, None)
+    stored["object"] = to_stored(named_as(remains, held), ANY)
+    return stored
+
+
+def _sent_whole(path: ValuePath, shape: Shape) -> ValuePath:
+    """The part around a value that the provider never completes from the live object, such as a map."""
+    for end, step in enumerate(path, 1):
+        shape = shape.child(step)
+        holder = shape.items if shape.type == "array" else shape
+        if path[:end] != ("metadata",) and (holder.type != "object" or holder.preserves_unknown):
+            return path[:end]
+    return path
+
+
+def named_as(manifest: Value, api_object: Mapping[str, Any]) -> Value:
+    """The manifest with the object's own name and namespace, by which the provider finds it."""
+    names = {name: each for name in ("name", "namespace") if (each := dig(api_object, "metadata", name))}
+    return manifest | {"metadata": (manifest.get("metadata") or {}) | names}

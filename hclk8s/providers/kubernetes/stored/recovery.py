@@ -1,4 +1,4 @@
-"""Our records, made from Terraform's state. Only names and UIDs are copied: the rest comes from the live objects."""
+"""Our records of the instances that Terraform wrote last. Names and UIDs are copied, and the rest is read live."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,17 +9,17 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.graph.evaluation import Output
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.hcl.plain import dump_value, load_value, to_plain
+from hclk8s.hcl.plain import dump_value, from_plain, load_value, to_plain
 from hclk8s.hcl.values import Marked, Value, is_known, sensitive, unmark_deep
 from hclk8s.mapping.catalog import Catalog
-from hclk8s.mapping.objects import Identity, dig, group_of
+from hclk8s.mapping.objects import PROVIDERS_MANAGER, Identity, dig, group_of
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind, cluster_key
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
-from hclk8s.providers.kubernetes.stored.blanking import without_secrets
-from hclk8s.providers.kubernetes.stored.records import object_records
+from hclk8s.providers.kubernetes.stored.blanking import at_every_index, manifest_without_secrets, without_secrets
+from hclk8s.providers.kubernetes.stored.records import REVISION_ARGUMENTS, object_records
 from hclk8s.state.model import State, StoredOutput
 from hclk8s.state.records import ObjectRecord, PluginRecord, Record, RequestRecord, Takeover
 
@@ -30,18 +30,26 @@ _PATCHED_KINDS = {
     "kubernetes_secret_v1_data": "Secret",
     "kubernetes_node_taint": "Node",
 }
+#: The arguments that hold a patch's entries.
+_PATCHED_MAPS = ("labels", "annotations", "template_annotations", "data")
+_PATCHING = frozenset({*_PATCHED_MAPS, "env", "taint"})
+#: By their API names, the arguments that the server fills into a token request.
+_FILLED_IN = {"audiences": "audiences", "expirationSeconds": "expiration_seconds"}
 
 
 def recovered(instance: PluginRecord, catalog: Catalog) -> Record:
     """Our record of an instance that came without our own notes on it. Its secrets are blank from here on."""
     address, attributes = instance.address, instance.attributes
     shared = {each.name: getattr(instance, each.name) for each in fields(Record)}
-    shared["attributes"] = without_secrets(address.type, attributes, instance.sensitive_paths)
     if address.type in REQUEST_TYPES:
+        # Nothing could give a request's arguments back, so they stay.
         answer: dict[str, Any] = {name: attributes[name] for name in ("token", "certificate") if name in attributes}
-        return RequestRecord(**shared, name=dig(attributes, "metadata", 0, "name") or "", answer=answer)
+        filled = {field: each for field, name in _FILLED_IN.items() if (each := dig(attributes, "spec", 0, name))}
+        name = dig(attributes, "metadata", 0, "name") or ""
+        return RequestRecord(**shared, name=name, answer=answer, spec=filled if "token" in answer else {})
+    shared["attributes"] = _without_secrets(instance, catalog)
     api_version, identity, uid = _object(address, attributes, catalog)
-    revisions = tuple(each or 0 for name, each in attributes.items() if name.endswith("_wo_revision"))
+    revisions = tuple(attributes[name] or 0 for name in REVISION_ARGUMENTS if name in attributes)
     # These two are kubectl_manifest's. A destroy, or a block that has gone, never evaluates them.
     shared["keep_on_destroy"] |= bool(attributes.get("apply_only"))
     return ObjectRecord(
@@ -57,6 +65,46 @@ def recovered(instance: PluginRecord, catalog: Catalog) -> Record:
     )
 
 
+def _without_secrets(instance: PluginRecord, catalog: Catalog) -> Mapping[str, Any]:
+    type_name, attributes, secrets = instance.address.type, instance.attributes, instance.sensitive_paths
+    if type_name == "kubernetes_manifest":
+        return manifest_without_secrets(attributes, secrets, catalog)
+    if type_name == "kubectl_manifest":
+        from hclk8s.mapping.kubectl_manifest import KubectlManifest
+        from hclk8s.providers.kubernetes.stored.kubectl_attributes import kubectl_without_secrets
+
+        # Its schema calls every body sensitive, so only the block can say that one really is.
+        return kubectl_without_secrets(KubectlManifest(catalog), attributes, None, instance.source, is_marked=False)
+    return without_secrets(
+        type_name, attributes, secrets if type_name in PATCH_TYPES else at_every_index(secrets, attributes)
+    )
+
+
+def patch_as_terraform_applied(record: ObjectRecord, catalog: Catalog) -> ObjectRecord | None:
+    """The record of a patch whose block has gone, with the entries that its attributes name. None if they name none."""
+    patch = known_type(catalog, record.address)
+    assert patch
+    arguments = _declared(from_plain(dict(record.attributes)))
+    if not (record.takeover and arguments.keys() & _PATCHING):
+        return None
+    return replace(
+        record, sent=patch.encode(arguments).object, manager=arguments.get("field_manager", PROVIDERS_MANAGER)
+    )
+
+
+def _declared(stored: Any, *, keeps_blanks: bool = False) -> Any:
+    """Stored attributes as a block's arguments, without those that were not set."""
+    if isinstance(stored, list):
+        return [_declared(each, keeps_blanks=keeps_blanks) for each in stored]
+    if not isinstance(stored, dict):
+        return stored
+    return {
+        name: _declared(each, keeps_blanks=name in _PATCHING and name != "env")
+        for name, each in stored.items()
+        if each or (keeps_blanks and each is not None)
+    }
+
+
 def _former_keys(instance: PluginRecord) -> Iterator[str]:
     """What the block declared in collections that others may add to as well."""
     attributes = instance.attributes
@@ -66,7 +114,7 @@ def _former_keys(instance: PluginRecord) -> Iterator[str]:
         with suppress(DiagnosticError):
             yield from _metadata_keys([each.data for each in read_documents(attributes.get("yaml_body") or "")[:1]])
     elif instance.address.type in PATCH_TYPES:
-        for name in ("labels", "annotations", "template_annotations", "data"):
+        for name in _PATCHED_MAPS:
             yield from attributes.get(name) or ()
         yield from (each["name"] for each in attributes.get("env") or ())
     else:
@@ -83,7 +131,8 @@ def _metadata_keys(tree: Any) -> Iterator[str]:
 
 def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Catalog) -> tuple[str, Identity, str]:
     """The API version, identity and UID. The provider keeps no UID for a manifest or a patch."""
-    metadata = dig(attributes, "metadata", 0) or {}
+    metadata = attributes.get("metadata")
+    metadata = (metadata if isinstance(metadata, dict) else dig(metadata, 0)) or {}
     named: tuple[Any, Any, Any]
     if address.type == "kubernetes_manifest":
         manifest = dig(attributes, "object", "value") or dig(attributes, "manifest", "value") or {}
@@ -103,7 +152,7 @@ def _object(address: InstanceAddress, attributes: Mapping[str, Any], catalog: Ca
         named = None, None, {}
     api_version, kind, metadata = named
     if not (api_version and kind and metadata.get("name")):
-        raise error("Cannot take over from Terraform", f"Its state does not say which object {address} is.")
+        raise error("The state is damaged", f"It does not say which object {address} is. It has been left as it is.")
     known = catalog.kind(api_version, kind)
     namespace = metadata.get("namespace") or ""
     if known:

@@ -1,0 +1,61 @@
+"""One folder and one state, with which hclk8s and a peer take turns."""
+
+import json
+
+BACKEND = 'terraform {\n  backend "local" {}\n}\n'
+
+
+class Turns:
+    """`peer` is called as the `tofu` fixture is."""
+
+    def __init__(self, folder, cli, peer, kubeconfig):
+        self.folder, self._cli, self._peer = folder, cli, peer
+        self._env = {"KUBECONFIG": kubeconfig, "KUBE_CONFIG_PATH": kubeconfig}
+        (folder / "backend.tf").write_text(BACKEND)
+
+    def write(self, text, name="main.tf"):
+        (self.folder / name).write_text(text, encoding="utf-8")
+        return self
+
+    def ours(self, *args):
+        return self._cli(self.folder, *args, env=self._env).checked()
+
+    def theirs(self, *args):
+        return self._peer(self.folder, *args, env=self._env)
+
+    def our_plan(self):
+        """The text of our plan, unless that is empty."""
+        plan = self._cli(self.folder, "plan", "-detailed-exitcode", "-no-color", env=self._env)
+        return plan.out + plan.err if plan.code else ""
+
+    def their_plan(self, *flags):
+        """By address, each change that the peer plans: its actions, and the attributes that differ."""
+        self.theirs("plan", "-out=their.plan", *flags)
+        shown = self._peer(self.folder, "show", "-json", "their.plan", env=self._env).json()
+        (self.folder / "their.plan").unlink()
+        return {
+            each["address"]: ("-".join(each["change"]["actions"]), _differing(each["change"]))
+            for each in shown.get("resource_changes", ())
+            if each["change"]["actions"] != ["no-op"]
+        }
+
+    @property
+    def state_text(self):
+        return (self.folder / "terraform.tfstate").read_text(encoding="utf-8")
+
+    def instance(self, address):
+        resources = json.loads(self.state_text)["resources"]
+        return next(each for each in resources if f"{each['type']}.{each['name']}" == address)["instances"][0]
+
+
+def _differing(change):
+    def within(before, after, path):
+        if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+            before, after = dict(enumerate(before)), dict(enumerate(after))
+        if isinstance(before, dict) and isinstance(after, dict):
+            for name in before | after:
+                yield from within(before.get(name), after.get(name), (*path, name))
+        elif before != after and (before or after or False in (before, after)):
+            yield ".".join(map(str, path)), (before, after)
+
+    return dict(within(change["before"], change["after"], ())) if change["before"] and change["after"] else {}
