@@ -10,6 +10,7 @@ import pytest
 
 from hclk8s.sandbox.control import Sandbox
 from hclk8s.sandbox.images import Failure
+from tests.support.backends import places_on_demand
 from tests.support.clusters import create_account, unique_name
 from tests.support.commands import Cli, Kubectl, Tofu
 from tests.support.folders import Folder
@@ -157,3 +158,10 @@ def account(kubectl, tmp_path_factory):
         return create_account(kubectl, tmp_path_factory.mktemp("account") / "kubeconfig", rules, namespace)
 
     return create
+
+
+@pytest.fixture(scope="session")
+def new_place(tmp_path_factory):
+    """`new_place(server)` gives a new state's place on that backend's server, which is started on first use."""
+    with places_on_demand(tmp_path_factory.mktemp) as make:
+        yield make

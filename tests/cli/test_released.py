@@ -1,4 +1,4 @@
-"""What a release offered is still there. `released.json` only ever gains entries."""
+"""What a release offered is still there. An entry leaves `released.json` only with a step in the changelog."""
 
 import json
 from pathlib import Path

@@ -6,8 +6,13 @@ from dataclasses import replace
 
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import parse_instance_address
+from hclk8s.hcl.types import NUMBER
+from hclk8s.hcl.values import ListValue
 from hclk8s.mapping.objects import Identity
-from hclk8s.state.model import Put, State, StoredOutput, TerraformOrigin
+from hclk8s.state.backends.local import Local
+from hclk8s.state.document.outputs import stored_output
+from hclk8s.state.document.providers import BUILT_IN
+from hclk8s.state.model import Put, Remainder, State
 from hclk8s.state.records import (
     BuiltinRecord,
     Inherited,
@@ -17,6 +22,9 @@ from hclk8s.state.records import (
     Status,
     Takeover,
 )
+from hclk8s.state.store import Store
+
+KUBERNETES = "registry.terraform.io/hashicorp/kubernetes"
 
 
 def record(name, **changes):
@@ -24,6 +32,8 @@ def record(name, **changes):
     plain = ObjectRecord(
         parse_instance_address(f"kubernetes_config_map_v1.{name}"),
         provider="kubernetes",
+        source=KUBERNETES,
+        attributes={"id": f"shop/{name}"},
         identity=Identity("", "ConfigMap", "shop", name),
         api_version="v1",
         uid=f"uid-{name}",
@@ -132,6 +142,7 @@ def _objects():
         "web",
         {},
         provider="kubectl",
+        source="registry.terraform.io/alekc/kubectl",
         uid="uid-account",
         keep_on_destroy=True,
         propagation="Foreground",
@@ -147,6 +158,8 @@ def _without_objects():
     trigger = BuiltinRecord(
         parse_instance_address("terraform_data.release[2]"),
         arguments={"input": {"value": "1.4.0"}, "triggers_replace": hashed},
+        source=BUILT_IN,
+        attributes={"input": {"value": "1.4.0", "type": "string"}, "triggers_replace": None},
         instance_id="87bc64b5-5f8d-433a-8a93-9a25847d5d9b",
         status=Status.TAINTED,
     )
@@ -158,6 +171,8 @@ def _without_objects():
     token = RequestRecord(
         parse_instance_address("module.store.kubernetes_token_request_v1.web"),
         provider="kubernetes",
+        source=KUBERNETES,
+        attributes={"token": "example"},
         request={"value": {"object": request}},
         name="web",
         answer={"token": "example"},
@@ -166,44 +181,50 @@ def _without_objects():
     return trigger, token
 
 
-def varied_state():
-    """What state/samples/version-1.json holds: every field of the format."""
-    replaced = record("old", uid="uid-older").as_deposed()
-    records = (record("old"), replaced, *_objects(), *_without_objects())
-    intent = record("next", uid="", returned={})
-    return State(
-        "6f1c2a52-0d0b-4c5e-9f7a-3b8e5d41c9a0",
-        7,
-        {each.key: each for each in records},
-        {intent.key: intent},
-        {"ports": StoredOutput({"list": [80, 443], "of": "number"}), "token": StoredOutput("example", sensitive=True)},
-        {
-            "kubectl": Fingerprint("https://127.0.0.1:6443", "ab" * 32, "uid-kube-system"),
-            "kubernetes": Fingerprint("https://127.0.0.1:6443", "ab" * 32, "uid-kube-system"),
-            "kubernetes.eu": Fingerprint("https://127.0.0.1:7443", "", None),
-        },
-        TerraformOrigin("a37f9029-d846-bc35-5520-5f090af1c7fc", 12, {"helm_release.cache": {"namespace": "shop"}}),
-    )
-
-
-def varied_state_2():
-    """What state/samples/version-2.json holds: the same, and the fields that version 2 has added."""
-    state = varied_state()
-    hosted = PluginRecord(
+def _hosted():
+    database = PluginRecord(
         parse_instance_address("aws_db_instance.orders"),
         "aws.eu",
         source="registry.opentofu.org/hashicorp/aws",
         schema_version=2,
         attributes={"id": "orders", "password": "example", "tags": {"team": "shop"}},
-        sensitive_paths=(("password",),),
+        sensitive_attributes=[[{"type": "get_attr", "value": "password"}]],
         private="bnVsbA==",
         resource_identity={"identifier": "orders"},
         identity_version=1,
         notes={"chart": "example"},
         create_before_destroy=True,
+        other_keys={"skip_destroy": True},
+        concealed=(("tags", "team"),),
     )
+    return database, replace(database, deposed="1a2b3c4d")
+
+
+def varied_state():
+    """What state/samples/version-3.json holds: every field of the format."""
+    replaced = record("old", uid="uid-older").as_deposed()
     rolled_back = record("rolled_back", once_sensitive=(("f:data", "*"),), inherited=Inherited(sharers=("helm",)))
-    for each in (hosted, replace(hosted, deposed="1a2b3c4d"), rolled_back):
-        state.records[each.key] = each
-    state.terraform = state.terraform._replace(taken=["aws_db_instance.orders"], left_nothing=True, is_ended=True)
-    return state
+    records = (record("old"), replaced, rolled_back, *_objects(), *_without_objects(), *_hosted())
+    intent = record("next", uid="", returned={}, attributes={})
+    hosts = dict.fromkeys(("hashicorp/kubernetes", "alekc/kubectl"), "registry.terraform.io")
+    return State(
+        "6f1c2a52-0d0b-4c5e-9f7a-3b8e5d41c9a0",
+        7,
+        {each.key: each for each in records},
+        {intent.key: intent},
+        {
+            "ports": stored_output(ListValue([80, 443], NUMBER), False, None),
+            "token": stored_output("example", True, None),
+        },
+        {
+            "kubectl": Fingerprint("https://127.0.0.1:6443", "ab" * 32, "uid-kube-system"),
+            "kubernetes": Fingerprint("https://127.0.0.1:6443", "ab" * 32, "uid-kube-system"),
+            "kubernetes.eu": Fingerprint("https://127.0.0.1:7443", "", None),
+        },
+        remainder=Remainder({"terraform_version": "1.11.5"}, {}, hosts | {"hashicorp/aws": "registry.opentofu.org"}),
+    )
+
+
+def in_file(path, **options):
+    """Another run's view of the state in that file."""
+    return Store(Local({}, path.parent, {}, fixed_path=path), "default", **options)

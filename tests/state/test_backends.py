@@ -1,18 +1,22 @@
 import shutil
 import stat
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.state.places import initialising
 from hclk8s.state.places.choosing import open_store
 from hclk8s.state.places.settings import backend_arguments
-from hclk8s.state.places.transfer import initialise_backend
-from hclk8s.state.model import Put
 from tests.state.samples import names, record, save
 
+OWN = {"HCLK8S_BACKEND": "local"}
 S3 = 'backend "s3" {\nbucket = "b"\n}'
+
+
+initialise_backend = partial(initialising.initialise_backend, workspace="default")
 
 
 def read(configuration, environ, workspace="default", **options):
@@ -25,26 +29,89 @@ def write(configuration, environ, name, workspace="default", **options):
         return save(store, record(name))
 
 
-def test_local_state_is_kept_by_workspace_or_where_asked(configure, tmp_path):
-    configuration = configure('backend "local" {\npath = "theirs.tfstate"\n}')
-    write(configuration, {}, "a")
-    write(configuration, {}, "b", "dev")
-    write(configuration, {}, "c", state_path=Path("else where/mine.json"))
-    files = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("[!.]*/*.json"))
-    assert files == ["else where/mine.json", "theirs.tfstate.hclk8s/default.json", "theirs.tfstate.hclk8s/dev.json"]
+def states_in(folder):
+    paths = (path for name in ("*.json", "*.tfstate") for path in folder.rglob(name))
+    return sorted(str(path.relative_to(folder)) for path in paths if not path.parent.name.startswith("."))
 
 
-def test_a_state_in_the_usual_folder_stays_there_when_the_block_has_a_path(configure, tmp_path):
+@pytest.mark.parametrize(
+    ("block", "environ", "files"),
+    [
+        ("", {}, ["state/default.json", "state/dev.json"]),
+        ('backend "local" {}', {}, ["terraform.tfstate", "terraform.tfstate.d/dev/terraform.tfstate"]),
+        (
+            'backend "local" {\npath = "a b/c.tfstate"\nworkspace_dir = "d"\n}',
+            {},
+            ["a b/c.tfstate", "d/dev/terraform.tfstate"],
+        ),
+        ('backend "local" {\npath = "c.tfstate"\n}', OWN, ["state/default.json", "state/dev.json"]),
+    ],
+)
+def test_the_block_says_which_files_have_the_states(configure, tmp_path, block, environ, files):
+    write(configure(block), environ, "a")
+    write(configure(block), environ, "b", "dev")
+    assert states_in(tmp_path) == files
+
+
+def test_a_folder_in_which_terraform_has_run_keeps_to_its_files(configure, tmp_path):
+    write(configure(), {}, "a", state_path=Path("terraform.tfstate"))
+    assert names(write(configure(), {}, "b")) == ["a", "b"]
+    write(configure(), {}, "c", "dev")
+    assert states_in(tmp_path) == ["terraform.tfstate", "terraform.tfstate.d/dev/terraform.tfstate"]
+    assert not read(configure(), OWN).exists
+
+
+def test_terraforms_file_wins_where_it_descends_from_ours(configure, tmp_path):
     write(configure(), {}, "a")
-    assert write(configure('backend "local" {\npath = "theirs.tfstate"\n}'), {}, "b").serial == 2
-    assert not (tmp_path / "theirs.tfstate.hclk8s").exists()
+    shutil.copy(tmp_path / "state" / "default.json", tmp_path / "terraform.tfstate")
+    write(configure(), {}, "b", state_path=Path("terraform.tfstate"))
+    assert names(write(configure(), {}, "c")) == ["a", "b", "c"]
+    assert states_in(tmp_path) == ["terraform.tfstate"]
+
+
+@pytest.mark.parametrize("is_related", [True, False], ids=["older", "another folder's"])
+def test_any_other_file_of_terraforms_stops_the_run(configure, tmp_path, is_related):
+    write(configure(), OWN, "a")
+    if is_related:
+        shutil.copy(tmp_path / "state" / "default.json", tmp_path / "terraform.tfstate")
+        write(configure(), OWN, "b")
+    else:
+        write(configure(), {}, "b", state_path=Path("terraform.tfstate"))
+    with pytest.raises(DiagnosticError, match="two states"):
+        read(configure(), {})
+
+
+def test_a_new_local_block_does_not_leave_the_state_behind(configure, tmp_path):
+    write(configure(), {}, "a")
+    configuration = configure('backend "local" {}')
+    with pytest.raises(DiagnosticError, match="backend has changed"):
+        read(configuration, {})
+    initialise_backend(configuration, migrate=True, environ={})
+    assert (names(read(configuration, {})), states_in(tmp_path)) == (["a"], ["terraform.tfstate"])
+
+
+def test_a_block_that_names_the_same_file_is_no_change(configure):
+    write(configure(), {}, "a", state_path=Path("terraform.tfstate"))
+    assert names(write(configure('backend "local" {}'), {}, "b")) == names(read(configure(), {})) == ["a", "b"]
+    initialise_backend(configure(), migrate=True, environ={})
+    assert names(read(configure(), {})) == ["a", "b"]
+
+
+def test_terraforms_file_beside_a_block_is_a_leftover_only_if_the_backend_has_a_state(
+    configure, in_cluster, environ, secret_store
+):
+    write(configure(), {}, "local", state_path=Path("terraform.tfstate"))
+    with pytest.raises(DiagnosticError, match="backend has changed"):
+        read(configure(in_cluster()), environ)
+    save(secret_store(), record("shared"))
+    assert names(read(configure(in_cluster()), environ)) == ["shared"]
 
 
 def test_other_backends_are_refused_by_name_unless_overridden(configure):
     configuration = configure('backend "consul" {}')
-    for options in ({}, {"state_path": Path("mine.json")}):
-        with pytest.raises(DiagnosticError, match=r'main.tf:2.*Backend "consul".*HCLK8S_BACKEND=local'):
-            read(configuration, {}, **options)
+    with pytest.raises(DiagnosticError, match=r'main.tf:2.*Backend "consul".*HCLK8S_BACKEND=local'):
+        read(configuration, {})
+    assert write(configuration, {}, "a", state_path=Path("mine.json")).serial == 1
     initialise_backend(configuration, backend_config=["key=prod"], environ={"HCLK8S_BACKEND": "local"})
     assert write(configuration, {"HCLK8S_BACKEND": "local"}, "a").serial == 1
 
@@ -105,26 +172,27 @@ def test_what_terraform_init_was_given_is_honoured(configure, environ, namespace
     block = 'backend "kubernetes" {{\nsecret_suffix = "{}"\nlabels = {{ team = "shop" }}\ninsecure = false\n}}'
     configuration = configure(block.format("placeholder"))
     tofu(tmp_path, "init", f"-backend-config=namespace={namespace}", "-backend-config=secret_suffix=prod")
-    assert read(configuration, environ).exists is False
     save(secret_store(suffix="prod"), record("prod"))
     save(secret_store(suffix="edited"), record("edited"))
     assert names(read(configuration, environ)) == ["prod"]
-    assert names(read(configure(block.format("edited")), environ)) == ["edited"]
+    edited = configure(block.format("edited"))
+    with pytest.raises(DiagnosticError, match=r'"prod".*now.*"edited"'):
+        read(edited, environ)
+    tofu(tmp_path, "init", "-reconfigure", f"-backend-config=namespace={namespace}")
+    assert names(read(edited, environ)) == ["edited"]
 
 
 def test_state_migrates_to_the_cluster_and_back(configure, in_cluster, environ, tmp_path):
     local = configure()
     lineage = write(local, environ, "a").lineage
-    store = open_store(local, workspace="killed", environ=environ)
-    with store.lock("apply"):
-        store.append([Put(record("b"))])
+    write(local, environ, "b", "dev")
     (tmp_path / "state" / "unrelated.json").write_text("{}")
 
     remote = configure(in_cluster())
     for refused in (lambda: read(remote, environ), lambda: initialise_backend(remote, environ=environ)):
         with pytest.raises(DiagnosticError, match=r"backend has changed.*-migrate-state"):
             refused()
-    assert initialise_backend(remote, migrate=True, environ=environ).migrated == ("default", "killed")
+    assert initialise_backend(remote, migrate=True, environ=environ).migrated == ("default", "dev")
     assert not (tmp_path / "state" / "default.json").exists()
     assert (tmp_path / "state" / "default.json.backup").exists()
     write(remote, environ, "c")
@@ -133,7 +201,7 @@ def test_state_migrates_to_the_cluster_and_back(configure, in_cluster, environ, 
         read(local, environ)
     initialise_backend(local, migrate=True, environ=environ)
     assert (names(read(local, {})), read(local, {}).lineage) == (["a", "c"], lineage)
-    assert names(read(local, {}, "killed")) == ["b"]
+    assert names(read(local, {}, "dev")) == ["b"]
 
 
 def test_a_change_is_noticed_without_any_init(configure, in_cluster, environ):

@@ -5,10 +5,6 @@ import json
 
 import pytest
 
-from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.encryption.sealing import AesGcm, Passphrase, Sealing
-from hclk8s.state.model import Put
-from tests.state.samples import names, record, save
 from tests.support.commands import Tofu
 
 DATA = 'resource "terraform_data" "a" { input = "plain-word" }\noutput "word" { value = terraform_data.a.output }\n'
@@ -71,8 +67,8 @@ def test_a_fallback_seals_a_plain_state_with_its_backup_and_history(tmp_path, of
     fallback = {"TF_ENCRYPTION": "state {\nfallback { method = method.unencrypted.old }\n}"}
     offline_cli(tmp_path, "apply", "-auto-approve", env=PHRASE | fallback).checked()
     assert [path for path, content in written(tmp_path).items() if b"plain-word" in content] == []
-    assert [each["serial"] for each in offline_cli(tmp_path, "state", "history", "-json", env=PHRASE).json()] == [2, 1]
-    assert offline_cli(tmp_path, "state", "pull", "-serial=1", env=PHRASE).json()["serial"] == 1
+    assert [each["serial"] for each in offline_cli(tmp_path, "state", "history", "-json", env=PHRASE).json()] == [3, 2]
+    assert offline_cli(tmp_path, "state", "pull", "-serial=2", env=PHRASE).json()["serial"] == 2
 
 
 @pytest.mark.parametrize(
@@ -105,16 +101,19 @@ def test_the_whole_block_may_be_json_in_a_variable(tmp_path, offline_cli):
     assert "It is encrypted" in offline_cli(tmp_path, "plan").err
 
 
-@pytest.mark.parametrize("backend", ["cluster", "gcs"])
-def test_a_backends_journal_is_sealed_too(backend, secret_store, remote_store, new_place):
-    sealing, place = Sealing([AesGcm(Passphrase("k", "phrase", 1, "sha256", 32, 8))]), new_place("gcs")
+def test_a_variable_cannot_switch_enforcement_off(tmp_path, offline_cli):
+    lax = {"TF_ENCRYPTION": "state {\nenforced = false\nmethod = method.unencrypted.old\n}"}
+    folder = write(tmp_path, KEYS + "state {\nmethod = method.aes_gcm.m\nenforced = true\n}")
+    result = offline_cli(folder, "apply", "-auto-approve", env=PHRASE | lax)
+    assert ("Encryption is enforced" in result.err, written(tmp_path)) == (True, {})
 
-    def run(**options):
-        return secret_store(**options) if backend == "cluster" else remote_store(place, **options)
 
-    with (store := run(sealing=sealing)).lock("apply"):
-        store.append([Put(record("a"))])
-    for _ in ("journal", "state"):
-        with pytest.raises(DiagnosticError, match="It is encrypted"):
-            run().read()
-        assert names(save(run(sealing=sealing))) == ["a"]
+@pytest.mark.parametrize("environ", [PHRASE, {}], ids=["with the passphrase", "without"])
+def test_the_state_of_a_test_is_sealed(tmp_path, offline_cli, environ):
+    peek = 'resource "terraform_data" "peek" {\ndepends_on = [terraform_data.a]\nprovisioner "local-exec" {\n'
+    peek += 'command = "cat .hclk8s/tests/*/????????????.json > seen"\n}\n}'
+    write(tmp_path, KEYS + STATE, DATA + peek)
+    (tmp_path / "a.tftest.hcl").write_text('variables { phrase = "only for this test" }\nrun "a" {}')
+    offline_cli(tmp_path, "test", env=environ).checked()
+    seen = (tmp_path / "seen").read_text()
+    assert ("encrypted_data" in seen, "plain-word" in seen) == (True, False)

@@ -1,42 +1,36 @@
+"""Terraform's document, with our notes in it."""
+
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.format.current import dump_entries, dump_state, load_entries, load_state
-from hclk8s.state.model import Intend, Put, Remove, State
-from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, RequestRecord
-from tests.state.samples import record, varied_state, varied_state_2
+from hclk8s.hcl.numbers import parse_number
+from hclk8s.state.document.reading import read_document
+from hclk8s.state.document.writing import DocumentWriter, with_header, write_document
+from hclk8s.state.model import Put, Remove, State
+from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, Record, RequestRecord, Status
+from tests.state.samples import record, varied_state
 
 REFERENCE = Path(__file__).parents[2] / "state"
-SAMPLE_1, SAMPLE = ((REFERENCE / "samples" / f"version-{number}.json").read_bytes() for number in (1, 2))
+SAMPLE = (REFERENCE / "samples" / "version-3.json").read_bytes()
+KUBERNETES = 'provider["registry.terraform.io/hashicorp/kubernetes"]'
 
 
-def test_the_frozen_version_1_sample_opens_whole():
-    state = load_state(SAMPLE_1, "sample")
-    assert (state, state.is_outdated) == (varied_state(), True)
+def test_the_frozen_sample_opens_whole():
+    assert read_document(SAMPLE, "sample") == varied_state()
 
 
-def test_the_frozen_version_2_sample_opens_whole():
-    state = load_state(SAMPLE, "sample")
-    assert (state, state.is_outdated) == (varied_state_2(), False)
+def test_a_state_is_written_as_the_sample():
+    assert write_document(varied_state()) == SAMPLE
 
 
-def test_a_state_is_written_as_the_sample_of_its_version():
-    assert dump_state(varied_state_2()) == SAMPLE
-
-
-def test_every_field_is_in_the_sample_and_the_reference():
-    names = {each.name for stored in varied_state_2().records.values() for each in fields(stored)}
-    assert {type(each) for each in varied_state_2().records.values()} == {
-        ObjectRecord,
-        RequestRecord,
-        BuiltinRecord,
-        PluginRecord,
-    }
-    assert names | {"kind"} == {name for each in json.loads(SAMPLE)["records"] for name in each}
+def test_every_field_of_our_notes_is_in_the_sample_and_the_reference():
+    record_types = (ObjectRecord, RequestRecord, BuiltinRecord, PluginRecord)
+    names = {each.name for kind in record_types for each in fields(kind)} - {each.name for each in fields(Record)}
+    assert names <= {name for notes in json.loads(SAMPLE)["hclk8s"]["instances"].values() for name in notes}
     assert [name for name in names if f"`{name}`" not in (REFERENCE / "README.md").read_text()] == []
 
 
@@ -46,87 +40,129 @@ def test_every_field_is_in_the_sample_and_the_reference():
     ids=["byte order mark", "CRLF", "no last newline", "PowerShell redirection"],
 )
 def test_a_state_opens_however_it_was_saved(content):
-    assert load_state(content, "sample") == varied_state_2()
+    assert read_document(content, "sample") == varied_state()
 
 
 def test_wide_numbers_and_odd_text_survive():
-    state, odd = State(), record("odd", sent={"number": 10**30 + 1, "text": "\u2028\n\0\ud800"})
-    state.play(Put(odd))
-    assert load_state(dump_state(state), "state") == state
-    assert load_entries(dump_entries([Put(odd)])) == (Put(odd),)
+    odd = {"whole": 10**30 + 1, "fine": parse_number("0.1234567890123456789012345"), "text": "\u2028\n\0\ud800"}
+    state = State()
+    state.play(Put(record("odd", sent=odd, attributes=odd)))
+    assert read_document(write_document(state), "state").records == state.records
 
 
-def test_a_batch_is_one_line():
-    entries = (Intend(record("a", sent={"text": "x\ny"})), Put(record("a")), Remove("key"))
-    line = dump_entries(entries)
-    assert line.count(b"\n") == 1
-    assert [(type(each), each) for each in load_entries(line)] == [(type(each), each) for each in entries]
+def test_a_writer_that_remembers_its_lines_writes_what_a_new_one_does():
+    state, writer = varied_state(), DocumentWriter()
+    for entry in (Put(record("new")), Put(record("old", status=Status.TAINTED)), Remove(record("next").key)):
+        state.play(entry)
+        assert with_header(state, writer.body(state)) == write_document(state)
 
 
-def changed(*path, to, sample=SAMPLE_1):
-    document = holder = json.loads(sample)
+def document(provider=KUBERNETES, **instance):
+    resource = {"mode": "managed", "type": "t", "name": "n", "provider": provider}
+    instances = [{"schema_version": 0, "attributes": {"id": "a"}, "sensitive_attributes": []} | instance]
+    header = {"version": 4, "terraform_version": "9.9.9", "serial": 3, "lineage": "l", "outputs": {}}
+    return header | {"resources": [resource | {"instances": instances}]}
+
+
+def read(data):
+    return read_document(json.dumps(data).encode(), "the.json")
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("provider.kubernetes.eu", "kubernetes.eu"),
+        (
+            'module.a.module.provider.provider["registry.terraform.io/alekc/kubectl"]',
+            "module.a.module.provider.kubectl",
+        ),
+        ('provider["registry.opentofu.org/hashicorp/kubernetes"].each["eu"]', 'kubernetes.each["eu"]'),
+    ],
+)
+def test_provider_addresses(written, expected):
+    (found,) = read(document(written, deposed="00abcdef")).records.values()
+    assert (found.provider, found.deposed) == (expected, "00abcdef")
+
+
+@pytest.mark.parametrize("host", ["registry.opentofu.org", "registry.terraform.io", "example.test:8443"])
+def test_what_we_do_not_understand_is_written_back(host):
+    data = document(f'provider["{host}/acme/t"].eu', later={"a": [1]}, skip_destroy=True, private="e30=")
+    data["resources"][0]["later"] = "b"
+    data["outputs"]["o"] = {"value": [], "type": ["list", "bool"], "deprecated": "Use p."}
+    data |= {"check_results": None, "later": [1.5]}
+    written = json.loads(write_document(read(data)))
+    del written["hclk8s"]
+    assert written == data
+
+
+def test_a_taint_by_another_tool_outranks_our_notes():
+    state = State(records={record("a").key: record("a", status=Status.PENDING)})
+    data = json.loads(write_document(state))
+    data["resources"][0]["instances"][0]["status"] = "tainted"
+    assert list(read(data).records.values()) == [replace(record("a"), status=Status.TAINTED)]
+
+
+def changed(*path, to):
+    data = holder = json.loads(SAMPLE)
     for step in path[:-1]:
         holder = holder[step]
     holder[path[-1]] = to
-    return json.dumps(document).encode()
+    return data
+
+
+OLD = ("hclk8s", "instances", record("old").key)
 
 
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        (b"", "it is empty"),
-        (b'{\n  "format": ', "line 2, column 13"),
+        (b" ", "it is empty"),
+        (b'{\n  "serial": ', "line 2, column 13"),
         (b"[]", "expected an object, found a list"),
         (b'{"a": "\xff"}', "not UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
-        (changed("version", to=3), "format version 3"),
-        (changed("records", 0, "kind", to="bucket", sample=SAMPLE), "records[0].kind: expected one of"),
-        (changed("records", 0, "uid", to="a", sample=SAMPLE), "records[0]: unknown field 'uid'"),
+        ({"name": "shop"}, "version: missing"),
+        ({"version": 3}, "has version 3"),
+        ({"version": 5}, "Upgrade hclk8s"),
+        ({"format_version": "1.0"}, "show -json"),
+        ({"version": 3, "backend": {}}, "terraform init"),
+        (changed("hclk8s", "version", to=4), "format version 4"),
         (changed("serial", to=True), "serial: expected a whole number, found true or false"),
-        (changed("records", 1, "uid", to=5), "records[1].uid: expected a string"),
-        (changed("records", 0, "snet", to={}), "records[0]: unknown field 'snet'"),
-        (changed("records", 0, "status", to="gone"), "records[0].status: expected one of"),
-        (changed("records", 2, "address", "module", 1, "key", to=1.5), "records[2].address.module[1].key"),
-        (changed("records", 1, "status", to="ready"), "records[1]: a second record for kubernetes_config_map_v1.old"),
-        (changed("outputs", "ports", "value", to={"lst": []}), "outputs.ports.value: not a stored value"),
-        (b'{"version": 4, "terraform_version": "1.11.5"}', "state import-terraform"),
+        (changed(*OLD, "kind", to="bucket"), "kind: expected one of"),
+        (changed(*OLD, "uid", to=5), "uid: expected a string"),
+        (changed(*OLD, "snet", to={}), "unknown field 'snet'"),
+        (changed("outputs", "ports", to={"type": "string"}), "outputs.ports.value: missing"),
+        (document(index_key=[]), "resources[0].instances[0].index_key"),
+        (document(status="gone"), "status: expected tainted"),
+        (document("aws"), "not a provider's address"),
+        (document(attributes=None), "attributes: missing"),
+        (document() | {"resources": document()["resources"] * 2}, "a second instance"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_fault_is_told_with_its_place(content, expected):
     with pytest.raises(DiagnosticError) as raised:
-        load_state(content, "the.json")
+        read_document(content, "the.json") if isinstance(content, bytes) else read(content)
     assert expected in str(raised.value)
     assert "the.json" in str(raised.value)
 
 
-FREE = (
-    "sent",
-    "returned",
-    "settings",
-    "helm_release.cache",
-    "request",
-    "answer",
-    "spec",
-    "resource_identity",
-    "input",
-    "triggers_replace",
-)
+#: The format leaves the insides of these free.
+FREE = ("sent", "returned", "request", "answer", "spec", "attributes", "input", "triggers_replace", "outputs")
+UNCHECKED = ("value", "type", "delete_timeout", "terraform_version", "skip_destroy", "identifier")
 
 
 def typed_paths(node, path=()):
-    """All but what is inside the fields that the format leaves free."""
     for step, child in node.items() if isinstance(node, dict) else enumerate(node):
-        if step not in ("attributes", "value", "delete_timeout"):
+        if step not in UNCHECKED:
             yield (*path, step)
             if isinstance(child, dict | list) and step not in FREE:
                 yield from typed_paths(child, (*path, step))
 
 
-@pytest.mark.parametrize("sample", [SAMPLE_1, SAMPLE], ids=["version 1", "version 2"])
-def test_a_wrong_type_anywhere_is_damage(sample):
-    paths = list(typed_paths(json.loads(sample)))
+def test_a_wrong_type_anywhere_is_damage():
+    paths = list(typed_paths(json.loads(SAMPLE)))
     assert len(paths) > 100
     for path in paths:
         with pytest.raises(DiagnosticError, match="damaged"):
-            load_state(changed(*path, to=0.5, sample=sample), "state")
+            read(changed(*path, to=0.5))

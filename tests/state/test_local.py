@@ -1,3 +1,5 @@
+"""A state in a file, which is written in place."""
+
 import resource
 import signal
 import stat
@@ -9,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.backends.local import LocalStore
-from hclk8s.state.format.current import load_state
+from hclk8s.state.document.reading import read_document
+from hclk8s.state.document.writing import write_document
 from hclk8s.state.model import Put
-from tests.state.samples import bulky, names, record, save
+from tests.state.samples import bulky, in_file, names, record, save
 
 
 @pytest.fixture
@@ -20,97 +22,66 @@ def path(tmp_path):
     return tmp_path / "state" / "default.json"
 
 
-@pytest.fixture
-def journal(path):
-    """A saved record, and two more in the journal."""
-    store = LocalStore(path)
-    save(store, record("a"))
-    with store.lock("apply"):
-        store.append([Put(record("b"))])
-        store.append([Put(record("c"))])
-    return path.with_name("default.json.journal")
-
-
 def test_reading_makes_no_file(path):
-    assert not LocalStore(path).read().exists
+    assert not in_file(path).read().exists
     assert not path.parent.exists()
 
 
-def test_every_file_is_private_and_the_previous_version_is_kept(path, journal):
-    save(LocalStore(path))
-    store = LocalStore(path)
-    with store.lock("apply"):
-        store.append([Put(record("d"))])
-        assert {stat.S_IMODE(each.stat().st_mode) for each in path.parent.rglob("*") if each.is_file()} == {0o600}
-    assert names(load_state(path.with_name("default.json.backup").read_bytes(), "backup")) == ["a"]
+def test_every_file_is_private_and_the_previous_version_is_kept(path):
+    save(in_file(path), record("a"))
+    path.chmod(0o644)
+    inode = path.stat().st_ino
+    save(in_file(path), record("b"))
+    assert {stat.S_IMODE(each.stat().st_mode) for each in path.parent.rglob("*") if each.is_file()} == {0o600}
+    assert names(read_document(path.with_name("default.json.backup").read_bytes(), "backup")) == ["a"]
+    assert path.stat().st_ino == inode
 
 
-@pytest.mark.parametrize(("cut", "kept"), [(1, ["a", "b", "c"]), (2, ["a", "b"]), (90, ["a", "b"])])
-def test_a_torn_last_line_is_dropped_and_the_next_run_appends_after_it(path, journal, cut, kept):
-    journal.write_bytes(journal.read_bytes()[:-cut])
-    store = LocalStore(path)
-    assert names(store.read()) == kept
-    with store.lock("apply"):
-        store.append([Put(record("d"))])
-    assert names(LocalStore(path).read()) == [*kept, "d"]
+@pytest.mark.parametrize("share", [0, 0.01, 0.1, 0.5, 0.99, 1])
+@pytest.mark.parametrize(("before", "after"), [("abc", "a"), ("a", "abc"), ("ab", "ac")])
+def test_a_write_that_was_cut_short_gives_one_whole_state(path, share, before, after):
+    state, old = save(in_file(path), *map(record, before)), path.read_bytes()
+    state.records, state.serial = {each.key: each for each in map(record, after)}, 2
+    new = write_document(state)
+    path.with_name(".default.json.next").write_bytes(new)
+    path.write_bytes(new[: (cut := int(len(new) * share))] + old[cut:])
+    expected = list(before if path.read_bytes() == old else after)
+    assert names(in_file(path).read()) == expected
+    with in_file(path).lock("apply"):
+        assert names(read_document(path.read_bytes(), "state")) == expected
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
-def test_other_damage_to_the_journal_stops_the_run(path, journal, number):
-    lines = journal.read_bytes().splitlines(keepends=True)
-    lines[number - 1] = lines[number - 1][:30] + b"\n"
-    journal.write_bytes(b"".join(lines))
-    with pytest.raises(DiagnosticError, match=f"journal, line {number}"):
-        save(LocalStore(path))
-    assert journal.read_bytes() == b"".join(lines)
-
-
-def test_a_journal_that_outlives_its_save_is_not_replayed(path, journal):
-    outdated, store = journal.read_bytes(), LocalStore(path)
-    with store.lock("state rm"):
-        state = store.read()
-        del state.records[record("b").key]
-        store.save(state)
-    journal.write_bytes(outdated)
-    assert names(store.read()) == ["a", "c"]
-    with store.lock("apply"):
-        store.append([Put(record("d"))])
-    assert names(store.read()) == ["a", "c", "d"]
-
-
-def test_a_journal_without_its_state_is_refused(path, journal):
-    path.unlink()
-    with pytest.raises(DiagnosticError, match="is missing"):
-        LocalStore(path).read()
+def test_a_leftover_copy_does_not_undo_what_terraform_wrote_since(path):
+    save(in_file(path), record("a"))
+    leftover = path.read_bytes()
+    save(in_file(path), record("b"))
+    path.with_name(".default.json.next").write_bytes(leftover)
+    assert names(in_file(path).read()) == ["a", "b"]
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [
-        (b'{"format": "hclk8s-state", ', "damaged"),
-        (b'{"format": "hclk8s-state", "version": 99}', "newer"),
-        (b'{"version": 4, "terraform_version": "1.11.5"}', "Terraform's state"),
-    ],
+    [(b'{"version": 4, ', "damaged"), (b'{"version": 5}', "Unsupported version"), (b'{"name": "shop"}', "damaged")],
 )
 def test_a_file_that_cannot_be_understood_stays_as_it_is(path, content, message):
     path.parent.mkdir()
     path.write_bytes(content)
     with pytest.raises(DiagnosticError, match=message):
-        save(LocalStore(path), record("a"))
-    assert path.read_bytes() == content
+        save(in_file(path), record("a"))
+    assert [(each, each.read_bytes()) for each in path.parent.iterdir()] == [(path, content)]
 
 
 def test_a_linked_state_stays_a_link(path, tmp_path):
-    save(LocalStore(path))
+    save(in_file(path))
     (link := tmp_path / "link.json").symlink_to(path)
-    save(LocalStore(link), record("a"))
+    save(in_file(link), record("a"))
     assert link.is_symlink()
-    assert names(LocalStore(path).read()) == ["a"]
+    assert names(in_file(path).read()) == ["a"]
 
 
 def test_a_folder_that_cannot_be_made_is_found_at_the_lock(path):
     path.parent.write_text("a file")
-    with pytest.raises(DiagnosticError, match="Cannot lock the state"), LocalStore(path).lock("apply"):
+    with pytest.raises(DiagnosticError, match="Cannot lock the state"), in_file(path).lock("apply"):
         pytest.fail("the lock was granted")
 
 
@@ -126,32 +97,31 @@ def files_limited_to(size):
 
 
 def test_a_full_disk_is_found_at_the_lock(path):
-    with pytest.raises(DiagnosticError, match="Cannot write the state"), files_limited_to(0):
-        LocalStore(path).lock("apply").__enter__()
+    with pytest.raises(DiagnosticError, match="Cannot lock the state"), files_limited_to(0):
+        in_file(path).lock("apply").__enter__()
 
 
-def test_writes_that_run_out_of_space_leave_the_state_whole(path, journal):
-    store = LocalStore(path)
+def test_a_write_that_runs_out_of_space_leaves_the_state_whole(path):
+    store = in_file(path)
+    save(store, record("a"))
     with store.lock("apply"):
         state = store.read()
         state.play(Put(bulky("big")))
-        for write in (lambda: store.append([Put(bulky("big"))]), lambda: store.save(state)):
-            with pytest.raises(DiagnosticError, match="Cannot write the state"), files_limited_to(100_000):
-                write()
-            assert names(LocalStore(path).read()) == ["a", "b", "c"]
-        store.append([Put(record("d"))])
-    assert names(LocalStore(path).read()) == ["a", "b", "c", "d"]
+        with pytest.raises(DiagnosticError, match="Cannot write the state"), files_limited_to(100_000):
+            store.save(state)
+        assert names(in_file(path).read()) == ["a"]
+        store.save(state)
+    assert names(in_file(path).read()) == ["a", "big"]
 
 
 HOLDER = """
 import sys
 from pathlib import Path
-from hclk8s.state.backends.local import LocalStore
-from hclk8s.state.model import Put
-from tests.state.samples import record
-store = LocalStore(Path(sys.argv[1]))
+from hclk8s.state.model import State
+from tests.state.samples import in_file, record
+store = in_file(Path(sys.argv[1]))
 with store.lock("apply"):
-    store.append([Put(record("a"))])
+    store.write(State(records={record("a").key: record("a")}))
     print(flush=True)
     input()
 """
@@ -161,16 +131,7 @@ def test_the_lock_dies_with_its_process_and_cannot_be_forced(path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", HOLDER, path], cwd=Path(__file__).parents[2], **pipes) as holder:
         holder.stdout.readline()
-        with pytest.raises(DiagnosticError, match=rf"process {holder.pid}\b.*cannot be forced"):
-            LocalStore(path).force_unlock("any")
+        with pytest.raises(DiagnosticError, match=r"for apply.*cannot be forced"):
+            in_file(path).force_unlock("any")
         holder.send_signal(signal.SIGKILL)
-    assert names(save(LocalStore(path))) == ["a"]
-
-
-def test_each_read_under_the_lock_is_of_the_files_as_they_are(path, journal):
-    store = LocalStore(path)
-    with store.lock("apply"):
-        store.read().records.clear()
-        assert names(store.read()) == ["a", "b", "c"]
-        journal.unlink()
-        assert names(store.read()) == ["a"]
+    assert names(save(in_file(path))) == ["a"]

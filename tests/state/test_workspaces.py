@@ -41,18 +41,25 @@ def test_a_name_that_is_no_plain_file_name_is_refused(configure, tmp_path, name)
         current_workspace(tmp_path, {"TF_WORKSPACE": name})
 
 
-def test_terraforms_workspaces_are_honoured_and_never_written(configure, tmp_path):
-    configuration = configure()
-    (tmp_path / ".terraform").mkdir()
-    (tmp_path / ".terraform" / "environment").write_text("staging")
+def test_both_tools_have_the_same_workspaces_and_selection(configure, tmp_path):
+    configuration, selection = configure(), tmp_path / ".terraform" / "environment"
+    selection.parent.mkdir()
+    selection.write_text("staging")
     (tmp_path / "terraform.tfstate.d" / "staging").mkdir(parents=True)
     assert current_workspace(tmp_path, {}) == "staging"
     assert list_workspaces(configuration, environ={}) == ["default", "staging"]
     select_workspace(configuration, "default", environ={})
+    assert current_workspace(tmp_path, {}) == selection.read_text() == "default"
+    delete_workspace(configuration, "staging", environ={})
+    assert list((tmp_path / "terraform.tfstate.d").iterdir()) == []
+
+
+def test_the_selection_of_an_earlier_release_holds_until_another_is_made(configure, tmp_path):
+    (tmp_path / ".hclk8s").mkdir()
+    (tmp_path / ".hclk8s" / "workspace").write_text("prod\n")
+    assert current_workspace(tmp_path, {}) == "prod"
+    select_workspace(configure(), "default", environ={})
     assert current_workspace(tmp_path, {}) == "default"
-    assert (tmp_path / ".terraform" / "environment").read_text() == "staging"
-    with pytest.raises(DiagnosticError, match="is Terraform's"):
-        delete_workspace(configuration, "staging", environ={})
 
 
 def test_the_variable_wins_and_blocks_selecting(configure, tmp_path):

@@ -100,7 +100,7 @@ def mv(
     Example:
       hclk8s state mv kubernetes_service_v1.web kubernetes_service_v1.shop
       hclk8s state mv module.web module.shop
-      hclk8s state mv -state-out=../data/terraform.tfstate random_password.db random_password.db
+      hclk8s state mv -state-out=../data/terraform.tfstate module.db module.db
     """
     from hclk8s.operations.states.copying import copy_state
     from hclk8s.operations.states.edits import move

@@ -25,9 +25,9 @@ def change(action, before=None, after=None, name="a", **more):
     return ObjectChange(parse_instance_address(f"kubernetes_pod.{name}"), action, before=before, after=after, **more)
 
 
-def plan_of(*changes, outputs=(), warnings=(), left=(), **options):
-    hidden = {"inputs": {}, "state_version": "", "state": State(), "values": {}}
-    parts = map(list, (changes, outputs, warnings, left))
+def plan_of(*changes, outputs=(), warnings=(), **options):
+    hidden = {"inputs": {}, "state": State(), "values": {}}
+    parts = map(list, (changes, outputs, warnings))
     return Plan(PlanOptions(**options), "default", "", *parts, **hidden)
 
 
@@ -203,11 +203,9 @@ def test_moves_imports_forgets_waits_and_outputs(shown):
         change(Action.FORGET, name="c"),
         change(Action.WAIT, name="d", cause=Reason(Why.NOT_READY, "0 of 2 replicas are ready")),
         outputs=[OutputChange("o", Action.UPDATE, sensitive({"key": 1}), sensitive({"key": 2}))],
-        left=[parse_instance_address("helm_release.x")],
     )
     for part in ("(moved from kubernetes_pod.old)", '(imported from "ns/b")', "but not destroyed", "0 of 2 replicas"):
         assert part in text
-    assert "Left to Terraform:\n  helm_release.x\n" in text
     assert "Changes to Outputs:\n  ~ o = (sensitive value)\n" in text
     assert text.endswith(
         "Plan: 1 to import, 0 to add, 0 to change, 0 to destroy, 1 to forget. 1 rollout to wait for.\n"
