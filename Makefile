@@ -2,16 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test model parity aws demo lint venv lock
+.PHONY: bench test model turns parity aws demo lint venv lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
 
 # Random histories against a model of the rules. SEEDS is one number or a range.
 SEEDS ?= 1-20
-ROUNDS ?= 20
+model: ROUNDS ?= 20
 model: $(INSTALLED)
-	HCLK8S_TEST_SEEDS=$(SEEDS) HCLK8S_TEST_ROUNDS=$(ROUNDS) $(BIN)/pytest --numprocesses=2 tests/model $(ARGS)
+	HCLK8S_TEST_SEEDS=$(SEEDS) HCLK8S_TEST_ROUNDS=$(ROUNDS) \
+		$(BIN)/pytest --numprocesses=2 tests/model --ignore=tests/model/test_turns.py $(ARGS)
+
+# Random histories that hclk8s and PEER, opentofu or terraform, apply in turns. BACKENDS is "all", or names with commas.
+BACKENDS ?= all
+PEER ?= opentofu
+turns: ROUNDS ?= 3
+turns: $(INSTALLED)
+	HCLK8S_TEST_SEEDS=$(SEEDS) HCLK8S_TEST_ROUNDS=$(ROUNDS) HCLK8S_TEST_BACKENDS="$(BACKENDS)" HCLK8S_TEST_PEER=$(PEER) \
+		$(BIN)/pytest --numprocesses=2 --maxschedchunk=1 --verbose --durations=0 tests/model/test_turns.py $(ARGS)
 
 # Every resource type and data source, through OpenTofu and through hclk8s.
 parity: $(INSTALLED)

@@ -1,5 +1,6 @@
 """The blocks that a history edits, and the files that say the same in HCL."""
 
+import base64
 import json
 from dataclasses import dataclass, field
 
@@ -10,6 +11,8 @@ from tests.model.spellings import Expression, Spelling, expression, resource, re
 NAME = "metadata/name"
 #: Every sensitive value begins so, and nothing else does.
 SECRET_PREFIX = "hunter-no"
+#: The prefix is a whole number of base64 groups, so every secret's encoding begins alike too.
+SIGNS_OF_A_SECRET = (SECRET_PREFIX, base64.b64encode(SECRET_PREFIX.encode()).decode())
 
 
 @dataclass

@@ -7,8 +7,8 @@ from tests.model.program import Program
 
 
 @pytest.fixture(scope="session")
-def program(tmp_path_factory):
-    with closing(Program(tmp_path_factory.mktemp("program") / "output")) as running:
+def program():
+    with closing(Program()) as running:
         yield running
 
 

@@ -1,25 +1,20 @@
 """One random history of a configuration, its state and its objects, checked after each apply."""
 
-import base64
 import copy
-import os
 import random
 import signal
-from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from tests.model.author import Author
-from tests.model.configuration import SECRET_PREFIX, write_configuration
+from tests.model.configuration import SIGNS_OF_A_SECRET, write_configuration
+from tests.model.killing import Kill
 from tests.model.kinds import SECRET, THEIRS
 from tests.model.meddler import Meddler
 from tests.model.oracle import Oracle
 from tests.model.spellings import Spelling
-from tests.support.clusters import eventually
-from tests.support.proxy import Before, Respond
 
 APPLY = ("apply", "-auto-approve", "-no-color")
-#: The prefix is a whole number of base64 groups, so every secret's encoding begins alike too.
-SIGNS_OF_A_SECRET = (SECRET_PREFIX, base64.b64encode(SECRET_PREFIX.encode()).decode())
 
 
 class Snapshot(NamedTuple):
@@ -76,10 +71,9 @@ class History:
 
     def _killed_round(self):
         self._edit_and_meddle()
-        writes, lands = self._chance.randrange(6), self._chance.random() < 0.7
-        parallelism = self._chance.choice([1, 32])
-        self._note(f"apply, killed at write {writes}, which {'lands' if lands else 'is lost'}; {parallelism} at a time")
-        run = self._killed_apply(writes, lands, parallelism)
+        kill = Kill.drawn(self._chance, 6)
+        self._note(f"apply, {kill}")
+        run = kill.carry_out(self._proxy, partial(self._run, *APPLY, kubeconfig=self._proxy.kubeconfig))
         assert run.code in (0, -signal.SIGKILL) or self._may_stop(run) or self._secrets_to_replace(run), run.output
         self._require_none(self._oracle.interrupted(self._author.blocks), run)
         killed = copy.deepcopy(self._author.blocks)
@@ -132,28 +126,9 @@ class History:
             if old.address == block.address or old.key == block.key
         )
 
-    def _killed_apply(self, writes, lands, parallelism):
-        started = []
-
-        def kill(_request):
-            with suppress(ProcessLookupError):
-                os.kill(eventually(lambda: started)[0], signal.SIGKILL)
-
-        def is_write(request):
-            return request.is_write
-
-        self._proxy.clear()
-        self._proxy.inject(Before(kill), when=is_write, skip=writes)
-        # This stays until the next kill, so that no request of the dead run arrives late.
-        self._proxy.inject(Respond(503), when=is_write, skip=writes + lands, times=None)
-        flag = f"-parallelism={parallelism}"
-        run = self._run(*APPLY, flag, kubeconfig=self._proxy.kubeconfig, on_start=started.append)
-        eventually(lambda: all(each.status for each in self._proxy.writes))
-        return run
-
     def _run(self, *arguments, kubeconfig=None, **keywords):
         write_configuration(self._folder, self._namespace, self._author.blocks, self._author.tick)
-        run = self._program(self._folder, kubeconfig or self._kubeconfig, *arguments, **keywords)
+        run = self._program(self._folder, {"KUBECONFIG": kubeconfig or self._kubeconfig}, *arguments, **keywords)
         stored = {each.name: each.read_text() for each in self._state.parent.glob("*") if each.is_file()}
         for place, text in {"The output": run.output, **stored}.items():
             leaks = [line for line in text.splitlines() if any(sign in line for sign in SIGNS_OF_A_SECRET)]

@@ -13,6 +13,8 @@ from tests.model.spellings import Spelling
 
 PEOPLE = ("kubectl-edit", "kubectl-patch", "k9s", "dashboard")
 UNKNOWN_PROGRAM = "odd-program"
+HELM_RECORD = "helm.sh/release.v1"
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Addition(NamedTuple):
@@ -47,6 +49,7 @@ class Oracle:
             (kind.name, name): api_object
             for kind in KINDS
             for name, api_object in self._api.list(kind.api_version, kind.name, self._namespace).items()
+            if api_object.get("type") != HELM_RECORD
         }
 
     def has_kept(self, api_object, path):
@@ -90,6 +93,9 @@ class Oracle:
         if REPLICAS in block.kind.choices and REPLICAS not in block.fields:
             # The live count stays. No rule says what it is once the object has been lost or renamed.
             put(wanted, REPLICAS, (earlier or found)["spec"]["replicas"])
+        if block.spelling is Spelling.KUBECTL and (text := found["metadata"].get("annotations", {}).get(_LAST_APPLIED)):
+            # A client-side apply keeps it. Whether it is right shows when a later one drops a field.
+            wanted["metadata"].setdefault("annotations", {})[_LAST_APPLIED] = text
         for addition in [each for each in self._kept if each.uid == uid_of(found)]:
             if enclosing_field(block.kind, addition.path) in (None, *block.fields):
                 put(wanted, addition.path, self._kept[addition])

@@ -35,7 +35,7 @@ def resource_type(spelling, kind):
     return f"kubernetes_{_snake(kind)}_v1" if spelling is Spelling.TYPED else str(spelling)
 
 
-def resource(spelling, label, api_object):
+def resource(spelling, label, api_object, *more_lines):
     kind = api_object["kind"]
     if spelling is Spelling.TYPED:
         body = {key: value for key, value in api_object.items() if key not in ("apiVersion", "kind")}
@@ -44,7 +44,7 @@ def resource(spelling, label, api_object):
         lines = [f"manifest = {expression(_with_encoded_data(api_object))}"]
     else:
         lines = [f"yaml_body = yamlencode({expression(api_object)})", "wait_for_rollout = false"]
-    return "\n".join([*_block(f'resource "{resource_type(spelling, kind)}" "{label}"', lines), ""])
+    return "\n".join([*_block(f'resource "{resource_type(spelling, kind)}" "{label}"', [*lines, *more_lines]), ""])
 
 
 def expression(value):

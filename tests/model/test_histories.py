@@ -3,17 +3,15 @@
 `make model` plays more and longer histories, and `make model SEEDS=7 ROUNDS=10` plays one again.
 """
 
-import os
-
 import pytest
 
 from tests.model.history import History
+from tests.model.seeds import chosen_rounds, chosen_seeds
 
-FIRST_SEED, _, LAST_SEED = os.environ.get("HCLK8S_TEST_SEEDS", "1-3").partition("-")
-ROUNDS = int(os.environ.get("HCLK8S_TEST_ROUNDS", "6"))
+ROUNDS = chosen_rounds(6)
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
+@pytest.mark.parametrize("seed", chosen_seeds("1-3"))
 def test_the_cluster_follows_the_model(seed, tmp_path, kubeconfig, api, program, proxy):
     history = History(seed, tmp_path, kubeconfig, api, program, proxy)
     try:
