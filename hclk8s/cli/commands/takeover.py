@@ -51,7 +51,7 @@ def takeover(
             state = merge.settled(ours, theirs)
             if not (auto_approve or invocation.input):
                 raise error("There is nobody to approve this", "With -input=false, give -auto-approve.")
-            explanation = "From then on, hclk8s manages all of it, and its earlier releases refuse to run here."
+            explanation = "Any tool that uses this state then manages all of it, and destroys what it has no block for."
             if not (auto_approve or confirm("Do you want to make this merge?", explanation, "-auto-approve")):
                 out("Takeover cancelled.")
                 return 1

@@ -24,13 +24,14 @@ from hclk8s.state.locking.lease import TERM_SECONDS, Lease
 from hclk8s.state.model import State
 
 _ENVELOPE_OPENING = f'{{"format": "{FORMAT}", "version": 2, '.encode()
-_ADVICE = (
-    'Run "hclk8s takeover", which shows the merge and asks before it makes it.\n'
-    "To keep two separate states instead:\n"
-    '  1. Run "hclk8s takeover -separate=own.tfstate".\n'
-    "  2. Remove the blocks that Terraform keeps from this folder, and give it another backend key or path.\n"
-    '  3. Run "hclk8s init -reconfigure", and then "hclk8s state push own.tfstate".'
-)
+_ADVICE = """Run "hclk8s takeover", which shows the merge and asks before it makes it.
+To keep two separate states instead:
+  1. Run "hclk8s takeover -separate=own.tfstate".
+  2. Remove the blocks that Terraform is to keep from this folder.
+  3. """
+_MOVE_AND_PUSH = """Give the folder another backend key or path, and run "hclk8s init -reconfigure".
+  4. Run "hclk8s state push own.tfstate"."""
+_PUSH = 'Run "hclk8s state push -force own.tfstate".'
 
 
 class EarlierState:
@@ -85,7 +86,8 @@ class EarlierState:
         doubt = self._site.sharing and f"An earlier hclk8s kept its state in {self._site.description}. "
         cause = cause or self._sign_of_sharing(old, theirs)
         found = f"An earlier hclk8s kept a state of its own, in {self._site.description}."
-        obstacle = error("Two states must be merged first", f"{found} {cause}\n{_ADVICE}") if cause else None
+        advice = _ADVICE + (_MOVE_AND_PUSH if current.exists else _PUSH)
+        obstacle = error("Two states must be merged first", f"{found} {cause}\n{advice}") if cause else None
         rows, separate = tuple(sorted(merged.rows.items())), replace(ours, merged=old.name)
         return Merge(state, obstacle, rows, merged.disputes, doubt + self._site.sharing, separate)
 
