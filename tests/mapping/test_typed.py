@@ -153,7 +153,7 @@ def test_secret_data_is_one_field_whatever_writes_it():
     desired = secret.encode(arguments)
     assert desired.object["data"] == {"a": "eA==", "b": "AP8=", "c": "eQ==", "d": "YnJpZWY="}
     assert set(desired.sensitive) == {("data", key) for key in "abcd"}
-    assert desired.write_only == {("data", "d"): 2}
+    assert desired.write_only == {("data", "d"): ("data_wo_revision", 2)}
     attributes = secret.attributes(arguments, desired.object)
     assert (attributes["data"], attributes["data_wo"]) == (sensitive({"a": "x"}), None)
 

@@ -1,5 +1,6 @@
 """What to record of an object that someone else made, so that taking it over changes nothing."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from hclk8s.mapping.desired import Desired
@@ -8,14 +9,14 @@ from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
-from hclk8s.providers.kubernetes.diff.fields import MISSING, field_set, lookup, put, to_field_paths
+from hclk8s.providers.kubernetes.diff.fields import MISSING, PathSet, field_set, lookup, put, to_field_paths
 from hclk8s.providers.kubernetes.diff.managers import Author, author_of
 from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, owners_of
 from hclk8s.providers.kubernetes.diff.patch_managers import with_free_manager
 from hclk8s.providers.kubernetes.diff.removals import declares_all
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.providers.kubernetes.stored.records import sent_revisions
-from hclk8s.state.records import Inherited, ObjectRecord
+from hclk8s.state.records import FieldPath, Inherited, ObjectRecord
 
 #: The provider's manager for typed resources, and the server's name for whoever wrote before managers were tracked.
 _TOOLS = {"HashiCorp", "before-first-apply"}
@@ -57,10 +58,16 @@ def adopted(
         predecessors.append(own)
     sharers = {each.name for each in others if each not in predecessors} if is_manifest else set()
     faults = [path for path, _ in resource_type.provider_faults(desired, live)]
+    secrets = PathSet(wanted.sensitive)
+
+    def storable(paths: Iterable[FieldPath]) -> tuple[FieldPath, ...]:
+        """A path into a list that is withheld whole would spell out its sensitive keys."""
+        return tuple(path for path in paths if not secrets.covers(path[:-1]))
+
     inherited = Inherited(
-        values=to_field_paths(resource_type.inheritable(desired, live), live, shape),
-        unsent=tuple(path for path in wanted.implied() if _lacks(path, wanted, live, bare)),
-        faults=to_field_paths(faults, wanted.object, shape),
+        values=storable(to_field_paths(resource_type.inheritable(desired, live), live, shape)),
+        unsent=storable(path for path in wanted.implied() if _lacks(path, wanted, live, bare)),
+        faults=storable(to_field_paths(faults, wanted.object, shape)),
         managers=tuple(sorted({owner.name for owner in predecessors})),
         # Hand edits to Terraform's own object are drift. An object that someone else made is theirs, edits and all.
         sharers=tuple(sorted(sharers)) if any(_may_have_made(name) for name in sharers) else (),

@@ -12,8 +12,9 @@ from dataclasses import replace
 import orjson
 
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject
+from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.fields import MISSING, FieldSet, Index, field_set
-from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves
+from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, owners_of
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import FieldPath, ObjectRecord
 
@@ -46,6 +47,14 @@ def with_free_manager(wanted: Wanted, record: ObjectRecord, live: ApiObject, own
     if owned:
         return replace(wanted, manager=wanted.spare_manager, spare_manager="")
     return replace(wanted, has_manager=True)
+
+
+def lost_manager(record: ObjectRecord, live: ApiObject, shape: Shape) -> str:
+    """The manager of a patch that has come back from Terraform, which knows nothing of one that the patch had here."""
+    entries = list(_entries(field_set(record.sent, shape)))
+    holding = [each.name for each in owners_of(live) if any(each.at(path) is not None for path in entries)]
+    own = (name for name in holding if is_own_manager(name) and name != FIELD_MANAGER)
+    return record.manager if record.manager in holding else next(own, record.manager)
 
 
 def _entries(fields: FieldSet) -> Iterator[FieldPath]:

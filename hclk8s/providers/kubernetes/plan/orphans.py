@@ -10,6 +10,7 @@ from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.untyped import untyped_resource
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaring import find_type
+from hclk8s.providers.kubernetes.diff.patch_managers import lost_manager
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
 from hclk8s.providers.kubernetes.plan.presentation import as_found, found_attributes, live_secrets
 from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
@@ -34,13 +35,14 @@ async def plan_orphan(proposed: Change, record: ObjectRecord, planning: ClusterP
     ours = record if change.unchecked else _if_ours(record, found, planning)
     if ours is None:
         return None
-    ours = replace(ours, sent=applied.sent, manager=applied.manager)
+    shape = reader.catalog.shape(found["apiVersion"], found["kind"])
+    if applied is not record:
+        ours = replace(ours, sent=applied.sent, manager=lost_manager(applied, found, shape))
     # A custom type whose definition has gone can still be shown, as a manifest.
     resource_type = await find_type(reader, ours.address, ours.api_version)
     resource_type = resource_type or untyped_resource("kubernetes_manifest", reader.catalog)
     assert resource_type
     change.record, change.live = replace(ours, provider=reader.provider), found
-    shape = reader.catalog.shape(found["apiVersion"], found["kind"])
     change.before = as_found(resource_type, ours, found, shape)
     if planning.run.options.describe:
         change.prior_attributes = found_attributes(resource_type, live_secrets(ours, found, shape), found, shape)

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +58,6 @@ def kubectl_attributes(arguments: Arguments, live: ApiObject, source: str) -> di
     }
 
 
-@cache
 def later_defaults(folder: Path, source: str) -> dict[str, Any]:
     """The default that alekc's provider gained in 2.2, if the lock file has such a version. No other could read it."""
     with suppress(DiagnosticError):
