@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error, quoted_key
 from hclk8s.hcl.types import ANY, NUMBER, STRING, ListType, MapType, ObjectType, SetType, TupleType, Type, type_of
-from hclk8s.hcl.values import UNKNOWN, ObjectValue, SetValue, Unknown, Value, kind_of, mark, unmark
+from hclk8s.hcl.values import UNKNOWN, ObjectValue, SetValue, TupleValue, Unknown, Value, kind_of, mark, unmark
 
 
 class NoSuchNameError(DiagnosticError):
@@ -43,6 +43,8 @@ def type_of_null(target: Value, key: Value) -> Type:
     target = unmark(target)[0]
     if type(target) is ObjectValue:
         return target.type_of_null(convert(unmark(key)[0], STRING))
+    if type(target) is TupleValue:
+        return target.type_of_null(convert(unmark(key)[0], NUMBER))
     return getattr(target, "element_type", ANY)
 
 

@@ -31,10 +31,13 @@ from hclk8s.hcl.values import (
     Marked,
     ObjectValue,
     SetValue,
+    TupleValue,
     Unknown,
     Value,
     ValuePath,
     is_known,
+    is_null,
+    kind_of,
     make_set,
     mark,
 )
@@ -156,11 +159,12 @@ def _to_map(value: Value, target: MapType) -> Value:
 
 
 def _to_tuple(value: Value, target: TupleType) -> Value:
-    if type(value) is not list:
+    if kind_of(value) is not list:
         raise _mismatch(value, target)
     if len(value) != len(target.elements):
         raise ConversionError(f"a tuple of {len(target.elements)} elements is required")
-    return [_convert_at(index, value[index], element) for index, element in enumerate(target.elements)]
+    items = [_convert_at(index, value[index], element) for index, element in enumerate(target.elements)]
+    return TupleValue(items, dict(enumerate(target.elements))) if any(map(is_null, items)) else items
 
 
 def _to_object(value: Value, target: ObjectType) -> Value:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from hclk8s.hcl import syntax
 from hclk8s.hcl.access import NoSuchNameError, access, entries, type_of_null
@@ -25,6 +25,7 @@ from hclk8s.hcl.values import (
     Marks,
     ObjectValue,
     SetValue,
+    TupleValue,
     TypedNull,
     Unknown,
     Value,
@@ -40,6 +41,9 @@ from hclk8s.hcl.values import (
 _CHARACTERS_PER_ELEMENT = 256
 # Under this binding, which no identifier can spell, nested `for` directives count their rounds towards that limit.
 _ROUNDS = "%"
+# A typed null is one of these.
+_TYPED_NULLS = frozenset({TypedNull, Marked})
+Key = TypeVar("Key")
 
 
 class Scope:
@@ -171,27 +175,48 @@ def _splat(node: syntax.Splat, scope: Scope) -> Value:
 
     def each(element: Value) -> Value:
         inner.bindings[SPLAT_ELEMENT] = mark(element, marks)
-        result = _value(node.each, inner)
+        result = _typed(node.each, inner)
         return unmark(result)[0] if marks and unmark(result)[1] == marks else result
 
     if type(target) is Unknown:
         if isinstance(target.type, ListType | SetType):
             return mark(Unknown(ListType(type_of(each(Unknown(target.type.element))))), marks)
         return mark(UNKNOWN, marks)
-    results = [each(element) for element in (target if isinstance(target, list) else [target] * (target is not None))]
+    elements = target if isinstance(target, list) else [] if target is None else [target]
+    results = list(map(each, elements))
     if isinstance(target, ListValue | SetValue):
         element_type = unify_values(results) if results else type_of(each(Unknown(target.element_type)))
-        return mark(ListValue(results, element_type or ANY), marks)
-    return mark(results, marks)
+        return mark(ListValue(map(_untyped, results), element_type or ANY), marks)
+    return mark(_as_tuple(results), marks)
 
 
 def _tuple(node: syntax.TupleExpression, scope: Scope) -> Value:
-    return [_EVALUATORS[type(item)](item, scope) for item in node.items]
+    return _as_tuple([_TYPED_EVALUATORS[type(item)](item, scope) for item in node.items])
+
+
+def _as_tuple(items: list[Value]) -> list[Value]:
+    """Any `TypedNull` among the items leaves its type with the tuple."""
+    if _TYPED_NULLS.isdisjoint(map(type, items)):
+        return items
+    null_types = _null_types(enumerate(items))
+    return TupleValue(map(_untyped, items), null_types) if null_types else items
+
+
+def _as_object(attributes: dict[str, Value]) -> dict[str, Value]:
+    null_types = None if _TYPED_NULLS.isdisjoint(map(type, attributes.values())) else _null_types(attributes.items())
+    return (
+        ObjectValue({name: _untyped(each) for name, each in attributes.items()}, null_types)
+        if null_types
+        else attributes
+    )
+
+
+def _null_types(members: Iterable[tuple[Key, Value]]) -> dict[Key, Type]:
+    return {key: null.type for key, each in members if type(null := unmark(each)[0]) is TypedNull}
 
 
 def _object(node: syntax.ObjectExpression, scope: Scope) -> Value:
     result = {}
-    null_types = {}
     marks, known = NO_MARKS, True
     for key, item in node.items:
         name = key.value if type(key) is Literal else _computed_key(key, scope)
@@ -199,11 +224,8 @@ def _object(node: syntax.ObjectExpression, scope: Scope) -> Value:
             name, key_marks = require(name, STRING, "Invalid object key", key.span)
             marks |= key_marks
             known = known and type(name) is not Unknown
-        value = item.value if type(item) is Literal else _TYPED_EVALUATORS[type(item)](item, scope)
-        if type(value) is TypedNull:
-            null_types[name] = value.type
-        result[name] = value if type(value) is str else _untyped(value)
-    return mark((ObjectValue(result, null_types) if null_types else result) if known else UNKNOWN, marks)
+        result[name] = item.value if type(item) is Literal else _TYPED_EVALUATORS[type(item)](item, scope)
+    return mark(_as_object(result) if known else UNKNOWN, marks)
 
 
 def _computed_key(key: Expression, scope: Scope) -> Value:
@@ -302,11 +324,11 @@ def _run_loop(node: For, collection: Value, scope: Scope) -> Value:
         if type(wanted) is Unknown or type(key) is Unknown:
             known = False
         elif wanted:
-            value = _value(node.value, scope)
+            value = _typed(node.value, scope)
             size += 1 + (len(value) // _CHARACTERS_PER_ELEMENT if type(value) is str else check_size(value))
             check_elements(size, node.span)
             rows.append((key, value))
-    result = _keyed(node, rows, marks) if node.key else [value for _, value in rows]
+    result = _keyed(node, rows, marks) if node.key else _as_tuple([value for _, value in rows])
     return mark(result if known else UNKNOWN, marks)
 
 
@@ -321,7 +343,7 @@ def _keyed(node: For, rows: list[tuple[str, Value]], marks: Marks) -> dict[str, 
             raise error("Duplicate object key", detail, (node.key or node).span)
         else:
             result[key] = value
-    return result
+    return {key: _as_tuple(group) for key, group in result.items()} if node.groups else _as_object(result)
 
 
 def _template(node: syntax.Template, scope: Scope) -> Value:

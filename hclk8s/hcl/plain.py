@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
-from hclk8s.hcl.numbers import format_number, normalise, parse_number
+from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_number, normalise, parse_number
 from hclk8s.hcl.types import type_from_json, type_to_json
-from hclk8s.hcl.values import ListValue, MapValue, Marked, SetValue, Unknown, Value, mark, nfc
+from hclk8s.hcl.values import (
+    ListValue,
+    MapValue,
+    Marked,
+    ObjectValue,
+    SetValue,
+    TupleValue,
+    Unknown,
+    Value,
+    is_null,
+    mark,
+    nfc,
+)
 
 # Beyond this, JSON readers and writers differ on whether an integer survives.
 _SAFE_INTEGER = 2**53
@@ -37,6 +50,8 @@ def to_exact(value: Value) -> Any:
         return [to_exact(each) for each in value]
     if type(value) is Marked:
         return to_exact(value.value)
+    if value is NEGATIVE_ZERO:  # JSON readers do not keep its sign.
+        return 0
     return Fraction(value) if type(value) is int and abs(value) > _SAFE_INTEGER else value
 
 
@@ -69,18 +84,21 @@ def dump_value(value: Value) -> Any:
     """JSON data from which `load_value` gives the same value back.
 
     Strings, bools, null, small integers and tuples are themselves. Anything else is an object whose keys say what
-    it is: `object`, `number`, `unknown`, `marks` with `value`, or `list`, `set` or `map` with `of`.
+    it is: `object`, `number`, `unknown`, `marks` with `value`, or `list`, `set` or `map` with `of`. An `object`, or a
+    `tuple`, may have the types of its `nulls`.
     """
     kind = type(value)
     if kind is list:
         return [dump_value(each) for each in value]
+    if kind is TupleValue:
+        return {"tuple": [dump_value(each) for each in value]} | _null_types(value, enumerate(value))
     if kind is ListValue or kind is SetValue:
         return {value.type.kind: [dump_value(each) for each in value], "of": type_to_json(value.element_type)}
     if isinstance(value, dict):
         entries = {key: dump_value(value[key]) for key in sorted(value)}
         if isinstance(value, MapValue):
             return {"map": entries, "of": type_to_json(value.element_type)}
-        return {"object": entries}
+        return {"object": entries} | _null_types(value, value.items())
     if kind is Marked:
         return {"marks": sorted(value.marks), "value": dump_value(value.value)}
     if kind is Unknown:
@@ -90,6 +108,13 @@ def dump_value(value: Value) -> Any:
     return value
 
 
+def _null_types(container: Value, members: Iterable[tuple[Any, Value]]) -> dict[str, Any]:
+    if type(container) is dict:
+        return {}
+    types = {str(key): type_to_json(container.type_of_null(key)) for key, each in members if is_null(each)}
+    return {"nulls": types} if types else {}
+
+
 def load_value(data: Any) -> Value:
     """The reverse of `dump_value`. Raises `ValueError` if the data did not come from it."""
     match data:
@@ -97,6 +122,12 @@ def load_value(data: Any) -> Value:
             return data
         case list():
             return [load_value(each) for each in data]
+        case {"tuple": list() as items}:
+            types = data.get("nulls", {})
+            return TupleValue(map(load_value, items), {int(at): type_from_json(each) for at, each in types.items()})
+        case {"object": dict() as entries, "nulls": dict() as types}:
+            declared = {name: type_from_json(each) for name, each in types.items()}
+            return ObjectValue({key: load_value(each) for key, each in entries.items()}, declared)
         case {"object": dict() as entries}:
             return {key: load_value(each) for key, each in entries.items()}
         case {"map": dict() as entries, "of": element}:

@@ -18,7 +18,7 @@ from unicodedata import normalize
 from hclk8s.base.immutable import immutable
 from hclk8s.hcl.limits import MAX_NESTING, check_elements, nested_too_deeply
 from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_significant
-from hclk8s.hcl.types import ANY, ListType, MapType, ObjectType, SetType, Type, type_of, without_optional
+from hclk8s.hcl.types import ANY, ListType, MapType, ObjectType, SetType, TupleType, Type, type_of, without_optional
 
 Value: TypeAlias = Any
 ValuePath: TypeAlias = tuple[str | int, ...]
@@ -92,6 +92,25 @@ class ObjectValue(dict[str, Value]):
         )
 
 
+class TupleValue(list[Value]):
+    """A tuple that knows the types of its null elements, and is in every other way a plain `list`."""
+
+    __slots__ = ("declared",)
+
+    def __init__(self, items: Iterable[Value], declared: Mapping[int, Type]) -> None:
+        list.__init__(self, items)
+        self.declared = declared
+
+    def type_of_null(self, index: int) -> Type:
+        return without_optional(self.declared.get(index, ANY))
+
+    @property
+    def type(self) -> Type:
+        return TupleType(
+            tuple(self.type_of_null(at) if is_null(each) else type_of(each) for at, each in enumerate(self))
+        )
+
+
 @immutable()
 class TypedNull:
     """A null on its way to where types are unified. No expression has one as its value."""
@@ -131,9 +150,9 @@ def is_null(value: Value) -> bool:
 
 
 def kind_of(value: Value) -> type:
-    """The value's class, but one class for all objects and one for both zeros."""
+    """The value's class, but one class for all objects, one for all tuples and one for both zeros."""
     kind: type = type(value)
-    return dict if kind is ObjectValue else int if value is NEGATIVE_ZERO else kind
+    return dict if kind is ObjectValue else list if kind is TupleValue else int if value is NEGATIVE_ZERO else kind
 
 
 def with_entries(original: Value, entries: dict[str, Value]) -> Value:
@@ -141,6 +160,13 @@ def with_entries(original: Value, entries: dict[str, Value]) -> Value:
     if type(original) is MapValue:
         return MapValue(entries, original.element_type)
     return ObjectValue(entries, original.declared) if type(original) is ObjectValue else entries
+
+
+def with_items(original: Value, items: list[Value]) -> Value:
+    """A list or tuple of the original's type."""
+    if type(original) is ListValue:
+        return ListValue(items, original.element_type)
+    return TupleValue(items, original.declared) if type(original) is TupleValue else items
 
 
 def nfc(text: str) -> str:
@@ -205,8 +231,7 @@ def _without_marks(value: Value, marks: Marks) -> Value:
     if isinstance(value, dict):
         return with_entries(value, {key: _without_marks(each, marks) for key, each in value.items()})
     if isinstance(value, list) and not isinstance(value, SetValue):
-        items = [_without_marks(each, marks) for each in value]
-        return ListValue(items, value.element_type) if isinstance(value, ListValue) else items
+        return with_items(value, [_without_marks(each, marks) for each in value])
     return value
 
 
@@ -234,8 +259,7 @@ def marked_at(value: Value, paths: Collection[ValuePath], name: str) -> Value:
     if isinstance(value, dict):
         return with_entries(value, {key: marked_at(each, below.get(key, ()), name) for key, each in value.items()})
     if isinstance(value, list):
-        items = [marked_at(each, below.get(index, ()), name) for index, each in enumerate(value)]
-        return ListValue(items, value.element_type) if isinstance(value, ListValue) else items
+        return with_items(value, [marked_at(each, below.get(index, ()), name) for index, each in enumerate(value)])
     return value
 
 
@@ -341,7 +365,7 @@ def _fingerprint(value: Value) -> str:
         return "<" + "".join(f"{_fingerprint(value[key])};" for key in sorted(value)) + ">"
     if isinstance(value, list):
         items = "".join(f"{_fingerprint(each)};" for each in value)
-        return f"<{items}>" if kind is list else f"[{items}]"
+        return f"<{items}>" if kind_of(value) is list else f"[{items}]"
     if kind is bool:
         return "T" if value else "F"
     if kind is Unknown:

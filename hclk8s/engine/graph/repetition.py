@@ -26,6 +26,7 @@ from hclk8s.hcl.values import (
     Value,
     concealed,
     is_known,
+    kind_of,
     unmark,
 )
 
@@ -125,7 +126,7 @@ def _with_concealed_elements(collection: Value) -> Value:
         return {key: concealed(each) for key, each in collection.items()}
     if type(collection) is ListValue:
         return ListValue(map(concealed, collection), collection.element_type)
-    return list(map(concealed, collection)) if type(collection) is list else collection
+    return list(map(concealed, collection)) if kind_of(collection) is list else collection
 
 
 def _count(expression: Expression, scope: Scope) -> Repetition | None:

@@ -12,7 +12,6 @@ import msgpack
 
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.numbers import format_number, normalise, parse_number
-from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.types import (
     ANY,
     BOOL,
@@ -50,6 +49,13 @@ def _packed_number(number: int | Fraction) -> int | float | str:
     return float(number) if is_small and float(number) == number else format_number(number)
 
 
+def _stored_number(number: int | Fraction) -> int | float | Fraction:
+    """A fraction stays one only if a float would lose digits of it."""
+    if number.denominator == 1:
+        return number.numerator
+    return float(number) if abs(number) < 2**63 and normalise(float(number)) == number else number
+
+
 _PACKED = _Form(
     _packed_number,
     lambda data, of: [json.dumps(of).encode(), data],
@@ -57,7 +63,7 @@ _PACKED = _Form(
     msgpack.ExtType(0, b"\0"),
 )
 _STORED = _Form(
-    to_plain, lambda data, of: {"value": data, "type": of}, lambda pair: (pair["value"], pair["type"]), None
+    _stored_number, lambda data, of: {"value": data, "type": of}, lambda pair: (pair["value"], pair["type"]), None
 )
 
 

@@ -13,7 +13,7 @@ from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.mapping.objects import dig
-from hclk8s.providers.builtin.records import with_arguments, with_attributes
+from hclk8s.providers.builtin.records import with_arguments, with_attributes, with_typed_nulls
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes
 from hclk8s.state.document.providers import BUILT_IN
 from hclk8s.state.records import BuiltinRecord
@@ -51,7 +51,8 @@ def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | N
         change.action, change.before, change.after = Action.UPDATE, before, wanted
         change.attributes["output"] = UNKNOWN
     else:
-        kept = change.record = with_arguments(replace(record, source=node.source), wanted, whole)
+        kept = with_arguments(replace(record, source=node.source), wanted, whole)
+        change.record = kept = with_typed_nulls(kept, request.block)
         change.describe = lambda each, with_secrets: with_arguments(kept, wanted, True) if with_secrets else each
 
 

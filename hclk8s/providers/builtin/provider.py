@@ -7,7 +7,7 @@ from hclk8s.engine.model.stored_arguments import store_changed_arguments, stored
 from hclk8s.engine.provider import Block, PlanRequest, Provider, Result, not_importable
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.providers.builtin.planning import plan_builtin
-from hclk8s.providers.builtin.records import with_attributes
+from hclk8s.providers.builtin.records import with_attributes, with_typed_nulls
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes, keeps_secrets
 from hclk8s.state.model import Put
 from hclk8s.state.records import BuiltinRecord, Record
@@ -58,7 +58,7 @@ class BuiltinProvider(Provider):
             instance_id=updated.id if updated else builtin.new_id(),
             arguments=store_changed_arguments(arguments, old.arguments if old else {}, whole=self._stores_whole(block)),
         )
-        self.run.journal.note(Put(with_attributes(record)))
+        self.run.journal.note(Put(with_typed_nulls(with_attributes(record), block)))
         return Result(builtin_attributes(change.address.type, arguments, record.id))
 
     @classmethod

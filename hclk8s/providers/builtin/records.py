@@ -4,7 +4,10 @@ from dataclasses import fields, replace
 
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.model.stored_arguments import store_arguments, stored_values
-from hclk8s.hcl.types import ObjectType
+from hclk8s.engine.provider import Block
+from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.evaluator import evaluate_with_type
+from hclk8s.hcl.types import ANY, ObjectType, type_to_json
 from hclk8s.hcl.values import every_marked_path, unmark, unmark_deep
 from hclk8s.plugins.protocol.values import to_stored
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_attributes
@@ -15,6 +18,9 @@ from hclk8s.state.records import BuiltinRecord, PluginRecord, Record
 
 def recovered_builtin(instance: PluginRecord, *, whole: bool) -> BuiltinRecord:
     """Our record of an instance that came without our notes. Unless `whole`, its sensitive arguments are hashed."""
+    if instance.schema_version:
+        detail = f"{instance.address} has schema version {instance.schema_version}, and hclk8s knows only version 0."
+        raise error("The state was written by a newer provider", f"{detail} Nothing was changed. Upgrade hclk8s.")
     values = terraform_value(dict(instance.attributes), instance.sensitive_paths)
     names = (name for name, each in BUILTIN_TYPES[instance.address.type].schema.attributes.items() if each.optional)
     arguments = {name: values[name] for name in names if unmark(values.get(name))[0] is not None}
@@ -29,6 +35,18 @@ def recovered_builtin(instance: PluginRecord, *, whole: bool) -> BuiltinRecord:
 def with_arguments(record: BuiltinRecord, arguments: Arguments, whole: bool) -> BuiltinRecord:
     """The record with these arguments, which are those that it had, though perhaps marked otherwise."""
     return with_attributes(replace(record, arguments=store_arguments(arguments, record.arguments, whole=whole)))
+
+
+def with_typed_nulls(record: BuiltinRecord, block: Block) -> BuiltinRecord:
+    """To Terraform, an argument that is a null string differs from one that is left out."""
+    attributes, written = dict(record.attributes), block.node.resource.body.attributes
+    for name, each in BUILTIN_TYPES[record.address.type].schema.attributes.items():
+        if each.type is ANY and each.optional and name not in record.arguments:
+            if name not in written:
+                attributes[name] = None
+            elif (of := evaluate_with_type(written[name].expression, block.scope)[1]) is not ANY:
+                attributes[name] = {"value": None, "type": type_to_json(of)}
+    return replace(record, attributes=attributes)
 
 
 def with_attributes(record: BuiltinRecord) -> BuiltinRecord:
