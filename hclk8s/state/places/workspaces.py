@@ -56,7 +56,8 @@ def new_workspace(
         with store.lock("workspace new", lock_timeout):
             if not (found := store.read()).is_empty:  # An account that may not list sees only the default workspace.
                 raise error(f'Workspace "{name}" already exists', f"{store.description} has its state.")
-            store.save(replace(state, serial=max(state.serial, found.serial)) if state else found)
+            # A copy gets a lineage of its own, so that it cannot be pushed over its original by mistake.
+            store.save(replace(state, lineage=found.lineage, serial=found.serial) if state else found)
     remember_workspace(configuration.folder, access["environ"], name)
 
 
