@@ -5,10 +5,12 @@ from functools import cache, partial
 
 from hclk8s.config.addresses import parse_provider_address
 from hclk8s.config.model import Configuration
+from hclk8s.engine.provider import Provider
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.operations.runs.native import native_provider
 from hclk8s.providers.builtin.records import recovered_builtin, with_attributes
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, keeps_secrets
+from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.kubernetes.stored.attributes import described_by_itself
 from hclk8s.providers.kubernetes.stored.recovery import recovered
 from hclk8s.state.model import State
@@ -27,10 +29,10 @@ def interpreted(state: State, configuration: Configuration) -> State:
             return record if record.attributes else _described(record, configuration, catalog)
         if (provider := local_name(record.provider, record.source)) != record.provider:
             record = replace(record, provider=provider)
-        if record.is_mock or not _is_native(record):
+        if record.is_mock or (native := _native_provider_of(record)) is None:
             return record
         if record.address.type not in BUILTIN_TYPES:
-            return recovered(record, catalog)
+            return recovered(record, catalog) if native is KubernetesProvider else record
         block = configuration.block(record.address.resource)
         return recovered_builtin(record, whole=state.is_shared or keeps_secrets(block))
 
@@ -41,13 +43,13 @@ def interpreted(state: State, configuration: Configuration) -> State:
     )
 
 
-def _is_native(record: Record) -> bool:
-    return native_provider(record.source.rpartition("/")[2], record.address.resource) is not None
+def _native_provider_of(record: Record) -> type[Provider] | None:
+    return native_provider(record.source.rpartition("/")[2], record.address.resource)
 
 
 def _may_hold_secret_data(reading: Record) -> bool:
     """Such a result is dropped. Terraform reads it again in every plan."""
-    return _is_native(reading) and (
+    return _native_provider_of(reading) is not None and (
         bool(reading.sensitive_attributes) or reading.address.type.startswith(_UNTYPED_READINGS)
     )
 
