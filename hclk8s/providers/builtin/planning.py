@@ -61,7 +61,8 @@ def _converted(record: BuiltinRecord) -> BuiltinRecord:
     trigger = BUILTIN_TYPES[record.address.type].trigger
     if "triggers" not in record.arguments or trigger == "triggers":
         return record
-    return with_attributes(replace(record, source=BUILT_IN, arguments={trigger: record.arguments["triggers"]}))
+    arguments = {trigger: record.arguments["triggers"]}
+    return with_attributes(replace(record, source=BUILT_IN, attributes={}, arguments=arguments))
 
 
 def _certainly_differs(before: Value, after: Value) -> bool:

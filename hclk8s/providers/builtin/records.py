@@ -53,7 +53,7 @@ def with_attributes(record: BuiltinRecord) -> BuiltinRecord:
     """Bring the attributes in line with the arguments. One that is only hashed is blank."""
     types = {name: each.type for name, each in BUILTIN_TYPES[record.address.type].schema.attributes.items()}
     arguments = stored_values({name: each for name, each in record.arguments.items() if "value" in each})
-    attributes = {}
+    attributes = dict(record.attributes)
     for name, value in unmark_deep(builtin_attributes(record.address.type, arguments, record.id))[0].items():
         earlier = record.attributes.get(name)
         # Terraform may know more of a value's type, and would plan a change if that were lost.
