@@ -1,5 +1,6 @@
 """An empty plan is true, whoever else writes to an object."""
 
+import copy
 import json
 import shutil
 
@@ -281,7 +282,10 @@ def test_a_job_that_was_rewritten_on_create_is_updated_in_place(folder, live):
     folder.write(job("web:1").replace("web:1", "mirror/web:1")).apply()
     # To hclk8s, a webhook's rewrite is a record whose returned value is not the one that was sent.
     state = folder.state
-    state["records"][0]["sent"]["spec"]["template"]["spec"]["containers"][0]["image"] = "web:1"
+    [notes] = state["hclk8s"]["instances"].values()
+    if notes["returned"] == "sent":
+        notes["returned"] = copy.deepcopy(notes["sent"])
+    notes["sent"]["spec"]["template"]["spec"]["containers"][0]["image"] = "web:1"
     (folder.path / "state" / "default.json").write_text(json.dumps(state))
     before = live("job", "migrate")["metadata"]["uid"]
     [change] = (

@@ -258,7 +258,6 @@ def test_a_chart_from_a_repository_is_taken_over_from_opentofu(shop, cli):
         served |= {f"/{each.name}": each.read_bytes() for each in (shop.path / "repository").iterdir()}
         shop.release(f'repository = "{url}"\n version = "1.0.0"').edit("./chart", "shop")
         Tofu(shop.kubeconfig, shop.plugins)(shop.path, "apply", "-auto-approve")
-        cli(shop.path, "takeover", "-auto-approve").checked()
         cli(shop.path, "apply", "-auto-approve").checked()
         assert shop.revisions == ["deployed"]
         assert '"web:1" -> "web:2"' in cli(shop.edit("1.0.0", "1.1.0").path, "plan").checked().out

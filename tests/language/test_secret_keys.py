@@ -85,21 +85,15 @@ def in_modules(folder):
     return folder.write(IN_MODULES).write(INNER, "inner/main.tf").write(SECRET, "all.yaml")
 
 
-@pytest.mark.parametrize("in_journal", [False, True])
-def test_a_state_with_the_text_as_its_keys_loses_the_text_and_nothing_else(in_modules, in_journal):
+def test_a_state_of_our_own_with_the_text_as_its_keys_loses_the_text_and_nothing_else(in_modules):
     in_modules.settle()
-    records = in_modules.state["records"]
-    assert [each["address"]["key"] for each in records] == ["Secret shop/db"] * 2
-    old = json.loads(json.dumps(in_modules.state).replace('"Secret shop/db"', json.dumps(SECRET)))
-    if in_journal:
-        header = {name: old[name] for name in ("format", "version", "lineage", "serial")}
-        entries = [{"put": each} for each in old["records"]]
-        in_modules.write(f"{json.dumps(header)}\n{json.dumps(entries)}\n", "state/default.json.journal")
-        old["records"] = []
-    (in_modules.path / "state" / "default.json").write_text(json.dumps(old))
+    state = in_modules.state
+    assert [each["instances"][0]["index_key"] for each in state["resources"]] == ["Secret shop/db"] * 2
+    theirs = json.dumps({name: each for name, each in state.items() if name != "hclk8s"})
+    (in_modules.path / "state" / "default.json").write_text(theirs.replace('"Secret shop/db"', json.dumps(SECRET)))
     assert in_modules.plan().is_empty
     in_modules.apply()
-    assert in_modules.state["records"] == records
+    assert in_modules.state["resources"] == state["resources"]
     assert "hunter2" not in in_modules.state_text
 
 
@@ -131,7 +125,7 @@ def test_an_error_does_not_quote_the_key(in_modules, value):
     assert "hunter2" not in refusal
 
 
-def test_terraforms_state_is_taken_over_without_the_text(in_modules):
+def test_terraforms_file_keeps_the_keys_by_which_it_knows_its_instances(in_modules):
     def resource(name, **module):
         attributes = {"id": name, "input": {"value": len(SECRET), "type": "number"} if name == "a" else None}
         instance = {"index_key": SECRET, "attributes": attributes}
@@ -143,5 +137,10 @@ def test_terraforms_state_is_taken_over_without_the_text(in_modules):
     state = {"version": 4, "lineage": "old", "serial": 1, "resources": resources}
     assert in_modules.write(json.dumps(state), "terraform.tfstate").actions() == {}
     in_modules.settle()
-    assert [each["instance_id"] for each in in_modules.state["records"]] == ["b", "a"]
-    assert "hunter2" not in in_modules.state_text
+    written = json.loads((in_modules.path / "terraform.tfstate").read_text())["resources"]
+    assert {
+        (each.get("module"), instance["index_key"], instance["attributes"]["id"])
+        for each in written
+        for instance in each["instances"]
+    } == {(None, SECRET, "a"), (resources[1]["module"], SECRET, "b")}
+    assert "hunter2" not in repr([each.address for each in in_modules.plan().changes])

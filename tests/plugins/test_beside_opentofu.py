@@ -56,52 +56,20 @@ def test_from_our_first_plan_to_opentofus_state_and_back(every_plugin, cli, tofu
     assert (path / ".terraform.lock.hcl").read_text() == lock
 
 
-def test_what_opentofu_made_stays_its_own_until_a_takeover(every_plugin, cli, tofu):
+def test_what_opentofu_made_is_ours_to_change_and_destroy(every_plugin, cli, tofu):
     path = every_plugin
     shutil.rmtree(path / ".terraform")
     (path / ".terraform.lock.hcl").unlink()
     tofu(path, "apply", "-auto-approve")
-    theirs, password = (path / "terraform.tfstate").read_text(), tofu(path, "output", "-raw", "password").out
-    assert "Left to Terraform:\n  local_file.note" in cli(path, "plan", "-detailed-exitcode").checked().out
-
-    assert cli(path, "takeover", "random_pet.name", stdin="no\n").code == 1
-    assert 'Did you mean "local_file.note"' in cli(path, "takeover", "local_file.nose", "-auto-approve").err
-    assert "Took over 2 instances" in cli(path, "takeover", "random_pet.name", stdin="yes\n").checked().out
-    assert "random_pet" not in cli(path, "plan", "-detailed-exitcode").checked().out
-    assert "from = random_pet.name" in cli(path, "state", "release-terraform").checked().out
-
-    assert "Took over 7 instances" in cli(path, "takeover", "-auto-approve").checked().out
-    assert (path / "terraform.tfstate").read_text() == theirs
-    (path / "terraform.tfstate").write_text("no longer read")
-    assert "Left to" not in cli(path, "plan", "-detailed-exitcode").checked().out
+    password = tofu(path, "output", "-raw", "password").out
+    cli(path, "plan", "-detailed-exitcode").checked()
     assert cli(path, "output", "-raw", "password").checked().out == password
 
-
-def test_a_new_instance_beside_terraforms_is_ours(plain, tofu):
-    plain.write('locals { n = 1 }\nresource "random_pet" "a" {\n count = local.n\n}\n')
-    tofu(plain.path, "apply", "-auto-approve")
-    assert plain.edit("n = 1", "n = 2").actions() == {"random_pet.a[1]": "create"}
-    plain.settle()
-    assert [str(each) for each in plain.plan().left_to_terraform] == ["random_pet.a[0]"]
-
-
-def test_what_was_taken_and_destroyed_is_not_terraforms_again(plain, cli, tofu):
-    tofu(plain.write('resource "random_pet" "a" {}').path, "apply", "-auto-approve")
-    cli(plain.path, "takeover", "random_pet.a", "-auto-approve").checked()
-    plain.destroy()
-    assert plain.actions() == {"random_pet.a": "create"}
-
-
-def test_a_data_source_falls_back_on_terraforms_state(plain, tofu):
-    (plain.path / "source.txt").write_text("first")
-    plain.write('data "local_file" "a" { filename = "source.txt" }\noutput "a" { value = data.local_file.a.content }')
-    tofu(plain.path, "apply", "-auto-approve")
-    (plain.path / "source.txt").write_text("second")
-    assert (plain.plan().outputs[0].after, plain.warnings()) == ("second", "")
-    for lose in (lambda: (plain.path / "source.txt").unlink(), lambda: shutil.rmtree(plain.path / ".terraform")):
-        lose()
-        assert plain.plan().outputs[0].after == "first"
-        assert "is read from Terraform's state" in plain.warnings()
+    cli(path, "apply", "-auto-approve", "-var=round=2").checked()
+    tofu(path, "plan", "-detailed-exitcode", "-var=round=2")
+    assert password != tofu(path, "output", "-raw", "password").out == cli(path, "output", "-raw", "password").out
+    cli(path, "destroy", "-auto-approve").checked()
+    assert (tofu(path, "state", "list").out, (path / "note.txt").exists()) == ("", False)
 
 
 def test_schemas_are_printed_as_opentofu_prints_them(every_plugin, cli, tofu):

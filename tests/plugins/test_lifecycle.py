@@ -102,7 +102,7 @@ def test_a_move_across_types_asks_the_plugin(fake):
 def test_state_of_a_newer_plugin_is_refused(fake):
     fake.write(thing()).apply()
     state = fake.path / "state" / "default.json"
-    state.write_text(state.read_text().replace('"schema_version": 1', '"schema_version": 2'))
+    state.write_text(state.read_text().replace('"schema_version":1', '"schema_version":2'))
     assert "written by a newer plugin" in fake.refusal()
 
 
@@ -179,7 +179,7 @@ def test_validate_checks_hosted_blocks_or_says_that_it_could_not(fake, text, exp
 
 
 def test_a_native_folder_loads_nothing_of_the_plugins(plain):
-    plain.write('resource "terraform_data" "a" {}\nresource "null_resource" "b" {}\ndata "aws_vpc" "unused" {}')
+    plain.write('resource "terraform_data" "a" {}\nresource "null_resource" "b" {}')
     imported = (
         run([sys.executable, "-X", "importtime", "-m", "hclk8s", "apply", "-auto-approve"], folder=plain.path)
         .checked()

@@ -49,7 +49,7 @@ def test_a_saved_plan_makes_and_fills_it_and_a_destroy_goes_in_reverse(filled, c
     )
     cli(filled.path, "apply", "saved", env=default).checked()
     assert live("configmap")["data"]["uid"]
-    assert (filled.plan().is_empty, list(filled.state["clusters"])) == (True, ["kubernetes"])
+    assert (filled.plan().is_empty, list(filled.state["hclk8s"]["clusters"])) == (True, ["kubernetes"])
     filled.destroy()
     assert [each.address.name for each in filled.events if isinstance(each, Finished)][-1] == "cluster"
     assert live("serviceaccount") is None

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from tests.support.commands import Tofu
 from tests.support.plugins import SMALL, plugin_flags
 
 FOLDER = """
@@ -65,13 +64,7 @@ def test_no_provisioner_runs_no_file_is_written_and_a_second_plan_is_empty(folde
     assert sorted(folder.path.iterdir()) == before
 
 
-def test_values_come_from_terraforms_state_and_the_mock_file(folder, rehearse, live, tmp_path_factory):
-    made = tmp_path_factory.mktemp("made")
-    (made / "main.tf").write_text(next(line for line in FOLDER.splitlines() if line.startswith('data "external"')))
-    Tofu(None, SMALL)(made, "apply", "-auto-approve")
-    rehearse("apply", "-auto-approve", HCLK8S_TERRAFORM_STATE=made / "terraform.tfstate").checked()
-    assert live("configmap")["data"]["word"] == "real"
-
+def test_values_come_from_the_mock_file(folder, rehearse, live):
     folder.edit("data.http.a.status_code", "jsondecode(data.http.a.response_body).status")
     block = "override_data {" + rehearse("plan").err.partition("override_data {")[2].partition("\n\n")[0]
     assert 'values = { response_body = "..." }' in block
