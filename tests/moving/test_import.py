@@ -180,7 +180,7 @@ def test_a_failure_leaves_neither_file_nor_state(folder, proxy, by_hand, monkeyp
         raise error("No space left")
 
     with monkeypatch.context() as patch:
-        patch.setattr("hclk8s.state.backends.local.LocalStore.save", full_disk)
+        patch.setattr("hclk8s.state.store.Store.save", full_disk)
         with pytest.raises(DiagnosticError, match="No space"):
             take(folder)
     assert not files(folder)

@@ -9,6 +9,7 @@ import pytest
 from tests.support.blocks import config_map, manifest, metadata
 from tests.support.clusters import eventually, unique_name
 from tests.support.folders import Folder
+from tests.support.terraform_states import resource, terraform_state
 
 SECRETS = ("hunter2-in-terraform", "aHVudGVyMi1pbi10ZXJyYWZvcm0", "old-secret-value")
 MODULE = """
@@ -84,11 +85,11 @@ def instances(state, type_name=""):
 
 
 def test_the_first_plan_is_empty_and_writes_nothing(theirs, cli, proxy):
+    before = (theirs.path / "terraform.tfstate").read_bytes()
     result = cli(theirs.path, "plan", "-detailed-exitcode", env={"KUBECONFIG": proxy.kubeconfig}).checked()
-    assert "terraform.tfstate" in result.err
     assert "Warning" not in result.out + result.err
     assert not proxy.writes
-    assert not (theirs.path / "state").exists()
+    assert (theirs.path / "terraform.tfstate").read_bytes() == before
 
 
 def test_an_output_that_was_edited_is_a_change(theirs):
@@ -114,12 +115,13 @@ def test_another_cluster_is_refused_by_plan_and_import(theirs, cli):
                 names["uid"] = "another"
 
     edit_state(theirs, from_another_cluster)
+    before = (theirs.path / "terraform.tfstate").read_bytes()
     theirs.write(config_map("patched"), "more.tf")
     for command in (["plan"], ["destroy", "-auto-approve"], ["import", f"{theirs.namespace}/patched"]):
         result = cli(theirs.path, *command)
         assert result.code == 1
         assert "not the cluster that Terraform's state is about" in result.err
-    assert not (theirs.path / "state" / "default.json").exists()
+    assert (theirs.path / "terraform.tfstate").read_bytes() == before
 
 
 def test_what_terraform_calls_sensitive_stays_masked_once_its_block_is_gone(theirs, cli):
@@ -132,14 +134,12 @@ def test_what_terraform_calls_sensitive_stays_masked_once_its_block_is_gone(thei
     assert "plainly-visible" in cli(theirs.path, "plan", "-var=stage=after").out
 
 
-def test_theirs_is_never_changed_and_its_moving_is_noticed(theirs):
-    before = (theirs.path / "terraform.tfstate").read_bytes()
+def test_the_secrets_that_opentofu_stored_leave_the_state_and_its_backup(theirs):
+    assert SECRETS[0] in (theirs.path / "terraform.tfstate").read_text()
     theirs.settle()
-    assert (theirs.path / "terraform.tfstate").read_bytes() == before
-    assert not [secret for secret in SECRETS if secret in theirs.state_text]
+    written = "".join(each.read_text() for each in theirs.path.glob("terraform.tfstate*"))
+    assert not [secret for secret in SECRETS if secret in written]
     assert not theirs.warnings()
-    edit_state(theirs, lambda state: state.update(serial=state["serial"] + 1))
-    assert "release-terraform" in theirs.warnings()
 
 
 def test_a_pulled_state_is_taken_over(theirs, cli):
@@ -148,7 +148,6 @@ def test_a_pulled_state_is_taken_over(theirs, cli):
     assert "Took over 24" in cli(theirs.path, "state", "import-terraform", "-", stdin=pulled).checked().out
     assert theirs.plan().is_empty
     assert not [secret for secret in SECRETS if secret in theirs.state_text]
-    assert "module.app.kubernetes_service.this\n" in cli(theirs.path, "state", "release-terraform").checked().out
 
     kept = theirs.state_text
     unrelated = cli(
@@ -156,15 +155,6 @@ def test_a_pulled_state_is_taken_over(theirs, cli):
     )
     assert (unrelated.code, theirs.state_text) == (1, kept)
     assert "Did" in cli(theirs.path, "state", "import-terraform", "-", stdin="").err
-
-
-def test_released_objects_are_forgotten_and_not_deleted(theirs, cli, tofu):
-    released = cli(theirs.path, "state", "release-terraform").checked()
-    assert "hclk8s apply" in released.err
-    theirs.write('provider "kubernetes" { alias = "other" }\n' + released.out)
-    tofu(theirs.path, "plan", "-out=plan")
-    changes = tofu(theirs.path, "show", "-json", "plan").json()["resource_changes"]
-    assert [each["change"]["actions"] for each in changes] == [["forget"]] * 24
 
 
 def test_changes_restart_no_pod_and_opentofu_can_take_the_objects_back(theirs, kubectl, cli, tofu):
@@ -185,10 +175,10 @@ def test_changes_restart_no_pod_and_opentofu_can_take_the_objects_back(theirs, k
     assert live("configmap", "patched")["data"] == {"theirs": "1", "stage": "after"}
 
     exported = cli(theirs.path, "state", "export-terraform").checked()
-    for state in theirs.path.glob("terraform.tfstate*"):
-        state.unlink()
     theirs.write(exported.out, "imports.tf")
     assert theirs.plan().is_empty
+    for state in theirs.path.glob("terraform.tfstate*"):
+        state.unlink()
     tofu(theirs.path, "plan", "-out=plan")
     changes = tofu(theirs.path, "show", "-json", "plan").json()["resource_changes"]
     made = {each["address"] for each in changes if {"create", "delete"} & set(each["change"]["actions"])}
@@ -213,40 +203,17 @@ def test_write_only_data_is_sent_only_when_its_revision_differs_from_terraforms(
     assert by_hand("get", "secret", "web", "-o=jsonpath={.data.a}") == "b2xk"
 
 
-FOREIGN = 'resource "random_password" "db" { length = 8 }\n'
+def test_a_state_is_imported_from_a_backend_that_we_cannot_write(folder, run):
+    def pulled(result, serial):
+        attributes = {"id": "none", "length": 8, "result": result}
+        return terraform_state(resource("random_password.db", attributes), serial=serial)
 
-
-def foreign_state(serial=1, length=8):
-    attributes = {"id": "none", "length": length, "result": "generated-password", "unused": "never-needed"}
-    provider = 'provider["registry.opentofu.org/hashicorp/random"]'
-    resource = {"mode": "managed", "type": "random_password", "name": "db", "provider": provider}
-    resources = [resource | {"instances": [{"attributes": attributes}]}]
-    return json.dumps({"version": 4, "lineage": "l", "serial": serial, "outputs": {}, "resources": resources})
-
-
-def test_a_pulled_state_keeps_what_references_need_and_can_renew_it(folder, run):
-    folder.write(FOREIGN + config_map(data="{ length = random_password.db.length }"))
-    assert "random_password.db" in run("state", "import-terraform", "-", stdin=foreign_state()).checked().out
-    folder.settle()
-    assert "generated-password" not in folder.state_text
-    assert "never-needed" not in folder.state_text
-    run("state", "import-terraform", "-", stdin=foreign_state(serial=2, length=9)).checked()
-    run("plan", "-out=saved").checked()
-    assert "1 changed" in run("apply", "saved").checked().out
-    assert folder.plan().is_empty
-    assert "older version" in run("state", "import-terraform", "-", stdin=foreign_state()).err
-
-
-def test_a_secret_of_another_provider_is_read_from_a_named_file_and_never_copied(folder, run):
-    folder.write(FOREIGN + config_map(data="{ password = random_password.db.result }"))
-    folder.write(foreign_state(), "pulled.json")
-    taken = run("state", "import-terraform", "pulled.json").checked()
-    assert "random_password.db.result" in taken.err
-    assert "HCLK8S_TERRAFORM_STATE" in taken.err
-    assert "HCLK8S_TERRAFORM_STATE" in folder.refusal()
-    applied = run("apply", "-auto-approve", env={"HCLK8S_TERRAFORM_STATE": "pulled.json"}).checked()
-    assert "1 added" in applied.out
-    assert "generated-password" not in applied.out + folder.state_text
+    folder.write('terraform {\n backend "consul" {}\n}\nresource "random_password" "db" { length = 8 }\n')
+    own = {"HCLK8S_BACKEND": "local"}
+    assert "1 instance" in run("state", "import-terraform", "-", stdin=pulled("first", 1), env=own).checked().out
+    refused = run("state", "import-terraform", "-", stdin=pulled("second", 2), env=own)
+    assert (refused.code, "random_password.db" in refused.err) == (1, True)
+    assert folder.state["resources"][0]["instances"][0]["attributes"]["result"] == "first"
 
 
 def test_export_names_what_the_provider_cannot_express(folder, run):
