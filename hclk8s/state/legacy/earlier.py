@@ -15,7 +15,7 @@ from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.backends.place import Place
 from hclk8s.state.history import History
 from hclk8s.state.legacy.merging import Fate, Merged, Merger
-from hclk8s.state.legacy.migration import Merge
+from hclk8s.state.legacy.proposal import Merge
 from hclk8s.state.legacy.sites.site import FORMAT, Contents, Mark, Site, mark_in
 from hclk8s.state.legacy.surroundings import STATE_VARIABLE, Surroundings
 from hclk8s.state.legacy.version_2 import OldState, assembled, journal_base, reading
