@@ -11,13 +11,7 @@ from botocore.config import Config
 from botocore.credentials import DeferredRefreshableCredentials
 
 from hclk8s.base.times import SECOND, nanoseconds_in
-from hclk8s.state.backends.service import (
-    ATTEMPTS,
-    CONNECT_SECONDS,
-    PARALLEL_REQUESTS,
-    READ_SECONDS,
-    Refused,
-)
+from hclk8s.state.backends.service import ATTEMPTS, CONNECT_SECONDS, PARALLEL_REQUESTS, READ_SECONDS, Refused
 
 _OLD_ROLE_ARGUMENTS = {
     **{name: name for name in ("role_arn", "session_name", "external_id")},
@@ -88,7 +82,7 @@ class Aws:
             proxies={name: given[f"{name}_proxy"] for name in ("http", "https") if given.get(f"{name}_proxy")} or None,
             use_dualstack_endpoint=given.get("use_dualstack_endpoint"),
             use_fips_endpoint=given.get("use_fips_endpoint"),
-            # Many compatible stores refuse the newer checksums. Our objects carry one of their own.
+            # Many compatible stores refuse the SDK's own checksums. A write names the one that Terraform sends.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
         )

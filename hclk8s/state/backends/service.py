@@ -11,10 +11,11 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.state.backends.place import Place
 
 T = TypeVar("T")
+U = TypeVar("U")
 CONNECT_SECONDS, READ_SECONDS, ATTEMPTS = 10, 20, 3
 PARALLEL_REQUESTS = 16
 #: Arguments whose names have one of these are kept out of messages.
-_SECRET_WORDS = ("token", "secret", "password", "access_key", "customer_key", "encryption_key", "credentials", "_pem")
+_SECRET_WORDS = ("token", "secret", "password", "access_key", "customer_", "encryption_key", "credentials", "_pem")
 
 
 class Refused(Exception):
@@ -90,3 +91,10 @@ class Service(ABC):
 def in_parallel(work: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
         return list(pool.map(work, items))
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+    """Both have ended when this returns or raises."""
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(second)
+        return first(), other.result()
