@@ -58,7 +58,7 @@ ARGUMENTS: Mapping[str, Mapping[str, Argument]] = {
     },
     "azurerm": {
         **_plain(STRING, "storage_account_name container_name key resource_group_name endpoint msi_endpoint"),
-        **_plain(STRING, "ado_pipeline_service_connection_id"),
+        **_plain(STRING, "ado_service_connection_id"),
         **_plain(BOOL, "lookup_blob_endpoint use_microsoft_graph"),
         **_plain(NUMBER, "timeout_seconds"),
         **_prefixed(STRING, "environment subscription_id tenant_id client_id client_id_file_path access_key", "ARM_"),
@@ -67,12 +67,27 @@ ARGUMENTS: Mapping[str, Mapping[str, Argument]] = {
         **_prefixed(BOOL, "snapshot use_oidc use_msi use_aks_workload_identity use_cli", "ARM_"),
         "metadata_host": Argument(STRING, ("ARM_METADATA_HOST", "ARM_METADATA_HOSTNAME")),
         "use_azuread_auth": Argument(BOOL, ("ARM_USE_AZUREAD",)),
-        "oidc_request_url": Argument(STRING, ("ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL")),
-        "oidc_request_token": Argument(STRING, ("ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")),
+        "oidc_request_url": Argument(
+            STRING, ("ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI")
+        ),
+        "oidc_request_token": Argument(
+            STRING, ("ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "SYSTEM_ACCESSTOKEN")
+        ),
+        "ado_pipeline_service_connection_id": Argument(
+            STRING,
+            (
+                "ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID",
+                "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID",
+                "AZURESUBSCRIPTION_SERVICE_CONNECTION_ID",
+            ),
+        ),
+        "customer_provided_key": Argument(STRING, ("ARM_CUSTOMER_PROVIDED_KEY",)),
+        # OpenTofu reads the misspelt name.
+        "encryption_scope": Argument(STRING, ("ARM_ENCRYPTION_SCOPE", "ARM_ENCYRPTION_SCOPE")),
     },
     "pg": {
         **_prefixed(STRING, "conn_str schema_name table_name index_name", "PG_"),
-        **_plain(BOOL, "skip_schema_creation skip_table_creation skip_index_creation"),
+        **_prefixed(BOOL, "skip_schema_creation skip_table_creation skip_index_creation", "PG_"),
     },
     "http": {
         **_prefixed(STRING, "address update_method lock_address lock_method unlock_address unlock_method", "TF_HTTP_"),

@@ -4,14 +4,15 @@ import base64
 import logging
 import os
 import subprocess
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import requests
-from azure.storage.blob import ContainerClient
 
 from hclk8s.state.backends.service import (
     ATTEMPTS,
@@ -47,7 +48,10 @@ class AzureLogin:
         self._verify: str | bool = environ.get("SSL_CERT_FILE") or True
         logging.getLogger("azure").addHandler(logging.NullHandler())
 
-    def container(self) -> ContainerClient:
+    def container(self) -> Any:
+        with _without_aiohttp():
+            from azure.storage.blob import ContainerClient
+
         given = self._given
         credential: Any
         if given.get("access_key") or not (given.get("sas_token") or given.get("use_azuread_auth")):
@@ -107,8 +111,11 @@ class AzureLogin:
             return token
         if not (url := self._given.get("oidc_request_url")):
             raise Refused("use_oidc needs oidc_token, oidc_token_file_path or oidc_request_url")
-        token, audience = self._given.get("oidc_request_token", ""), "api://AzureADTokenExchange"
-        return str(self._json("GET", url, token, audience=audience)["value"])
+        given, token = self._given, self._given.get("oidc_request_token", "")
+        if connection := given.get("ado_service_connection_id") or given.get("ado_pipeline_service_connection_id"):
+            query = {"api-version": "7.1", "serviceConnectionId": connection}
+            return str(self._json("POST", url, token, **query)["oidcToken"])
+        return str(self._json("GET", url, token, audience="api://AzureADTokenExchange")["value"])
 
     def _account_key(self) -> str:
         """Without use_azuread_auth, an identity serves only to fetch the account's key."""
@@ -124,7 +131,7 @@ class AzureLogin:
         )
 
     def _json(self, method: str, url: str, token: str = "", **query: str) -> Any:
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         reply = requests.request(method, url, params=query, headers=headers, timeout=READ_SECONDS, verify=self._verify)
         reply.raise_for_status()
         return reply.json()
@@ -135,6 +142,18 @@ class AzureLogin:
 
     def _path(self, text: str) -> Path:
         return self._folder / os.path.expanduser(text)
+
+
+@contextmanager
+def _without_aiohttp() -> Iterator[None]:
+    """The SDK imports that if it can, only for its asynchronous clients. It takes as long as all the rest."""
+    modules: dict[str, Any] = sys.modules
+    is_hidden = modules.setdefault("aiohttp", None) is None
+    try:
+        yield
+    finally:
+        if is_hidden:
+            modules.pop("aiohttp", None)
 
 
 def _subscription_of_cli() -> str:
