@@ -1,46 +1,47 @@
-"""The pg backend. Terraform takes every row of its table for a workspace, so our objects have a table of their own."""
+"""The pg backend. Terraform takes every row of its table for a workspace, so the history has a table of its own."""
 
+import os
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hclk8s.state.backends.service import (
-    ABSENT,
-    ANY_VERSION,
-    CONNECT_SECONDS,
-    READ_SECONDS,
-    Refused,
-    Service,
-    Stored,
-)
+from hclk8s.state.backends.pg_lock import AdvisoryLock
+from hclk8s.state.backends.place import ABSENT, ANY_VERSION, Place, Stored
+from hclk8s.state.backends.service import CONNECT_SECONDS, READ_SECONDS, Refused, Service
 
-_CREATE = "CREATE TABLE IF NOT EXISTS {ours} (name text PRIMARY KEY, version text NOT NULL, content bytea NOT NULL)"
-_INSERT = "INSERT INTO {ours} (version, content, name) VALUES (%s, %s, %s) ON CONFLICT (name) DO "
-_WRITES = {
-    ABSENT: _INSERT + "NOTHING",
-    ANY_VERSION: _INSERT + "UPDATE SET version = excluded.version, content = excluded.content",
+_HISTORY_TABLE = (
+    "CREATE TABLE IF NOT EXISTS {ours} (name text PRIMARY KEY, version text NOT NULL, content bytea NOT NULL)"
+)
+#: The tables, by the argument that says not to make each part. A row's number is its lock in the whole database.
+_PARTS = {
+    "skip_table_creation": (
+        "CREATE SEQUENCE IF NOT EXISTS public.global_states_id_seq AS bigint",
+        "CREATE TABLE IF NOT EXISTS {theirs} "
+        "(id bigint NOT NULL DEFAULT nextval('public.global_states_id_seq') PRIMARY KEY, name text UNIQUE, data text)",
+        _HISTORY_TABLE,
+    ),
+    "skip_index_creation": ("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {theirs} (name)",),
 }
-_UPDATE = "UPDATE {ours} SET version = %s, content = %s WHERE name = %s AND version = %s"
-_ADVISORY_LOCKS = """
-    SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database, {theirs} AS states
-    WHERE locktype = 'advisory' AND granted AND datname = current_database() AND objsubid = 1
-    AND (classid::bigint << 32 | objid::bigint) = states.id AND states.name = %s
-"""
+_USERS_AUTHORITIES = "~/.postgresql/root.crt"
+_INSERT = "INSERT INTO {theirs} (data, name) VALUES (%s, %s) ON CONFLICT (name) DO "
+_WRITES = {ABSENT: _INSERT + "NOTHING", ANY_VERSION: _INSERT + "UPDATE SET data = excluded.data"}
+_UPDATE = "UPDATE {theirs} SET data = %s WHERE name = %s AND xmin::text = %s"
 
 
 class Postgres(Service):
     type = "pg"
-    may_ignore_conditions = False
 
     def __init__(self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> None:
         super().__init__(arguments, folder, environ)
-        self._schema = arguments.get("schema_name") or "terraform_remote_state"
-        self._table = arguments.get("table_name") or "states"
+        self.schema = arguments.get("schema_name") or "terraform_remote_state"
+        self.table = arguments.get("table_name") or "states"
         self._connection: Any = None
-        self._connecting = threading.Lock()
-        self.description = f"table {self._schema}.{self._table}"
+        self._lent: Any = None
+        self._connecting = threading.RLock()
+        self.description = f"table {self.schema}.{self.table}"
         with self.failing_to("read"):
             from psycopg import ProgrammingError
             from psycopg.conninfo import conninfo_to_dict
@@ -52,80 +53,184 @@ class Postgres(Service):
         if database := self._parameters.get("dbname") or environ.get("PGDATABASE"):
             self.description += f" of database {database}"
 
-    def _execute(self, statement: str, *values: object) -> Any:
-        import psycopg
+    def place(self, workspace: str) -> Place:
+        return _Row(self, workspace)
+
+    def workspaces(self) -> list[str]:
+        return [name for (name,) in self.rows(self.execute, "SELECT name FROM {theirs} WHERE name IS NOT NULL")]
+
+    def execute(self, statement: str, *values: object) -> Any:
+        """The statement may name the {schema}, Terraform's table as {theirs}, and the history's as {ours}."""
+        with self._connecting:
+            if self._lent is not None and not self._lent.closed:  # Another would take several round trips to open.
+                return self.execute_on(self._lent, statement, *values)
+            self._connection = self._take_connection()
+            return self.execute_on(self._connection, statement, *values)
+
+    def execute_on(self, connection: Any, statement: str, *values: object) -> Any:
         from psycopg.sql import SQL, Identifier
 
+        names = {
+            "schema": [self.schema],
+            "theirs": [self.schema, self.table],
+            "ours": [self.schema, f"hclk8s_{self.table}"],
+            "index": [self.arguments.get("index_name") or "states_by_name"],
+        }
+        quoted = {key: Identifier(*(part.replace("%", "%%") for part in parts)) for key, parts in names.items()}
+        return connection.execute(SQL(statement).format(**quoted), values)
+
+    def lend_connection(self) -> Any:
+        """A connection that no other lock gets until it is given back."""
         with self._connecting:
-            if self._connection is None or self._connection.closed:
-                patience = {"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": READ_SECONDS * 1000}
-                parameters: dict[str, Any] = patience | self._parameters
-                # A pooler in front of the server may not keep prepared statements.
-                self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)
-        schema, table = self._schema, self._table
-        tables = {"ours": Identifier(schema, f"hclk8s_{table}"), "theirs": Identifier(schema, table)}
-        return self._connection.execute(SQL(statement).format(schema=Identifier(schema), **tables), values or None)
+            self._lent = self._take_connection()
+            return self._lent
 
-    def _rows(self, statement: str, *values: object) -> list[Any]:
-        """A table is made by the first write, so a missing one is an empty one."""
-        from psycopg.errors import UndefinedTable
+    def _take_connection(self) -> Any:
+        import psycopg
 
-        try:
-            return list(self._execute(statement, *values))
-        except UndefinedTable:
-            return []
+        connection, self._connection = self._connection, None
+        if connection is not None and not connection.closed:
+            return connection
+        defaults: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": READ_SECONDS * 1000}
+        defaults |= self._tls()
+        defaults |= self._parameters
+        # A pooler in front of the server may not keep prepared statements.
+        return psycopg.connect(autocommit=True, prepare_threshold=None, **defaults)
 
-    def get(self, name: str) -> Stored | None:
-        rows = self._rows("SELECT content, version FROM {ours} WHERE name = %s", name)
-        return Stored(*rows[0]) if rows else None
+    def _tls(self) -> dict[str, str]:
+        """Terraform's driver never falls back to plain text, and trusts the system's authorities if given no others.
 
-    def put(self, name: str, content: bytes, expected: str) -> str | None:
-        from psycopg.errors import UndefinedTable
+        On a socket, libpq takes no notice of these.
+        """
+        if self._parameters.get("service") or self.environ.get("PGSERVICE"):
+            return {}
+        settings = {"sslmode": str(self._parameters.get("sslmode") or self.environ.get("PGSSLMODE") or "require")}
+        has_authorities = self.environ.get("PGSSLROOTCERT") or os.path.exists(os.path.expanduser(_USERS_AUTHORITIES))
+        if settings["sslmode"].startswith("verify") and not has_authorities:
+            import ssl
 
-        version = uuid.uuid4().hex
-        values = (version, content, name, *([] if expected in _WRITES else [expected]))
-        try:
-            written = self._execute(_WRITES.get(expected, _UPDATE), *values)
-        except UndefinedTable:
-            self._create_table()
-            written = self._execute(_WRITES.get(expected, _UPDATE), *values)
-        return version if written.rowcount else None
+            settings["sslrootcert"] = (
+                self.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile or "system"
+            )
+        return settings
 
-    def _create_table(self) -> None:
-        from psycopg.errors import DuplicateObject, DuplicateTable, InsufficientPrivilege, UniqueViolation
-
-        has_schema = self._rows("SELECT 1 FROM pg_namespace WHERE nspname = %s", self._schema)
-        for statement in [_CREATE] if has_schema else ["CREATE SCHEMA IF NOT EXISTS {schema}", _CREATE]:
-            try:
-                self._execute(statement)
-            except (UniqueViolation, DuplicateObject, DuplicateTable):
-                continue  # Another run has just made it.
-            except InsufficientPrivilege:
-                wanted = _CREATE.format(ours=f"{self._schema}.hclk8s_{self._table}")
-                raise Refused(f"this role may not create our table. Have its owner run: {wanted}") from None
-
-    def delete(self, name: str) -> None:
-        self.delete_all([name])
-
-    def delete_all(self, names: Sequence[str]) -> None:
-        self._rows("DELETE FROM {ours} WHERE name = ANY(%s) RETURNING 1", list(names))
-
-    def names(self, prefix: str) -> list[str]:
-        return [name for (name,) in self._rows("SELECT name FROM {ours} WHERE strpos(name, %s) = 1", prefix)]
-
-    def terraform_name(self, workspace: str) -> str:
-        return workspace
-
-    def terraform_state(self, workspace: str) -> bytes:
-        rows = self._rows("SELECT data FROM {theirs} WHERE name = %s", workspace)
-        return (rows[0][0] or "").encode() if rows else b""
-
-    def terraform_workspaces(self) -> list[str]:
-        return [name for (name,) in self._rows("SELECT name FROM {theirs}")]
-
-    def terraform_lock(self, workspace: str) -> bytes | None:
-        return b"" if self._rows(_ADVISORY_LOCKS, workspace) else None
+    def give_back(self, connection: Any) -> None:
+        with self._connecting:
+            self.close()
+            self._connection, self._lent = connection, None
 
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
+
+    def rows(self, execute: Callable[..., Any], statement: str, *values: object) -> list[Any]:
+        """A missing table is an empty one, if it is one that the first write would make."""
+        from psycopg.errors import UndefinedTable
+
+        try:
+            return list(execute(statement, *values))
+        except UndefinedTable:
+            if self.arguments.get("skip_table_creation"):
+                raise
+            if self.arguments.get("skip_schema_creation") and not self._has_schema(execute):
+                raise Refused(f"there is no schema {self.schema}, and skip_schema_creation is set") from None
+            return []
+
+    def with_table(self, execute: Callable[..., Any], statement: str, *values: object) -> Any:
+        """Execute a statement on Terraform's table. If that or its index is missing, make it as Terraform would."""
+        from psycopg.errors import InvalidColumnReference, UndefinedTable
+
+        with suppress(UndefinedTable, InvalidColumnReference):
+            return execute(statement, *values)
+        self.make_tables(execute)
+        return execute(statement, *values)
+
+    def make_tables(self, execute: Callable[..., Any]) -> None:
+        from psycopg.errors import InsufficientPrivilege
+
+        parts = [each for switch, group in _PARTS.items() if not self.arguments.get(switch) for each in group]
+        if not self.arguments.get("skip_schema_creation"):
+            # Even with IF NOT EXISTS, making a schema takes a right that Terraform does not need.
+            with suppress(InsufficientPrivilege):
+                _create(execute, "CREATE SCHEMA IF NOT EXISTS {schema}", *parts)
+                return
+        _create(execute, *parts)
+
+    def _has_schema(self, execute: Callable[..., Any]) -> bool:
+        return bool(execute("SELECT 1 FROM pg_namespace WHERE nspname = %s", self.schema).rowcount)
+
+
+def _create(execute: Callable[..., Any], *statements: str) -> None:
+    from psycopg.errors import DuplicateObject, DuplicateSchema, DuplicateTable, UniqueViolation
+
+    for _ in statements:  # Each of them can lose one race with another run, which undoes the others.
+        with suppress(UniqueViolation, DuplicateObject, DuplicateSchema, DuplicateTable):
+            execute("; ".join(statements))
+            return
+
+
+class _Row(Place):
+    """Its version is the transaction that last wrote it."""
+
+    lock: AdvisoryLock
+
+    def __init__(self, service: Postgres, workspace: str) -> None:
+        self._service, self._name = service, workspace
+        self.description = f'row "{workspace}" in {service.description}'
+        self.lock = AdvisoryLock(service, workspace)
+        self.shelf = _TableShelf(service, self.lock.execute, f"{workspace}/history/")
+
+    def get(self) -> Stored:
+        statement = "SELECT data, xmin::text FROM {theirs} WHERE name = %s"
+        for data, version in self._service.rows(self.lock.execute, statement, self._name):
+            return Stored((data or "").encode(), version)
+        return Stored()
+
+    def put(self, content: bytes, expected: str) -> str | None:
+        statement, values = _WRITES.get(expected, _UPDATE), [content.decode(), self._name]
+        if expected not in _WRITES:
+            values.append(expected)
+        for (version,) in self._service.with_table(self.lock.execute, f"{statement} RETURNING xmin::text", *values):
+            self.lock.move_to_row()
+            return str(version)
+        found = self.get()
+        return found.version if found.content == content else None
+
+    def delete(self) -> None:
+        self._service.rows(self.lock.execute, "DELETE FROM {theirs} WHERE name = %s RETURNING 1", self._name)
+
+
+class _TableShelf:
+    def __init__(self, service: Postgres, execute: Callable[..., Any], prefix: str) -> None:
+        self._service, self._execute, self._prefix = service, execute, prefix
+
+    def _rows(self, statement: str, *values: object) -> list[Any]:
+        from psycopg.errors import UndefinedTable
+
+        with suppress(UndefinedTable):
+            return list(self._execute(statement, *values))
+        return []
+
+    def names(self) -> list[str]:
+        rows = self._rows("SELECT name FROM {ours} WHERE strpos(name, %s) = 1", self._prefix)
+        return [name.removeprefix(self._prefix) for (name,) in rows]
+
+    def get(self, name: str) -> bytes | None:
+        rows = self._rows("SELECT content FROM {ours} WHERE name = %s", self._prefix + name)
+        return bytes(rows[0][0]) if rows else None
+
+    def put(self, name: str, content: bytes) -> None:
+        statement = (
+            "INSERT INTO {ours} (name, version, content) VALUES (%s, %s, %s) "
+            "ON CONFLICT (name) DO UPDATE SET version = excluded.version, content = excluded.content RETURNING 1"
+        )
+        values = self._prefix + name, uuid.uuid4().hex, content
+        if self._rows(statement, *values):
+            return
+        if not self._service.arguments.get("skip_table_creation"):
+            _create(self._execute, _HISTORY_TABLE)
+        self._execute(statement, *values)
+
+    def delete(self, names: Sequence[str]) -> None:
+        if names:
+            self._rows("DELETE FROM {ours} WHERE name = ANY(%s) RETURNING 1", [self._prefix + name for name in names])
