@@ -9,10 +9,9 @@ from urllib.parse import quote, urlencode, urljoin
 from hclk8s.config.cli_settings import CliSettings
 from hclk8s.hcl.diagnostics import error
 from hclk8s.state.backends.http_client import HttpClient
-from hclk8s.state.backends.service import (
-    Refused,
-    Service,
-)
+from hclk8s.state.backends.place import Lock, Place, Stored
+from hclk8s.state.backends.service import Refused, Service
+from hclk8s.state.locking.holder import Holder, LockInfo
 
 
 class Cloud(Service):
@@ -31,7 +30,7 @@ class Cloud(Service):
             variable = "TF_TOKEN_" + self._host.replace("-", "__").replace(".", "_")
             raise error(
                 f"There is no token for {self._host}",
-                f'Set {variable}, or run "terraform login". To do without, set HCLK8S_BACKEND.',
+                f'Set {variable}, or run "terraform login".',
             )
         self._client = HttpClient({}, {"Authorization": f"Bearer {token}"})
 
@@ -39,21 +38,21 @@ class Cloud(Service):
     def _api(self) -> str:
         return self._settings.service_url(self._host, "tfe.v2")
 
-    def terraform_name(self, workspace: str) -> str:
-        return str(self._chosen.get("name") or (self._chosen.get("prefix") or "") + workspace)
+    def place(self, workspace: str) -> Place:
+        name = self._chosen.get("name") or (self._chosen.get("prefix") or "") + workspace
+        return _Workspace(self, name, f"{self._host}/{self.arguments['organization']}/{name}")
 
-    def terraform_state(self, workspace: str) -> bytes:
-        name = self.terraform_name(workspace)
+    def fetch(self, name: str) -> Stored:
         found = self._client.send("GET", f"{self._api}/{self._organization}/workspaces/{quote(name, '')}", 200, 404)
         if found.status == 404:  # That is also its answer to a token without the right.
             raise Refused(f'there is no workspace "{name}", or this token may not read it')
         url = f"{self._api}/workspaces/{quote(found.json()['data']['id'], '')}/current-state-version"
         if (version := self._client.send("GET", url, 200, 404)).status == 404:
-            return b""
+            return Stored()
         download = urljoin(url, version.json()["data"]["attributes"]["hosted-state-download-url"])
-        return self._client.send("GET", download, 200).data
+        return Stored(self._client.send("GET", download, 200).data, version.json()["data"]["id"])
 
-    def terraform_workspaces(self) -> list[str]:
+    def workspaces(self) -> list[str]:
         prefix, tags = self._chosen.get("prefix") or "", self._chosen.get("tags") or ()
         search = {"search[name]": prefix} if prefix else {"search[tags]": ",".join(tags)}
         names: list[str] = []
@@ -65,21 +64,49 @@ class Cloud(Service):
             page = found.get("meta", {}).get("pagination", {}).get("next-page")
         return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
-    def terraform_lock(self, workspace: str) -> None:
+    def close(self) -> None:
+        self._client.close()
+
+
+class _Workspace(Place):
+    def __init__(self, service: Cloud, name: str, description: str) -> None:
+        self._service, self._name, self.description = service, name, description
+        self.lock = _Unlockable(description)
+
+    def get(self) -> Stored:
+        return self._service.fetch(self._name)
+
+    def put(self, content: bytes, expected: str) -> NoReturn:
+        _refuse(self.description)
+
+    def delete(self) -> NoReturn:
+        _refuse(self.description)
+
+
+class _Unlockable(Lock):
+    def __init__(self, description: str) -> None:
+        self._description = description
+
+    def acquire(self, ours: LockInfo) -> NoReturn:
+        _refuse(self._description)
+
+    def renew(self, ours: LockInfo) -> bool:
+        return False
+
+    def release(self, ours: LockInfo) -> None:
         return None
 
-    def get(self, name: str) -> None:
-        return None
+    def holder(self) -> NoReturn:
+        _refuse(self._description)
 
-    def names(self, prefix: str) -> list[str]:
-        return []
+    def force(self, holder: Holder) -> NoReturn:
+        _refuse(self._description)
 
-    def put(self, name: str, content: bytes, expected: str) -> NoReturn:
-        self.delete(name)
 
-    def delete(self, name: str) -> NoReturn:
-        raise error(
-            "This backend is read only",
-            f"hclk8s reads Terraform's state at {self.description}, and cannot keep its own there. "
-            "Say where to keep it with HCLK8S_BACKEND, such as HCLK8S_BACKEND=kubernetes.",
-        )
+def _refuse(description: str) -> NoReturn:
+    raise error(
+        "This backend is read only",
+        f"hclk8s can read the state at {description}, but not lock or write it. Choose another place with "
+        "HCLK8S_BACKEND, such as HCLK8S_BACKEND=kubernetes, and then copy the state there:\n"
+        "  terraform state pull | hclk8s state import-terraform -",
+    )
