@@ -156,7 +156,14 @@ class _SecretPlace(Place):
         )
 
     def _read_head(self) -> ApiObject | None:
-        head = self._cluster.get(SECRET, self._layout.namespace, self._layout.part(0))
+        try:
+            head = self._cluster.get(SECRET, self._layout.namespace, self._layout.part(0))
+        except ApiError as refusal:
+            if refusal.status != HTTPStatus.FORBIDDEN:
+                raise
+            # OpenTofu reads by name and Terraform by listing, so an account may have either right alone.
+            named = f"metadata.name={self._layout.part(0)}"
+            head = next(iter(self._cluster.list(SECRET, self._layout.namespace, fields=named)), None)
         if head and (owner := self._layout.other_owner(head)):
             raise Refused(f"{self.description} has the state of {owner}, whose name is the same")
         self._head = head
