@@ -5,8 +5,9 @@ import json
 import os
 import subprocess
 import tempfile
+import uuid
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -43,6 +44,10 @@ class Place(NamedTuple):
         lines = "".join(f"{name} = {json.dumps(value)}\n" for name, value in self.arguments.items())
         return f'terraform {{\nbackend "{self.type}" {{\n{lines}}}\n}}\n'
 
+    def moved(self, old, new):
+        """With another address in place of a server's."""
+        return Place(*json.loads(json.dumps(self).replace(old, new)))
+
     def but(self, **arguments):
         """None takes an argument away."""
         merged = self.arguments | arguments
@@ -69,7 +74,8 @@ def s3_at(url, others=None):
     """Makes the bucket. `others` is the address of DynamoDB and STS, and gets the table. The block names no lock."""
     client = aws_client("s3", url)
     _once_it_works(lambda: client.create_bucket(Bucket="states"))
-    _once_it_works(lambda: client.put_object(Bucket="states", Key="ready", Body=b"x"))
+    for _ in range(2):  # A new SeaweedFS holds the second write back for 13 s.
+        _once_it_works(lambda: client.put_object(Bucket="states", Key="ready", Body=bytes(3000)))
     if others:
         aws_client("dynamodb", others).create_table(
             TableName="locks",
@@ -114,7 +120,8 @@ def gcs(folder):
 
 
 @contextmanager
-def azurerm(folder):
+def azurerm(folder, *, is_secure=True):
+    """OpenTofu reaches it only if it is secure."""
     from azure.storage.blob import ContainerClient
     from filelock import FileLock
 
@@ -131,14 +138,15 @@ def azurerm(folder):
     (port,), key, (certificate, private_key) = free_ports(), "bWFkZXVw", localhost_certificate(folder)
     command = [home / "node_modules" / ".bin" / "azurite-blob", "--blobHost", "127.0.0.1", "--blobPort", port]
     command += ["--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--silent"]
-    command += ["--cert", certificate, "--key", private_key]
+    command += ["--cert", certificate, "--key", private_key] if is_secure else []
     # OpenTofu puts "ACCOUNT.blob." before this suffix. The @ makes that a URL's user, so no host name is looked up.
     cloud = {"suffixes": {"storage": f"azurite@127.0.0.1:{port}/acct"}, "authentication": {"audiences": ["none"]}}
     with (
         running(command, port, folder, env=environment(path, {"AZURITE_ACCOUNTS": f"acct:{key}"})),
         serving_tls(handler_of(lambda *_: (200, cloud)), certificate, private_key) as metadata_host,
     ):
-        url, account = f"https://127.0.0.1:{port}/acct", {"account_name": "acct", "account_key": key}
+        url = f"{'https' if is_secure else 'http'}://127.0.0.1:{port}/acct"
+        account = {"account_name": "acct", "account_key": key}
         with ContainerClient(url, "states", account, connection_verify=str(certificate)) as container:
             container.create_container()
         arguments = {"storage_account_name": "acct", "container_name": "states", "access_key": key}
@@ -206,3 +214,21 @@ SERVERS = {
     **{name: partial(s3, locks=locks) for name, locks in S3_LOCKS.items()},
     **{each.__name__: each for each in (gcs, azurerm, pg, gitlab, http)},
 }
+
+
+@contextmanager
+def places_on_demand(new_folder):
+    """Gives a function from a name in SERVERS to a new state's place. The kinds of s3 share one server."""
+    with ExitStack() as stack:
+
+        @cache
+        def started(server):
+            return stack.enter_context(SERVERS[server](new_folder(server)))
+
+        def new_place(server):
+            name = f"s{uuid.uuid4().hex[:10]}"
+            if server in S3_LOCKS:
+                return started("s3-both")(name).but(**dict.fromkeys(S3_LOCKS["s3-both"]) | S3_LOCKS[server])
+            return started(server)(name)
+
+        yield new_place

@@ -1,24 +1,34 @@
 """Stand-ins for the backends that have no packaged server: Google's storage, GitLab's states and HCP Terraform."""
 
 import base64
-import email
+import email.message
 import hashlib
 import itertools
 import json
 import re
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import parse_qsl, unquote, urlsplit
+from typing import NamedTuple
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 import google_crc32c
+import urllib3
 
 
 def handler_of(answer):
-    """`answer` takes a method, path, query, headers and body, and gives a status, a body and perhaps headers."""
+    """`answer` takes a method, path, query, headers and body, and gives a status, a body and perhaps headers.
+
+    If it gives None, the connection is closed with no reply.
+    """
     turn = threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+        def handle(self):
+            with suppress(ConnectionError):  # A client that ends need not say goodbye.
+                super().handle()
 
         def serve(self):
             url, body = urlsplit(self.path), b""
@@ -28,7 +38,11 @@ def handler_of(answer):
             if self.headers["Transfer-Encoding"]:
                 self.rfile.readline()
             with turn:
-                status, content, *more = answer(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
+                reply = answer(self.command, url.path, dict(parse_qsl(url.query, True)), self.headers, body)
+            if reply is None:
+                self.close_connection = True
+                return
+            status, content, *more = reply
             content = content if isinstance(content, bytes) else json.dumps(content).encode()
             self.send_response(status)
             for name, value in {
@@ -40,9 +54,38 @@ def handler_of(answer):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = do_PUT = do_DELETE = do_LOCK = do_UNLOCK = serve
+        do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_LOCK = do_UNLOCK = serve
 
     return Handler
+
+
+class Request(NamedTuple):
+    method: str
+    #: The path and the query, unquoted.
+    target: str
+    headers: email.message.Message
+    body: bytes
+
+
+class Relay:
+    """It records requests and passes them on. `interfere` gets each, with a function that does so, and replies."""
+
+    def __init__(self, upstream, certificate=None):
+        self.upstream, self.requests, self.interfere = upstream, [], lambda request, forward: forward()
+        self._pool = urllib3.connection_from_url(upstream, **({"ca_certs": certificate} if certificate else {}))
+
+    def __call__(self, method, path, query, headers, body):
+        target = f"{path}?{urlencode(query, quote_via=quote)}".rstrip("?")
+
+        def forward():
+            passed = {name: value for name, value in headers.items() if name not in ("Transfer-Encoding", "Expect")}
+            reply = self._pool.urlopen(method, target, body or None, passed, retries=False, assert_same_host=False)
+            kept = {name if name.startswith("x-") else name.title(): value for name, value in reply.headers.items()}
+            dropped = ("Transfer-Encoding", "Content-Encoding", "Connection", "Date", "Server")
+            return reply.status, reply.data, {name: value for name, value in kept.items() if name not in dropped}
+
+        self.requests.append(Request(method, unquote(target), headers, body))
+        return self.interfere(self.requests[-1], forward)
 
 
 class GoogleStorage:
@@ -50,6 +93,7 @@ class GoogleStorage:
 
     def __init__(self):
         self.objects, self._generations = {}, itertools.count(1000)
+        self._metagenerations = {}
 
     def __call__(self, method, path, query, headers, body):
         found = re.fullmatch(r"(?:/upload|/download)?/storage/v1/b/states/o(?:/(.+))?|/states/(.+)", path)
@@ -76,10 +120,14 @@ class GoogleStorage:
             return 200, {"items": list(map(self._about, names))}
         if query.get("ifGenerationMatch") not in (None, str(self.objects.get(name, [0])[0])):
             return self._refusal(412, "Precondition Failed")
+        if query.get("ifMetagenerationMatch") not in (None, str(self._metagenerations.get(name))):
+            return self._refusal(412, "Precondition Failed")
         if method == "POST":
-            self.objects[name] = next(self._generations), content
-        elif name not in self.objects:
+            self.objects[name], self._metagenerations[name] = (next(self._generations), content), 1
+        elif name not in self.objects or query.get("generation") not in (None, str(self.objects[name][0])):
             return self._refusal(404, "No such object")
+        elif method == "PATCH":
+            self._metagenerations[name] += 1
         elif method == "DELETE":
             del self.objects[name]
             return 204, b""
@@ -91,6 +139,7 @@ class GoogleStorage:
         generation, content = self.objects[name]
         sums = {"crc32c": google_crc32c.Checksum(content).digest(), "md5Hash": hashlib.md5(content).digest()}
         about = {"bucket": "states", "name": name, "generation": str(generation), "size": str(len(content))}
+        about["metageneration"] = str(self._metagenerations[name])
         return about | {name: base64.b64encode(each).decode() for name, each in sums.items()}
 
     @staticmethod
@@ -110,6 +159,10 @@ class GitLab:
         name, versions = path.removesuffix("/lock"), self.versions.setdefault(path.removesuffix("/lock"), {})
         if path != name:
             return self._locking(method, name, json.loads(body))
+        if method == "DELETE":
+            if not (self.is_strict and name in self.locks):
+                versions.clear()
+            return 200, {}
         if method == "GET":
             return (200, versions[max(versions)]) if versions else (404, {})
         serial = json.loads(body)["serial"] if self.is_strict else len(versions)
@@ -123,7 +176,7 @@ class GitLab:
     def _locking(self, method, name, info):
         held = self.locks.get(name)
         if held and (method == "POST" or held["ID"] != info["ID"]):
-            return 409, held
+            return 409, info | {key: held[key] for key in ("ID", "Created", "Who")} if self.is_strict else held
         self.locks.pop(name, None)
         if method == "POST":
             assert info.keys() == {"ID", "Operation", "Info", "Who", "Version", "Created", "Path"}
@@ -141,7 +194,7 @@ def terraform_cloud(states):
         for name, content in states.items():
             pages[f"/api/organizations/shop/workspaces/{name}"] = {"data": {"id": f"ws-{name}"}}
             pages[f"/api/workspaces/ws-{name}/current-state-version"] = {
-                "data": {"attributes": {"hosted-state-download-url": f"/files/{name}"}}
+                "data": {"id": f"sv-{name}", "attributes": {"hosted-state-download-url": f"/files/{name}"}}
             }
             pages[f"/files/{name}"] = content
         return (200, pages[path]) if path in pages else (404, {})
