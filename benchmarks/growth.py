@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -167,19 +168,21 @@ resource "kubernetes_manifest" "definition" {
 
 
 def backends(rig: Rig) -> Iterator[Case]:
+    """None of the servers has TLS."""
     yield _measured(rig, "The workload, with a local state", written(rig, "case", APPS))
-    for name in ("s3", "gcs", "azurerm", "pg", "http"):
+    servers = SERVERS | {"azurerm": partial(SERVERS["azurerm"], is_secure=False)}
+    for name in ("s3", "s3-dynamodb", "gcs", "azurerm", "pg", "http"):
         rig.new_cluster()
         folder = written(rig, "case", APPS)
-        with SERVERS[name](rig.folder("server")) as place_for:
-            place = place_for("bench")
+        with servers[name](rig.folder("server")) as place_for, ExitStack() as relays:
             # A new server may take many seconds over its first writes.
-            rig.hclk8s(rig.folder("warming", place_for("warming").block), *APPLY, variables=place.environ)
-            (port,) = set(re.findall(r"127\.0\.0\.1:(\d+)", repr(place)))
-            with delayed(int(port), LATENCY) as far_port:
-                (folder / "backend.tf").write_text(place.block.replace(f":{port}", f":{far_port}"))
-                variables = {key: value.replace(f":{port}", f":{far_port}") for key, value in place.environ.items()}
-                yield _measured(rig, f"The same in `{name}`, 50 ms away", folder, variables)
+            warming, place = place_for("warming"), place_for("bench")
+            rig.hclk8s(rig.folder("warming", warming.block), *APPLY, variables=warming.environ)
+            for port in set(re.findall(r"127\.0\.0\.1:(\d+)", repr(place))):
+                far_port = relays.enter_context(delayed(int(port), LATENCY))
+                place = place.moved(f"127.0.0.1:{port}", f"127.0.0.1:{far_port}")
+            (folder / "backend.tf").write_text(place.block)
+            yield _measured(rig, f"The same in `{name}`, 50 ms away", folder, place.environ)
 
 
 CASES: Mapping[str, Callable[[Rig], Iterator[Case]]] = {
