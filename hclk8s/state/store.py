@@ -224,8 +224,8 @@ class Store:
             if (writer := self._writer) is None:
                 return
             loaded = writer.loaded
-            waiting = loaded.merge if loaded.merge and loaded.merge.obstacle else None
-            state = loaded.state if waiting else loaded.newest
+            waiting = loaded.merge.unmerged if loaded.merge else None
+            state = waiting or loaded.newest
             self._put(writer, state, writer.documents.body(state), migrates=not waiting)
             loaded.state.token = state.token
 
