@@ -13,9 +13,10 @@ from hclk8s.config.addresses import Mode
 from hclk8s.hcl.calls import CallError
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.plain import write_exact
+from hclk8s.hcl.typed_data import from_stored
 from hclk8s.hcl.types import Type
 from hclk8s.hcl.values import Value, ValuePath
-from hclk8s.plugins.protocol.values import from_stored, pack, unpack
+from hclk8s.plugins.protocol.values import pack, unpack
 from hclk8s.plugins.schema import PluginSchema, TypeSchema
 from hclk8s.version import OPENTOFU_VERSION
 

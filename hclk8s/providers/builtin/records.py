@@ -7,9 +7,9 @@ from hclk8s.engine.model.stored_arguments import store_arguments, stored_values
 from hclk8s.engine.provider import Block
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.evaluator import evaluate_with_type
+from hclk8s.hcl.typed_data import to_stored
 from hclk8s.hcl.types import ANY, ObjectType, type_to_json
 from hclk8s.hcl.values import every_marked_path, unmark, unmark_deep
-from hclk8s.plugins.protocol.values import to_stored
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_attributes
 from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.document.values import says_the_same, terraform_value

@@ -17,11 +17,11 @@ from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.provider import PlanDraft, Result
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.hcl.diagnostics import Diagnostic, error, warning
+from hclk8s.hcl.typed_data import from_stored, to_stored
 from hclk8s.hcl.types import without_optional
 from hclk8s.hcl.values import Unknown, Value, equal, is_known, unmark_deep
 from hclk8s.plugins.client import Answer, Client
 from hclk8s.plugins.installed import InstalledPlugins
-from hclk8s.plugins.protocol.values import from_stored, to_stored
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
 from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart

@@ -10,9 +10,9 @@ from hclk8s.config.model import Lifecycle, Resource
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.trees import dotted
+from hclk8s.hcl.typed_data import to_stored
 from hclk8s.hcl.values import Value, ValuePath, equal, every_marked_path, is_known
 from hclk8s.plugins.client import Answer, Client, Problem
-from hclk8s.plugins.protocol.values import to_stored
 from hclk8s.plugins.schema import ObjectSchema, TypeSchema
 from hclk8s.providers.hosted.arguments import with_empty_blocks
 from hclk8s.providers.hosted.marks import marked, scrubbed, secret_texts, without_write_only

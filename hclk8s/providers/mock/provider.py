@@ -7,8 +7,8 @@ from typing import NamedTuple
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.provider import Block, PlanRequest, Provider, Reading, Result
 from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.typed_data import from_stored, to_stored
 from hclk8s.hcl.values import CONCEALED, Value, equal, every_marked_path, is_known, marked_paths, unmark_deep
-from hclk8s.plugins.protocol.values import from_stored, to_stored
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.hosted.arguments import displayed, with_unknown_results
 from hclk8s.providers.hosted.changes import HostedChange
