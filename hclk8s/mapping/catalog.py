@@ -20,7 +20,7 @@ from hclk8s.mapping.secrets import Secret, SecretDataSource
 from hclk8s.mapping.shape import ANY_SHAPE, Shape, resource_shape
 from hclk8s.mapping.typed import TypedDataSource, TypedResource
 
-__all__ = ["Catalog", "type_name_of"]
+__all__ = ["Catalog", "bundled_catalog", "type_name_of"]
 
 
 class _Mode(StrEnum):
@@ -210,6 +210,12 @@ class Catalog:
         return make(
             name, kind, root, waiting, warning=row.warning, in_provider=in_provider, ephemeral=mode is _Mode.EPHEMERAL
         )
+
+
+@cache
+def bundled_catalog() -> Catalog:
+    """One for all callers that have no cluster. None of them may add to it."""
+    return Catalog()
 
 
 def _provider_has(mode: _Mode, name: str) -> bool:

@@ -1,8 +1,11 @@
+import json
+
 import pytest
+import yaml
 
 from hclk8s.sandbox.control import Sandbox
 from tests.conftest import run_folder
-from tests.parity.lives import Peers
+from tests.parity.lives import Peers, text_of
 from tests.support.clusters import unique_name
 from tests.support.commands import Kubectl
 
@@ -28,3 +31,16 @@ def quiet_peers(cli, tofu, tmp_path_factory):
     quiet.up(controllers=False)
     yield Peers(cli, tofu, Kubectl(quiet.kubeconfig), tmp_path_factory)
     quiet.down()
+
+
+@pytest.fixture
+def unmade_namespace():
+    """A name, for the test to make in whichever cluster it uses."""
+    return unique_name("parity")
+
+
+@pytest.fixture
+def existing(quiet_peers, unmade_namespace):
+    objects = list(yaml.safe_load_all(text_of("existing.yaml", unmade_namespace)))
+    quiet_peers.kubectl("create", "--filename=-", stdin="\n".join(map(json.dumps, objects)))
+    return objects

@@ -3,9 +3,11 @@
 import json
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from deepdiff import DeepDiff
 
+CONFIGURATIONS = Path(__file__).with_name("configurations")
 #: What the server or a controller makes up anew for each object, whoever wrote it.
 _MADE_UP = re.compile(
     r"status|metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|finalizers)"
@@ -23,6 +25,16 @@ class Life:
     #: What the plan after each apply would do, by address. Only ours is asked.
     standing: dict = field(default_factory=dict)
     failures: list = field(default_factory=list)
+
+
+def text_of(name, namespace):
+    return (CONFIGURATIONS / name).read_text(encoding="utf-8").replace("NS", namespace)
+
+
+def stages_of(name, namespace, extra=""):
+    text = text_of(name, namespace)
+    stages = {"create": "false", "update": "true"}
+    return {stage: f"{text}\nlocals {{\n updated = {updated}\n {extra}\n}}\n" for stage, updated in stages.items()}
 
 
 def key_of(api_object):

@@ -3,17 +3,13 @@
 import base64
 import json
 import re
-from pathlib import Path
 
 import pytest
-import yaml
 
 from tests.parity.cases import RESOURCES
-from tests.parity.lives import differences, key_of
+from tests.parity.lives import CONFIGURATIONS, differences, key_of, stages_of
 from tests.support.certificates import certificate_request, subject_of
-from tests.support.clusters import unique_name
 
-CONFIGURATIONS = Path(__file__).with_name("configurations")
 #: The provider cannot run these on today's API. tests/provider runs ours.
 GONE = {"kubernetes_certificate_signing_request", "data.kubernetes_ingress"}
 #: docs/differences.md says why.
@@ -34,14 +30,9 @@ QUERIES = {
 }
 
 
-def text_of(name, namespace):
-    return (CONFIGURATIONS / name).read_text(encoding="utf-8").replace("NS", namespace)
-
-
-def stages_of(name, namespace, extra=""):
-    text = text_of(name, namespace)
-    stages = {"create": "false", "update": "true"}
-    return {stage: f"{text}\nlocals {{\n updated = {updated}\n {extra}\n}}\n" for stage, updated in stages.items()}
+@pytest.fixture
+def namespace(unmade_namespace):
+    return unmade_namespace
 
 
 def stub(api_version, kind, name, namespace):
@@ -61,18 +52,6 @@ def object_differences(theirs, ours):
                 (stage, key[0], path): pair for path, pair in differences(api_object, ours.objects[stage][key]).items()
             }
     return found
-
-
-@pytest.fixture
-def namespace():
-    return unique_name("parity")
-
-
-@pytest.fixture
-def existing(quiet_peers, namespace):
-    objects = list(yaml.safe_load_all(text_of("existing.yaml", namespace)))
-    quiet_peers.kubectl("create", "--filename=-", stdin="\n".join(map(json.dumps, objects)))
-    return objects
 
 
 def test_every_resource_type_is_compared(schemas):

@@ -1,6 +1,12 @@
 """One folder and one state, with which hclk8s and a peer take turns."""
 
 import json
+from dataclasses import replace
+
+from hclk8s.mapping.catalog import Catalog
+from hclk8s.providers.kubernetes.stored.attributes import described_by_itself
+from hclk8s.state.document.reading import read_document
+from hclk8s.state.document.writing import write_document
 
 BACKEND = 'terraform {\n  backend "local" {}\n}\n'
 
@@ -38,6 +44,14 @@ class Turns:
             for each in shown.get("resource_changes", ())
             if each["change"]["actions"] != ["no-op"]
         }
+
+    def describe_by_records(self):
+        """Leave the attributes that a state of an earlier format gets, where no block has been evaluated since."""
+        path = self.folder / "terraform.tfstate"
+        state, catalog = read_document(path.read_bytes(), path.name), Catalog()
+        for key, record in state.records.items():
+            state.records[key] = described_by_itself(replace(record, attributes={}), catalog)
+        path.write_bytes(write_document(state))
 
     @property
     def state_text(self):

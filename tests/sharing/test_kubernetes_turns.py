@@ -219,3 +219,6 @@ def test_secrets_are_blank_whoever_stored_them_and_opentofu_keeps_the_live_ones(
     assert_no_secret_in(turns.state_text)
     # The server copies the port to targetPort, which only the block shows to be sensitive.
     assert not re.search(r"\b54329\b", turns.state_text)
+
+    turns.write(turns.ours("state", "export-terraform", "--format=state").out, "terraform.tfstate")
+    assert turns.their_plan() == {}

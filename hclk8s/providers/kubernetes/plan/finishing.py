@@ -77,7 +77,7 @@ def describe_unless_described(draft: ObjectDraft) -> None:
     if has_other_type or may_hold_secrets or not record.attributes:
         source = draft.planning.run.configuration.provider_source(change.address.resource)
         change.describe = lambda each, _: described_by_type(
-            replace(each, source=source, attributes={}), declaration.type
+            replace(each, source=source, attributes={}), declaration.type, declaration.arguments
         )
 
 

@@ -12,7 +12,7 @@ from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.stored_arguments import stored_values
 from hclk8s.hcl.values import is_known, unmark_deep
-from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.catalog import Catalog, bundled_catalog
 from hclk8s.mapping.durations import parse_duration
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.mapping.provider_types import AT_SCHEMA_VERSION_1
@@ -52,7 +52,10 @@ class Describer(NamedTuple):
         declaration = self.declaration
         source = self.configuration.provider_source(declaration.address.resource)
         if not is_known(declaration.arguments):
-            return described_by_type(replace(record, source=source), declaration.type)
+            if record.attributes:
+                return record
+            return described_by_type(replace(record, source=source), declaration.type, declaration.arguments)
+
         if isinstance(record, ObjectRecord):
             live = _without_echoes(live, record, declaration.type)
         instance = instance_of(declaration.type, declaration.arguments, live, source, with_secrets=with_secrets)
@@ -141,39 +144,39 @@ def described_by_itself(record: Record, catalog: Catalog) -> Record:
     return replace(record, attributes=named)
 
 
-def described_by_type(record: SomeRecord, resource_type: ResourceType) -> SomeRecord:
-    """The record with attributes that say what was last applied. Those that only steer a run have their defaults."""
+def described_by_type(record: SomeRecord, resource_type: ResourceType, declared: Arguments | None = None) -> SomeRecord:
+    """The record with attributes that say what was last applied. Those that only steer a run have their defaults.
+
+    `declared` are the arguments of its block, which the object need not match.
+    """
+    instance: Instance | None
     if isinstance(record, RequestRecord):
-        arguments, live = _asked(record, resource_type)
+        instance = instance_of(resource_type, *_asked(record, resource_type), record.source, with_secrets=False)
+        instance.attributes.update(record.answer)
     else:
         assert isinstance(record, ObjectRecord)
-        live = remembered_object(record)
-        arguments = _applied(record, resource_type)
-    instance = instance_of(resource_type, arguments, live, record.source, with_secrets=False)
-    if record.address.type == "kubectl_manifest":
-        from hclk8s.providers.kubernetes.stored.kubectl_attributes import as_stand_in
-
-        instance = instance._replace(attributes=as_stand_in(instance.attributes, record.source))
-    elif isinstance(record, RequestRecord):
-        instance.attributes.update(record.answer)
+        instance = _applied(record, resource_type, declared or {})
+    if instance is None:
+        return record
     return _holding(record, instance, resource_type, record.source, record.create_before_destroy)
 
 
-def _applied(record: ObjectRecord, resource_type: ResourceType) -> Arguments:
-    """The arguments of a block that would have made the record. A value that it withholds is marked."""
-    sent = remembered_object(replace(record, returned={}))
+def _applied(record: ObjectRecord, resource_type: ResourceType, declared: Arguments) -> Instance | None:
+    """The instance of a block that would have made the record."""
+    live, sent = remembered_object(record), remembered_object(replace(record, returned={}))
     del sent["metadata"]["uid"]
-    catalog = Catalog() if isinstance(resource_type, TypedResource) else resource_type.catalog  # type: ignore[attr-defined]
-    shape = catalog.shape(record.api_version, record.identity.kind)
     if record.address.type == "kubectl_manifest":
-        from hclk8s.mapping.yaml_documents import write_document
+        from hclk8s.providers.kubernetes.stored.kubectl_attributes import arguments_of, as_stand_in
 
-        settings = {"apply_only": record.keep_on_destroy, "delete_cascade": record.propagation}
-        return {"yaml_body": write_document(sent), **settings}
+        if (arguments := arguments_of(record, sent, declared)) is None:
+            return None
+        instance = instance_of(resource_type, arguments, live, record.source, with_secrets=False)
+        return instance._replace(attributes=as_stand_in(instance.attributes, record.source))
+    shape = bundled_catalog().shape(record.api_version, record.identity.kind)
     arguments = resource_type.display(marked(sent, record.sensitive, shape))
     if record.is_patch and record.manager and not is_own_manager(record.manager):
         arguments["field_manager"] = record.manager
-    return arguments
+    return instance_of(resource_type, arguments, live, record.source, with_secrets=False)
 
 
 def _asked(record: RequestRecord, resource_type: ResourceType) -> tuple[Arguments, ApiObject]:

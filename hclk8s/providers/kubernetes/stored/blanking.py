@@ -72,7 +72,7 @@ def manifest_without_secrets(
     Under `ignore_changes` Terraform applies the stored manifest. The provider would send a blank, where for a field
     that is left out it keeps the live value.
     """
-    from hclk8s.plugins.protocol.values import to_stored
+    from hclk8s.hcl.typed_data import to_stored
 
     stored, held = dict(attributes), dig(attributes, "object", "value") or {}
     places = [path[1:] for path in secrets if path[:1] in (("manifest",), ("object",))]

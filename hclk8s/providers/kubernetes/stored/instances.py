@@ -69,7 +69,7 @@ def _patch(patch: ResourceType, arguments: Arguments, live: ApiObject) -> tuple[
 
 def _manifest(manifest_type: ManifestType, arguments: Arguments, live: ApiObject, with_secrets: bool) -> Instance:
     """Its `object` is the manifest again. The provider gives that the cluster's types, and then refreshes it."""
-    from hclk8s.plugins.protocol.values import to_stored
+    from hclk8s.hcl.typed_data import to_stored
 
     values = dense(arguments, manifest_type.schema)
     manifest = unmark_deep(values["manifest"])[0]

@@ -11,7 +11,7 @@ from hclk8s.config.versions import newest_allowed
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.plain import from_plain, to_plain
 from hclk8s.hcl.trees import leaves, with_value, without_paths
-from hclk8s.hcl.values import sensitive
+from hclk8s.hcl.values import is_known, sensitive
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.field_paths import self_link
 from hclk8s.mapping.kubectl_manifest import KubectlManifest, written_object
@@ -21,6 +21,7 @@ from hclk8s.mapping.yaml_documents import write_document
 from hclk8s.plugins.install.lock_file import read_lock_file
 from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.kubernetes.diff.secrecy import WITHHELD
+from hclk8s.state.records import ObjectRecord
 
 FINGERPRINTS = ("live_manifest_incluster", "yaml_incluster")
 _DEFAULTS = dict.fromkeys(("apply_only", "force_conflicts", "force_new", "server_side_apply"), False) | {
@@ -90,6 +91,23 @@ def kubectl_without_secrets(
     return _with_stand_in(attributes, named, None, source)
 
 
+def arguments_of(record: ObjectRecord, sent: ApiObject, declared: Arguments) -> Arguments | None:
+    """Arguments that would have made the record. None if nothing tells which namespace its body has in writing.
+
+    The provider replaces an object if it has stored another. With no instance at all, it only applies the body again.
+    """
+    if declared and is_known(declared):
+        namespace = dig(written_object(to_plain(declared)), "metadata", "namespace") or ""
+    elif (namespace := record.identity.namespace) in ("", "default"):
+        return None
+    body = with_value(sent, ("metadata", "namespace"), namespace)
+    return {
+        "yaml_body": write_document(body),
+        "apply_only": record.keep_on_destroy,
+        "delete_cascade": record.propagation,
+    }
+
+
 def as_stand_in(attributes: Mapping[str, Any], source: str) -> dict[str, Any]:
     """For a body that is not the block's own text. Terraform then applies the block's."""
     return _with_stand_in(attributes, written_object(attributes), None, source) | {"yaml_incluster": ""}
@@ -125,7 +143,8 @@ def _renderings(body: ApiObject, live: ApiObject, attributes: Mapping[str, Any],
 
 def _fingerprint(body: ApiObject, live: ApiObject, left_out: tuple[str, ...], source: str) -> str:
     """The live value of each field that the body names."""
-    keys, found = {key for key, _ in _flattened(body)}, dict(_flattened(live))
+    # The providers put the default namespace into a body that names none.
+    keys, found = {"metadata.namespace", *dict(_flattened(body))}, dict(_flattened(live))
     if is_secret(body) and not _is_gavinbunneys(source):
         keys |= {f"data.{path[0]}" for path, _ in leaves(body.get("stringData") or {})}
     prefixes = tuple(f"{each}." for each in left_out)

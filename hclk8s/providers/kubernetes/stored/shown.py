@@ -3,10 +3,8 @@
 State holds the declared fields as the server returned them. Sensitive ones come back marked, and empty.
 """
 
-from functools import cache
-
 from hclk8s.hcl.values import Value, sensitive
-from hclk8s.mapping.catalog import Catalog
+from hclk8s.mapping.catalog import bundled_catalog
 from hclk8s.mapping.shape import ANY_SHAPE
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.diff.secrecy import marked
@@ -14,12 +12,10 @@ from hclk8s.providers.kubernetes.plan.presentation import found_attributes
 from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.state.records import ObjectRecord, RequestRecord
 
-_bundled_catalog = cache(Catalog)
-
 
 def stored_object(record: ObjectRecord, *, complete: bool) -> dict[str, Value]:
     """A custom resource keeps the API's names, as only its cluster has its schema."""
-    catalog, names = _bundled_catalog(), (record.api_version, record.identity.kind)
+    catalog, names = bundled_catalog(), (record.api_version, record.identity.kind)
     shape = catalog.shape(*names) if catalog.kind(*names) else ANY_SHAPE
     resource_type = known_type(catalog, record.address)
     if resource_type and complete:
