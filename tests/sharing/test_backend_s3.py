@@ -101,6 +101,21 @@ def test_a_store_that_ignores_conditions_gives_no_lock(new_team):
     assert team.store().place.lock.holder() is None
 
 
+def test_on_aws_the_conditions_alone_guard_the_lock_file(new_team, monkeypatch):
+    near = new_team("s3")
+    assert near.at(near.place.but(endpoints=None)).service().is_aws
+    assert not near.service().is_aws
+    monkeypatch.setattr("hclk8s.state.backends.s3.S3.is_aws", True)
+    team, relay = near.relayed()
+    save(team.store(), "one")
+    assert [each.method for each in relay.requests if ".tflock" in each.target] == ["PUT", "DELETE"]
+    dead, ours = team.store().place.lock, this_run("apply")
+    assert dead.acquire(ours) is None
+    with team.store(term=0.3).lock("apply"):
+        dead.release(ours)
+        assert team.store().place.lock.holder()
+
+
 def test_stacks_that_differ_only_in_their_workspaces_prefix_share_nothing(new_team):
     first = new_team("s3", workspace_key_prefix="first")
     second = first.at(first.place.but(workspace_key_prefix="second"))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from psycopg.sql import SQL
 
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.backends import http_client
@@ -18,6 +19,7 @@ from hclk8s.state.locking.holder import this_run
 from tests.sharing.teams import MAIN, save, word_in, write
 from tests.support.backends import Place
 from tests.support.commands import Tofu
+from tests.support.servers import localhost_certificate
 from tests.support.stand_ins import handler_of, terraform_cloud
 from tests.support.web import serving
 
@@ -157,6 +159,27 @@ def test_pg_does_not_fall_back_to_plain_text(new_team):
     assert "SSL" in secure.tofu("init", check=False).err
     with pytest.raises(DiagnosticError, match="SSL was required"):
         secure.store().read()
+
+
+def test_pg_verifies_a_server_by_the_systems_authorities(new_team, tmp_path):
+    team = new_team("pg")
+    with psycopg.connect(team.place.arguments["conn_str"], autocommit=True) as connection:
+        for path in localhost_certificate(tmp_path):
+            lines = path.read_text().splitlines()
+            copy = SQL("COPY (SELECT unnest({}::text[])) TO PROGRAM {}").format(lines, f"umask 77; cat > {path.name}")
+            connection.execute(copy)
+    sql(team, "ALTER SYSTEM SET ssl = on")
+    try:
+        sql(team, "SELECT pg_reload_conf(), pg_sleep(0.3)")
+        verifying = team.place.moved("=disable", "=verify-full")
+        with pytest.raises(DiagnosticError, match="certificate verify failed"):
+            team.at(verifying).store().read()
+        trusting = team.at(verifying._replace(environ={"SSL_CERT_FILE": str(tmp_path / "server.crt")}))
+        trusting.tofu_applies("one")
+        assert word_in(trusting.store()) == "one"
+    finally:
+        sql(team, "ALTER SYSTEM RESET ssl")
+        sql(team, "SELECT pg_reload_conf(), pg_sleep(0.3)")
 
 
 def test_a_missing_extra_gives_the_command_that_installs_it(new_team, monkeypatch):

@@ -158,7 +158,7 @@ class GitLab:
             return 401, {}
         name, versions = path.removesuffix("/lock"), self.versions.setdefault(path.removesuffix("/lock"), {})
         if path != name:
-            return self._locking(method, name, json.loads(body))
+            return self._locking(method, name, json.loads(body or b"{}"))
         if method == "DELETE":
             if not (self.is_strict and name in self.locks):
                 versions.clear()
@@ -175,7 +175,7 @@ class GitLab:
 
     def _locking(self, method, name, info):
         held = self.locks.get(name)
-        if held and (method == "POST" or held["ID"] != info["ID"]):
+        if held and (method == "POST" or info.get("ID", held["ID"]) != held["ID"]):  # With no ID, it is forced.
             return 409, info | {key: held[key] for key in ("ID", "Created", "Who")} if self.is_strict else held
         self.locks.pop(name, None)
         if method == "POST":
