@@ -25,10 +25,10 @@ class Checkout:
         mixed.write(self.path, self._place.block)
         self._modules = mixed.modules
 
-    def initialise(self, tool):
+    def initialise(self, tool, kubeconfig=None):
         """Only when the tool is about to be used, since a peer's `init` may write an empty state."""
         if self._initialised.get(tool) != self._modules:
-            run = self.run(tool, "init", "-input=false")
+            run = self.run(tool, "init", "-input=false", kubeconfig=kubeconfig)
             assert run.code == 0, f"{tool.name} init fails:\n{run.output}"
             self._initialised[tool] = self._modules
 

@@ -38,7 +38,9 @@ _NARROWED = {
         # The provider never reads "paused" back. With no replicas, no pod is made either.
         "spec/paused": [None],
         REPLICAS: [0],
-        # It keeps the old target port if none is given.
+        # It keeps the old value of each of these if none is given.
+        "spec/strategy": [{"type": "Recreate"}, {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "50%"}}],
+        f"{_APP}/resources/limits": [{"cpu": "0.5"}, {"cpu": "1", "memory": "1024Mi"}],
         "spec/ports[http]": [{"port": port, "targetPort": target} for port in (80, 81) for target in (80, 8080)],
     },
     Spelling.MANIFEST: {

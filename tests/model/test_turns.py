@@ -60,7 +60,8 @@ def places(backend, api, folder):
 def failure_of(seed, backend, folder, place, stage):
     """The story of the history, if it fails."""
     with closing(Api(stage.kubeconfig)) as api:
-        history = Turns(seed, folder, place, api, stage)
+        # Each backend gets other histories, so that more of them are played.
+        history = Turns(f"{backend} {seed}", folder, place, api, stage)
         try:
             history.play(ROUNDS)
         except Exception as failure:

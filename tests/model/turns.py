@@ -120,12 +120,12 @@ class Turns:
         values = {live[key]["stringData"]["password"] for key in keys if key in live}
         return {each for each in values if not shows_a_secret(each.encode())}
 
-    def _run_apply(self, tool, *flags, **keywords):
+    def _run_apply(self, tool, *flags, kubeconfig=None, **keywords):
         checkout = self._checkout
         checkout.write(self._mixed)
-        checkout.initialise(tool)
+        checkout.initialise(tool, kubeconfig)
         before = checkout.contents()
-        run = checkout.run(tool, *APPLY, *flags, **keywords)
+        run = checkout.run(tool, *APPLY, *flags, kubeconfig=kubeconfig, **keywords)
         if tool is self._stage.program:
             written = {name: content for name, content in checkout.contents().items() if content != before.get(name)}
             _require_none([f"{name} shows a secret" for name, each in written.items() if shows_a_secret(each)], run)
