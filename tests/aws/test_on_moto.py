@@ -1,15 +1,17 @@
 """The aws plugin against moto, beside OpenTofu. `make aws` runs this, as the plugin takes 1.3 GB."""
 
-import shutil
-
 import pytest
 
 from tests.support.commands import Tofu
-from tests.support.comparing import assert_plans_are_equal, hand_back
+from tests.support.comparing import assert_plans_are_equal
 from tests.support.plugins import AWS, plugin_flags
 from tests.support.servers import aws_provider, moto
 
 RESOURCES = """
+terraform {
+  backend "local" {}
+}
+
 variable "days" { default = 1 }
 
 resource "aws_s3_bucket" "a" { bucket_prefix = "shop-" }
@@ -66,16 +68,15 @@ def folder(tmp_path, offline_cli):
 
 def test_both_tools_plan_alike_and_accept_each_others_state(folder, offline_cli):
     cli, tofu = offline_cli, Tofu(None, AWS)
+    tofu(folder, "init")
     assert len(assert_plans_are_equal(folder, cli, tofu)) == 5
     assert 'service = "iam"' in cli(folder, "apply", "ours.plan").checked().out
     cli(folder, "plan", "-detailed-exitcode").checked()
-    hand_back(folder, cli, tofu)
+    tofu(folder, "plan", "-detailed-exitcode")
     changes = assert_plans_are_equal(folder, cli, tofu, "-var=days=2")
     assert {" ".join(each["actions"]) for each in changes.values()} == {"no-op", "update", "delete create"}
 
     tofu(folder, "apply", "theirs.plan")
-    shutil.rmtree(folder / "state")
-    cli(folder, "takeover", "-auto-approve").checked()
     cli(folder, "plan", "-detailed-exitcode", "-var=days=2").checked()
     assert "2 added, 2 changed, 2 destroyed" in cli(folder, "apply", "-auto-approve").checked().out
     assert "5 destroyed" in cli(folder, "destroy", "-auto-approve").checked().out

@@ -119,3 +119,45 @@ class Tofu:
         env = environment(self.variables, env)
         result = run([self.program, command, *args, "-no-color"], folder=folder, env=env, stdin=stdin)
         return result.checked() if check else result
+
+
+class SharedFolder:
+    """A folder in which both tools are run, with those plugins. A command must succeed, unless `check` is false."""
+
+    def __init__(self, path, text, *toolsets, kubeconfig=None, env=None):
+        self.path, self._toolsets = path, toolsets
+        self._cli, self._tofu = Cli(kubeconfig), Tofu(kubeconfig, *toolsets)
+        # For the Helm plugin and the kubernetes backend.
+        self.env = {"KUBE_CONFIG_PATH": kubeconfig} | (env or {})
+        path.mkdir(parents=True, exist_ok=True)
+        self.write(text)
+
+    def write(self, text):
+        (self.path / "main.tf").write_text(text)
+
+    def edit(self, old, new):
+        text = (self.path / "main.tf").read_text()
+        assert old in text
+        self.write(text.replace(old, new))
+
+    def ours(self, command, *args, env=None, check=True):
+        if command == "init":
+            args = (*plugin_flags(*self._toolsets), *args)
+        result = self._cli(self.path, command, *args, env=self.env | (env or {}))
+        return result.checked() if check else result
+
+    def tofu(self, command, *args, env=None, check=True):
+        return self._tofu(self.path, command, *args, env=self.env | (env or {}), check=check)
+
+    def assert_settled(self, *flags, env=None):
+        """Neither tool plans a change."""
+        for tool in (self.tofu, self.ours):
+            tool("plan", "-detailed-exitcode", *flags, env=env)
+
+    def document(self, name="terraform.tfstate"):
+        return json.loads((self.path / name).read_text())
+
+    def files(self):
+        """The bytes of each file, by its path in the folder, leaving aside what `init` installs."""
+        paths = (each.relative_to(self.path) for each in self.path.rglob("*") if each.is_file())
+        return {str(each): (self.path / each).read_bytes() for each in paths if "providers" not in each.parts}
