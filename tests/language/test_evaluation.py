@@ -94,19 +94,20 @@ def test_an_ignored_secret_outlives_an_update(run):
     assert [each.action for each in run(text % (2, "second", "")).changes] == ["replace"]
 
 
-def test_a_provider_that_is_only_declared_is_no_obstacle(run):
-    plan = run("""\
+def test_a_provider_that_is_only_declared_is_no_obstacle_but_a_data_source_is_read(run, refusal):
+    text = """\
         terraform {
           required_version = "< 0.1"
           required_providers { helm = { source = "hashicorp/helm", version = "0.0.1" } }
         }
         provider "helm" {
-          kubernetes { token = data.aws_eks_cluster_auth.this.token }
+          kubernetes { token = "a" }
         }
-        data "aws_eks_cluster_auth" "this" { name = "prod" }
+        provider "kubernetes" {}
         resource "null_resource" "a" {}
-        """)
-    assert addresses(plan) == ["null_resource.a"]
+        """
+    assert addresses(run(text)) == ["null_resource.a"]
+    assert "aws, for data.aws_eks_cluster_auth.this" in str(refusal(text + 'data "aws_eks_cluster_auth" "this" {}'))
 
 
 def test_a_context_replaces_a_connection_that_a_cloud_data_source_feeds(run, refusal, kubectl, kubeconfig, namespace):
