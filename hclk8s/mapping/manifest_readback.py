@@ -7,7 +7,8 @@ from typing import Any
 
 from hclk8s.hcl.plain import from_plain
 from hclk8s.hcl.trees import leaves, with_value
-from hclk8s.hcl.values import UNKNOWN, Marked, Unknown, Value, nfc, sensitive
+from hclk8s.hcl.types import STRING
+from hclk8s.hcl.values import UNKNOWN, ListValue, MapValue, Marked, Unknown, Value, nfc, sensitive
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
@@ -48,7 +49,8 @@ def _merged(declared: Any, live: Any, shape: Shape, enclosing: tuple[Shape, ...]
         return value
     if isinstance(value, list):
         twins = _twins(declared, live, shape) if declared is not None else ((None, item) for item in live)
-        return [_merged(ours, theirs, shape.child(0), enclosing) for ours, theirs in twins]
+        items = [_merged(ours, theirs, shape.child(0), enclosing) for ours, theirs in twins]
+        return ListValue(items, STRING) if _holds_texts(shape, items) else items
     if value is None and shape.type == "object" and shape.fields and not _recurs(shape, enclosing):
         value = {}  # The provider spells out an absent object, so that a path through it gives null.
     if isinstance(value, dict):
@@ -57,10 +59,17 @@ def _merged(declared: Any, live: Any, shape: Shape, enclosing: tuple[Shape, ...]
             names |= dict.fromkeys(shape.fields if shape.type == "object" else ())
             names |= dict.fromkeys(live if isinstance(live, dict) else ())
         enclosing = (*enclosing, shape)
-        return {
+        entries = {
             nfc(name): _merged(dig(declared, name), _child(live, name), shape.child(name), enclosing) for name in names
         }
+        return MapValue(entries, STRING) if _holds_texts(shape, entries.values()) else entries
     return str(value) if type(value) is int and shape.type == "int-or-string" else from_plain(value)
+
+
+def _holds_texts(shape: Shape, elements: Iterable[Value]) -> bool:
+    """Whether the provider has a map or a list of strings here, and not an object or a tuple."""
+    is_typed = shape.type in ("map", "array") and shape.items.type in ("string", "bytes", "quantity")
+    return is_typed and all(type(each) is str for each in elements)
 
 
 def _recurs(shape: Shape, enclosing: tuple[Shape, ...]) -> bool:

@@ -39,10 +39,12 @@ class Turns:
         self.theirs("plan", "-out=their.plan", *flags)
         shown = self._peer(self.folder, "show", "-json", "their.plan", env=self._env).json()
         (self.folder / "their.plan").unlink()
+        changes = {each["address"]: each["change"] for each in shown.get("resource_changes", ())}
+        changes |= {f"output.{name}": each for name, each in shown.get("output_changes", {}).items()}
         return {
-            each["address"]: ("-".join(each["change"]["actions"]), _differing(each["change"]))
-            for each in shown.get("resource_changes", ())
-            if each["change"]["actions"] != ["no-op"]
+            address: ("-".join(each["actions"]), _differing(each))
+            for address, each in changes.items()
+            if each["actions"] != ["no-op"]
         }
 
     def describe_by_records(self):
@@ -69,7 +71,7 @@ def _differing(change):
         if isinstance(before, dict) and isinstance(after, dict):
             for name in before | after:
                 yield from within(before.get(name), after.get(name), (*path, name))
-        elif before != after and (before or after or False in (before, after)):
+        elif before != after:
             yield ".".join(map(str, path)), (before, after)
 
     return dict(within(change["before"], change["after"], ())) if change["before"] and change["after"] else {}

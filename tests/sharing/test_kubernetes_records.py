@@ -99,6 +99,27 @@ def test_an_apply_stores_an_argument_that_only_steers_the_run(shared):
     assert document(shared)["serial"] == serial
 
 
+def test_an_instance_of_a_later_schema_is_refused(shared):
+    shared.write(CONFIG_MAP).apply()
+    drop_notes(shared, schema_version=1)
+    assert "written by a newer provider" in shared.refusal()
+
+
+def test_an_attribute_that_the_provider_lacks_is_there_once_it_is_asked_for(shared):
+    shared.write(CONFIG_MAP + 'output "all" { value = kubernetes_config_map_v1.web.metadata[0] }\n')
+    assert "self_link" not in shared.apply().outputs["all"]
+    link = shared.edit("metadata[0]", "metadata[0].self_link").apply().outputs["all"]
+    assert link == f"/api/v1/namespaces/{shared.namespace}/configmaps/web"
+
+
+def test_without_notes_a_value_may_be_known_only_at_apply(shared, live):
+    late = 'resource "terraform_data" "late" { input = "first" }\n'
+    shared.write(CONFIG_MAP.replace('"1"', "terraform_data.late.output") + late).apply()
+    drop_notes(shared)
+    shared.edit("first", "second").settle()
+    assert live("configmap")["data"] == {"a": "second"}
+
+
 def test_a_move_to_another_type_stores_that_types_attributes(shared):
     shared.write(MANIFEST).apply()
     shared.write(CONFIG_MAP.replace('a = "1"', 'a = "1", b = "2"')).settle()

@@ -222,3 +222,71 @@ def test_secrets_are_blank_whoever_stored_them_and_opentofu_keeps_the_live_ones(
 
     turns.write(turns.ours("state", "export-terraform", "--format=state").out, "terraform.tfstate")
     assert turns.their_plan() == {}
+
+
+REFERRED_TO = """
+resource "kubernetes_namespace_v1" "a" {
+  metadata { name = "NS-a" }
+}
+resource "kubernetes_service_v1" "a" {
+  metadata {
+    name      = "a"
+    namespace = "NS"
+    labels    = { a = "1" }
+  }
+  spec {
+    port { port = 80 }
+  }
+}
+resource "kubernetes_service_account_v1" "a" {
+  metadata {
+    name      = "a"
+    namespace = "NS"
+  }
+}
+resource "kubernetes_secret_v1" "a" {
+  metadata {
+    name      = "a"
+    namespace = "NS"
+  }
+  data = { a = "1" }
+}
+resource "kubernetes_role_v1" "a" {
+  metadata {
+    name      = "a"
+    namespace = "NS"
+  }
+  rule {
+    api_groups = [""]
+    resources  = ["pods", "events"]
+    verbs      = ["list", "get"]
+  }
+}
+data "kubernetes_service_v1" "a" {
+  metadata {
+    name      = kubernetes_service_v1.a.metadata[0].name
+    namespace = "NS"
+  }
+}
+locals {
+  labels   = { a = "1" }
+  settings = {}
+}
+"""
+REFERENCES = [
+    *(f"kubernetes_{kind}_v1.a" for kind in ("namespace", "service", "service_account", "secret", "role")),
+    *(f"kubernetes_service_v1.a.{path}" for path in ("metadata", "metadata[0].labels", "spec[0].port", "status")),
+    *(f"data.kubernetes_service_v1.a.{path}" for path in ("metadata[0].labels", "spec[0].port", "status")),
+    *(f"kubernetes_manifest.manifest.{path}" for path in ("manifest", "object.metadata.labels", "object.kind")),
+    *("kubernetes_deployment_v1.typed.spec", "kubernetes_deployment_v1.typed.metadata[0].annotations"),
+    "[kubectl_manifest.client.uid, kubectl_manifest.client.name, kubectl_manifest.client.namespace]",
+]
+
+
+def test_references_have_the_values_and_types_that_the_provider_gives(turns, namespace):
+    outputs = (f'output "v{n}" {{\nvalue = {text}\nsensitive = true\n}}\n' for n, text in enumerate(REFERENCES))
+    turns.write((HEADER + WORKLOADS + REFERRED_TO).replace("NS", namespace) + "".join(outputs))
+    turns.ours("apply", "-auto-approve")
+    assert turns.their_plan() == {}
+    turns.theirs("apply", "-auto-approve")
+    assert turns.our_plan() == ""

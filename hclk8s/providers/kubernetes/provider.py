@@ -26,6 +26,7 @@ from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.types import ANY, ListType
 from hclk8s.hcl.values import UNKNOWN, Value, is_known, mark, marked_paths
 from hclk8s.mapping.objects import dig
+from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.mapping.typed import TypedResource
 from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
 from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
@@ -46,6 +47,7 @@ from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.providers.kubernetes.stored.recovery import (
     correctly_scoped,
     masked_as_before,
+    refuse_later_schemas,
     refuse_strange_cluster,
     respelt_outputs,
 )
@@ -67,6 +69,11 @@ class KubernetesProvider(Provider):
     def planning(self) -> ClusterPlanning:
         return ClusterPlanning(self.run, self.clusters, self.run.prior, self._workspace_holding)
 
+    @cached_property
+    def _view(self) -> ProviderView | None:
+        sources = (text for files in self.run.configuration.files.values() for text in files.values())
+        return ProviderView(sources) if self.run.state.is_shared else None
+
     @property
     def declarations(self) -> list[Declaration]:
         """The objects and patches that `validate` has seen, dependencies first."""
@@ -86,6 +93,7 @@ class KubernetesProvider(Provider):
         for definition in self._saved_definitions if self.run.is_offline else ():
             reader.catalog.add_definition(definition, in_cluster=True)
         reader.strict = strictness_of(block.node, block.scope) if self.run.options.strict else None
+        reader.view = self._view
         if self.run.phase is Phase.PLAN and not reader.awaited:
             await self._read_ahead(reader)
         return not reader.awaited
@@ -191,9 +199,10 @@ class KubernetesProvider(Provider):
         return change
 
     async def verify(self, draft: PlanDraft) -> None:
+        records = self.planning.records
+        refuse_later_schemas(each for each in records if self.run.graph.includes(each.address))
         if self.run.settings.accept_cluster:
             return
-        records = self.planning.records
         reached = {each.provider for each in records if self.run.graph.includes(each.address)}
         if draft.errors:
             reached &= {name for name, reader in self.clusters.by_provider.items() if reader.connected}

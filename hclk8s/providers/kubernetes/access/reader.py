@@ -20,6 +20,7 @@ from hclk8s.engine.run.workers import Workers
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import ApiObject, Identity, Kind
+from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.state.records import ObjectRecord
 
@@ -61,6 +62,8 @@ class ClusterReader:
     connected: Cluster | None = None
     #: Set under `-strict`.
     strict: Strictness | None = None
+    #: Set where Terraform shares the state.
+    view: ProviderView | None = None
     _started: dict[Hashable, asyncio.Future[Any]] = field(default_factory=dict)
     _reads: dict[tuple[Kind, Identity], asyncio.Future[dict[Identity, Live]]] = field(default_factory=dict)
     _batch: dict[Identity, Kind] = field(default_factory=dict)

@@ -111,7 +111,7 @@ async def _read(
         live = await reader.request(lambda cluster: cluster.get(kind, identity.namespace, identity.name))
     if live is None:
         warnings.append(source.warning(f"{identity} does not exist", "As with the provider, its attributes are empty."))
-    return source.type.attributes(source.arguments, live or {})
+    return source.viewed(source.type.attributes(source.arguments, live or {}))
 
 
 async def _ask(query: Query, reader: ClusterReader, folder: Path) -> Value:

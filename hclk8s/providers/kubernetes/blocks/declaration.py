@@ -16,8 +16,10 @@ from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
+from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.shape import Shape
+from hclk8s.mapping.typed import TypedResource
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.mapping.validation import Problem, check_object
 from hclk8s.providers.kubernetes.blocks.patches import patch_wanted
@@ -63,6 +65,7 @@ class Declaration:
     kind: Kind | None
     shape: Shape
     strict: Strictness | None = None
+    view: ProviderView | None = None
 
     @property
     def is_patch(self) -> bool:
@@ -204,8 +207,14 @@ class Declaration:
             arguments = {} if lifecycle.ignore_all else without_paths(arguments, paths)
         if live and self.desired.sensitive:
             live = without_copy(live)
-        values = self.type.attributes(arguments, live, changing=changing, only=only)
+        values = self.viewed(self.type.attributes(arguments, live, changing=changing, only=only))
         return values | {"manifest": marked_manifest(values["manifest"])} if "manifest" in values else values
+
+    def viewed(self, values: dict[str, Value]) -> dict[str, Value]:
+        """The attributes as the provider has them, if Terraform shares the state."""
+        if self.view and isinstance(self.type, TypedResource) and self.type.in_provider:
+            return self.view.of(self.address.type, self.type.root, values)
+        return values
 
     def check_ignore_changes(self) -> None:
         """Raises if it names an argument that the type lacks."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from hclk8s.hcl.trees import known_part
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject
 from hclk8s.mapping.resource_type import ResourceType
@@ -83,7 +84,7 @@ def adopted(
             place, entry = (path[:-1], {"name": key}) if path[-2][0] == "k" else (path, "")
             sent = put(sent, place, entry, shape)
     # With nothing recorded as returned, the next plan asks the server.
-    return replace(record, sent=sent, returned=record.returned if matches else {})
+    return replace(record, sent=known_part(sent), returned=record.returned if matches else {})
 
 
 def _shared_key(path: tuple[str, ...], bare: ApiObject, wanted: Wanted) -> str | None:

@@ -42,7 +42,7 @@ def plan_request_change(request: PlanRequest, declaration: Declaration, run: Run
     change.action = Action.REPLACE if record else Action.CREATE
     change.after = as_declared(declaration)
     change.before = change.after if record else None
-    change.attributes = declaration.type.attributes(declaration.arguments, None)
+    change.attributes = declaration.viewed(declaration.type.attributes(declaration.arguments, None))
     return change
 
 
@@ -103,4 +103,6 @@ def _request(declaration: Declaration, record: RequestRecord) -> ApiObject:
 
 def request_attributes(declaration: Declaration, record: RequestRecord) -> dict[str, Value]:
     answer = {name: sensitive(value) if name == "token" else value for name, value in record.answer.items()}
-    return declaration.type.attributes(declaration.arguments, _request(declaration, record)) | answer
+    return declaration.viewed(
+        declaration.type.attributes(declaration.arguments, _request(declaration, record)) | answer
+    )

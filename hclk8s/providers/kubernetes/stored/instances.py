@@ -7,6 +7,7 @@ from hclk8s.config.decode import Arguments
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.types import ANY, type_of
 from hclk8s.hcl.values import Value, ValuePath, every_marked_path, marked_paths, marks_within, unmark_deep
+from hclk8s.mapping.attributes import zero_of
 from hclk8s.mapping.manifest_type import ManifestType
 from hclk8s.mapping.objects import PROVIDERS_MANAGER, ApiObject, identity_of
 from hclk8s.mapping.resource_type import ResourceType
@@ -16,6 +17,9 @@ from hclk8s.mapping.untyped_arguments import dense
 from hclk8s.providers.kubernetes.stored.blanking import manifest_without_secrets, named_as, without_secrets
 from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.records import StoredPath
+
+#: The provider's refresh may leave these as they are stored, and references to ours give an empty value, not null.
+_NOT_REFRESHED = {"Secret": ("binary_data", "data"), "ServiceAccount": ("default_secret_name",)}
 
 
 class Instance(NamedTuple):
@@ -52,8 +56,8 @@ def _sensitive_attributes(values: dict[str, Value], by_schema: list[ValuePath]) 
 def _typed(typed: TypedResource, arguments: Arguments, live: ApiObject) -> tuple[dict[str, Value], list[ValuePath]]:
     identity = identity_of(live)
     values = stored_block(typed.root, arguments, live, provider_only=typed.in_provider) | {"id": identity.id}
-    if "data" in typed.sensitive_names:
-        values.setdefault("data", {})
+    for name in _NOT_REFRESHED.get(typed.kind_name, ()) if typed.in_provider else ():
+        values.setdefault(name, zero_of(typed.root.fields[name].type))
     if not typed.in_provider:
         values |= {"api_version": typed.api_version, "kind": typed.kind_name}
     return values, [(name,) for name in typed.sensitive_names]

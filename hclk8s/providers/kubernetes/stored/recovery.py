@@ -9,10 +9,11 @@ from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.graph.evaluation import Output
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.hcl.plain import dump_value, from_plain, load_value, to_plain
+from hclk8s.hcl.plain import from_plain, load_value, to_plain
 from hclk8s.hcl.values import Marked, Value, is_known, sensitive, unmark_deep
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import PROVIDERS_MANAGER, Identity, dig, group_of
+from hclk8s.mapping.provider_types import AT_SCHEMA_VERSION_1
 from hclk8s.mapping.untyped import PATCH_TYPES
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind, cluster_key
@@ -20,6 +21,7 @@ from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.stored.blanking import at_every_index, manifest_without_secrets, without_secrets
 from hclk8s.providers.kubernetes.stored.records import REVISION_ARGUMENTS, object_records
+from hclk8s.state.document.outputs import stored_output
 from hclk8s.state.model import State, StoredOutput
 from hclk8s.state.records import ObjectRecord, PluginRecord, Record, RequestRecord, Takeover
 
@@ -174,6 +176,16 @@ async def correctly_scoped(records: Iterable[ObjectRecord], reader: ClusterReade
     return corrected
 
 
+def refuse_later_schemas(records: Iterable[ObjectRecord]) -> None:
+    for record in records:
+        if record.schema_version > (known := int(record.address.type in AT_SCHEMA_VERSION_1)):
+            raise error(
+                "The state was written by a newer provider",
+                f"{record.address} has version {record.schema_version} of its schema, and this release knows up to "
+                f"version {known}. It has been left as it is. Upgrade hclk8s.",
+            )
+
+
 async def refuse_strange_cluster(records: Iterable[ObjectRecord], state: State, clusters: Clusters) -> None:
     """Terraform's state names no cluster, so its objects have to vouch for each one that ours does not know yet."""
     by_cluster: dict[str, list[tuple[ObjectRecord, ClusterReader]]] = {}
@@ -216,14 +228,16 @@ def _masked(value: Value, path: Sequence[str | int]) -> Value:
 
 
 def respelt_outputs(outputs: Mapping[str, Output], state: State) -> Mapping[str, StoredOutput]:
-    """The stored outputs. At a takeover, one that the provider only spelt otherwise than we do has not changed."""
+    """The stored outputs. After Terraform, one that the provider only spelt otherwise than we do has not changed."""
     if not any(each.takeover for each in object_records(state.records.values())):
         return state.outputs
     stored = dict(state.outputs)
     for name in stored.keys() & outputs.keys():
         value = unmark_deep(outputs[name].value)[0]
         if is_known(value) and _agrees(to_plain(load_value(stored[name].value)), to_plain(value)):
-            stored[name] = stored[name]._replace(value=dump_value(value))
+            stored[name] = stored_output(value, stored[name].sensitive, stored[name])._replace(
+                concealed=stored[name].concealed
+            )
     return stored
 
 
@@ -233,6 +247,8 @@ def _agrees(theirs: Any, ours: Any, *, in_resource: bool = False) -> bool:
         in_resource = in_resource or "metadata" in theirs or "resource_version" in theirs
         names = theirs.keys() if in_resource else theirs.keys() | ours.keys()
         return all(_agrees(theirs.get(name), ours.get(name), in_resource=in_resource) for name in names)
+    if isinstance(theirs, list) and isinstance(ours, list) and not in_resource:
+        return len(theirs) == len(ours) and all(map(_agrees, theirs, ours))
     if isinstance(theirs, list) and isinstance(ours, list):
         unmatched = list(ours)
         for item in theirs:
