@@ -226,8 +226,7 @@ class Store:
             loaded = writer.loaded
             waiting = loaded.merge.unmerged if loaded.merge else None
             state = waiting or loaded.newest
-            self._put(writer, state, writer.documents.body(state), migrates=not waiting)
-            loaded.state.token = state.token
+            self._put(writer, state, writer.documents.body(state), migrates=not waiting, token=state.token)
 
     # Writing.
 
@@ -255,7 +254,7 @@ class Store:
             raise self._moved()
         return writer.documents.body(replace(state, is_shared=self.place.is_shared))
 
-    def _put(self, writer: _Writer, state: State, body: bytes, *, migrates: bool = True) -> State:
+    def _put(self, writer: _Writer, state: State, body: bytes, *, migrates: bool = True, token: str = "") -> State:
         loaded = writer.loaded
         writer.serial = max(writer.serial, state.serial) + 1
         state = replace(state.copy(), serial=writer.serial, is_shared=self.place.is_shared)
@@ -269,7 +268,7 @@ class Store:
             if (version := self.place.put(content, loaded.stored.version)) is None:
                 raise self._moved()
             writer.unconfirmed, writer.is_in_history = None, False
-            state.token = token_of(state.lineage, state.serial, opened)
+            state.token = token or token_of(state.lineage, state.serial, opened)
             loaded.stored, loaded.opened, loaded.state = Stored(content, version), opened, state
             loaded.needs_sealing = False
             if loaded.earlier and migrates:
