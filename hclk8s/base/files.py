@@ -1,5 +1,6 @@
 """Replacing a file so that a reader sees the old content or the new, never a part."""
 
+import glob
 import os
 import tempfile
 from pathlib import Path
@@ -18,3 +19,9 @@ def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
     except BaseException:
         os.unlink(draft)
         raise
+
+
+def remove_drafts_of(path: Path) -> None:
+    """Remove what `replace_file` left of that file in a run that was killed."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.????????"):
+        draft.unlink(missing_ok=True)

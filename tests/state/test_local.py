@@ -135,3 +135,12 @@ def test_the_lock_dies_with_its_process_and_cannot_be_forced(path):
             in_file(path).force_unlock("any")
         holder.send_signal(signal.SIGKILL)
     assert names(save(in_file(path))) == ["a"]
+
+
+def test_the_drafts_of_a_killed_run_are_removed(path):
+    save(in_file(path), record("a"))
+    drafts = [path.with_name(f".{name}.k1ll3d_x") for name in (".default.json.next", "default.json.backup")]
+    for draft in drafts:
+        draft.write_bytes(path.read_bytes())
+    save(in_file(path))
+    assert [draft for draft in drafts if draft.exists()] == []

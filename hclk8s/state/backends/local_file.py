@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from hclk8s.base.files import replace_file
+from hclk8s.base.files import remove_drafts_of, replace_file
 from hclk8s.hcl.diagnostics import error
 from hclk8s.state.backends.place import ABSENT, Lock, Place, Renewal, Stored
 from hclk8s.state.locking.holder import Holder, LockInfo, load_holder
@@ -87,6 +87,8 @@ class LocalFile(Place):
         if (copy := _read(self._copy)) and _is_half_written(_read(self.path), copy):
             self._write_in_place(copy)
         self._copy.unlink(missing_ok=True)
+        for path in (self._copy, self._backup):  # They hold whole states, perhaps under a key that is to be given up.
+            remove_drafts_of(path)
 
     def keep_backup(self, content: Callable[[], bytes]) -> None:
         replace_file(self._backup, content())
