@@ -1,6 +1,6 @@
 """The release number. `setup.cfg` reads it from here."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 
 #: The release whose language and behaviour hclk8s follows. Plugins and wrappers are told of it.
