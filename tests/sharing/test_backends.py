@@ -96,7 +96,8 @@ def test_a_run_that_lives_keeps_its_lock_and_is_named(team):
     with holder.lock("apply"):
         said = refusal(team.store(term=10))
         assert this_user()[:20] in said
-        team.store().force_unlock(re.search(r"with ID ([\w-]+)", said)[1])
+        with holder._lease._renewing:  # An http server would take a renewal that is under way for a write.
+            team.store().force_unlock(re.search(r"with ID ([\w-]+)", said)[1])
         other = team.store()
         with other.lock("apply"):
             write(other, "next")

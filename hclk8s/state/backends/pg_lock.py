@@ -5,20 +5,16 @@ and no run of that tool can lock any workspace. We cannot make the row early, si
 hold both creation keys until our first write. We hold them shared, and keep out our own runs with a key of ours.
 """
 
-from __future__ import annotations
-
 import hashlib
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from hclk8s.state.backends.place import Lock, Renewal
 from hclk8s.state.backends.record_lock import RACES, Unsettled
 from hclk8s.state.backends.service import CONNECT_SECONDS, Refused
 from hclk8s.state.locking.holder import Holder, LockInfo
-
-if TYPE_CHECKING:
-    from hclk8s.state.backends.pg import Postgres
 
 _TERRAFORM_CREATION_KEY = -1
 #: With the keepalives, the server notices within 15 s that a holder's machine has gone.
@@ -45,12 +41,31 @@ _HOLDERS = """
 """
 
 
+class Database(Protocol):
+    """What the lock needs of the service."""
+
+    schema: str
+    table: str
+
+    def execute(self, statement: str, *values: object) -> Any: ...
+
+    def execute_on(self, connection: Any, statement: str, *values: object) -> Any: ...
+
+    def rows(self, execute: Callable[..., Any], statement: str, *values: object) -> list[Any]: ...
+
+    def make_tables(self, execute: Callable[..., Any]) -> None: ...
+
+    def lend_connection(self) -> Any: ...
+
+    def give_back(self, connection: Any) -> None: ...
+
+
 class AdvisoryLock(Lock):
     """A holder's stamp is the server's process for its connection."""
 
     renewal = Renewal.NEEDLESS
 
-    def __init__(self, service: Postgres, workspace: str) -> None:
+    def __init__(self, service: Database, workspace: str) -> None:
         self._service, self._name = service, workspace
         table = f"{service.schema}\0{service.table}".encode()
         self._creation_keys = _TERRAFORM_CREATION_KEY, -_fnv1(table)

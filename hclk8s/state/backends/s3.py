@@ -39,9 +39,10 @@ class S3(ObjectService):
         if workspace != "default":
             name = posixpath.normpath(f"{self._workspaces}{workspace}/{self._key}")
         path, history = f"{self._bucket}/{name}", f"{name}.hclk8s/{workspace}/history/"
-        lock_file = FileLock(self, f"{name}.tflock", path)
+        table_name = self.arguments.get("dynamodb_table")
+        lock_file = FileLock(self, f"{name}.tflock", path, is_only_lock=not table_name)
         lock: Lock
-        if table_name := self.arguments.get("dynamodb_table"):
+        if table_name:
             table = Table(lambda: self.client("dynamodb"), table_name)
             digest = Digest(table, path)
             item = ItemLock(table, path, digest)

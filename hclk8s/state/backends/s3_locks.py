@@ -40,8 +40,8 @@ class ConditionsIgnored(DiagnosticError):
 class FileLock(RecordLock):
     """MinIO ignores If-Match on a missing object and on a delete. So except on AWS, the file is read before either."""
 
-    def __init__(self, service: Bucket, name: str, path: str) -> None:
-        self._service, self.name, self._path = service, name, path
+    def __init__(self, service: Bucket, name: str, path: str, *, is_only_lock: bool) -> None:
+        self._service, self.name, self._path, self._is_only_lock = service, name, path, is_only_lock
         #: The version of the file when it was last seen to be nobody's.
         self._vacant = ABSENT
 
@@ -61,9 +61,9 @@ class FileLock(RecordLock):
         return found
 
     def _take(self, ours: LockInfo, over: Holder | None) -> Holder | None:
-        """Any store but AWS is sent the write again, which it must refuse."""
+        """Where all rests on this lock, any store but AWS is sent the write again, which it must refuse."""
         taken = self._write(ours, over)
-        if taken and not self._service.is_aws and (again := self._write(ours, over)):
+        if taken and self._is_only_lock and not self._service.is_aws and (again := self._write(ours, over)):
             self._discard(again.info, again.stamp)
             raise ConditionsIgnored(self._path)
         return taken
