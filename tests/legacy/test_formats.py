@@ -7,7 +7,7 @@ import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.legacy.migration import load_earlier as load
-from tests.legacy.earlier import CLAIM, CONFIG_MAP, files_in, hostless, write_files
+from tests.legacy.earlier import CLAIM, CONFIG_MAP, files_in, frozen, hostless, write_files
 from tests.legacy.samples import varied_state, varied_state_2
 
 SAMPLES = Path(__file__).parents[2] / "state" / "samples"
@@ -95,6 +95,25 @@ def test_a_file_that_is_past_recognition_is_not_passed_over_for_terraforms(new_s
     write_files(stack.folder, {"state/default.json": b"\0" * 100})
     with pytest.raises(DiagnosticError, match="damaged"):
         stack.store().read()
+
+
+@pytest.mark.parametrize("in_journal", [False, True])
+def test_a_state_with_a_secrets_text_as_a_key_loses_the_text_and_nothing_else(new_stack, offline_cli, in_journal):
+    text = "kind: Secret\nmetadata: {name: db, namespace: shop}\nstringData: {password: hunter2}\n"
+    stack, old = new_stack("local"), json.loads(frozen("merge-left")["state/default.json"])
+    del old["terraform"]
+    old["outputs"], old["records"][0]["address"]["key"] = {}, text
+    if in_journal:
+        header = {name: old[name] for name in ("format", "version", "lineage", "serial")}
+        lines = f"{json.dumps(header)}\n{json.dumps([{'put': old['records'].pop()}])}\n"
+        write_files(stack.folder, {"state/default.json.journal": lines.encode()})
+    block = b'resource "terraform_data" "kept" {\n for_each = toset([file("all.yaml")])\n input = "as it was"\n}\n'
+    write_files(
+        stack.folder, {"state/default.json": json.dumps(old).encode(), "all.yaml": text.encode(), "main.tf": block}
+    )
+    assert "No changes" in offline_cli(stack.folder, "apply", "-auto-approve").checked().out
+    assert list(stack.store().read().records) == ['terraform_data.kept["Secret shop/db"]']
+    assert not [name for name, content in files_in(stack.folder / "state").items() if b"hunter2" in content]
 
 
 def changed(*path, to, sample=SAMPLE_1):

@@ -206,12 +206,16 @@ def test_two_stacks_that_shared_one_state_are_asked_and_each_gets_its_own(two_st
     assert [each.store().merge() for each in two_stacks] == [None, None]
 
 
+def put_as_objects(stack, state):
+    manifest = {name: state[name] for name in ("format", "version", "lineage", "serial")} | {"generation": "a"}
+    stack.put("state", json.dumps(manifest).encode() + b"\n" + gzip.compress(json.dumps(state).encode()))
+
+
 def test_a_stack_with_the_same_blocks_does_not_replace_the_others_objects_unasked(new_stack, offline_cli):
     stack = new_stack("http")
     state = json.loads(frozen("merge-left")[OURS])
     del state["terraform"]
-    manifest = {name: state[name] for name in ("format", "version", "lineage", "serial")} | {"generation": "a"}
-    stack.put("state", json.dumps(manifest).encode() + b"\n" + gzip.compress(json.dumps(state).encode()))
+    put_as_objects(stack, state)
 
     def run(argument, *command):
         (stack.folder / "main.tf").write_text(f'{stack.place.block}resource "terraform_data" "kept" {{ {argument} }}')
@@ -222,3 +226,16 @@ def test_a_stack_with_the_same_blocks_does_not_replace_the_others_objects_unaske
         assert "may be another stack's" in run("triggers_replace = 1", command, "-auto-approve").err
     run("triggers_replace = 1", "takeover", "-auto-approve").checked()
     assert "1 destroyed" in run("triggers_replace = 1", "apply", "-auto-approve").checked().out
+
+
+@pytest.mark.parametrize("name", ["left", "taken"])
+def test_renewing_a_lock_on_an_http_server_neither_merges_nor_passes_for_terraforms_write(new_stack, name):
+    stack, files = new_stack("http", blocks=[PASSWORD, KEPT]), frozen(f"merge-{name}")
+    put_as_objects(stack, json.loads(files[OURS]))
+    stack.store().place.put(files[THEIRS], ANY_VERSION)
+    before, store = stack.store().merge(), stack.store()
+    with store.lock("takeover"):
+        store._show_life()
+        store._show_life()
+    after = stack.store().merge()
+    assert (after.rows, bool(after.obstacle), after.doubt) == (before.rows, name == "left", before.doubt)

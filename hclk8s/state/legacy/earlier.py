@@ -10,7 +10,6 @@ from functools import cached_property
 from threading import Event
 from typing import cast
 
-from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.backends.place import Place
 from hclk8s.state.history import History
@@ -24,6 +23,8 @@ from hclk8s.state.locking.lease import TERM_SECONDS, Lease
 from hclk8s.state.model import State
 
 _ENVELOPE_OPENING = f'{{"format": "{FORMAT}", "version": 2, '.encode()
+#: In a document's `merged`, before a serial: since that one, it has only been rewritten to renew a lock.
+_WAITING = "waiting since "
 _ADVICE = """Run "hclk8s takeover", which shows the merge and asks before it makes it.
 To keep two separate states instead:
   1. Run "hclk8s takeover -separate=own.tfstate".
@@ -70,7 +71,7 @@ class EarlierState:
             return Merge(current)
         old = self._old.only(self._old.addresses().keys() - self._left)
         ours, theirs = old.as_state(), self._theirs(old, current)
-        merged = Merger(ours, old.origin, theirs, self._around.blocks, self._history).merged()
+        merged = Merger(ours, old.origin, _as_terraform_left_it(theirs), self._around.blocks, self._history).merged()
         base = current if current.exists else State(current.lineage if old.is_part else ours.lineage)
         state = replace(
             merged.state,
@@ -83,13 +84,15 @@ class EarlierState:
         )
         merged.rows.update(dict.fromkeys(self._left, Fate.LEFT))
         cause = _difference(merged, theirs is current) if theirs.exists else self._note_unseen(old, ours, merged)
-        doubt = self._site.sharing and f"An earlier hclk8s kept its state in {self._site.description}. "
+        doubt = self._site.sharing and f"An earlier hclk8s used {self._site.description}. {self._site.sharing}"
         cause = cause or self._sign_of_sharing(old, theirs)
         found = f"An earlier hclk8s kept a state of its own, in {self._site.description}."
         advice = _ADVICE + (_MOVE_AND_PUSH if current.exists else _PUSH)
         obstacle = error("Two states must be merged first", f"{found} {cause}\n{advice}") if cause else None
         rows, separate = tuple(sorted(merged.rows.items())), replace(ours, merged=old.name)
-        return Merge(state, obstacle, rows, merged.disputes, doubt + self._site.sharing, separate)
+        unmerged = replace(current, merged=f"{_WAITING}{_as_terraform_left_it(current).serial}")
+        is_waiting = obstacle or doubt
+        return Merge(state, obstacle, rows, merged.disputes, doubt, separate, unmerged if is_waiting else None)
 
     def _is_merged_into(self, current: State) -> bool:
         if self._site.is_the_place and not self.is_in_place:  # The document has replaced all but the journal.
@@ -122,7 +125,7 @@ class EarlierState:
         held = {each.address for each in (*ours.records.values(), *ours.intents.values())}
         if not (unseen := self._around.blocks.hosted_beyond(held)):
             return ""
-        known: set[InstanceAddress] = {each for each in old.left_addresses.values() if each.resource in unseen} - held
+        known = {each for each in old.left_addresses if each.resource in unseen} - held
         merged.rows.update(dict.fromkeys(map(str, unseen), Fate.UNSEEN) | dict.fromkeys(map(str, known), Fate.MISSING))
         merged.disputes.update(dict.fromkeys(map(str, known)))
         why = f" ({failure.diagnostics[0].summary})" if failure else ""
@@ -137,7 +140,7 @@ class EarlierState:
         if self._mark:
             sign = f"A part of it went to {self._mark.moved_to[-1]}, and the rest was left for another stack."
         elif self._left:
-            sign = f"This folder has no block for {', '.join(self._left)}."
+            sign = f"This folder has no block for {', '.join(self._left)}. If you removed one, put it back for one apply."
         elif old.origin and not (old.origin.is_ended or theirs.exists):
             sign = "It was made from a state of Terraform's that this stack does not have."
         else:
@@ -170,6 +173,11 @@ class EarlierState:
             )
         site.retire(Mark([*(self._mark.moved_to if self._mark else ()), place], self._left).dump())
         self._around.notify(f"The state of an earlier hclk8s has been migrated, and is now in {place}.")
+
+
+def _as_terraform_left_it(state: State) -> State:
+    serial = state.merged.removeprefix(_WAITING)
+    return replace(state, serial=int(serial)) if serial.isdecimal() else state
 
 
 def _difference(merged: Merged, is_at_the_place: bool) -> str:

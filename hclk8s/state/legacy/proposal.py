@@ -21,6 +21,8 @@ class Merge(NamedTuple):
     doubt: str = ""
     #: The earlier state with nothing of Terraform's in it.
     separate: State | None = None
+    #: Set while the merge is not known to be wanted. It is what a lock that must rewrite the document writes instead.
+    unmerged: State | None = None
 
     def settled(self, ours: Sequence[str], theirs: Sequence[str]) -> State:
         """The state, given the keys for which each side's version is to be kept."""

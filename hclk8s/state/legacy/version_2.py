@@ -1,9 +1,10 @@
 """Reading a state of format version 2, or of version 1, with its journal. `state/README.md` describes both."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from hclk8s.cluster.fingerprint import Fingerprint
@@ -84,6 +85,7 @@ class OldState:
     content: bytes = field(default=b"", repr=False)
     #: The rest is another stack's.
     is_part: bool = False
+    written_addresses: Mapping[InstanceAddress, InstanceAddress] = field(default_factory=dict, repr=False)
 
     @property
     def exists(self) -> bool:
@@ -95,14 +97,9 @@ class OldState:
         return f"{self.lineage}/{self.serial}/{self.played}"
 
     @property
-    def left_addresses(self) -> dict[str, InstanceAddress]:
-        """The instances of Terraform's whose values it kept, by the text under which it kept them."""
-        found = {}
-        for written in self.origin.values if self.origin else {}:
-            with suppress(DiagnosticError):
-                if (target := parse_written_target(written)).mode:
-                    found[written] = InstanceAddress(target.module, target.mode, target.type, target.name, target.key)
-        return found
+    def left_addresses(self) -> list[InstanceAddress]:
+        """The instances of Terraform's whose values it kept."""
+        return list(_parsed(self.origin.values if self.origin else ()).values())
 
     def addresses(self) -> dict[str, InstanceAddress]:
         return {key: each.record.address for key, each in (self.records | self.intents).items()}
@@ -114,50 +111,64 @@ class OldState:
         records, intents = ({key: each[key] for key in keys if key in each} for each in (self.records, self.intents))
         return replace(self, records=records, intents=intents, outputs={}, origin=None, is_part=True)
 
-    def _public_addresses(self) -> dict[InstanceAddress, InstanceAddress]:
-        """Its addresses that have the text of a Secret as a key, with what they become."""
-        return public_addresses([*self.addresses().values(), *self.left_addresses.values()])
+    def with_public_keys(self) -> "OldState":
+        """With no Secret's text as an instance key, since addresses go into messages and into the backup."""
+        named = _parsed([*self.origin.values, *self.origin.taken] if self.origin else ())
+        if not (moves := public_addresses({*self.addresses().values(), *named.values()})):
+            return self
+
+        def moved(record: Record, data: dict[str, Any]) -> _Written:
+            address = moves.get(record.address, record.address)
+            return _Written(replace(record, address=address), data | {"address": address.to_json()})
+
+        def name(text: str) -> str:
+            return str(moves[named[text]]) if named.get(text) in moves else text
+
+        records, intents = (
+            {each.record.key: each for each in starmap(moved, table.values())} for table in (self.records, self.intents)
+        )
+        if origin := self.origin:
+            values = {name(text): each for text, each in origin.values.items()}
+            origin = origin._replace(values=values, taken=list(map(name, origin.taken)))
+        written = {public: address for address, public in moves.items()}
+        return replace(self, records=records, intents=intents, origin=origin, content=b"", written_addresses=written)
 
     def as_state(self) -> State:
-        """Today's form, with no Secret's text in a key. What the journal added counts as a version of its own."""
-        moves = self._public_addresses()
-
-        def public(table: Mapping[str, _Written]) -> dict[str, Record]:
-            records = (each.record for each in table.values())
-            moved = (replace(each, address=moves[each.address]) if each.address in moves else each for each in records)
-            return {each.key: each for each in moved}
-
+        """Today's form. What the journal added counts as a version of its own."""
         return State(
             self.lineage,
             self.serial + bool(self.played),
-            public(self.records),
-            public(self.intents),
+            {key: each.record for key, each in self.records.items()},
+            {key: each.record for key, each in self.intents.items()},
             dict(self.outputs),
             dict(self.clusters),
-            written_addresses={public: written for written, public in moves.items()},
+            written_addresses=dict(self.written_addresses),
             token=self.name,
         )
 
     def dump(self) -> bytes:
-        """The whole of it as one file, with no Secret's text in a key. That is the saved file, where it will do."""
-        moves = self._public_addresses()
-        if self.content and not (self.played or moves):
+        """The whole of it as one file. That is the saved file, where it will do."""
+        if self.content and not self.played:
             return self.content
         data: dict[str, Any] = {"format": FORMAT, "version": _VERSION, "lineage": self.lineage}
         data["serial"] = self.serial + bool(self.played)
         if self.origin:
-            names = {written: str(moves[each]) for written, each in self.left_addresses.items() if each in moves}
-            values = {names.get(written, written): each for written, each in self.origin.values.items()}
-            given = {name: each for name, each in self.origin._replace(values=values)._asdict().items() if each}
+            given = {name: each for name, each in self.origin._asdict().items() if each}
             data["terraform"] = {"lineage": "", "serial": 0} | given
         data["clusters"] = {name: each._asdict() for name, each in self.clusters.items()}
         data["outputs"] = {name: {"value": each[0], "sensitive": each[1]} for name, each in self.outputs.items()}
-        for name, table in (("intents", self.intents), ("records", self.records)):
-            data[name] = [
-                written | {"address": moves.get(record.address, record.address).to_json()}
-                for record, written in table.values()
-            ]
+        data["intents"] = [each.data for each in self.intents.values()]
+        data["records"] = [each.data for each in self.records.values()]
         return write_json(data, readable=True)
+
+
+def _parsed(texts: Iterable[str]) -> dict[str, InstanceAddress]:
+    found = {}
+    for written in texts:
+        with suppress(DiagnosticError):
+            if (target := parse_written_target(written)).mode:
+                found[written] = InstanceAddress(target.module, target.mode, target.type, target.name, target.key)
+    return found
 
 
 @contextmanager
@@ -193,7 +204,7 @@ def assembled(contents: Contents, name: str, sealing: Sealing = UNSEALED) -> Old
     base = _header(read_json(contents.header), name) if contents.header else None
     state = OldState(base.lineage) if base and not contents.saved else _saved(contents.saved, name, sealing)
     if base is None or base.serial < state.serial:  # A run saved the journal, and ended before it could remove it.
-        return state
+        return state.with_public_keys()
     if (base.lineage, base.serial) != (state.lineage, state.serial):
         found = f"has lineage {state.lineage} and serial {state.serial}" if contents.saved else "is missing"
         raise error(
@@ -206,7 +217,7 @@ def assembled(contents: Contents, name: str, sealing: Sealing = UNSEALED) -> Old
             _replay(state, batch, _header(read_json(header), name).version, sealing)
         except Damage as damage:
             raise Damage(str(damage), f"batch {number} of its journal") from None
-    return state
+    return state.with_public_keys()
 
 
 def journal_base(contents: Contents, name: str) -> str:
