@@ -13,7 +13,7 @@ from tests.model.killing import Kill
 from tests.model.kinds import DEPLOYMENT, SECRET
 from tests.model.mixed import Mixed
 from tests.model.oracle import HELM_RECORD, Oracle, uid_of
-from tests.model.parts import Release, patched_object
+from tests.model.parts import PATCHED, Release, patched_object
 from tests.model.peers import Peer
 from tests.model.program import Program
 from tests.model.stored import stored_document
@@ -25,6 +25,7 @@ APPLY = ("apply", "-auto-approve", "-input=false")
 OUR_NOTES = "hclk8s"
 _CHANCE_OF_CHANGING_TOOLS = 0.75
 _CHANCE_OF_NO_EDIT = 0.1
+_CHANCE_OF_DYING_AT_A_CREATION = 0.5
 _UNKNOWN_PASSWORD = "not made yet"
 
 
@@ -91,11 +92,7 @@ class Turns:
             mixed.edit(hold=(Release,))
         is_rotating = mixed.password.rotations != self._settled.rotations
         blocks = mixed.objects(_UNKNOWN_PASSWORD if is_rotating else self._settled.password)
-        declared = self._declared(blocks)
-        changed = [
-            key for key in {*declared, *self._settled.declared} if declared.get(key) != self._settled.declared.get(key)
-        ]
-        kill = Kill.drawn(self._chance, max(1, len(changed) - 1))
+        kill = self._drawn_kill(self._declared(blocks))
         self.story.append(f"APPLY by {ours.name}, {kill}")
         run = kill.carry_out(proxy, partial(self._run_apply, ours, kubeconfig=proxy.kubeconfig))
         assert run.code in (0, -signal.SIGKILL), run.output
@@ -112,6 +109,14 @@ class Turns:
             mixed.add_release()
         self._apply(ours)
         assert published <= {self._settled.password}, "The killed run put a password in the cluster, and lost it."
+
+    def _drawn_kill(self, declared):
+        before = self._settled.declared
+        new = sorted(name for kind, name in declared.keys() - before.keys() if name != PATCHED)
+        if self._chance.random() < _CHANCE_OF_DYING_AT_A_CREATION:
+            return Kill.at_creation(self._chance, self._chance.choice(new))
+        changed = [key for key in {*declared, *before} if declared.get(key) != before.get(key)]
+        return Kill.drawn(self._chance, max(1, len(changed) - 1))
 
     def _published_passwords(self, blocks):
         """The values that the cluster has for a password that was being made."""
