@@ -191,7 +191,11 @@ class ObjectRecord(Record):
     def after_interrupted(self, intent: Record) -> Self:
         # With nothing recorded as returned, the next plan compares the object afresh.
         sensitive = (*self.sensitive, *(intent.sensitive if isinstance(intent, ObjectRecord) else ()))
-        return replace(self, returned={}, sensitive=tuple(dict.fromkeys(sensitive)), status=intent.status)
+        known = self
+        if self.is_patch and isinstance(intent, ObjectRecord) and intent.uid == self.uid:
+            # A patch may share its manager, so only its intent tells which entries are its own.
+            known = replace(self, sent=intent.sent, manager=intent.manager, inherited=intent.inherited)
+        return replace(known, returned={}, sensitive=tuple(dict.fromkeys(sensitive)), status=intent.status)
 
     def stands_for(self, intent: Record) -> bool:
         return (

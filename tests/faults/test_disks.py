@@ -42,12 +42,12 @@ def test_a_full_disk_is_found_before_the_cluster_is_touched(folder, proxy, monke
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
-def test_a_disk_that_fills_up_during_a_run_stops_it_and_loses_nothing(folder, proxy, start, objects):
+def test_a_disk_that_fills_up_during_a_run_fails_it_and_loses_nothing(folder, proxy, start, objects):
     folder.write(config_map("kept"), "kept.tf").apply()
     folder.write(config_map() + config_map("later", extra=AFTER_WEB))
     fill = Before(lambda _: resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (10, 10)))
     proxy.inject(fill, when=is_write)
     process = start("apply", "-auto-approve")
     assert "Cannot write the state" in process.communicate()[1]
-    assert (process.returncode, list(objects.data())) == (1, ["kept", "web"])
-    assert folder.actions() == {"kubernetes_config_map_v1.later": "create"}
+    assert (process.returncode, list(objects.data())) == (1, ["kept", "later", "web"])
+    assert folder.actions() == {}, "both intents were stored before the first write"

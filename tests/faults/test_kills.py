@@ -51,7 +51,7 @@ resource "kubernetes_config_map_v1_data" "patch" {{
 
 def check(version, folder, objects):
     data = objects.data()
-    secrets = {name: each for name, each in objects("Secret").items() if not name.startswith("hclk8s")}
+    secrets = {name: each for name, each in objects("Secret").items() if not name.startswith(("hclk8s", "tfstate"))}
     if version is DESTROYED:
         assert (data, secrets, objects("ServiceAccount")) == ({"theirs": {"own": "1"}}, {}, {})
         assert not recorded(folder)

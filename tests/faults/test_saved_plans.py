@@ -38,11 +38,11 @@ def test_a_plan_is_refused_once_the_state_has_moved(folder, proxy):
     assert not proxy.writes
 
 
-def test_a_plan_is_refused_once_the_terraform_state_under_it_has_moved(folder, objects):
+def test_a_plan_is_refused_once_terraform_has_written_the_state(folder, objects):
     theirs = {"version": 4, "lineage": "theirs", "serial": 1, "resources": []}
     save(folder.write(config_map()).write(json.dumps(theirs), "terraform.tfstate"))
     folder.write(json.dumps(theirs | {"serial": 2}), "terraform.tfstate")
-    assert "Terraform's state" in refusal(apply_saved, folder)
+    assert "has changed since the plan" in refusal(apply_saved, folder)
     apply_saved(folder.write(json.dumps(theirs), "terraform.tfstate"))
     assert list(objects.data()) == ["web"]
 

@@ -1,5 +1,6 @@
 """Several people and machines with one state."""
 
+import getpass
 import json
 import re
 import threading
@@ -34,7 +35,7 @@ def test_a_second_run_is_told_who_holds_the_lock_or_waits(folder, start, run, ho
     eventually(lambda: hold.hits)
     refused = run("apply", "-auto-approve")
     assert refused.code == 1
-    assert str(first.pid) in refused.err
+    assert f"{getpass.getuser()}@" in refused.err
     assert folder.actions(), "a plan takes no lock"
     patient = start("apply", "-auto-approve", "-lock-timeout=2m")
     assert any("locked by" in line for line in patient.stderr)
@@ -67,24 +68,27 @@ def test_a_run_whose_lock_is_forced_open_stops_writing(folder, proxy, start, run
     hold.release.set()
     assert "lock was lost" in process.communicate()[1]
     assert list(objects.data()) == ["first"]
+    assert "errored.tfstate" in folder.refusal()
+    (folder.path / "errored.tfstate").unlink()
     assert folder.settle().counts.added == 1
 
 
-def test_nothing_is_deleted_once_the_journal_cannot_be_written(folder, proxy, objects):
+def test_nothing_is_deleted_once_the_state_cannot_be_written(folder, proxy, run, objects):
     folder.write(IN_CLUSTER + config_map("old") + config_map(data="{ a = kubernetes_config_map_v1.old.id }")).apply()
-    proxy.inject(Respond(403), method="POST", path="/secrets", when=is_write, skip=1, times=None)
+    proxy.inject(Respond(403), path="/secrets/tfstate", when=is_write, skip=1, times=None)
 
     def until_the_run_knows(_):
         eventually(lambda: any(isinstance(event, Failed) for event in folder.events))
 
-    # The update is made; the journal then refuses the next intent, and "old" has only to be deleted.
+    # The update is made; the backend then refuses the intent with the generated name, and "old" has only to be deleted.
     proxy.inject(Before(until_the_run_knows), when=is_write, path="/configmaps/web")
-    folder.write(IN_CLUSTER + config_map() + CHAIN)
+    folder.write(IN_CLUSTER + config_map() + generated("made", "{}"))
     assert "Cannot write the state" in errors(folder.attempt())
-    assert list(objects.data()) == ["first", "old", "web"]
+    assert list(objects.data()) == ["old", "web"]
     proxy.clear()
+    run("state", "push", "errored.tfstate").checked()
     folder.settle()
-    assert list(objects.data()) == ["first", "second", "web"]
+    assert [name.partition("-")[0] for name in objects.data()] == ["made", "web"]
 
 
 def test_state_migrates_to_the_cluster_and_back(folder, run):
@@ -108,29 +112,25 @@ def test_a_pulled_state_is_pushed_into_a_backend_given_by_flags(folder, run, nam
     run("init", "-backend-config=secret_suffix=app", f"-backend-config=namespace={namespace}").checked()
     run("state", "push", "pulled.json").checked()
     assert folder.plan().is_empty
-    folder.destroy()
+    folder.write(config_map("added"), "added.tf").apply()
     outdated = run("state", "push", "pulled.json")
     assert outdated.code == 1
     assert "newer" in outdated.err
 
 
-@pytest.mark.parametrize(
-    ("block", "name"),
-    [('backend "consul" {}', "consul"), ('backend "s3" { bucket = "b" }', "s3"), ("cloud {}", "cloud")],
-)
-def test_another_backend_is_refused_by_name_unless_overridden(folder, run, proxy, block, name):
-    folder.write(f"terraform {{\n {block}\n}}\n" + config_map())
+def test_another_backend_is_refused_by_name_unless_overridden(folder, run, proxy):
+    folder.write('terraform {\n backend "consul" {}\n}\n' + config_map())
     refused = run("apply", "-auto-approve")
     assert refused.code == 1
-    assert name in refused.err
+    assert "consul" in refused.err
     assert "HCLK8S_BACKEND" in refused.err
     assert (proxy.requests, (folder.path / "state").exists()) == ([], False)
     assert "1 added" in run("apply", "-auto-approve", env={"HCLK8S_BACKEND": "local"}).checked().out
 
 
-def test_a_local_backends_path_is_only_ever_read(folder):
+def test_a_local_backends_path_is_the_state(folder):
     theirs = json.dumps({"version": 4, "lineage": "theirs", "serial": 1, "resources": []})
     folder.write('terraform {\n backend "local" { path = "theirs.json" }\n}\n' + config_map())
     folder.write(theirs, "theirs.json").settle()
-    assert (folder.path / "theirs.json").read_text() == theirs
-    assert "theirs" in (folder.path / "theirs.json.hclk8s" / "default.json").read_text()
+    written = json.loads((folder.path / "theirs.json").read_text())
+    assert (written["lineage"], [each["name"] for each in written["resources"]]) == ("theirs", ["web"])

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from benchmarks import workload
 from hclk8s.config.loader import LIBRARY
 from tests.support.clusters import eventually
+from tests.support.commands import Tofu
+from tests.support.plugins import HELM_3, SMALL
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 #: The provider has no typed custom resources.
@@ -31,7 +34,7 @@ def copied(name, folder):
 
 
 @pytest.mark.parametrize("name", [*NAMES, "workload"])
-def test_the_first_plan_is_empty_and_a_change_outside_the_pods_restarts_nothing(name, cli, tofu, kubectl, tmp_path):
+def test_the_first_plan_is_empty_and_a_change_outside_the_pods_restarts_nothing(name, cli, kubectl, tmp_path):
     def revisions():
         """Other tests share the cluster, so only those in the namespaces that OpenTofu made count."""
         resources = json.loads((folder / "terraform.tfstate").read_text())["resources"]
@@ -44,7 +47,8 @@ def test_the_first_plan_is_empty_and_a_change_outside_the_pods_restarts_nothing(
 
     folder = tmp_path / name
     copied(name, folder)
-    tofu(folder, "apply", "-auto-approve")
+    Tofu(kubectl.kubeconfig, SMALL, HELM_3)(folder, "apply", "-auto-approve")
+    cli = partial(cli, env={"KUBE_CONFIG_PATH": kubectl.kubeconfig})
     try:
         cli(folder, "plan", "-detailed-exitcode").checked()
         has_deployments = name in LEAST_REVISIONS

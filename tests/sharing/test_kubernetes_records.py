@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hclk8s.engine.model.options import Mode
+from hclk8s.state.document.writing import write_document
 from tests.parity.turns import BACKEND
 from tests.support.certificates import certificate_request
 
@@ -167,6 +168,27 @@ def test_an_object_that_we_wrote_as_ourselves_passes_to_the_providers_manager(
     shared.edit('1", b = "2' if block is MANIFEST else "1', b: '2", "3").settle()
     assert live("configmap")["data"] == {"a": "3"}
     assert [each for each in managers(live("configmap")) if each != "hclk8s"] == [manager]
+
+
+def test_the_last_applied_annotation_goes_with_the_first_change_under_another_type(shared, live):
+    shared.write(KUBECTL).apply()
+    assert live("configmap")["metadata"]["annotations"]
+    assert shared.write(MANIFEST).actions() == {}
+    shared.edit('"1"', '"3"').settle()
+    assert not live("configmap")["metadata"].get("annotations")
+
+
+@pytest.mark.parametrize("edited", ["sensitive", "late", "removed"])
+def test_a_body_that_terraform_stored_is_blank_while_its_change_is_pending(shared, edited):
+    shared.write(KUBECTL.replace("'2'", "saltedcaramel")).apply()
+    drop_notes(shared)
+    values = {"sensitive": '${sensitive("new")}', "late": "${terraform_data.late.id}"}
+    shared.write(
+        KUBECTL.replace("'2'", values[edited]) + 'resource "terraform_data" "late" {}' if edited in values else ""
+    )
+    plan = shared.plan()
+    plan.describe_records()
+    assert b"saltedcaramel" not in write_document(plan.state)
 
 
 def test_patches_that_cannot_all_have_the_providers_manager_keep_each_others_entries(shared, by_hand, live):

@@ -32,7 +32,7 @@ from hclk8s.providers.kubernetes.blocks.sending import conceding_stale_versions,
 from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait, wait_for
 from hclk8s.providers.kubernetes.blocks.workloads import disown_restart, orphaned_pods, restart, with_restart_of
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
-from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, same
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, merge, same
 from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.state.model import Put
@@ -184,7 +184,9 @@ class ObjectWriter:
 
 def _intent(comparison: Comparison) -> ObjectRecord:
     record = comparison.record
-    return replace(comparison.recorded(comparison.live, record.status), uid=record.uid, returned={}, attributes={})
+    intent = replace(comparison.recorded(comparison.live, record.status), uid=record.uid, returned={}, attributes={})
+    # Until the write is known to have landed, the entries that a patch drops may be there too.
+    return replace(intent, sent=merge(record.sent, intent.sent, comparison.shape)) if record.is_patch else intent
 
 
 def _send(

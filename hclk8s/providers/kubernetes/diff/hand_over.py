@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from hclk8s.mapping.objects import FIELD_MANAGER
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
@@ -14,6 +15,7 @@ from hclk8s.providers.kubernetes.diff.fields import (
     project,
     shape_at,
 )
+from hclk8s.providers.kubernetes.diff.last_applied import LAST_APPLIED_FIELD
 from hclk8s.providers.kubernetes.diff.ownership import (
     SHARED_STEPS,
     Owner,
@@ -30,7 +32,8 @@ from hclk8s.state.records import FieldPath
 class HandOver:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._removed = PathSet((*comparison.removals, *comparison.kept_in_annotations.values()))
+        self._removals = (*comparison.removals, *_outdated_copy(comparison))
+        self._removed = PathSet((*self._removals, *comparison.kept_in_annotations.values()))
 
     @cached_property
     def emptyings(self) -> list[dict[str, Any]]:
@@ -68,7 +71,7 @@ class HandOver:
             return None
         live, shape, api_version = comparison.live, comparison.shape, comparison.wanted.object["apiVersion"]
         index = Index(live, shape)
-        removed = {path: field_set(index.at(path), shape_at(shape, path)) for path in comparison.removals}
+        removed = {path: field_set(index.at(path), shape_at(shape, path)) for path in self._removals}
         taken = including(field_set(project(live, comparison.body, shape), shape), removed)
         previous = comparison.ours.fields if comparison.ours and comparison.ours.api_version == api_version else {}
         ours = {"manager": comparison.wanted.manager, "operation": "Apply", "apiVersion": api_version}
@@ -94,6 +97,13 @@ class HandOver:
         if comparison.is_predecessor(owner):
             return is_someone_elses
         return None if comparison.wanted.partial else is_not_removed
+
+
+def _outdated_copy(comparison: Comparison) -> tuple[FieldPath, ...]:
+    """The last-applied annotation, if we wrote it for a client-side `kubectl_manifest` that the block no longer is."""
+    former = applier(filter(comparison.is_predecessor, comparison.owners), FIELD_MANAGER)
+    is_outdated = former and former.at(LAST_APPLIED_FIELD) is not None and not comparison.wanted.last_applied
+    return (LAST_APPLIED_FIELD,) if is_outdated and not comparison.wanted.partial else ()
 
 
 def _without_names(fields: dict[str, Any]) -> dict[str, Any]:

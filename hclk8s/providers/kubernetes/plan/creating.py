@@ -8,7 +8,7 @@ from hclk8s.engine.gate.objections import replace_flag
 from hclk8s.engine.gate.rules import Stake
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.hcl.values import Unknown, is_known, marks_within
+from hclk8s.hcl.values import UNKNOWN, Unknown, is_known, marks_within
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.providers.kubernetes.blocks.carry_over import with_live_replicas
 from hclk8s.providers.kubernetes.blocks.declaring import check
@@ -93,6 +93,7 @@ def _supersede(draft: ObjectDraft, old: ObjectRecord, live: ApiObject) -> None:
     if isinstance(api_object["kind"], Unknown) and not draft.forced:
         # With nothing known of the body, it is taken to be about the same object. Apply stops if it is not.
         change.action, change.identity, change.is_provisional = Action.UPDATE, old.identity, True
+        change.after = dict.fromkeys(change.after, UNKNOWN)
         draft.planning.prior.claim(old)
         if marks_within(declaration.arguments):
             # The body does not say yet which of its fields are sensitive.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.engine.model.changes import CREATING, Action
 from hclk8s.hcl.trees import known_part, with_value
-from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, marked_paths, marks_within, sensitive
+from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, is_known, marked_paths, marks_within, sensitive
 from hclk8s.mapping.objects import FIELD_MANAGER, dig
 from hclk8s.providers.kubernetes.access.reader import cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
@@ -16,7 +16,7 @@ from hclk8s.providers.kubernetes.blocks.needs import needs_of
 from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait, wait_for
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
-from hclk8s.providers.kubernetes.stored.attributes import described_by_type
+from hclk8s.providers.kubernetes.stored.attributes import described_by_type, without_terraforms_body
 from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.state.records import ObjectRecord, Status
 
@@ -67,18 +67,18 @@ def _foreseen_intent(change: ObjectChange, declaration: Declaration) -> ObjectRe
 
 
 def describe_unless_described(draft: ObjectDraft) -> None:
-    """A record that its block does not match keeps its attributes, unless Terraform could not use them."""
+    """A record that its block does not match keeps its attributes, unless they are of no use or may hold a secret."""
     change, declaration = draft.change, draft.declaration
-    if change.describe or (record := change.record) is None or change.supersedes:
+    if change.describe or (record := change.record) is None:
         return
     has_other_type = change.moved_from is not None and change.moved_from.type != change.address.type
-    # Only its block tells whether all of a body is sensitive.
-    may_hold_secrets = record.takeover and record.sensitive and change.address.type == "kubectl_manifest"
-    if has_other_type or may_hold_secrets or not record.attributes:
+    if (has_other_type or not record.attributes) and not change.supersedes:
         source = draft.planning.run.configuration.provider_source(change.address.resource)
         change.describe = lambda each, _: described_by_type(
             replace(each, source=source, attributes={}), declaration.type, declaration.arguments
         )
+    elif (body := declaration.arguments.get("yaml_body")) and (marks_within(body) or not is_known(body)):
+        change.describe = without_terraforms_body
 
 
 def _reuses_name(change: ObjectChange, clusters: Mapping[str, Fingerprint]) -> bool:

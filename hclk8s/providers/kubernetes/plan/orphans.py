@@ -13,6 +13,7 @@ from hclk8s.providers.kubernetes.blocks.declaring import find_type
 from hclk8s.providers.kubernetes.diff.patch_managers import lost_manager
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
 from hclk8s.providers.kubernetes.plan.presentation import as_found, found_attributes, live_secrets
+from hclk8s.providers.kubernetes.stored.attributes import without_terraforms_body
 from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
 from hclk8s.providers.kubernetes.stored.recovery import patch_as_terraform_applied
 from hclk8s.state.records import ObjectRecord
@@ -22,6 +23,7 @@ async def plan_orphan(proposed: Change, record: ObjectRecord, planning: ClusterP
     """None if there is nothing left to delete, so that the record simply goes."""
     change = ObjectChange(record.address, Action.DELETE, record.provider, record=record, identity=record.identity)
     change.cause, change.moved_from = proposed.cause, proposed.moved_from
+    change.describe = without_terraforms_body
     reader = await planning.clusters.home_of(record)
     applied = patch_as_terraform_applied(record, reader.catalog) if record.is_patch and record.is_unadopted else record
     if applied is None:

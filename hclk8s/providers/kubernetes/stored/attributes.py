@@ -128,6 +128,18 @@ def _private(type_name: str, attributes: Mapping[str, Any]) -> str:
     return base64.b64encode(json.dumps({_TIMEOUTS_KEY: nanoseconds}).encode()).decode()
 
 
+def without_terraforms_body(record: Record, with_secrets: bool = False) -> Record:
+    """Blank the `yaml_body` that Terraform stored, for when no block can say that it holds no secret."""
+    if with_secrets or not (isinstance(record, ObjectRecord) and record.takeover and "yaml_body" in record.attributes):
+        return record
+    from hclk8s.mapping.kubectl_manifest import KubectlManifest
+    from hclk8s.providers.kubernetes.stored.kubectl_attributes import kubectl_without_secrets
+
+    kubectl = KubectlManifest(bundled_catalog())
+    blanked = kubectl_without_secrets(kubectl, record.attributes, None, record.source, is_marked=True)
+    return replace(record, attributes=blanked)
+
+
 def described_by_itself(record: Record, catalog: Catalog) -> Record:
     """Give a record that has no attributes those that it can tell with no block and no cluster."""
     if record.attributes or not isinstance(record, ObjectRecord | RequestRecord):
