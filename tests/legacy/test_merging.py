@@ -14,6 +14,7 @@ from hclk8s.state.legacy.merging import Fate, Merger
 from hclk8s.state.legacy.migration import load_earlier
 from hclk8s.state.legacy.version_2 import TerraformOrigin
 from hclk8s.state.model import State
+from hclk8s.state.records import BuiltinRecord
 from tests.legacy.earlier import BLOCKS, CLAIM, KEPT, PASSWORD, files_in, frozen, write_files
 from tests.legacy.samples import record
 from tests.support.terraform_states import resource, terraform_state
@@ -178,6 +179,13 @@ def test_the_fate_of_an_instance_with_no_history_to_go_by(ours, theirs, is_writt
     assert result.rows[theirs.key] == fate
     assert list(result.state.records.values()) == ([ours] if ours else [] if fate == Fate.DELETED else [theirs])
     assert result.disputes == ({theirs.key: theirs} if fate == Fate.DISPUTED else {})
+
+
+def test_terraforms_value_stays_where_ours_is_only_a_hash():
+    theirs = hosted("terraform_data.a", id="one", triggers_replace={"value": "hush", "type": "string"})
+    ours = BuiltinRecord(theirs.address, instance_id="one", arguments={"triggers_replace": {"salt": "", "scrypt": ""}})
+    kept = merged([ours], [theirs], is_written=False).state.records[ours.key]
+    assert (kept.arguments, kept.attributes) == (ours.arguments, theirs.attributes)
 
 
 def test_what_was_taken_over_and_then_destroyed_does_not_come_back():

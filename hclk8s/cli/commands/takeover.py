@@ -56,7 +56,7 @@ def takeover(
                 out("Takeover cancelled.")
                 return 1
             project.store.save(state)
-    out(f'Merged. The state has {counted(len(state.records), "instance")}. Check with "hclk8s plan".')
+    out(f'Merged. The state has {counted(len(state.records), "instance")}. Run "hclk8s apply" next.')
     return 0
 
 

@@ -140,7 +140,9 @@ class EarlierState:
         if self._mark:
             sign = f"A part of it went to {self._mark.moved_to[-1]}, and the rest was left for another stack."
         elif self._left:
-            sign = f"This folder has no block for {', '.join(self._left)}. If you removed one, put it back for one apply."
+            sign = (
+                f"This folder has no block for {', '.join(self._left)}. If you removed one, put it back for one apply."
+            )
         elif old.origin and not (old.origin.is_ended or theirs.exists):
             sign = "It was made from a state of Terraform's that this stack does not have."
         else:

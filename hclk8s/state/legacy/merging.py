@@ -17,7 +17,7 @@ from hclk8s.state.document.values import stored_attributes
 from hclk8s.state.legacy.blocks import Blocks, is_native
 from hclk8s.state.legacy.version_2 import OldState, TerraformOrigin
 from hclk8s.state.model import State, StoredOutput
-from hclk8s.state.records import ObjectRecord, PluginRecord, Record, RequestRecord
+from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, Record, RequestRecord
 
 
 class Fate(StrEnum):
@@ -246,6 +246,11 @@ def _uid(record: Record) -> str:
 def _with_spelling_of(theirs: Record, ours: Record) -> Record:
     """Our record of the same object, with what only Terraform's document says of it."""
     ours = replace(ours, other_keys=theirs.other_keys)
+    if isinstance(ours, BuiltinRecord) and any("value" not in each for each in ours.arguments.values()):
+        # Ours has only a hash of a sensitive argument. With no trigger stored, Terraform would replace the instance.
+        return replace(
+            ours, source=theirs.source, attributes=theirs.attributes, sensitive_attributes=theirs.sensitive_attributes
+        )
     if isinstance(ours, PluginRecord) and set(ours.sensitive_paths) == set(theirs.sensitive_paths):
         return replace(ours, sensitive_attributes=theirs.sensitive_attributes)
     return ours
