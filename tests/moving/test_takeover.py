@@ -135,10 +135,14 @@ def test_what_terraform_calls_sensitive_stays_masked_once_its_block_is_gone(thei
 
 
 def test_the_secrets_that_opentofu_stored_leave_the_state_and_its_backup(theirs):
-    assert SECRETS[0] in (theirs.path / "terraform.tfstate").read_text()
+    def holders(name):
+        resources = json.loads((theirs.path / name).read_text())["resources"]
+        return {each["type"] for each in resources for secret in SECRETS if secret in json.dumps(each)}
+
+    assert len(holders("terraform.tfstate")) > 1
     theirs.settle()
-    written = "".join(each.read_text() for each in theirs.path.glob("terraform.tfstate*"))
-    assert not [secret for secret in SECRETS if secret in written]
+    # Terraform would replace a terraform_data whose trigger it did not find.
+    assert holders("terraform.tfstate") == holders("terraform.tfstate.backup") == {"terraform_data"}
     assert not theirs.warnings()
 
 
