@@ -7,12 +7,16 @@ from typing import Any
 
 from hclk8s.hcl.plain import from_plain
 from hclk8s.hcl.trees import leaves, with_value
-from hclk8s.hcl.types import STRING
-from hclk8s.hcl.values import UNKNOWN, ListValue, MapValue, Marked, Unknown, Value, nfc, sensitive
+from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, Type
+from hclk8s.hcl.values import UNKNOWN, ListValue, MapValue, Marked, ObjectValue, Unknown, Value, nfc, sensitive
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.mapping.shape import Shape
+
+_TEXTS = ("string", "bytes", "quantity")
+_PLAIN_TYPES: dict[str, Type] = {"boolean": BOOL, "integer": NUMBER, "number": NUMBER}
+_PLAIN_TYPES |= dict.fromkeys((*_TEXTS, "int-or-string"), STRING)
 
 
 def read_back(
@@ -62,13 +66,24 @@ def _merged(declared: Any, live: Any, shape: Shape, enclosing: tuple[Shape, ...]
         entries = {
             nfc(name): _merged(dig(declared, name), _child(live, name), shape.child(name), enclosing) for name in names
         }
-        return MapValue(entries, STRING) if _holds_texts(shape, entries.values()) else entries
+        if _holds_texts(shape, entries.values()):
+            return MapValue(entries, STRING)
+        return ObjectValue(
+            entries, {name: _type_of_null(shape.child(name)) for name in names if entries[nfc(name)] is None}
+        )
     return str(value) if type(value) is int and shape.type == "int-or-string" else from_plain(value)
+
+
+def _type_of_null(shape: Shape) -> Type:
+    """The provider's type for a field, where that is a plain one. Terraform stores it with an output."""
+    if shape.type not in ("map", "array"):
+        return _PLAIN_TYPES.get(shape.type, ANY)
+    return (MapType if shape.type == "map" else ListType)(STRING) if _holds_texts(shape, ()) else ANY
 
 
 def _holds_texts(shape: Shape, elements: Iterable[Value]) -> bool:
     """Whether the provider has a map or a list of strings here, and not an object or a tuple."""
-    is_typed = shape.type in ("map", "array") and shape.items.type in ("string", "bytes", "quantity")
+    is_typed = shape.type in ("map", "array") and shape.items.type in _TEXTS
     return is_typed and all(type(each) is str for each in elements)
 
 

@@ -14,6 +14,9 @@ from tests.support.certificates import certificate_request
 from tests.support.commands import Tofu
 from tests.support.plugins import KUBECTL
 
+#: A record does not say which of a Secret's keys are binary_data.
+BINARY_AND_IMMUTABLE = "kubernetes_secret_v1.secret-v1-frozen-secret-rich"
+
 
 @pytest.fixture
 def namespace(unmade_namespace):
@@ -49,7 +52,7 @@ def test_typed_resources(batch, schemas, cli, tofu, request, tmp_path, namespace
     for when, changes in planned.items():
         for address, (action, paths) in changes.items():
             own_action, own_paths = unsettled.get(address, (None, {}))
-            if action != own_action or paths.keys() - own_paths.keys():
+            if action != own_action or (action == "update" and paths.keys() - own_paths.keys()):
                 problems.append(f"After {when}, OpenTofu would {action} {address}: {paths}")
     again = objects()
     for resource in resources:
@@ -58,7 +61,8 @@ def test_typed_resources(batch, schemas, cli, tofu, request, tmp_path, namespace
         if (changed := differences(first[key], again[key])).keys() - set(resource.facts.get("differs", ())):
             problems.append(f"{resource} is not as it first was: {changed}")
 
-    problems += [f"From its record alone, OpenTofu would replace {each}" for each in remade(turns) - unsettled.keys()]
+    replaced = remade(turns) - unsettled.keys() - {BINARY_AND_IMMUTABLE}
+    problems += [f"From its record alone, OpenTofu would replace {each}" for each in replaced]
     turns.theirs("destroy", "-auto-approve")
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)

@@ -204,6 +204,14 @@ def test_patches_that_cannot_all_have_the_providers_manager_keep_each_others_ent
         assert {*metadata.get("labels", ()), *metadata.get("annotations", ())} == left
 
 
+def test_a_patch_that_was_taken_back_leaves_the_providers_manager_free(shared, by_hand, live):
+    by_hand("create", "configmap", "web")
+    by_hand("annotate", "configmap", "web", "theirs=1")
+    for block in (patch("labels", {"a": "1"}), "", patch("labels", {"a": "1"}, "next")):
+        shared.write(block).apply()
+    assert [each for each in managers(live("configmap")) if each.startswith(("Terraform", "hclk8s"))] == ["Terraform"]
+
+
 def test_a_patch_leaves_a_manifest_its_fields(shared, live):
     after_it = patch("labels", {"c": "3"}).replace("\n}", "\ndepends_on = [kubernetes_manifest.web]\n}")
     shared.write(MANIFEST + after_it).settle()

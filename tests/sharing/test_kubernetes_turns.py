@@ -224,6 +224,29 @@ def test_secrets_are_blank_whoever_stored_them_and_opentofu_keeps_the_live_ones(
     assert turns.their_plan() == {}
 
 
+LISTED_SECRET = """
+resource "kubernetes_manifest" "listed" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "PodTemplate"
+    metadata   = { name = "edited", namespace = "NS" }
+    template = {
+      spec = { containers = [{ name = "a", image = "a:1", env = [{ name = "WORD", value = var.word }] }] }
+    }
+  }
+}
+"""
+
+
+def test_opentofu_gives_a_listed_secret_to_no_item_that_takes_its_index(turns, namespace, live):
+    text = HEADER + LISTED_SECRET.replace("NS", namespace)
+    turns.write(text).ours("apply", "-auto-approve")
+    assert_no_secret_in(turns.state_text)
+    turns.write(text.replace("env = [", 'env = [{ name = "FIRST" }, ')).theirs("apply", "-auto-approve")
+    (container,) = live("podtemplate", "edited")["template"]["spec"]["containers"]
+    assert container["env"] == [{"name": "FIRST"}, {"name": "WORD", "value": WORD}]
+
+
 REFERRED_TO = """
 resource "kubernetes_namespace_v1" "a" {
   metadata { name = "NS-a" }

@@ -58,12 +58,12 @@ def lost_manager(record: ObjectRecord, live: ApiObject, shape: Shape) -> str:
 
 
 def _entries(fields: FieldSet) -> Iterator[FieldPath]:
-    """The fields, each no deeper than one entry of a collection. The name of an item only says which item is meant."""
+    """The fields, each no deeper than one entry of a collection. Neither a collection nor an item's name is one."""
     for path in leaves(fields):
         end = next((end for end, step in enumerate(path, 2) if step in _COLLECTIONS), None)
         if path[:2] == _TAINTS:
             yield _TAINTS
-        elif end or path[-1] != "f:name":
+        elif path[:end][-1] not in _COLLECTIONS and (end or path[-1] != "f:name"):
             yield path[:end]
 
 

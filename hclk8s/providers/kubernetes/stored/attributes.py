@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -11,7 +11,7 @@ from hclk8s.config.decode import Arguments
 from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.stored_arguments import stored_values
-from hclk8s.hcl.values import is_known, unmark_deep
+from hclk8s.hcl.values import ValuePath, is_known, unmark_deep
 from hclk8s.mapping.catalog import Catalog, bundled_catalog
 from hclk8s.mapping.durations import parse_duration
 from hclk8s.mapping.objects import ApiObject, dig
@@ -58,7 +58,9 @@ class Describer(NamedTuple):
 
         if isinstance(record, ObjectRecord):
             live = _without_echoes(live, record, declaration.type)
-        instance = instance_of(declaration.type, declaration.arguments, live, source, with_secrets=with_secrets)
+        instance = instance_of(
+            declaration.type, declaration.arguments, live, source, with_secrets=with_secrets, ignored=self._ignored
+        )
         if declaration.address.type == "kubectl_manifest":
             from hclk8s.providers.kubernetes.stored.kubectl_attributes import later_defaults
 
@@ -69,10 +71,14 @@ class Describer(NamedTuple):
             instance.attributes.update((name, record.attributes.get(name)) for name in _OF_THE_BODY)
         return _holding(record, instance, declaration.type, source, self.create_before_destroy)
 
+    @property
+    def _ignored(self) -> Collection[ValuePath]:
+        lifecycle = self.declaration.node.resource.lifecycle
+        return [()] if lifecycle.ignore_all else lifecycle.ignore_changes
+
     def _keeps_its_body(self, record: Record) -> bool:
         """Nothing in the cluster could tell Terraform that an ignored edit to `yaml_body` was never applied."""
-        lifecycle = self.declaration.node.resource.lifecycle
-        is_ignored = lifecycle.ignore_all or ("yaml_body",) in lifecycle.ignore_changes
+        is_ignored = not {(), ("yaml_body",)}.isdisjoint(self._ignored)
         return is_ignored and bool(record.attributes.get("yaml_incluster")) and not self.declaration.desired.sensitive
 
 

@@ -65,12 +65,13 @@ def _without_indexes(path: ValuePath) -> ValuePath:
 
 
 def manifest_without_secrets(
-    attributes: Mapping[str, Any], secrets: Collection[ValuePath], catalog: Catalog
+    attributes: Mapping[str, Any], secrets: Collection[ValuePath], catalog: Catalog, ignored: Collection[ValuePath] = ()
 ) -> dict[str, Any]:
     """For a `kubernetes_manifest`. Its `object` has null for each secret, and its `manifest` leaves them out.
 
     Under `ignore_changes` Terraform applies the stored manifest. The provider would send a blank, where for a field
-    that is left out it keeps the live value.
+    that is left out it keeps the live value. But it finds that by index, and would give it to an item that has taken
+    the index. So in a list, unless it is `ignored`, a secret becomes `{}`, which the provider refuses to send.
     """
     from hclk8s.hcl.typed_data import to_stored
 
@@ -87,11 +88,20 @@ def manifest_without_secrets(
     hidden = [path for path in hidden if path not in IDENTITY_PATHS and dig(remains, *path) is not None]
     shape = catalog.shape(remains["apiVersion"], remains["kind"])
     if manifest:
-        stored["manifest"] = to_stored(without_paths(remains, [_sent_whole(each, shape) for each in hidden]), ANY)
+        parts = {_sent_whole(each, shape) for each in hidden}
+        listed = {each for each in parts if int in map(type, each) and not _below_any(("manifest", *each), ignored)}
+        manifest = without_paths(remains, parts - listed)
+        for path in listed:
+            manifest = with_value(manifest, path, {})
+        stored["manifest"] = to_stored(manifest, ANY)
     for path in hidden:
         remains = with_value(remains, path, None)
     stored["object"] = to_stored(named_as(remains, held), ANY)
     return stored
+
+
+def _below_any(path: ValuePath, ancestors: Collection[ValuePath]) -> bool:
+    return any(path[: len(each)] == each for each in ancestors)
 
 
 def _sent_whole(path: ValuePath, shape: Shape) -> ValuePath:

@@ -1,6 +1,6 @@
 """The attributes that Terraform's provider would store for a block and its object, for each sort of resource."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from hclk8s.config.decode import Arguments
@@ -28,13 +28,19 @@ class Instance(NamedTuple):
 
 
 def instance_of(
-    resource_type: ResourceType, arguments: Arguments, live: ApiObject, source: str, *, with_secrets: bool
+    resource_type: ResourceType,
+    arguments: Arguments,
+    live: ApiObject,
+    source: str,
+    *,
+    with_secrets: bool,
+    ignored: Collection[ValuePath] = (),
 ) -> Instance:
-    """The arguments must be known. `source` is the provider's."""
+    """The arguments must be known. `source` is the provider's, and `ignored` are the paths in `ignore_changes`."""
     if resource_type.name == "kubectl_manifest":
         return _kubectl(resource_type, arguments, live, source, with_secrets)
     if isinstance(resource_type, ManifestType):
-        return _manifest(resource_type, arguments, live, with_secrets)
+        return _manifest(resource_type, arguments, live, with_secrets, ignored)
     shaped: Callable[[Any, Arguments, ApiObject], tuple[dict[str, Value], list[ValuePath]]] = (
         _typed if isinstance(resource_type, TypedResource) else _patch
     )
@@ -71,7 +77,13 @@ def _patch(patch: ResourceType, arguments: Arguments, live: ApiObject) -> tuple[
     return values, []
 
 
-def _manifest(manifest_type: ManifestType, arguments: Arguments, live: ApiObject, with_secrets: bool) -> Instance:
+def _manifest(
+    manifest_type: ManifestType,
+    arguments: Arguments,
+    live: ApiObject,
+    with_secrets: bool,
+    ignored: Collection[ValuePath],
+) -> Instance:
     """Its `object` is the manifest again. The provider gives that the cluster's types, and then refreshes it."""
     from hclk8s.hcl.typed_data import to_stored
 
@@ -80,7 +92,7 @@ def _manifest(manifest_type: ManifestType, arguments: Arguments, live: ApiObject
     attributes = to_plain(values | {"manifest": None})
     attributes |= {"manifest": to_stored(manifest, ANY), "object": to_stored(named_as(manifest, live), ANY)}
     if not with_secrets:
-        attributes = manifest_without_secrets(attributes, marked_paths(values), manifest_type.catalog)
+        attributes = manifest_without_secrets(attributes, marked_paths(values), manifest_type.catalog, ignored)
     return Instance(attributes, _sensitive_attributes(values, []))
 
 
