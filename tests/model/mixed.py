@@ -60,7 +60,8 @@ _SET_ONCE = {
     # It expects each default that followed from the old value to stay, and no new one to appear.
     Spelling.MANIFEST: ("spec/type", "spec/sessionAffinity", "spec/strategy", f"{_APP}/livenessProbe"),
     Spelling.TYPED: (),
-    Spelling.KUBECTL: (),
+    # A server-side apply never removes a key that was given as stringData.
+    Spelling.KUBECTL: ("stringData/token",),
 }
 REQUIRED_PROVIDERS = "".join(
     ["terraform {\n  required_providers {\n"]

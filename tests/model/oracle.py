@@ -93,8 +93,11 @@ class Oracle:
         if REPLICAS in block.kind.choices and REPLICAS not in block.fields:
             # The live count stays. No rule says what it is once the object has been lost or renamed.
             put(wanted, REPLICAS, (earlier or found)["spec"]["replicas"])
-        if block.spelling is Spelling.KUBECTL and (text := found["metadata"].get("annotations", {}).get(_LAST_APPLIED)):
+        is_unwritten = earlier and earlier["metadata"]["resourceVersion"] == found["metadata"]["resourceVersion"]
+        text = found["metadata"].get("annotations", {}).get(_LAST_APPLIED)
+        if text and (block.spelling is Spelling.KUBECTL or is_unwritten):
             # A client-side apply keeps it. Whether it is right shows when a later one drops a field.
+            # Another spelling alone is no change, so it then stays until the object's next write.
             wanted["metadata"].setdefault("annotations", {})[_LAST_APPLIED] = text
         for addition in [each for each in self._kept if each.uid == uid_of(found)]:
             if enclosing_field(block.kind, addition.path) in (None, *block.fields):

@@ -16,6 +16,7 @@ from tests.model.oracle import HELM_RECORD, Oracle, uid_of
 from tests.model.parts import PATCHED, Release, patched_object
 from tests.model.peers import Peer
 from tests.model.program import Program
+from tests.model.spellings import Spelling
 from tests.model.stored import stored_document
 from tests.support.clusters import eventually
 from tests.support.proxy import FaultProxy
@@ -26,6 +27,7 @@ OUR_NOTES = "hclk8s"
 _CHANCE_OF_CHANGING_TOOLS = 0.75
 _CHANCE_OF_NO_EDIT = 0.1
 _CHANCE_OF_DYING_AT_A_CREATION = 0.5
+_STATE, _BACKUP = Path("terraform.tfstate"), Path("terraform.tfstate.backup")
 _UNKNOWN_PASSWORD = "not made yet"
 
 
@@ -133,6 +135,8 @@ class Turns:
         run = checkout.run(tool, *APPLY, *flags, kubeconfig=kubeconfig, **keywords)
         if tool is self._stage.program:
             written = {name: content for name, content in checkout.contents().items() if content != before.get(name)}
+            if _BACKUP in written and OUR_NOTES not in json.loads(before.get(_STATE) or "{}"):
+                written[_BACKUP] = _without_peers_yaml(written[_BACKUP])
             _require_none([f"{name} shows a secret" for name, each in written.items() if shows_a_secret(each)], run)
         return run
 
@@ -217,6 +221,17 @@ def _breaks_between(before, after):
             old, new = ((uid_of(each), each["metadata"]["generation"]) for each in (before.live[key], after.live[key]))
             if old != new:
                 yield f"{key} was not edited, and its UID and generation went from {old} to {new}"
+
+
+def _without_peers_yaml(backup):
+    """A peer's state does not say which values in a kubectl_manifest are sensitive, unless it is a Secret."""
+    document = json.loads(backup)
+    for resource in document["resources"]:
+        if resource["type"] == Spelling.KUBECTL:
+            resource["instances"] = [
+                each for each in resource["instances"] if each["attributes"]["kind"] == SECRET.name
+            ]
+    return json.dumps(document).encode()
 
 
 def _only_updates(plan, addresses):
