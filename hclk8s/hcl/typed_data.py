@@ -45,7 +45,7 @@ def _stored_number(number: int | Fraction) -> int | float | Fraction:
     """A fraction stays one only if a float would lose digits of it."""
     if number.denominator == 1:
         return number.numerator
-    return float(number) if abs(number) < 2**63 and normalise(float(number)) == number else number
+    return float(number) if -(2**63) < number < 2**63 and normalise(float(number)) == number else number
 
 
 _STORED = Form(
