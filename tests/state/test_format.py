@@ -95,6 +95,11 @@ def test_what_we_do_not_understand_is_written_back(host):
     assert written == data
 
 
+def test_an_output_that_does_not_fit_its_type_is_read_as_it_stands():
+    data = document() | {"outputs": {"o": {"value": "n/a", "type": "number"}}}
+    assert read(data).outputs["o"].value == "n/a"
+
+
 def test_a_taint_by_another_tool_outranks_our_notes():
     state = State(records={record("a").key: record("a", status=Status.PENDING)})
     data = json.loads(write_document(state))
@@ -118,6 +123,7 @@ OLD = ("hclk8s", "instances", record("old").key)
     [
         (b" ", "it is empty"),
         (b'{\n  "serial": ', "line 2, column 13"),
+        (b'{"a": NaN}', "NaN is no number"),
         (b"[]", "expected an object, found a list"),
         (b'{"a": "\xff"}', "not UTF-8"),
         (b"[" * 100_000, "nested too deeply"),

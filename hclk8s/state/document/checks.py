@@ -50,16 +50,21 @@ def write_json(data: Any, *, readable: bool = False) -> bytes:
 
 
 def read_json(content: bytes) -> Any:
+    """orjson would round long numbers."""
     if not content.strip():
         raise Damage("it is empty")
     try:
-        return json.loads(content, parse_float=_exact_number)  # orjson would round long numbers
+        return json.loads(content, parse_float=_exact_number, parse_constant=_refuse_constant)
     except json.JSONDecodeError as fault:
         raise Damage(f"invalid JSON ({fault.msg})", f"line {fault.lineno}, column {fault.colno}") from None
     except UnicodeDecodeError as fault:
         raise Damage("not UTF-8 text", f"byte {fault.start}") from None
     except (RecursionError, ValueError, ArithmeticError):
         raise Damage("its JSON is nested too deeply, or holds a number that is too long") from None
+
+
+def _refuse_constant(name: str) -> None:
+    raise Damage(f"invalid JSON ({name} is no number)")
 
 
 def _exact_number(text: str) -> float | Number:

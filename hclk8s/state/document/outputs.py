@@ -1,20 +1,24 @@
 """Root outputs, as the document has them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from hclk8s.hcl.plain import dump_value, load_value, to_exact
-from hclk8s.hcl.types import type_of, type_to_json
+from hclk8s.hcl.conversion import ConversionError, convert
+from hclk8s.hcl.plain import dump_value, from_plain, load_value, to_exact
+from hclk8s.hcl.types import type_from_json, type_of, type_to_json
 from hclk8s.hcl.values import Value
 from hclk8s.state.document.checks import expect, expect_fields
-from hclk8s.state.document.values import says_the_same, terraform_value
+from hclk8s.state.document.values import says_the_same
 from hclk8s.state.model import StoredOutput
 
 
 def read_output(data: Any) -> StoredOutput:
     """Raises `Damage`."""
     expect_fields(data, {"value": object, "type": object})
-    value = terraform_value({"value": data["value"], "type": data["type"]})
+    value = from_plain(data["value"])
+    with suppress(ValueError, ConversionError):  # The next apply writes both anew, so a misfit is no reason to stop.
+        value = convert(value, type_from_json(data["type"]))
     return StoredOutput(dump_value(value), expect(data.get("sensitive", False), bool, "sensitive"), data)
 
 
