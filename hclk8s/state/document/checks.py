@@ -81,15 +81,17 @@ def expect(value: Any, expected: type[T], *place: str) -> T:
 def expect_fields(data: Any, required: Mapping[str, type], optional: Mapping[str, type] | None = None) -> Any:
     """An object with those fields, of those types; `object` admits any. With `optional` given, no other may occur."""
     expect(data, dict)
-    for name in required:
+    for name, expected in required.items():
         if name not in data:
             raise Damage("missing", name)
-    for name, value in data.items():
-        expected = required.get(name) or (object if optional is None else optional.get(name))
-        if expected is None:
-            raise Damage(f"unknown field {name!r}")
-        if type(value) is not expected and expected is not object:
-            expect(value, expected, name)
+        if type(data[name]) is not expected and expected is not object:
+            expect(data[name], expected, name)
+    if optional is not None and len(data) > len(required):
+        for name in data.keys() - required.keys():
+            if name not in optional:
+                raise Damage(f"unknown field {name!r}")
+            if optional[name] is not object:
+                expect(data[name], optional[name], name)
     return data
 
 
@@ -102,9 +104,12 @@ def read_field(data: Mapping[str, Any], name: str, read: Callable[[Any], T]) -> 
 
 def read_items(data: Mapping[str, Any], name: str, read: Callable[[Any], T]) -> tuple[T, ...]:
     """Each item of a list that may be absent."""
-    if data.get(name) is None:
+    if (items := data.get(name)) is None:
         return ()
-    return read_field(data, name, lambda items: read_list(expect(items, list), read))
+    try:
+        return read_list(expect(items, list), read)
+    except Damage as damage:
+        raise damage.within(name) from None
 
 
 def read_list(items: list[Any], read: Callable[[Any], T]) -> tuple[T, ...]:

@@ -52,6 +52,8 @@ class _Codec(NamedTuple):
 
     read: Callable[[Any], Any]
     write: Callable[[Any], Any] = lambda value: value
+    #: Data of this type is the field's value as it stands, which spares most fields a call.
+    as_is: type | None = None
 
 
 def record_to_json(record: Record) -> dict[str, Any]:
@@ -74,19 +76,22 @@ def notes_on(record: Record) -> dict[str, Any]:
 
 
 def record_with_notes(instance: dict[str, Any], notes: Any) -> Record:
-    """`instance` has the fields that were read from the document's instance, and is used up. Raises `Damage`."""
+    """`instance` has the fields read from the document's instance. Both arguments are used up. Raises `Damage`."""
     kind = expect(notes, dict).get("kind")
     if not isinstance(kind, str) or kind not in _KINDS:
         raise Damage(f"expected one of {', '.join(_KINDS)}", "kind")
     required, known = _field_types(kind)
     if notes.get("returned") == _AS_SENT:
-        notes = notes | {"returned": notes.get("sent", {})}
-    if not (notes.keys() <= known.keys() and all(name in notes or name in instance for name in required)):
+        notes["returned"] = notes.get("sent", {})
+    if not (notes.keys() <= known.keys() and required.keys() - instance.keys() <= notes.keys()):
         expect_fields(notes, {name: object for name in required if name not in instance}, known)
     # Someone may have tainted it with another tool, which knows nothing of our notes.
     tainted: dict[str, Any] = {"status": Status.TAINTED} if instance.get("status") is Status.TAINTED else {}
-    instance |= {name: read_field(notes, name, _CODECS[name].read) for name in notes if name != "kind"}
-    return _KINDS[kind](**instance | tainted)
+    for name, value in notes.items():
+        if codec := _CODECS.get(name):
+            instance[name] = value if type(value) is codec.as_is else read_field(notes, name, codec.read)
+    instance.update(tainted)
+    return _KINDS[kind](**instance)
 
 
 def _to_json(record: Record, left_out: frozenset[str]) -> dict[str, Any]:
@@ -121,7 +126,7 @@ def _field_types(kind: str) -> tuple[dict[str, type], dict[str, type]]:
 
 
 def _plain(expected: type) -> _Codec:
-    return _Codec(lambda data: expect(data, expected))
+    return _Codec(lambda data: expect(data, expected), as_is=expected)
 
 
 def _tuple_of(item: _Codec) -> _Codec:
@@ -194,7 +199,7 @@ _CODECS: Mapping[str, _Codec] = {
     "concealed": _VALUE_PATHS,
     "write_only": _mapping_of(_INTEGER),
     "arguments": _mapping_of(_OBJECT),
-    "delete_timeout": _Codec(_seconds),
+    "delete_timeout": _Codec(_seconds, as_is=int),
     **dict.fromkeys(("provider", "deposed", "api_version", "uid", "manager", "propagation"), _TEXT),
     **dict.fromkeys(("name", "instance_id", "source", "private"), _TEXT),
     **dict.fromkeys(("schema_version", "identity_version"), _INTEGER),
