@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.model.checkout import Checkout, shows_a_secret
+from tests.model.configuration import SECRET_PREFIX
 from tests.model.killing import Kill
 from tests.model.kinds import DEPLOYMENT, SECRET
 from tests.model.mixed import Mixed
@@ -27,7 +29,8 @@ OUR_NOTES = "hclk8s"
 _CHANCE_OF_CHANGING_TOOLS = 0.75
 _CHANCE_OF_NO_EDIT = 0.1
 _CHANCE_OF_DYING_AT_A_CREATION = 0.5
-_STATE, _BACKUP = Path("terraform.tfstate"), Path("terraform.tfstate.backup")
+_BACKUP = Path("terraform.tfstate.backup")
+_LITERAL = re.compile(rf"{SECRET_PREFIX}\d+")
 _UNKNOWN_PASSWORD = "not made yet"
 
 
@@ -60,6 +63,7 @@ class Turns:
         self._folder, self._place, self._api, self._stage = folder, place, api, stage
         self._chance, self._namespace = random.Random(seed), api.new_namespace()
         self._oracle, self._settled, self._passwords = Oracle(api, self._namespace), Settled(), set()
+        self._in_peers_yaml = set()
         self._files = folder / "files"
         self._files.mkdir()
         self._mixed = Mixed(self._chance, self.story.append, self._namespace, self._files)
@@ -135,10 +139,19 @@ class Turns:
         run = checkout.run(tool, *APPLY, *flags, kubeconfig=kubeconfig, **keywords)
         if tool is self._stage.program:
             written = {name: content for name, content in checkout.contents().items() if content != before.get(name)}
-            if _BACKUP in written and OUR_NOTES not in json.loads(before.get(_STATE) or "{}"):
-                written[_BACKUP] = _without_peers_yaml(written[_BACKUP])
-            _require_none([f"{name} shows a secret" for name, each in written.items() if shows_a_secret(each)], run)
+            leaking = [name for name, content in written.items() if shows_a_secret(self._unexcused(name, content))]
+            _require_none([f"{name} shows a secret" for name in leaking], run)
         return run
+
+    def _unexcused(self, name, content):
+        """A file's content, less the values that a peer has stored and that only their block could show to be secret.
+
+        The backup is made without the blocks, and a block that has just lost such a value no longer tells of it.
+        """
+        declared = set() if name == _BACKUP else set(_LITERAL.findall(repr(self._mixed.parts)))
+        for literal in self._in_peers_yaml - declared:
+            content = content.replace(literal.encode(), b"")
+        return content
 
     def _apply(self, tool):
         self.story.append(f"APPLY by {tool.name}")
@@ -152,6 +165,7 @@ class Turns:
         rotations, lineage, serial = self._mixed.password.rotations, document["lineage"], document["serial"]
         self._settled = Settled(password, rotations, lineage, serial, self._declared(blocks), self._oracle.live())
         self._passwords.add(password)
+        self._in_peers_yaml = _literals_in_yaml(document)
         problems = [
             *self._oracle.problems(blocks, before.live),
             *_breaks_between(before, self._settled),
@@ -223,15 +237,11 @@ def _breaks_between(before, after):
                 yield f"{key} was not edited, and its UID and generation went from {old} to {new}"
 
 
-def _without_peers_yaml(backup):
-    """A peer's state does not say which values in a kubectl_manifest are sensitive, unless it is a Secret."""
-    document = json.loads(backup)
-    for resource in document["resources"]:
-        if resource["type"] == Spelling.KUBECTL:
-            resource["instances"] = [
-                each for each in resource["instances"] if each["attributes"]["kind"] == SECRET.name
-            ]
-    return json.dumps(document).encode()
+def _literals_in_yaml(document):
+    """The sensitive values in each kubectl_manifest that is no Secret. Only a peer's state may have any."""
+    manifests = (resource for resource in document["resources"] if resource["type"] == Spelling.KUBECTL)
+    instances = (each["attributes"] for resource in manifests for each in resource["instances"])
+    return set(_LITERAL.findall(json.dumps([each for each in instances if each["kind"] != SECRET.name])))
 
 
 def _only_updates(plan, addresses):
