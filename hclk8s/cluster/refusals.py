@@ -42,19 +42,19 @@ _WORDINGS: tuple[tuple[int, str, Refusal], ...] = (
     (409, "the object has been modified|Precondition failed|uid mismatch", Refusal.STALE),
 )
 
-_IMMUTABLE = re.compile(
+_IMMUTABLE = (
     r"is immutable|are immutable|immutable field"
     r"|cannot be (modified|cleared) once set|cannot be set once created|may not change once set"
     r"|can ?not be less than (previous value|status\.capacity)"
     r"|pod updates may not change fields other than|updates to statefulset spec for fields other than"
     r"|cannot change roleRef|updates to \w+ are forbidden|may not be changed in an update"
 )
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
 #: A difference in one of these means another object, which a replacement would destroy.
-_IDENTIFYING = re.compile(r"metadata\.(uid|name|namespace|creationTimestamp|deletion\w+|resourceVersion)")
+_IDENTIFYING = r"metadata\.(uid|name|namespace|creationTimestamp|deletion\w+|resourceVersion)"
 #: Paths that the server misspells.
 _REAL_FIELDS = {"volumeMode": "spec.volumeMode", "spec.persistentvolumesource": "spec", "Value": "value"}
-_STEP = re.compile(r"\[([^\]]*)\]|([^.\[\]]+)")
+_STEP = r"\[([^\]]*)\]|([^.\[\]]+)"
 
 
 def classify(error: ApiError) -> Refusal:
@@ -85,14 +85,14 @@ def immutable_fields(error: ApiError, *, has_stand_ins: bool = False) -> tuple[s
 
 def _is_immutability(cause: Cause) -> bool:
     # The message quotes the value that was sent, which could itself say "is immutable".
-    complaint = _QUOTED.sub("", cause.message)
-    return bool(cause.field and not _IDENTIFYING.fullmatch(cause.field) and _IMMUTABLE.search(complaint))
+    complaint = re.sub(_QUOTED, "", cause.message)
+    return bool(cause.field and not re.fullmatch(_IDENTIFYING, cause.field) and re.search(_IMMUTABLE, complaint))
 
 
 def field_path(field: str) -> ApiPath:
     """`spec.ports[0].name` or `data[a.b]` as steps. It stops at a list item that is named by its keys."""
     steps: list[str | int] = []
-    for bracketed, name in _STEP.findall("" if field == "<nil>" else _REAL_FIELDS.get(field, field)):
+    for bracketed, name in re.findall(_STEP, "" if field == "<nil>" else _REAL_FIELDS.get(field, field)):
         if "=" in bracketed:
             break
         steps.append(int(bracketed) if bracketed.isdecimal() else bracketed or name)

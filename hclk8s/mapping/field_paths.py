@@ -10,7 +10,7 @@ from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import ApiPath, Identity, group_of
 
-_STEP = re.compile(r'(?:^|\.)(?P<name>[^\s.\[\]"]+)|\.?\[\s*(?:(?P<index>[0-9]{1,9})|"(?P<key>(?:[^"\\]|\\.)*)")\s*\]')
+_STEP = r'(?:^|\.)(?P<name>[^\s.\[\]"]+)|\.?\[\s*(?:(?P<index>[0-9]{1,9})|"(?P<key>(?:[^"\\]|\\.)*)")\s*\]'
 
 
 def parse_path(text: str) -> ApiPath | None:
@@ -18,7 +18,7 @@ def parse_path(text: str) -> ApiPath | None:
     steps: list[str | int] = []
     position = 0
     while position < len(text):
-        match = _STEP.match(text, position)
+        match = re.compile(_STEP).match(text, position)
         if not match:
             return None
         if match["key"] is not None:

@@ -15,9 +15,9 @@ from hclk8s.mapping.attributes import ONE_OBJECT
 from hclk8s.mapping.blocks import Block, Field, Nesting
 
 #: The ways to ask for an attribute: `x.name`, `x["name"]` and `lookup(x, "name")`.
-_ASKING = re.compile(r'\.([a-z_]\w*)|[\[,]\s*\\?"([a-z_]\w*)\\?"\s*[\]),]')
+_ASKING = r'\.([a-z_]\w*)|[\[,]\s*\\?"([a-z_]\w*)\\?"\s*[\]),]'
 #: A reference that names its type, as far as its steps are plain. Any other may lead to a resource of any type.
-_DIRECT = re.compile(r"(?<![\w.])(?:data\.)?(kube(?:rnetes|ctl)_\w+)\.[\w-]+((?:\.\w+|\[[\d*]+\])*)")
+_DIRECT = r"(?<![\w.])(?:data\.)?(kube(?:rnetes|ctl)_\w+)\.[\w-]+((?:\.\w+|\[[\d*]+\])*)"
 
 
 class ProviderView:
@@ -29,9 +29,9 @@ class ProviderView:
     def _asked(self) -> Mapping[str, Set[str]]:
         """By resource type, the names that the configuration may ask of it."""
         text = "\n".join(self._sources)
-        of_any = _names_in(_DIRECT.sub("", text))
+        of_any = _names_in(re.sub(_DIRECT, "", text))
         by_type: dict[str, set[str]] = defaultdict(of_any.copy)
-        for type_name, steps in set(_DIRECT.findall(text)):
+        for type_name, steps in set(re.findall(_DIRECT, text)):
             by_type[type_name] |= _names_in(steps)
         return by_type
 
@@ -40,7 +40,7 @@ class ProviderView:
 
 
 def _names_in(text: str) -> set[str]:
-    return {dotted or quoted for dotted, quoted in _ASKING.findall(text)}
+    return {dotted or quoted for dotted, quoted in re.findall(_ASKING, text)}
 
 
 def _block(block: Block, values: dict[str, Value], asked: Set[str]) -> dict[str, Value]:

@@ -8,7 +8,7 @@ from hclk8s.hcl.diagnostics import Span, error
 
 OPENTOFU_REGISTRY, TERRAFORM_REGISTRY = "registry.opentofu.org", "registry.terraform.io"
 _PART = r"[a-z0-9](?:[a-z0-9_-]*[a-z0-9])?"
-_SOURCE = re.compile(rf"(?:(?:({_PART}(?:\.{_PART})*(?::\d+)?)/)?({_PART})/)?({_PART})")
+_SOURCE = rf"(?:(?:({_PART}(?:\.{_PART})*(?::\d+)?)/)?({_PART})/)?({_PART})"
 
 
 class ProviderSource(NamedTuple):
@@ -24,7 +24,7 @@ class ProviderSource(NamedTuple):
     @classmethod
     def parse(cls, text: str, span: Span | None = None) -> "ProviderSource":
         """Every part is safe in a path and in a URL."""
-        if not (found := _SOURCE.fullmatch(text.lower())):
+        if not (found := re.fullmatch(_SOURCE, text.lower())):
             raise error("Invalid provider source", f"{text!r} is not like NAMESPACE/TYPE or HOST/NAMESPACE/TYPE.", span)
         return cls(found[1] or "", found[2] or "hashicorp", found[3])
 

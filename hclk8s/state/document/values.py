@@ -47,7 +47,7 @@ def _has_kinds_of(ours: Value, stored: Value) -> bool:
 
 
 #: Older states leave out what only the provider's schema calls sensitive, so an attribute's name has to tell.
-_SOUNDS_SECRET = re.compile(
+_SOUNDS_SECRET = (
     r"(^|_)(password|secret|token|bcrypt_hash|secret_string|secret_data|connection_string|kube_config(_raw)?)$"
     r"|private_key|(client|secret|access)_key$"
 )
@@ -61,7 +61,7 @@ def stored_attributes(record: PluginRecord) -> Value:
     by_name = [
         (name,)
         for name, value in record.attributes.items()
-        if value is not None and (_SOUNDS_SECRET.search(name) or (record.address.type, name) in _SECRET_ATTRIBUTES)
+        if value is not None and (re.search(_SOUNDS_SECRET, name) or (record.address.type, name) in _SECRET_ATTRIBUTES)
     ]
     value = terraform_value(dict(record.attributes), [*record.sensitive_paths, *by_name])
     return marked_at(value, record.concealed, CONCEALED)

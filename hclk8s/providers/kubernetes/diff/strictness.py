@@ -10,7 +10,7 @@ from hclk8s.providers.kubernetes.diff.fields import children, shape_below
 from hclk8s.state.records import FieldPath
 
 #: Narrower than all that ends in kubernetes.io, which would hide the settings of an ingress controller.
-_KUBERNETES_OWN = re.compile(
+_KUBERNETES_OWN = (
     r"(kubectl|deployment|pv|volume|volume\.beta|batch|autoscaling\.alpha|control-plane\.alpha|endpoints|node|"
     r"node\.alpha|volumes|topology|statefulset|apps)\.kubernetes\.io/|deprecated\.daemonset\.|kubernetes\.io/"
     r"(change-cause|metadata\.name|service-account\.uid|legacy-token-|arch|os|hostname)"
@@ -37,4 +37,4 @@ class Strictness(NamedTuple):
 
 
 def _is_excused(key: str, patterns: tuple[str, ...]) -> bool:
-    return bool(_KUBERNETES_OWN.match(key)) or any(compile_pattern(each).search(key) for each in patterns)
+    return bool(re.match(_KUBERNETES_OWN, key)) or any(compile_pattern(each).search(key) for each in patterns)
