@@ -3,10 +3,15 @@
 A field that has its default value is left out.
 """
 
+import json
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
+from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
+
+import orjson
 
 from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.mapping.objects import Identity
@@ -45,6 +50,7 @@ _KIND_NAMES = {record_type: name for name, record_type in _KINDS.items()}
 _IN_INSTANCE = frozenset(each.name for each in fields(Record)) - {"provider", "keep_on_destroy"}
 #: In place of `returned`, for the usual object that the server gives back as it was sent.
 _AS_SENT = "sent"
+_CHECKSUM = "checksum"
 
 
 class _Codec(NamedTuple):
@@ -72,7 +78,26 @@ def notes_on(record: Record) -> dict[str, Any]:
         notes["status"] = str(record.status)
     if "returned" in notes and notes["returned"] == notes.get("sent"):
         notes["returned"] = _AS_SENT
+    if not isinstance(record, PluginRecord):
+        notes[_CHECKSUM] = _checksum(record.attributes)
     return notes
+
+
+def are_outdated(notes: Any, attributes: Mapping[str, Any]) -> bool:
+    """Whether the instance has been edited, by hand or by a tool that keeps our key. Its notes then say nothing."""
+    return _CHECKSUM in expect(notes, dict) and expect(notes.pop(_CHECKSUM), int, _CHECKSUM) != _checksum(attributes)
+
+
+def _checksum(attributes: Mapping[str, Any]) -> int:
+    """It is the same for attributes and for what they are read back as."""
+    try:
+        return zlib.crc32(orjson.dumps(attributes, _as_read, orjson.OPT_SORT_KEYS))
+    except orjson.JSONEncodeError:  # It takes no number past 64 bits, and no lone surrogate.
+        return zlib.crc32(json.dumps(attributes, default=_as_read, sort_keys=True).encode())
+
+
+def _as_read(number: Fraction) -> int | float:
+    return number.numerator if number.denominator == 1 else float(number)
 
 
 def record_with_notes(instance: dict[str, Any], notes: Any) -> Record:

@@ -18,7 +18,7 @@ from hclk8s.state.document.checks import (
     read_members,
     text,
 )
-from hclk8s.state.document.notes import read_stored_paths, record_from_json, record_with_notes
+from hclk8s.state.document.notes import are_outdated, read_stored_paths, record_from_json, record_with_notes
 from hclk8s.state.document.outputs import read_output
 from hclk8s.state.document.providers import PUBLIC_REGISTRIES, read_module, read_provider
 from hclk8s.state.document.secret_keys import with_public_keys
@@ -163,7 +163,8 @@ class _ResourceReader:
         if key in table:
             raise Damage("a second instance with the same key")
         try:
-            table[key] = record_with_notes(fields, self._notes[key]) if key in self._notes else PluginRecord(**fields)
+            has_notes = key in self._notes and not are_outdated(self._notes[key], fields["attributes"])
+            table[key] = record_with_notes(fields, self._notes[key]) if has_notes else PluginRecord(**fields)
         except Damage as damage:
             raise damage.within(f"(its notes under {OUR_KEY})") from None
 
