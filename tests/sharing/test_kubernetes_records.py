@@ -100,6 +100,43 @@ def test_an_apply_stores_an_argument_that_only_steers_the_run(shared):
     assert document(shared)["serial"] == serial
 
 
+@pytest.mark.parametrize(
+    ("dependent", "effect"),
+    [
+        ("", None),
+        ('resource "terraform_data" "a" { depends_on = [kubernetes_manifest.web] }', None),
+        (
+            'resource "terraform_data" "a" {\nlifecycle { replace_triggered_by = [kubernetes_manifest.web] }\n}',
+            "replace terraform_data.a",
+        ),
+        (
+            'data "kubernetes_all_namespaces" "a" { depends_on = [kubernetes_manifest.web] }',
+            "wait for data.kubernetes_all_namespaces.a",
+        ),
+    ],
+)
+def test_what_terraforms_update_of_a_blanked_manifest_would_set_off_is_named(shared, dependent, effect):
+    shared.write(MANIFEST + dependent)
+    assert "Going back" not in shared.warnings()
+    shared.edit('a = "1"', 'a = sensitive("1")')
+    assert effect in shared.warnings() if effect else "Going back" not in shared.warnings()
+    shared.apply()
+    assert "Going back" not in shared.warnings()
+    drop_notes(shared)
+    assert ("Going back" in shared.warnings()) == bool(effect)
+
+
+def test_an_edit_of_the_attributes_outranks_our_notes(shared, by_hand):
+    shared.write(CONFIG_MAP).apply()
+    by_hand("create", "configmap", "other", "--from-literal=a=1")
+    edited = document(shared)
+    attributes = edited["resources"][0]["instances"][0]["attributes"]
+    attributes["id"] = f"{shared.namespace}/other"
+    attributes["metadata"][0] |= {"name": "other", "uid": ""}
+    (shared.path / "terraform.tfstate").write_text(json.dumps(edited))
+    assert shared.edit('"web"\n', '"other"\n').plan().is_empty
+
+
 def test_an_instance_of_a_later_schema_is_refused(shared):
     shared.write(CONFIG_MAP).apply()
     drop_notes(shared, schema_version=1)

@@ -11,6 +11,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
 from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
+from hclk8s.providers.kubernetes.review.blanked import knock_on_warnings
 from hclk8s.providers.kubernetes.review.consumers import stale_consumers
 from hclk8s.providers.kubernetes.review.containers import collateral, made_again
 from hclk8s.providers.kubernetes.review.definitions import definition_breaks
@@ -49,7 +50,7 @@ async def review_plan(draft: PlanDraft, planning: ClusterPlanning) -> dict[Insta
 
 
 async def last_warnings(changes: Sequence[ObjectChange], planning: ClusterPlanning) -> list[Diagnostic]:
-    warnings = await collateral(changes, planning)
+    warnings = [*await collateral(changes, planning), *knock_on_warnings(planning.objects, planning.run)]
     if unchecked := sorted(
         str(change.address) for change in changes if change.unchecked and not change.awaits_provider
     ):
