@@ -126,6 +126,12 @@ def test_what_terraforms_update_of_a_blanked_manifest_would_set_off_is_named(sha
     assert ("Going back" in shared.warnings()) == bool(effect)
 
 
+@pytest.mark.parametrize("argument", ['computed_fields = ["data"]', "lifecycle { ignore_changes = [manifest.data] }"])
+def test_it_is_said_that_terraforms_update_would_overwrite_ignored_fields(shared, argument):
+    shared.write(MANIFEST).edit('a = "1"', 'a = sensitive("1")').edit("  manifest =", f"{argument}\nmanifest =")
+    assert "overwrite the fields whose changes it ignores" in shared.warnings()
+
+
 def test_an_edit_of_the_attributes_outranks_our_notes(shared, by_hand):
     shared.write(CONFIG_MAP).apply()
     by_hand("create", "configmap", "other", "--from-literal=a=1")

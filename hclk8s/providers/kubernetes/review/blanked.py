@@ -20,7 +20,7 @@ def knock_on_warnings(objects: Sequence[Planned], run: RunContext) -> Iterator[D
     graph = run.graph.whole
     blanked = {each.declaration.node: each for each in objects if _is_blanked_anew(each, run.state)}
     for node, planned in blanked.items():
-        effects = ["replace it, since it has force_new"] if planned.declaration.arguments.get("force_new") else []
+        effects = list(_effects_on_itself(planned))
         effects += filter(None, (_effect_on(each, node.address, graph) for each in graph.resources.values()))
         if effects:
             detail = (
@@ -38,6 +38,15 @@ def _is_blanked_anew(planned: Planned, state: State) -> bool:
         return False
     stored = state.records.get(str(change.address))
     return change.action is not Action.NONE or (isinstance(stored, ObjectRecord) and stored.takeover is not None)
+
+
+def _effects_on_itself(planned: Planned) -> Iterator[str]:
+    arguments, lifecycle = planned.declaration.arguments, planned.declaration.node.resource.lifecycle
+    if arguments.get("force_new"):
+        yield "replace it, since it has force_new"
+    ignores_a_part = any(path[0] == "manifest" and path[1:] for path in lifecycle.ignore_changes)
+    if ignores_a_part or arguments.get("ignore_fields") or arguments.get("computed_fields"):
+        yield "overwrite the fields whose changes it ignores"
 
 
 def _effect_on(node: ResourceNode, manifest: ResourceAddress, graph: Graph) -> str:
