@@ -74,13 +74,18 @@ class History:
         with self._failing_to("read"):
             return self._opened(serial, self._entry(serial)[1])
 
+    def newest(self) -> int:
+        """The highest serial, or 0."""
+        with suppress(DiagnosticError), self._failing_to("read"):
+            return max(self._serials(), default=0)
+        return 0
+
     def overtaking(self, state: State) -> int | None:
         """The serial of the newest entry, if the state cannot have descended from that."""
         with suppress(DiagnosticError), self._failing_to("read"):
-            for newest in self._serials()[-1:]:
-                lineage = self._entry(newest)[0].get("lineage")
-                if lineage and (lineage != state.lineage or newest > state.serial):
-                    return newest
+            lineage = self._entry(newest)[0].get("lineage") if (newest := self.newest()) else None
+            if lineage and (lineage != state.lineage or newest > state.serial):
+                return newest
         return None
 
     def clear(self) -> None:

@@ -15,7 +15,7 @@ from hclk8s.state.backends.service import Service
 from hclk8s.state.comparing import have_same_content, lost_to
 from hclk8s.state.document.reading import read_document, token_of
 from hclk8s.state.document.secret_keys import with_public_keys
-from hclk8s.state.document.writing import DocumentWriter, sealed, with_header, write_document
+from hclk8s.state.document.writing import DocumentWriter, is_ours, sealed, with_header, write_document
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.history import History
 from hclk8s.state.legacy.migration import Earlier, Merge, load_earlier
@@ -25,6 +25,7 @@ from hclk8s.state.model import State
 from hclk8s.state.records import PluginRecord
 
 ERRORED_FILE = "errored.tfstate"
+_GOING_ON = "To go on from the file as it is:\n  hclk8s state pull | hclk8s state push -force -"
 
 
 @dataclass(eq=False, repr=False)
@@ -159,11 +160,13 @@ class Store:
         return set_aside.lineage == state.lineage and have_same_content(set_aside, state)
 
     def refuse_going_back(self, state: State) -> None:
-        """A file is easily overwritten with an older or another folder's, whose passwords an apply would spread.
+        """A file is easily emptied, or overwritten with an older or another folder's, and passwords then change.
 
         Objects are compared with the cluster, so only what a plugin made can be lost in that way.
         """
-        if not (state.exists and self._service.type == "local") or (serial := self.history.overtaking(state)) is None:
+        if self._service.type != "local" or not (state.exists or self.place.is_emptied):
+            return
+        if (serial := self.history.overtaking(state)) is None:
             return
         try:
             later = self.read_file(self.history.content(serial), "the history")
@@ -175,7 +178,7 @@ class Store:
                 f"{self.description} is not a successor of serial {serial}, which hclk8s saved there, and which has "
                 f"other values for {', '.join(lost)}. To restore that:\n"
                 f"  hclk8s state pull -serial={serial} | hclk8s state push -force -\n"
-                "To go on from the file as it is:\n  hclk8s state pull | hclk8s state push -force -",
+                + (_GOING_ON if state.exists else "To start from an empty state, remove the file."),
             )
 
     # Locking.
@@ -198,8 +201,11 @@ class Store:
                 stack.enter_context(loaded.earlier.locked(timeout, stop))
                 loaded = self._load()
             serial, lease = loaded.newest.serial, self._lease if exclusive else None
-            reseals = loaded.needs_sealing or loaded.merge is not None
-            self._writer = _Writer(loaded, lease, background, serial, serial, reseals)
+            # If Terraform wrote last, it may have begun to encrypt, or changed the key.
+            reseals = loaded.needs_sealing or bool(loaded.merge) or (self._sealing.seals and not is_ours(loaded.opened))
+            # A file is easily lost or put back, and the next entries must not displace the history of what was there.
+            newest = max(serial, self.history.newest()) if self._service.type == "local" else serial
+            self._writer = _Writer(loaded, lease, background, serial, newest, reseals)
             stack.callback(setattr, self, "_writer", None)
             self._on_lock()
             yield

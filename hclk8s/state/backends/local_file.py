@@ -25,6 +25,8 @@ _HEADER_BYTES = 128
 
 
 class LocalFile(Place):
+    lock: "_FileLock"
+
     def __init__(
         self,
         path: Path,
@@ -93,6 +95,10 @@ class LocalFile(Place):
     def keep_backup(self, content: Callable[[], bytes]) -> None:
         replace_file(self._backup, content())
 
+    @property
+    def is_emptied(self) -> bool:
+        return self.path.exists() and self._version() == ABSENT and not self.lock.has_created
+
     def is_at(self, path: Path) -> bool:
         return Path(os.path.realpath(path)) == self.path
 
@@ -119,13 +125,13 @@ class _FileLock(Lock):
     def __init__(self, file: LocalFile) -> None:
         self._file, self._info = file, file.beside("lock.info")
         self._descriptor: int | None = None
-        self._has_created = False
+        self.has_created = False
 
     def acquire(self, ours: LockInfo) -> Holder | None:
         while not self._is_held():
             self._close()
             self._file.make_folder()
-            self._has_created = not self._file.path.exists()
+            self.has_created = not self._file.path.exists()
             self._descriptor = os.open(self._file.path, os.O_RDWR | os.O_CREAT, 0o600)
             if not _try_lock(self._descriptor):
                 self._close()
@@ -151,7 +157,7 @@ class _FileLock(Lock):
         try:
             if load_holder(_read(self._info)).lock_id == ours.id:
                 self._info.unlink()
-            if self._has_created and self._is_held() and not self._file.path.stat().st_size:
+            if self.has_created and self._is_held() and not self._file.path.stat().st_size:
                 self._file.path.unlink()
         finally:
             self._close()

@@ -102,6 +102,11 @@ class Place(ABC):
     def keep_backup(self, content: Callable[[], bytes]) -> None:  # noqa: B027
         """Called before a run's first write. `content` gives the state that is about to be replaced."""
 
+    @property
+    def is_emptied(self) -> bool:
+        """Whether something has left an empty document, and not just removed it."""
+        return False
+
     def is_at(self, path: Path) -> bool:
         """Whether the document is that very file."""
         return False

@@ -105,6 +105,11 @@ def with_header(state: State, body: bytes) -> bytes:
     return write_json(header | {"lineage": state.lineage}, readable=True)[:-3] + b",\n" + body
 
 
+def is_ours(document: bytes) -> bool:
+    """Whether it is as we wrote it, and no other tool has written it since."""
+    return f'\n  "{OUR_KEY}":{{\n'.encode() in document
+
+
 def write_document(state: State) -> bytes:
     return with_header(state, DocumentWriter().body(state))
 

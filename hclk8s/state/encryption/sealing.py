@@ -83,6 +83,10 @@ class Sealing:
     def __init__(self, methods: Sequence[AesGcm | None] = (None,), *, is_enforced: bool = False) -> None:
         self._methods, self.is_enforced = methods, is_enforced
 
+    @property
+    def seals(self) -> bool:
+        return self._methods[0] is not None
+
     def seal(self, content: bytes, opening: bytes = b"{") -> bytes:
         """`opening` is the start of a JSON object, with whatever must be readable with no key."""
         return self._methods[0].seal(content, opening) if self._methods[0] else content
@@ -96,7 +100,7 @@ class Sealing:
     def open_checking(self, content: bytes, name: str) -> tuple[bytes, bool]:
         """Also says whether a fallback was needed. What is not sealed is given back as it is."""
         if (envelope := _envelope(content)) is None:
-            return content, self._methods[0] is not None
+            return content, self.seals
         for method in filter(None, self._methods):
             if (opened := method.open(envelope)) is not None:
                 return opened, method is not self._methods[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Unpack
 
 from hclk8s.config.model import INPUT_SUFFIXES, Configuration
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.state.backends.local import Files, Local
+from hclk8s.state.backends.local import OWN_FOLDER, Files, Local
 from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.model import State
 from hclk8s.state.places.backend import Backend, backend_at, file_backend, place_of
@@ -91,6 +92,12 @@ def last_backend(folder: Path, access: Access) -> BackendMemory | None:
     environ = access["environ"]
     if is_overridden(environ) or not is_newer(initialised_file(folder, environ), backend_file(folder)):
         return recall_backend(folder)
+    if not backend_file(folder).exists() and any((folder / OWN_FOLDER).glob("*.json")):
+        return None  # Terraform's init knows nothing of those states, and cannot have taken them along.
+    return terraforms_backend(folder, environ)
+
+
+def terraforms_backend(folder: Path, environ: Mapping[str, str]) -> BackendMemory | None:
     theirs = initialised_backend(folder, environ)
     return theirs and BackendMemory(theirs.type, None, initialised_arguments(theirs, environ), None)
 

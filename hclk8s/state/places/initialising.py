@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from hclk8s.config.model import Configuration
-from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.backends.arguments import READ_ONLY
 from hclk8s.state.comparing import have_same_content
 from hclk8s.state.encryption.sealing import Sealing
@@ -20,18 +20,20 @@ from hclk8s.state.places.choosing import (
     remembered_place,
     remembered_settings,
     supersedes,
+    terraforms_backend,
 )
 from hclk8s.state.places.settings import (
     KUBERNETES,
     LOCAL,
     Access,
+    backend_arguments,
     chosen_type,
     is_overridden,
     parse_backend_config,
 )
 from hclk8s.state.places.terraform_init import initialised_file
 from hclk8s.state.places.transfer import overwrite
-from hclk8s.state.places.workdir import BackendMemory, forget_backend, remember_backend
+from hclk8s.state.places.workdir import BackendMemory, backend_file, forget, remember_backend
 from hclk8s.state.store import Store
 
 
@@ -70,12 +72,28 @@ def initialise_backend(
                 migrated = _migrate(previous, backend, force_copy, lock_timeout)
         elif not reconfigure:
             check_unchanged(folder, backend, memory, access)
-        if backend.type != LOCAL or backend.arguments or initialised_file(folder, environ).exists():
+        is_outdated = not is_overridden(environ) and _terraform_looks_elsewhere(backend, access)
+        if is_outdated and settings is None:  # What Terraform's init was given must outlast its record.
+            written = backend_arguments(configuration, backend_type, {}, access)
+            settings = {name: each for name, each in backend.arguments.items() if each != written.get(name)}
+        if backend.type != LOCAL or backend.arguments:
             remember_backend(folder, memory_of(backend, settings))
         else:
-            forget_backend(folder)
+            forget(backend_file(folder))
+        if is_outdated:
+            forget(initialised_file(folder, environ))
         description = backend.store(workspace).description if backend.type == LOCAL else backend.description
         return Initialised(description.removeprefix(f"{folder}/"), tuple(migrated))
+
+
+def _terraform_looks_elsewhere(backend: Backend, access: Access) -> bool:
+    """It would then go on with another state, or offer to copy that over this one. With no record, it asks for init."""
+    folder = backend.service.folder
+    try:
+        memory = terraforms_backend(folder, access["environ"])
+    except DiagnosticError:
+        return True
+    return memory is not None and remembered_place(folder, memory, access) != backend.description
 
 
 def _reachable_previous(folder: Path, memory: BackendMemory | None, access: Access, sealing: Sealing) -> Backend:

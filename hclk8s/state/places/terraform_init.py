@@ -1,4 +1,4 @@
-"""What `terraform init` remembers of a folder's backend. It is only ever read."""
+"""What `terraform init` remembers of a folder's backend."""
 
 import json
 import zlib

@@ -57,8 +57,8 @@ def remember_backend(folder: Path, memory: BackendMemory) -> None:
         replace_file(path, write_json(memory._asdict(), readable=True))
 
 
-def forget_backend(folder: Path) -> None:
-    with _changing(path := backend_file(folder)):
+def forget(path: Path) -> None:
+    with _changing(path):
         if path.exists():
             path.unlink()
 
