@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-_AT_ONCE = "Stopped at once. The next run carries on from the journal."
+_AT_ONCE = "Stopped at once. The next run carries on from here."
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
