@@ -102,7 +102,9 @@ class InstanceAddress(NamedTuple):
         return {"module": module, "mode": self.mode, "type": self.type, "name": self.name, "key": self.key}
 
     def __str__(self) -> str:
-        return f"{module_prefix(self.module)}{_PREFIXES[self.mode]}{self.type}.{self.name}{format_key(self.key)}"
+        module, mode, type_name, name, key = self
+        prefix, suffix = module_prefix(module) if module else "", "" if key is None else format_key(key)
+        return f"{prefix}{_PREFIXES[mode]}{type_name}.{name}{suffix}"
 
 
 class Target(NamedTuple):

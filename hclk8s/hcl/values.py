@@ -210,12 +210,17 @@ def unmark_deep(value: Value) -> tuple[Value, Marks]:
 
 def marks_within(value: Value) -> Marks:
     """All the marks at any depth."""
-    if type(value) is Marked:
-        return value.marks | marks_within(value.value)
-    marks = NO_MARKS
-    for each in _children(value):
-        if type(each) not in SCALARS:
-            marks |= marks_within(each)
+    marks, pending = NO_MARKS, [value]
+    for each in pending:
+        if (kind := type(each)) in SCALARS:
+            continue
+        if kind is Marked:
+            marks |= each.marks
+            pending.append(each.value)
+        elif isinstance(each, dict):
+            pending += each.values()
+        elif isinstance(each, list):
+            pending += each
     return marks
 
 
@@ -284,7 +289,7 @@ def is_known(value: Value) -> bool:
             continue
         if kind is Unknown:
             return False
-        pending += [each.value] if kind is Marked else _children(each)
+        pending += each.values() if kind is dict else [each.value] if kind is Marked else _children(each)
     return True
 
 

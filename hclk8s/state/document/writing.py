@@ -43,8 +43,8 @@ class DocumentWriter:
         if state.remainder != self._remainder:
             self._remainder, self._lines = state.remainder, {}
             self._provider = cache(partial(write_provider, hosts=state.remainder.hosts))
-        listed = {key: each for key, each in (state.readings | state.records).items() if each.attributes}
-        self._lines = {key: self._lines_of(key, each, state) for key, each in listed.items()}
+        listed = (state.readings | state.records).items()
+        self._lines = {key: self._lines_of(key, each, state) for key, each in listed if each.attributes}
         lines = sorted(self._lines.values(), key=lambda each: each.order)
         outputs = (_member(name, output_to_json(state.outputs[name])) for name in sorted(state.outputs))
         kept = (_member(name, each) for name, each in state.remainder.keys.items() if name != "terraform_version")
