@@ -193,6 +193,8 @@ class Mixed:
         if is_server_side is None:
             is_server_side = spelling is Spelling.KUBECTL and self._chance.random() < 0.5
         kind = _as_the_provider_allows(kind, spelling)
+        if is_server_side:  # The provider leaves the default rollingUpdate in place, and so cannot turn to Recreate.
+            kind = replace(kind, immutable=(*kind.immutable, "spec/strategy"))
         drawn = {path: self._filled(self._chance.choice(values)) for path, values in kind.choices.items()}
         fields = {path: value for path, value in drawn.items() if value is not None}
         part = Object(self._new("b"), Block(kind, spelling, "", self._new("o"), fields), is_server_side)
