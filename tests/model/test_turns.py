@@ -81,7 +81,9 @@ def test_either_tool_carries_on_from_the_other(backend, stages, api, tmp_path):
         finally:
             stages.put(stage)
 
-    with places(backend, api, tmp_path) as place_of, ThreadPoolExecutor(AT_ONCE) as pool:
+    # While a workspace is being created, Terraform can lock no other in the whole database.
+    at_once = 1 if (PEER, backend) == ("terraform", "pg") else AT_ONCE
+    with places(backend, api, tmp_path) as place_of, ThreadPoolExecutor(at_once) as pool:
         failures = {seed: story for seed, story in zip(SEEDS, pool.map(play, SEEDS), strict=True) if story}
     if failures:
         pytest.fail("\n\n".join([f"Of {len(SEEDS)} seeds, {list(failures)} fail.", *failures.values()]), pytrace=False)
