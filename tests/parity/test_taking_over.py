@@ -53,12 +53,13 @@ def test_a_takeover_changes_only_what_was_edited(batch, schemas, cli, tofu, requ
 
     exported = cli(tmp_path, "state", "export-terraform", env=env).checked()
     (tmp_path / "imports.tf").write_text(exported.out)
-    (tmp_path / "terraform.tfstate").unlink()
+    set_aside = (tmp_path / "terraform.tfstate").rename(tmp_path / "set-aside")
     tofu(tmp_path, "plan", "-out=plan", env=env)
     for change in tofu(tmp_path, "show", "-json", "plan").json()["resource_changes"]:
         is_foretold = f"{change['address']}:" in exported.err or change["address"] == NEVER_SETTLES
         if {"create", "delete"} & set(change["change"]["actions"]) and not is_foretold:
             problems.append(f"OpenTofu would make {change['address']} anew: {change['change'].get('replace_paths')}")
+    set_aside.replace(tmp_path / "terraform.tfstate")
     cli(tmp_path, "destroy", "-auto-approve", env=env).checked()
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)
