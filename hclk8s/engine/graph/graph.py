@@ -33,13 +33,6 @@ __all__ = ["Graph", "Node", "ProviderNode", "ResourceNode", "build_graph"]
 _NO_RESOURCES: frozenset[ResourceAddress] = frozenset()
 
 
-def build_unpruned_graph(configuration: Configuration) -> Graph:
-    """Every block of a configuration whose graph has been built once, and so has no errors."""
-    linker = Linker(configuration, ProviderResolver(configuration, lambda *_: Support.EXTERNAL, None))
-    linker.link()
-    return Graph(in_order(linker.nodes, linker.problems))
-
-
 def build_graph(
     configuration: Configuration,
     support_of: SupportOf,
