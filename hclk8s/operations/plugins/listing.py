@@ -19,12 +19,11 @@ from hclk8s.operations.runs.requirements import required_plugins
 from hclk8s.plugins.schema import PluginSchema, TypeSchema, object_schema
 from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
-
-_BUILT_IN = "terraform.io/builtin/terraform"
+from hclk8s.state.document.providers import BUILT_IN
 
 
 def full_source(project: Project, written: str) -> str:
-    return _BUILT_IN if written in ("terraform", _BUILT_IN) else str(project.plugins.resolved(written))
+    return BUILT_IN if written in ("terraform", BUILT_IN) else str(project.plugins.resolved(written))
 
 
 def provider_lines(project: Project) -> Iterator[str]:
