@@ -40,12 +40,12 @@ class Kubernetes(Service):
     type = "kubernetes"
 
     def __init__(
-        self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str], cluster: Callable[[], Cluster]
+        self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str], cluster: Cluster
     ) -> None:
         super().__init__(arguments, folder, environ)
         (self.suffix,) = self.required("secret_suffix")
         self.namespace: str = arguments.get("namespace") or "default"
-        self.cluster = cluster()
+        self.cluster = cluster
         self.description = f'the Secrets for "{self.suffix}" in namespace {self.namespace} at {self.cluster.server}'
 
     def place(self, workspace: str) -> Place:

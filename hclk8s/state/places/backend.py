@@ -109,7 +109,7 @@ def backend_at(
         from hclk8s.state.backends.kubernetes import Kubernetes
 
         cluster = kept[key] = kept.get(key) or _connect(folder, arguments, access)
-        secrets = Kubernetes(arguments, folder, access["environ"], lambda: cluster)
+        secrets = Kubernetes(arguments, folder, access["environ"], cluster)
         return Backend(secrets, arguments, access, sealing, cluster.server)
     if backend_type not in _SERVICES:
         raise error(f'Backend "{backend_type}" is not supported', "Move its state with Terraform or OpenTofu.")

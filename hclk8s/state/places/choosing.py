@@ -67,8 +67,7 @@ def open_backend(configuration: Configuration, access: Access) -> Backend:
 def configure_backend(
     configuration: Configuration, backend_type: str, settings: dict[str, Any] | None, access: Access
 ) -> Backend:
-    is_chosen = is_overridden(access["environ"])
-    is_own = is_chosen and backend_type == LOCAL
+    is_own = is_overridden(access["environ"]) and backend_type == LOCAL
     arguments = {} if is_own else backend_arguments(configuration, backend_type, settings, access)
     if backend_type == KUBERNETES:
         check_kubernetes_arguments(configuration, arguments)
