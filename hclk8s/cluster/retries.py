@@ -1,9 +1,9 @@
 """Which failures are worth another attempt, and how long to go on."""
 
 import random
+from dataclasses import dataclass
 from http import HTTPStatus
 
-from hclk8s.base.immutable import immutable
 from hclk8s.cluster.errors import ApiError
 
 #: Mistakes in the object, which server-side apply reports as 500.
@@ -16,7 +16,7 @@ WEBHOOK_DOWN = ("failed calling webhook", "conversion webhook for")
 _PASSING = frozenset({408, 429, 500, 502, 503, 504})
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Patience:
     """Seconds."""
 

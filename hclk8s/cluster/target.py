@@ -3,7 +3,7 @@
 import base64
 import os
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ import kubernetes.config.incluster_config as incluster_config
 from kubernetes.client.configuration import Configuration
 from kubernetes.config.config_exception import ConfigException
 
-from hclk8s.base.immutable import immutable
 from hclk8s.cluster.kubeconfig import Entry, Kubeconfig, load_kubeconfig
 from hclk8s.hcl.diagnostics import error
 
@@ -21,7 +20,7 @@ _USER_KEYS = {"token": "token", "username": "username", "password": "password"}
 _CONTEXT_ARGUMENTS = ("config_context", "config_context_cluster", "config_context_auth_info")
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Target:
     """A cluster and a user in a kubeconfig's terms, wherever they came from."""
 

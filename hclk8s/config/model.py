@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import Mode, ResourceAddress, Target
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.syntax import Attribute, Body, Expression, Traversal
@@ -39,7 +38,7 @@ class ProviderName(NamedTuple):
         return f"{self.name}.{self.alias}" if self.alias else self.name
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Condition:
     """A validation, precondition, postcondition or assertion, as `kind` says."""
 
@@ -48,7 +47,7 @@ class Condition:
     error_message: Expression
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Variable:
     name: str
     span: Span
@@ -65,7 +64,7 @@ class Variable:
     validations: tuple[Condition, ...]
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class OutputBlock:
     name: str
     span: Span
@@ -78,7 +77,7 @@ class OutputBlock:
     preconditions: tuple[Condition, ...]
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Lifecycle:
     prevent_destroy: bool = False
     create_before_destroy: bool = False
@@ -91,7 +90,7 @@ class Lifecycle:
     span: Span | None = None
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Resource:
     mode: Mode
     type: str
@@ -113,7 +112,7 @@ class Resource:
         return self.lifecycle.enabled
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class ModuleCall:
     name: str
     span: Span
@@ -130,7 +129,7 @@ class ModuleCall:
     provider_keys: Mapping[ProviderName, Expression]
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Provider:
     name: ProviderName
     span: Span
@@ -145,7 +144,7 @@ class Provider:
         return not self.body.attributes and not self.body.blocks
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class RequiredProvider:
     source: str
     version: str
@@ -158,21 +157,21 @@ class RequiredProvider:
         return self.source.rpartition("/")[2]
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Backend:
     type: str
     body: Body
     span: Span
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Moved:
     source: Target
     destination: Target
     span: Span
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Removed:
     target: Target
     destroy: bool
@@ -196,7 +195,7 @@ class KeyedName(NamedTuple):
     key: Expression | None
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class ImportBlock:
     # The destination without its keys, and the steps that give them.
     resource: Target
@@ -207,7 +206,7 @@ class ImportBlock:
     span: Span
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Check:
     name: str
     span: Span
@@ -243,7 +242,7 @@ class Module:
         return required.source if required else local_name
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Configuration:
     """A root folder and all the modules that it calls, by the names of the calls; callers come first."""
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.types import Type
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class AttributeSchema:
     """An attribute that is neither required nor optional can only be read."""
 
@@ -21,7 +20,7 @@ class AttributeSchema:
     write_only: bool = False
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class NestedSchema:
     """A `single` block, such as `timeouts`, reads as an object and not as a list of them."""
 
@@ -31,7 +30,7 @@ class NestedSchema:
     single: bool = False
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class BlockSchema:
     attributes: Mapping[str, AttributeSchema] = field(default_factory=dict)
     blocks: Mapping[str, NestedSchema] = field(default_factory=dict)

@@ -3,9 +3,9 @@
 import os
 import posixpath
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.blocks import read_conditions, read_provider, read_variable
 from hclk8s.config.bodies import Content, content_of
 from hclk8s.config.mocks import MOCK_BLOCKS, OVERRIDE_BLOCKS, MockData, keyword, read_mock_data, read_mock_file
@@ -32,13 +32,13 @@ _RUN_ARGUMENTS = ("command", "providers", "expect_failures", "parallel", "state_
 _RUN_BLOCKS = {"variables": 0, "module": 0, "plan_options": 0, "assert": 0, **OVERRIDE_BLOCKS}
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class MockedProvider:
     data: MockData
     during: str
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Run:
     name: str
     span: Span
@@ -59,7 +59,7 @@ class Run:
     overrides: MockData
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class TestFile:
     #: Relative to the root module.
     path: str

@@ -12,7 +12,6 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.config.decode import Arguments, decode
 from hclk8s.config.schema import BlockSchema
@@ -128,7 +127,7 @@ class Unavailable(Exception):
     """The block's plugin is not installed. The engine goes on, so that one run reports all that it can."""
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Survey:
     """A walk that contacted nothing."""
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.hcl.types import ANY, STRING, Type
@@ -42,7 +42,7 @@ class Marks(Enum):
     NONE = auto()
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Parameter:
     name: str = ""
     type: Type = ANY
@@ -53,7 +53,7 @@ class Parameter:
     typed_nulls: bool = False
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Function:
     """`implementation` gets the arguments by position, converted.
 

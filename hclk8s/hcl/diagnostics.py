@@ -7,10 +7,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from hclk8s.base.immutable import immutable
 
-
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Source:
     """A text that was parsed, under the name that the user knows it by."""
 

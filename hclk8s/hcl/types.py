@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
-
-from hclk8s.base.immutable import immutable
 
 
 class Type:
@@ -40,7 +38,7 @@ BOOL = PrimitiveType("bool")
 ANY = PrimitiveType("any")
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class CollectionType(Type):
     element: Type
     kind: ClassVar[str]
@@ -64,7 +62,7 @@ class MapType(CollectionType):
     kind = "map"
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class TupleType(Type):
     elements: tuple[Type, ...]
 
@@ -72,7 +70,7 @@ class TupleType(Type):
         return "tuple"
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class ObjectType(Type):
     """`optional` maps each attribute that may be omitted to its default, which is None if it has none."""
 

@@ -15,7 +15,6 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.limits import MAX_NESTING, check_elements, nested_too_deeply
 from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_significant
 from hclk8s.hcl.types import ANY, ListType, MapType, ObjectType, SetType, TupleType, Type, type_of, without_optional
@@ -111,7 +110,7 @@ class TupleValue(list[Value]):
         )
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class TypedNull:
     """A null on its way to where types are unified. No expression has one as its value."""
 

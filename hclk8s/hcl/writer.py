@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.native.layout import INDENT, lay_out
 from hclk8s.hcl.native.scanner import WHITE_SPACE, scan
@@ -20,25 +20,25 @@ _BARE_KEY = re.compile(r"(?!(?:for|true|false|null)\Z)[A-Za-z_][A-Za-z0-9_-]*")
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Raw:
     """Source text, such as a reference, that may stand wherever a value may. Never pass a user's text as one."""
 
     text: str
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Comment:
     text: str
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class NewAttribute:
     name: str
     value: Value
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class NewBlock:
     type: str
     labels: Sequence[str] = ()

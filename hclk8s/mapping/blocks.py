@@ -12,7 +12,6 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
 from hclk8s.hcl.types import ANY, CollectionType, ListType, MapType, Type, type_from_json
 from hclk8s.hcl.values import Value
@@ -314,7 +313,7 @@ class Block:
         return path[:1] == ("status",) and (self.is_root or self.role == "PersistentVolumeClaim")
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class _JoinedSchema(BlockSchema):
     required: tuple[str, ...] = ()
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.config.schema import AttributeSchema, BlockSchema
 from hclk8s.hcl.conversion import convert
@@ -44,7 +44,7 @@ class Reader(Protocol):
         """The server's answer to `/version`."""
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class QuerySource:
     schema: BlockSchema
     needs_cluster: bool

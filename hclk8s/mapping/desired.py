@@ -1,14 +1,13 @@
 """What a block asks for: an API object, and how to write it and wait for it."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hclk8s.base.immutable import immutable
 from hclk8s.mapping.objects import ApiObject, ApiPath
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Wait:
     """What must all hold before a written object counts as done."""
 
@@ -22,7 +21,7 @@ class Wait:
     fields: tuple[tuple[ApiPath, str], ...] = ()
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Timeouts:
     """Seconds to wait. No `delete` means that a deletion is not waited for."""
 
@@ -38,7 +37,7 @@ class Revision(NamedTuple):
     number: int
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Desired:
     #: Plain JSON with no marks; `Unknown` stands wherever a value is not known yet.
     object: ApiObject

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.schema import BlockSchema
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.hcl.values import Value
@@ -19,7 +19,7 @@ from hclk8s.mapping.typed import TypedResource
 from hclk8s.mapping.untyped import MANIFEST_TYPES, PATCH_TYPES, untyped_resource
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Argument:
     name: str
     #: "block", "repeatable block", or a value's type, such as "list of string".
@@ -38,7 +38,7 @@ class Argument:
     description: str = ""
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Explanation:
     #: The type's name and the steps below it, in the configuration's spelling.
     path: tuple[str, ...]

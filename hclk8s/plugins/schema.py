@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import Mode
 from hclk8s.config.schema import BlockSchema
 from hclk8s.hcl.calls import Parameter
@@ -40,7 +40,7 @@ _COLLECTIONS: Mapping[Nesting, type[CollectionType]] = {
 }
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Member:
     """It has either a `declared` type, or `nested` members of its own."""
 
@@ -107,7 +107,7 @@ class Member:
         return make_set(objects, element) if self.nesting is Nesting.SET else ListValue(objects, element)
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class ObjectSchema:
     members: Mapping[str, Member]
     description: str = ""

@@ -11,12 +11,12 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from hclk8s.base.caches import cache_folder
 from hclk8s.base.files import replace_file
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.diagnostics import error
 from hclk8s.sandbox import processes
 from hclk8s.sandbox.components import EGRESS_CONFIGURATION, Component, command_of, ports_of
@@ -38,7 +38,7 @@ _STAGES = (
 )
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Status:
     exists: bool
     ready: bool  # the API server answers

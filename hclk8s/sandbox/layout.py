@@ -1,11 +1,10 @@
 """What a sandbox keeps in its folder."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-from hclk8s.base.immutable import immutable
 
-
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Layout:
     folder: Path
 

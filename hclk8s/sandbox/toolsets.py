@@ -6,11 +6,11 @@ import hashlib
 import os
 import platform
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 from hclk8s.base.caches import cache_folder
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 
 #: Told what is going on, and how many bytes of how many are done. The total is 0 if there is nothing to count.
@@ -23,7 +23,7 @@ def no_progress(activity: str, done: int, total: int) -> None:
     """The `Progress` of a caller that shows none."""
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Toolset:
     """Packages that are installed together. Static programs need none of their dependencies."""
 

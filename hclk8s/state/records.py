@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import KW_ONLY, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 from operator import attrgetter
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.values import ValuePath
 from hclk8s.mapping.objects import ApiObject, Identity
@@ -29,7 +28,7 @@ class Status(StrEnum):
     TAINTED = "tainted"
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Record:
     """The part that the engine reads, whatever the provider."""
 
@@ -141,7 +140,7 @@ class Takeover(NamedTuple):
     sensitive_arguments: tuple[ValuePath, ...] = ()
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ObjectRecord(Record):
     """A Kubernetes object, or a patch, which owns some fields of one."""
 
@@ -209,7 +208,7 @@ class ObjectRecord(Record):
 _RECOGNITION = attrgetter("provider", "identity", "uid", "manager", "status", "keep_on_destroy", "propagation")
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class RequestRecord(Record):
     """A token or signing request, with the cluster's answer."""
 
@@ -225,7 +224,7 @@ class RequestRecord(Record):
         return self.name
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class BuiltinRecord(Record):
     """A `terraform_data` or a `null_resource`."""
 
@@ -237,7 +236,7 @@ class BuiltinRecord(Record):
         return self.instance_id
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class PluginRecord(Record):
     """A resource that is stored whole, as Terraform stores it, secrets included.
 

@@ -4,11 +4,10 @@ Its callers state the facts, and it alone decides. It makes no request and reads
 """
 
 from collections.abc import Callable, Container, Iterator, Mapping
-from dataclasses import InitVar
+from dataclasses import InitVar, dataclass
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.state.records import Record
@@ -93,7 +92,7 @@ class Objection(NamedTuple):
 _SEAL = object()
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Clearance:
     """Leave to delete one record's object. Only `judge` can make one, and nothing deletes without one."""
 

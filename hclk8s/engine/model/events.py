@@ -1,10 +1,10 @@
 """What a run tells its caller while it works. Events arrive on one thread."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress
 
 
@@ -16,32 +16,32 @@ class Operation(StrEnum):
     WAIT = "wait"  # for a rollout that an earlier run left pending
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Connected:
     provider: str
     context: str
     server: str
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Notice:
     text: str
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Started:
     address: InstanceAddress
     operation: Operation
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Waiting:
     address: InstanceAddress
     operation: Operation
     reason: str
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Finished:
     address: InstanceAddress
     operation: Operation
@@ -49,13 +49,13 @@ class Finished:
     pending: bool = False  # written, and not waited for
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Failed:
     address: InstanceAddress
     operation: Operation
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Printed:
     """A line from a provisioner, or about it."""
 

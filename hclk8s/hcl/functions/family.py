@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.calls import CallError, Function, Marks, Needs, Parameter
 from hclk8s.hcl.types import ANY, Type
 from hclk8s.hcl.values import Value
@@ -21,7 +20,7 @@ COLLECTION = Parameter(needs=Needs.OUTLINE, lifts=Marks.OUTER)
 UNTOUCHED = Parameter(nullable=True, needs=Needs.NOTHING, lifts=Marks.NONE)
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Run:
     """What a function may need besides its arguments."""
 

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, parse_provider_address
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity, did_you_mean, error
@@ -34,7 +33,7 @@ from hclk8s.state.model import State
 _LONGEST_STEM = 100
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Request:
     #: With no patterns, it is about the whole of the context's namespace.
     selection: Selection

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import NamedTuple
 
-from hclk8s.base.immutable import immutable
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.discovery import Served
 from hclk8s.cluster.errors import ApiError
@@ -59,7 +58,7 @@ def _fits(text: str, pattern: str) -> bool:
     return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text))
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Selection:
     patterns: tuple[Pattern, ...]
     #: As kubectl spells them. None at all means every kind.

@@ -3,10 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from hclk8s.base.immutable import immutable
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.model.changes import Change
@@ -26,7 +25,7 @@ from hclk8s.state.model import State
 Result = TypeVar("Result")
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Walked:
     planner: Planner
     planning: ClusterPlanning

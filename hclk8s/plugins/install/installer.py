@@ -7,9 +7,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from hclk8s.base.immutable import immutable
 from hclk8s.base.platforms import this_platform
 from hclk8s.config.fetching.web import get
 from hclk8s.config.versions import meets, newest_allowed
@@ -26,7 +26,7 @@ _MEGABYTE = 1 << 20
 _REPORTED_BYTES = 50 * _MEGABYTE
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Installer:
     #: The folder's `.terraform/providers`.
     home: Path

@@ -6,12 +6,11 @@ import json
 import shlex
 import zlib
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-from hclk8s.base.immutable import immutable
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.hcl.diagnostics import error
@@ -34,7 +33,7 @@ class NotInspectable(Exception):
         self.is_forbidden = is_forbidden
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Revision:
     number: int
     status: str
@@ -49,7 +48,7 @@ class Revision:
         return (self.values, self.chart) == (other.values, other.chart)
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class History:
     reader: ClusterReader
     kind: Kind

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 
-from hclk8s.base.immutable import immutable
 from hclk8s.base.times import format_time
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.sandbox.images import Failure
@@ -16,7 +16,7 @@ _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 _NO_SUCH_IMAGE = "not found (the sandbox was told to fail this image)"
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class Obstacles:
     images: Mapping[str, Failure]
     unmounted: bool  # a volume's ConfigMap or Secret is missing

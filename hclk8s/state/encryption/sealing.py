@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hclk8s.base.immutable import immutable
 from hclk8s.hcl.diagnostics import error
 
 _NONCE_BYTES = 12
@@ -47,7 +46,7 @@ class Passphrase:
         return next(fitting, None) or _text(json.dumps({"salt": _text(os.urandom(self.salt_length))} | wanted).encode())
 
 
-@immutable(slots=False)
+@dataclass(frozen=True)
 class AesGcm:
     passphrase: Passphrase
     aad: bytes = b""

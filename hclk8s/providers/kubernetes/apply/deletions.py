@@ -1,8 +1,8 @@
 """Deleting a live object, or taking a patch back, and waiting until it has gone."""
 
+from dataclasses import dataclass
 from functools import partial
 
-from hclk8s.base.immutable import immutable
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.refusals import Refusal, classify
 from hclk8s.engine.gate.rules import Clearance
@@ -23,7 +23,7 @@ _HELD_SECONDS = 60
 _HAS_SWITCH = "kubectl_manifest"
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Lingering:
     """An object that the server has agreed to delete, and still has."""
 

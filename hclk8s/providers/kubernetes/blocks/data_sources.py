@@ -1,9 +1,9 @@
 """Reading data sources."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hclk8s.base.immutable import immutable
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.discovery import Discovery
 from hclk8s.cluster.reading import Unreadable
@@ -22,7 +22,7 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import declare
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Query:
     """A data source that is more than one typed object."""
 

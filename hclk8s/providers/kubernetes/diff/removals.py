@@ -1,10 +1,10 @@
 """Which fields an update must take off an object."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from hclk8s.base.immutable import immutable
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
@@ -23,7 +23,7 @@ from hclk8s.state.records import FieldPath
 _PATCHED_STEPS = SHARED_STEPS | {"f:data", "f:env", "f:taints"}
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Search:
     """A search among one manager's fields for those that a body does not declare."""
 

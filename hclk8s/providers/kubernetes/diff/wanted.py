@@ -1,16 +1,16 @@
 """What an object is compared with, and what an update must do besides."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from hclk8s.base.immutable import immutable
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.state.records import FieldPath
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Wanted:
     """A desired object, with its paths spelt by key."""
 

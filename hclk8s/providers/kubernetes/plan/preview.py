@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from hclk8s.base.immutable import immutable
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
@@ -48,7 +47,7 @@ _FIXED_AT_START = re.compile(
 _CLUSTER_IP: FieldPath = ("f:spec", "f:clusterIP")
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class UnverifiedWrite:
     """The server has not vouched for a write."""
 
@@ -58,7 +57,7 @@ class UnverifiedWrite:
     failure: DiagnosticError | None = None
 
 
-@immutable()
+@dataclass(frozen=True, slots=True)
 class Preview:
     comparison: Comparison
     after: ApiObject
