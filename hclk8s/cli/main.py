@@ -16,7 +16,6 @@ from hclk8s.cli.invocation.flags import canonical
 from hclk8s.cli.invocation.lazy import LazyGroup
 from hclk8s.cli.invocation.options import global_options
 from hclk8s.cli.invocation.parsing_ahead import parsing_ahead
-from hclk8s.cli.invocation.unwanted_imports import refuse_unwanted_imports
 from hclk8s.version import VERSION
 
 #: Under each heading of the help: a command's name, its place in this package, and what it is for.
@@ -91,7 +90,6 @@ def main_as_tofu() -> NoReturn:
 def main(*, as_tofu: bool = False) -> NoReturn:
     # A run builds many small objects and frees few, so the collector would mostly search in vain.
     gc.set_threshold(1_000_000, 50, 100)
-    refuse_unwanted_imports()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # The caller closed it.
