@@ -26,10 +26,10 @@ from hclk8s.providers.kubernetes.blocks.patches import patch_wanted
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, children, shape_at, to_field_paths
 from hclk8s.providers.kubernetes.diff.last_applied import last_applied_text
 from hclk8s.providers.kubernetes.diff.patch_managers import own_manager
+from hclk8s.providers.kubernetes.diff.revisions import revisions, sent_revisions
 from hclk8s.providers.kubernetes.diff.secrecy import marked_manifest, sensitive_fields, without_copy
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
-from hclk8s.providers.kubernetes.stored.records import revisions, sent_revisions
 from hclk8s.state.records import FieldPath, ObjectRecord
 
 #: The cluster makes this one in every namespace, so finding it there is no surprise.

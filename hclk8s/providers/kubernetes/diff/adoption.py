@@ -15,8 +15,8 @@ from hclk8s.providers.kubernetes.diff.managers import Author, author_of
 from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, owners_of
 from hclk8s.providers.kubernetes.diff.patch_managers import with_free_manager
 from hclk8s.providers.kubernetes.diff.removals import declares_all
+from hclk8s.providers.kubernetes.diff.revisions import sent_revisions
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
-from hclk8s.providers.kubernetes.stored.records import sent_revisions
 from hclk8s.state.records import FieldPath, Inherited, ObjectRecord
 
 #: The provider's manager for typed resources, and the server's name for whoever wrote before managers were tracked.

@@ -11,7 +11,7 @@ from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.manifest_object import IDENTITY_PATHS, is_secret
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.shape import Shape
-from hclk8s.providers.kubernetes.stored.records import REVISION_ARGUMENTS
+from hclk8s.providers.kubernetes.diff.revisions import REVISION_ARGUMENTS
 from hclk8s.state.document.values import terraform_value
 
 #: For each type that holds a Secret's data, the attributes that do.
