@@ -99,6 +99,11 @@ class Record:
         """Whether a run meant to create the object, and ended before it could say whether it had."""
         return False
 
+    @property
+    def outlives_users(self) -> bool:
+        """Whether the object is deleted only after its users are updated. Terraform deletes it before."""
+        return False
+
     def after_interrupted(self, intent: "Record") -> Self:
         """Return what is still known of the object, after a run ended in the middle of updating it."""
         return self
@@ -181,6 +186,11 @@ class ObjectRecord(Record):
     @property
     def is_tentative(self) -> bool:
         return bool(self.sent) and not self.uid
+
+    @property
+    def outlives_users(self) -> bool:
+        """Pods still read it until their rollout has ended, and its name is never in a successor's way."""
+        return True
 
     @property
     def is_unadopted(self) -> bool:

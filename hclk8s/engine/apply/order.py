@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.apply.cycles import reached, reversed_edges, untangled
+from hclk8s.engine.apply.deletions import is_deleted_last, order_deletions
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import DELETING, WRITING, Action
 from hclk8s.engine.run.steps import Edges, Stage, Step, Strength
@@ -25,13 +26,9 @@ def ordered(edges: Edges, nodes: Sequence[Node]) -> dict[Step, set[Step]]:
             _add_cures(edges, index, by_address)
         if change.action in DELETING:
             _add_deletion(edges, index, by_address, providers)
-        if change.record and change.action in (*DELETING, Action.UPDATE):
-            # What an instance used is deleted only after the instance has gone, or has been updated.
-            _, lets_go, strength = edges.letting_go(index)
-            for name in change.record.dependencies:
-                edges.add(lets_go, Step(Stage.RELEASE, name), strength)
+    order_deletions(edges)
     before, dropped = untangled(edges.before, Strength.REFERENCE)
-    _restore_patience(before, [(wait, publish) for wait, publish in dropped if publish.stage is Stage.PUBLISH])
+    _delay_dependent_writes(before, [(wait, publish) for wait, publish in dropped if publish.stage is Stage.PUBLISH])
     return before
 
 
@@ -60,7 +57,7 @@ def _add_write(edges: Edges, index: int, node: ResourceNode) -> None:
     if change.action is not Action.REPLACE:
         return
     delete = Step(Stage.DELETE, index)
-    if change.create_before_destroy and not change.reuses_name:
+    if is_deleted_last(change):
         edges.add(write, delete, Strength.REFERENCE)
         edges.add(edges.done(index), delete, Strength.PATIENCE)
     else:
@@ -68,7 +65,8 @@ def _add_write(edges: Edges, index: int, node: ResourceNode) -> None:
         firm = Strength.HOLDING if change.loss and change.loss.rivals else Strength.REFERENCE
         edges.add(delete, write, firm)
         edges.add(Step(Stage.GONE, index), write, firm if change.reuses_name else Strength.PATIENCE)
-        edges.add(ready, delete, Strength.CAUTION if change.is_certain else Strength.REFERENCE)
+        caution = Strength.CAUTION if change.record and change.record.outlives_users else Strength.PREFERENCE
+        edges.add(ready, delete, caution if change.is_certain else Strength.REFERENCE)
 
 
 def _add_cures(edges: Edges, index: int, by_address: Mapping[InstanceAddress, list[int]]) -> None:
@@ -85,7 +83,6 @@ def _add_deletion(
 ) -> None:
     change, delete = edges.changes[index], Step(Stage.DELETE, index)
     edges.add(delete, Step(Stage.GONE, index), Strength.REFERENCE)
-    edges.add(Step(Stage.RELEASE, str(change.address.resource)), delete, Strength.REFERENCE)
     if change.awaits_provider and (provider := providers.get(change.provider.partition("[")[0])):
         # The provider's configuration may be known only once its dependencies are applied.
         edges.add(Step(Stage.EVALUATE, provider), delete, Strength.RIVALRY)
@@ -98,8 +95,8 @@ def _add_deletion(
             edges.add(edges.done(other), delete, Strength.TIDINESS)
 
 
-def _restore_patience(before: dict[Step, set[Step]], early: list[tuple[Step, Step]]) -> None:
-    """Where a resource is published before it is ready, only the writes that it is waiting for go ahead."""
+def _delay_dependent_writes(before: dict[Step, set[Step]], early: list[tuple[Step, Step]]) -> None:
+    """Make dependent writes wait for readiness, except those that readiness needs."""
     after = reversed_edges(before) if early else {}
     for wait, publish in early:
         for step in reached(after, publish) - reached(before, wait):

@@ -104,6 +104,23 @@ class Graph:
                 passed_on[node] = (_NO_RESOURCES if in_state else found[node]) | {node.address}
         return found
 
+    def stored_dependencies(self, node: ResourceNode) -> tuple[str, ...]:
+        """Every resource that the node depends on, however indirectly, as Terraform's state names them.
+
+        The order of two deletions then holds whatever becomes of the blocks between them.
+        """
+        return self._stored_dependencies[self.resource_dependencies(node)]
+
+    @cached_property
+    def _stored_dependencies(self) -> dict[frozenset[ResourceAddress], tuple[str, ...]]:
+        """By the nearest resources, which many nodes share."""
+        found: dict[frozenset[ResourceAddress], tuple[str, ...]] = {}
+        for nearest in map(self.resource_dependencies, self.resources.values()):
+            if nearest not in found:
+                further = {self.resource_dependencies(self.resources[each]) for each in nearest}
+                found[nearest] = tuple(sorted(set(map(str, nearest)).union(*(found[each] for each in further))))
+        return found
+
     def awaited_by(self, node: ResourceNode) -> frozenset[ResourceAddress]:
         """The resources whose pending changes put off reading a data source, or opening an ephemeral resource.
 

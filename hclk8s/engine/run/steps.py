@@ -21,19 +21,23 @@ class Stage(IntEnum):  # hashed in C, unlike a plain Enum, and every step is a k
     WAIT = auto()
     DELETE = auto()
     GONE = auto()  # the wait after a deletion
-    RELEASE = auto()  # everything that depended on a resource has let go of it
+    JOIN = auto()  # no work: it stands between many steps and many others, which then need few edges
 
 
 class Step(NamedTuple):
     stage: Stage
-    #: A node, a change by its position in the plan, or a resource by its address.
+    #: A node, a change by its position in the plan, or the name of a join.
     subject: Node | int | str
 
 
 class Strength(IntEnum):
+    PREFERENCE = auto()  # better than no order, though Terraform gives none
+    PRECEDENCE = auto()  # a deletion before the writes of what it uses, and of what uses it
     CAUTION = auto()  # do not delete until the replacement can be worked out
     TIDINESS = auto()  # an object before its users; a user moves on before what it used goes
     REVERSAL = auto()  # deletions in the reverse of the order of creation
+    CONFIGURATION = auto()  # the same, by the references as they are now, which state may contradict
+    SUCCESSION = auto()  # a dropped block goes before the one in its place, which may well make the same object
     PATIENCE = auto()  # what refers to an object waits until that is ready
     LIVENESS = auto()  # never wait for what only a later step can cause
     HOLDING = auto()  # a container, such as a namespace, before its contents

@@ -67,6 +67,6 @@ class ImpliedOrder:
                     edges.add(begins, Step(Stage.GONE, other), Strength.LIVENESS)
         if change.action in DELETING and kind_of(record.identity) == CLUSTER_ROLE:
             # The controller applies an aggregated role when a part of it goes, which would bring a deleted one back.
-            gathering = Step(Stage.RELEASE, "aggregated roles")
+            gathering = Step(Stage.JOIN, "aggregated roles")
             is_aggregated = "aggregationRule" in (change.live or {})
             edges.add(*((lets_go, gathering) if is_aggregated else (gathering, begins)), Strength.TIDINESS)
