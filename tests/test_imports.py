@@ -1,12 +1,14 @@
-"""The package's modules form no circle, not even through an import inside a function."""
+"""The package's modules form no circle, not even through an import inside a function, and load what they need."""
 
 import ast
+import sys
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import hclk8s
+from tests.support.commands import run
 
 
 def imports_by_module(package):
@@ -37,3 +39,15 @@ def test_a_circle_through_an_import_inside_a_function_is_found(tmp_path):
     (tmp_path / "shop" / "b.py").write_text("def price():\n    from shop import a")
     with pytest.raises(CycleError):
         TopologicalSorter(imports_by_module(tmp_path / "shop")).prepare()
+
+
+def test_requests_is_imported_only_to_make_one():
+    users = "cli.main", "operations.project", "config.install", "plugins.install.installer", "cluster.oidc"
+    script = f"import sys, {', '.join(f'hclk8s.{each}' for each in users)}; print('requests' in sys.modules)"
+    assert run([sys.executable, "-c", script]).checked().out == "False\n"
+
+
+def test_a_plan_against_a_cluster_does_not_import_requests(folder, cli):
+    folder.write('data "kubernetes_all_namespaces" "all" {}')
+    imported = cli(folder.path, "plan", env={"PYTHONPROFILEIMPORTTIME": 1}).checked().err.split()
+    assert ("urllib3" in imported, "requests" in imported) == (True, False)

@@ -2,15 +2,15 @@
 
 import base64
 import json
-import ssl
 import time
+from contextlib import closing
 from typing import Any
 from urllib.parse import urlencode
-from urllib.request import Request, urlopen
 
 from hclk8s.hcl.diagnostics import error
 
 _EXPIRY_MARGIN, _TIMEOUT = 10, 30
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
 def id_token(config: dict[str, Any]) -> str:
@@ -21,28 +21,28 @@ def id_token(config: dict[str, Any]) -> str:
         raise error(
             'The auth provider "oidc" gave no token', "It has none that is valid, and cannot refresh one. Log in again."
         )
-    form = {"grant_type": "refresh_token", "refresh_token": config["refresh-token"], "client_id": config["client-id"]}
-    form |= {"client_secret": config["client-secret"]} if config.get("client-secret") else {}
-    try:
-        authority = base64.b64decode(config.get("idp-certificate-authority-data", "")).decode() or None
-        context = ssl.create_default_context(cafile=config.get("idp-certificate-authority"), cadata=authority)
-        issuer = _json(f"{config['idp-issuer-url'].rstrip('/')}/.well-known/openid-configuration", None, context)
-        answer = _json(issuer["token_endpoint"], urlencode(form).encode(), context)
-        config["id-token"], config["refresh-token"] = (
-            answer["id_token"],
-            answer.get("refresh_token") or config["refresh-token"],
-        )
-    except (OSError, ValueError, LookupError, TypeError) as failure:
-        cause = failure if isinstance(failure, OSError) else "Its answer holds no token"
-        raise error("Cannot refresh the OIDC token", f"{cause}. Log in again.") from None
+    _refresh(config)
     return str(config["id-token"])
 
 
-def _json(url: str, form: bytes | None, context: ssl.SSLContext) -> Any:
-    if not url.startswith(("https://", "http://")):
-        raise ValueError(url)
-    with urlopen(Request(url, form), timeout=_TIMEOUT, context=context) as response:
-        return json.load(response)
+def _refresh(config: dict[str, Any]) -> None:
+    from hclk8s.base.http import Client, HttpError, Tls
+
+    form = {"grant_type": "refresh_token", "refresh_token": config["refresh-token"], "client_id": config["client-id"]}
+    form |= {"client_secret": config["client-secret"]} if config.get("client-secret") else {}
+    try:
+        authority = base64.b64decode(config.get("idp-certificate-authority-data", "")).decode()
+        tls = Tls(authority_file=config.get("idp-certificate-authority"), authority_pem=authority)
+        with closing(Client(timeout=_TIMEOUT, tls=tls)) as client:
+            issuer = client.send("GET", f"{config['idp-issuer-url'].rstrip('/')}/.well-known/openid-configuration")
+            # The form holds the secrets, so it goes only where the issuer has said.
+            endpoint, body = issuer.json()["token_endpoint"], urlencode(form).encode()
+            answer = client.send("POST", endpoint, body=body, headers=_FORM, follow=False).json()
+        config["id-token"] = answer["id_token"]
+        config["refresh-token"] = answer.get("refresh_token") or config["refresh-token"]
+    except (HttpError, ValueError, LookupError, TypeError) as failure:
+        cause = f"The request failed: {failure}" if isinstance(failure, HttpError) else "Its answer holds no token"
+        raise error("Cannot refresh the OIDC token", f"{cause}. Log in again.") from None
 
 
 def _expiry(token: str) -> float:

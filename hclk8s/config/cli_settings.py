@@ -10,10 +10,9 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from hclk8s.config.bodies import with_blocks
-from hclk8s.config.fetching.web import get
+from hclk8s.config.fetching.web import get, speaking_to
 from hclk8s.config.static_forms import constant
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
-from hclk8s.hcl.limits import MAX_FILE_BYTES
 from hclk8s.hcl.parser import parse_file, read_source
 from hclk8s.hcl.syntax import Block, Body
 from hclk8s.hcl.types import STRING, ListType, MapType, Type
@@ -56,8 +55,9 @@ class CliSettings:
         if (host, service) not in self._services:
             url = (self._of_host("host", host, "services", MapType(STRING)) or {}).get(service)
             if url is None:
-                with get(f"https://{host}/.well-known/terraform.json", self.token(host)) as response:
-                    url = urljoin(response.url, json.loads(response.read(MAX_FILE_BYTES))[service])
+                page = get(f"https://{host}/.well-known/terraform.json", self.token(host))
+                with speaking_to(host, f'server of "{service}"'):
+                    url = urljoin(page.url, json.loads(page.content)[service])
             self._services[host, service] = url.rstrip("/")
         return self._services[host, service]
 

@@ -22,7 +22,6 @@ from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, ModuleCall
 from hclk8s.config.sources import LibrarySource, LocalSource, RegistrySource, RemoteSource, parse_source
 from hclk8s.hcl.diagnostics import error
-from hclk8s.hcl.limits import MAX_FILE_BYTES
 
 _MOST_POINTERS = 10
 
@@ -141,12 +140,12 @@ def _download(source: RemoteSource, destination: Path, pointers: int = _MOST_POI
         url = source.url + "?" * bool(query) + "&".join(query)
         download_archive(url, archive, parameters.get("checksum", ""), destination)
         return ""
-    with get(f"{source.url}?{'&'.join([*query, 'terraform-get=1'])}", is_download=True) as response:
-        location = response.headers["X-Terraform-Get"] or _pointer_in(response.read(MAX_FILE_BYTES))
+    page = get(f"{source.url}?{'&'.join([*query, 'terraform-get=1'])}", use_netrc=True)
+    location = page.headers.get("X-Terraform-Get") or _pointer_in(page.content)
     if not location or not pointers:
         detail = f'{without_secrets(source.url)} names no archive. Add "?archive=zip", or "git::" before a repository.'
         raise error("Cannot download the module", detail)
-    target = _remote(resolve_location(response.url, location))
+    target = _remote(resolve_location(page.url, location))
     return posixpath.join(_download(target, destination, pointers - 1), target.subfolder)
 
 

@@ -12,7 +12,7 @@ import pytest
 from psycopg.sql import SQL
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.backends import http_client
+from hclk8s.state.backends import http
 from hclk8s.state.backends.arguments import with_variables
 from hclk8s.state.backends.azure_login import AzureLogin
 from hclk8s.state.locking.holder import this_run
@@ -198,7 +198,7 @@ def test_an_http_backend_with_no_lock_says_so_and_has_no_workspaces(new_team):
 
 
 def test_a_server_that_fails_or_hangs_is_an_error(new_team, monkeypatch):
-    monkeypatch.setattr(http_client, "READ_SECONDS", 0.1)
+    monkeypatch.setattr(http, "READ_SECONDS", 0.1)
     for answer, cause in ((lambda *_: (503, {}), "503"), (lambda *_: time.sleep(0.5), "timed out")):
         with serving(handler_of(answer)) as url, pytest.raises(DiagnosticError, match=cause) as raised:
             new_team("http", address=f"{url}/?token=hunter2", retry_max=0).store().read()

@@ -24,7 +24,8 @@ def download_archive(url: str, archive_format: str, checksum: str, destination: 
     if archive_format not in FORMATS:
         raise error("Invalid module source", f"The archive's format must be one of {', '.join(FORMATS)}.")
     with tempfile.TemporaryFile(dir=destination.parent) as file:
-        save(url, file)
+        save(url, file, lambda size, _: check_package_size(size), use_netrc=True)
+        file.seek(0)
         if checksum:
             _verify(file, checksum)
         destination.mkdir()

@@ -11,7 +11,6 @@ from hclk8s.config.fetching.web import get, speaking_to
 from hclk8s.config.sources import DEFAULT_REGISTRY, RegistrySource
 from hclk8s.config.versions import newest_module_version
 from hclk8s.hcl.diagnostics import error
-from hclk8s.hcl.limits import MAX_FILE_BYTES
 
 _SERVICE = "modules.v1"
 
@@ -26,8 +25,7 @@ class Registries:
         token = self._settings.token(host)
         with speaking_to(host, "module registry"):
             package = f"{self._settings.service_url(host, _SERVICE)}/{quote(source.package)}"
-            with get(f"{package}/versions", token) as response:
-                listed = json.loads(response.read(MAX_FILE_BYTES))["modules"]
+            listed = json.loads(get(f"{package}/versions", token).content)["modules"]
             versions = [each["version"] for module in listed[:1] for each in module["versions"]]
             version = newest_module_version(versions, constraint)
             if version is None:
@@ -35,9 +33,9 @@ class Registries:
                 newest = newest_module_version(versions, "")
                 advice = f" The newest is {newest}." if newest else ""
                 raise error("No such module version", f"{source.package} has no version {wanted}.{advice}")
-            with get(f"{package}/{quote(version)}/download", token) as response:
-                location = response.headers["X-Terraform-Get"] or json.loads(response.read(MAX_FILE_BYTES))["location"]
-                return version, resolve_location(response.url, location)
+            page = get(f"{package}/{quote(version)}/download", token)
+            location = page.headers.get("X-Terraform-Get") or json.loads(page.content)["location"]
+            return version, resolve_location(page.url, location)
 
 
 def resolve_location(url: str, location: str) -> str:

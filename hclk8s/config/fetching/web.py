@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import base64
 import netrc
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.client import HTTPException, HTTPResponse
-from typing import IO, Any
-from urllib.error import HTTPError, URLError
-from urllib.parse import quote, unquote, urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from typing import IO, TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
 
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
+from hclk8s.hcl.limits import MAX_FILE_BYTES
+
+if TYPE_CHECKING:
+    from requests import Response
 
 MAX_PACKAGE_BYTES = 1 << 30
 _TIMEOUT_SECONDS = 60
@@ -33,67 +33,54 @@ def without_secrets(text: str) -> str:
     return re.sub(r"(\w://)(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?", r"\1\2", text)
 
 
-@contextmanager
-def get(url: str, token: str = "", *, is_download: bool = False) -> Iterator[HTTPResponse]:
-    """The response, after redirects. Credentials go only to the host that was asked. A download's may be in netrc."""
-    is_missing = False
-    try:
-        with build_opener(_Redirects).open(_request(url, token, is_download), timeout=_TIMEOUT_SECONDS) as response:
-            yield response
-        return
-    except HTTPError as failure:
-        failure.close()
-        is_missing = failure.code == 404
-        reason = f"the server answered {failure.code}.{_STATUS_ADVICE.get(failure.code, '')}"
-    except (URLError, OSError) as failure:
-        reason = f"{getattr(failure, 'reason', None) or failure}."
-    except (HTTPException, ValueError) as failure:
-        # These quote the URL or the header that they are about.
-        reason = f"the request or the answer is not valid HTTP ({type(failure).__name__})."
-    raise (NotFound if is_missing else DiagnosticError)(
-        Diagnostic("Cannot download", f"{without_secrets(url)}: {reason}")
-    )
+class Page(NamedTuple):
+    #: After redirects.
+    url: str
+    headers: Mapping[str, str]
+    content: bytes
 
 
-class _Redirects(HTTPRedirectHandler):
-    def redirect_request(self, req: Request, *others: Any, **keywords: Any) -> Request | None:
-        following = super().redirect_request(req, *others, **keywords)
-        if (
-            following
-            and req.has_header("Authorization")
-            and urlsplit(req.full_url)[:2] == urlsplit(following.full_url)[:2]
-        ):
-            following.add_unredirected_header("Authorization", req.get_header("Authorization", ""))
-        return following
+def get(url: str, token: str = "", *, use_netrc: bool = False) -> Page:
+    """Fetch a document, or as much of it as a file may hold."""
+    with _opened(url, token, use_netrc) as response:
+        return Page(response.url, response.headers, response.raw.read(MAX_FILE_BYTES, decode_content=True))
 
 
-def _netrc_login(host: str) -> str:
-    with suppress(OSError, netrc.NetrcParseError):  # Its error would quote the file.
-        hosts = netrc.netrc(os.environ.get("NETRC") or os.path.expanduser("~/.netrc")).hosts
-        if found := hosts.get(host) or hosts.get("default"):
-            return f"{quote(found[0], safe='')}:{quote(found[2] or '', safe='')}"
-    return ""
-
-
-def _request(url: str, token: str, is_download: bool) -> Request:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https"):
-        raise error("Cannot download", f"{without_secrets(url)} is not an HTTP or HTTPS address.")
-    login, _, host = parts.netloc.rpartition("@")
-    login = login or (_netrc_login(host) if is_download else "")
-    request = Request(parts._replace(netloc=host).geturl(), headers={"User-Agent": "hclk8s"})
-    if login or token:
-        basic = base64.b64encode(unquote(login if ":" in login else f"{login}:").encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {basic}" if login else f"Bearer {token}")
-    return request
-
-
-def save(url: str, file: IO[bytes]) -> None:
-    with get(url, is_download=True) as response:
-        while chunk := response.read(1 << 20):
+def save(url: str, file: IO[bytes], progress: Callable[[int, int], None], *, use_netrc: bool = False) -> None:
+    """Download a package. After each megabyte, `progress` is told the bytes so far and the total, or 0 if unknown."""
+    with _opened(url, "", use_netrc) as response:
+        total = response.raw.length_remaining or 0
+        # Some servers call a .tar.gz an encoded .tar. Its checksum is that of the bytes as they are sent.
+        while chunk := response.raw.read(1 << 20, decode_content=False):
             file.write(chunk)
-            check_package_size(file.tell())
-    file.seek(0)
+            progress(file.tell(), total)
+
+
+@contextmanager
+def _opened(url: str, token: str, use_netrc: bool) -> Iterator[Response]:
+    from hclk8s.base.http import Client, HttpError, StatusError, basic_login, bearer_token
+
+    login = _netrc_login(url) if use_netrc else None
+    client = Client(basic_login(*login) if login else bearer_token(token), timeout=_TIMEOUT_SECONDS)
+    try:
+        with closing(client), client.stream(url) as response:
+            yield response
+    except StatusError as refusal:
+        detail = (
+            f"{without_secrets(url)}: the server answered {refusal.status}.{_STATUS_ADVICE.get(refusal.status, '')}"
+        )
+        raise (NotFound if refusal.status == 404 else DiagnosticError)(Diagnostic("Cannot download", detail)) from None
+    except HttpError as failure:
+        raise error("Cannot download", f"{without_secrets(url)}: {failure}.") from None
+
+
+def _netrc_login(url: str) -> tuple[str, str] | None:
+    """As in Terraform, a login in the URL comes first, and a machine's name includes its port."""
+    with suppress(OSError, ValueError, netrc.NetrcParseError):  # Its error would quote the file.
+        hosts = netrc.netrc(os.environ.get("NETRC") or os.path.expanduser("~/.netrc")).hosts
+        if "@" not in (host := urlsplit(url).netloc) and (found := hosts.get(host) or hosts.get("default")):
+            return found[0], found[2] or ""
+    return None
 
 
 def check_package_size(size: int) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hclk8s.base.platforms import this_platform
-from hclk8s.config.fetching.web import get
+from hclk8s.config.fetching.web import save
 from hclk8s.config.versions import meets, newest_allowed
 from hclk8s.hcl.diagnostics import error
 from hclk8s.plugins.install.hashes import archive_hash, folder_hash
@@ -118,13 +118,14 @@ class Installer:
             yield files, package.vouched | {digest}
 
     def _download(self, url: str, folder: Path) -> Path:
-        with get(url) as response, (folder / "package.zip").open("wb") as file:
-            total = f" of {response.length // _MEGABYTE}" if response.length else ""
-            while chunk := response.read(_MEGABYTE):
-                file.write(chunk)
-                if file.tell() % _REPORTED_BYTES == 0:
-                    self.report(f"  {file.tell() // _MEGABYTE}{total} MB")
+        with (folder / "package.zip").open("wb") as file:
+            save(url, file, self._report_progress)
         return folder / "package.zip"
+
+    def _report_progress(self, size: int, total: int) -> None:
+        if size % _REPORTED_BYTES == 0:
+            of_total = f" of {total // _MEGABYTE}" if total else ""
+            self.report(f"  {size // _MEGABYTE}{of_total} MB")
 
 
 def _is_among(folder: Path, hashes: frozenset[str]) -> bool:

@@ -10,7 +10,6 @@ from urllib.parse import quote, urljoin, urlsplit
 from hclk8s.config.cli_settings import CliSettings
 from hclk8s.config.fetching.web import NotFound, get, speaking_to, without_secrets
 from hclk8s.hcl.diagnostics import error
-from hclk8s.hcl.limits import MAX_FILE_BYTES
 from hclk8s.plugins.install.signatures import signer_of
 from hclk8s.plugins.sources import OPENTOFU_REGISTRY, ProviderSource
 
@@ -51,7 +50,7 @@ class Registry(Origin):
         with speaking_to(source.host, "provider registry"):
             url = f"{self._url(source)}/{quote(version)}/download/{platform.replace('_', '/')}"
             facts = _document(url, self._settings.token(source.host))
-            listing = _content(urljoin(url, facts["shasums_url"]))
+            listing = get(urljoin(url, facts["shasums_url"])).content
             sums = {
                 name.lstrip("*"): digest.lower()
                 for digest, name in map(str.split, filter(str.strip, listing.decode().splitlines()))
@@ -60,7 +59,7 @@ class Registry(Origin):
                 raise error(f"Wrong checksum for {source}", "The registry's checksum is not in the author's list.")
             keys = [each["ascii_armor"] for each in (facts.get("signing_keys") or {}).get("gpg_public_keys") or ()]
             if keys:
-                signature = _content(urljoin(url, facts["shasums_signature_url"]))
+                signature = get(urljoin(url, facts["shasums_signature_url"])).content
                 trust = f"signed, key ID {signer_of(listing, signature, keys, str(source))}"
             elif source.host == OPENTOFU_REGISTRY:
                 trust = "not signed, as the registry has no key for it"
@@ -123,10 +122,5 @@ def _speaks_our_protocols(protocols: list[str] | None) -> bool:
     return not protocols or any(each.partition(".")[0] in ("5", "6") for each in protocols)
 
 
-def _content(url: str, token: str = "") -> bytes:
-    with get(url, token) as response:
-        return response.read(MAX_FILE_BYTES)
-
-
 def _document(url: str, token: str) -> Any:
-    return json.loads(_content(url, token))
+    return json.loads(get(url, token).content)

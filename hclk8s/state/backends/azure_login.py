@@ -6,14 +6,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
-import requests
-
+from hclk8s.base.http import Client, Tls, bearer_token
 from hclk8s.state.backends.service import (
     ATTEMPTS,
     CONNECT_SECONDS,
@@ -131,10 +130,12 @@ class AzureLogin:
         )
 
     def _json(self, method: str, url: str, token: str = "", **query: str) -> Any:
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
-        reply = requests.request(method, url, params=query, headers=headers, timeout=READ_SECONDS, verify=self._verify)
-        reply.raise_for_status()
-        return reply.json()
+        if query:
+            url += ("&" if "?" in url else "?") + urlencode(query)
+        # The second variable is the one that the SDK, and Azure's own command line, go by.
+        tls = Tls(authority_file=self._environ.get("SSL_CERT_FILE") or self._environ.get("REQUESTS_CA_BUNDLE"))
+        with closing(Client(bearer_token(token), timeout=READ_SECONDS, tls=tls)) as client:
+            return client.send(method, url, headers={"Content-Type": "application/json"}).json()
 
     def _text(self, name: str, file_name: str) -> str:
         path = self._given.get(file_name)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import quote, urlencode, urljoin
 
+from hclk8s.base.http import Client, bearer_token
 from hclk8s.config.cli_settings import CliSettings
 from hclk8s.hcl.diagnostics import error
-from hclk8s.state.backends.http_client import HttpClient
 from hclk8s.state.backends.place import Lock, Place, Stored
-from hclk8s.state.backends.service import Refused, Service
+from hclk8s.state.backends.service import ATTEMPTS, CONNECT_SECONDS, READ_SECONDS, Refused, Service
 from hclk8s.state.locking.holder import Holder, LockInfo
 
 
@@ -32,7 +32,7 @@ class Cloud(Service):
                 f"There is no token for {self._host}",
                 f'Set {variable}, or run "terraform login".',
             )
-        self._client = HttpClient({}, {"Authorization": f"Bearer {token}"})
+        self._client = Client(bearer_token(token), timeout=(CONNECT_SECONDS, READ_SECONDS), retries=ATTEMPTS - 1)
 
     @cached_property
     def _api(self) -> str:
@@ -44,13 +44,13 @@ class Cloud(Service):
 
     def fetch(self, name: str) -> Stored:
         found = self._client.send("GET", f"{self._api}/{self._organization}/workspaces/{quote(name, '')}", 200, 404)
-        if found.status == 404:  # That is also its answer to a token without the right.
+        if found.status_code == 404:  # That is also its answer to a token without the right.
             raise Refused(f'there is no workspace "{name}", or this token may not read it')
         url = f"{self._api}/workspaces/{quote(found.json()['data']['id'], '')}/current-state-version"
-        if (version := self._client.send("GET", url, 200, 404)).status == 404:
+        if (version := self._client.send("GET", url, 200, 404)).status_code == 404:
             return Stored()
         download = urljoin(url, version.json()["data"]["attributes"]["hosted-state-download-url"])
-        return Stored(self._client.send("GET", download, 200).data, version.json()["data"]["id"])
+        return Stored(self._client.send("GET", download, 200).content, version.json()["data"]["id"])
 
     def workspaces(self) -> list[str]:
         prefix, tags = self._chosen.get("prefix") or "", self._chosen.get("tags") or ()

@@ -1,5 +1,6 @@
 """The http backend. Its server keeps one document, and has no conditional write."""
 
+import base64
 import hashlib
 import re
 from collections.abc import Mapping
@@ -9,12 +10,13 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import orjson
+from requests import Response
 
+from hclk8s.base.http import Client, Tls, basic_login
 from hclk8s.config.fetching.web import without_secrets
 from hclk8s.hcl.diagnostics import error
-from hclk8s.state.backends.http_client import HttpClient
 from hclk8s.state.backends.place import ABSENT, ANY_VERSION, Lock, Place, Renewal, Stored
-from hclk8s.state.backends.service import Refused, Service
+from hclk8s.state.backends.service import ATTEMPTS, CONNECT_SECONDS, READ_SECONDS, Refused, Service
 from hclk8s.state.locking.holder import Holder, LockInfo, load_holder, this_run
 
 _GITLAB = re.compile(r".*/api/v4/projects/[^/]+/terraform/state/[^/]+")
@@ -31,7 +33,7 @@ class Http(Service):
         self.description = without_secrets(self.address)
         #: GitLab refuses a write or an unlock under any ID but the holder's. Another server may not.
         self.is_gitlab = bool(_GITLAB.fullmatch(urlsplit(self.address).path))
-        self.client = HttpClient(arguments, arguments.get("headers", {}))
+        self.client = _client_for(arguments)
 
     def place(self, workspace: str) -> Place:
         if workspace != "default":
@@ -42,12 +44,38 @@ class Http(Service):
         return []
 
     def fetch(self) -> Stored:
-        reply = self.client.send("GET", self.address, 200, 204, 404)
-        content = reply.data if reply.status == 200 else b""
+        reply = self.send("GET", self.address, 200, 204, 404)
+        content = reply.content if reply.status_code == 200 else b""
         return Stored(content, _version_of(content))
+
+    def send(self, method: str, url: str, *allowed: int, body: bytes | None = None) -> Response:
+        """Raise unless the status is one of those allowed."""
+        headers = {}
+        if body is not None:
+            digest = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
+            headers = {"Content-Type": "application/json", "Content-MD5": digest}
+        return self.client.send(method, url, *allowed, body=body, headers=headers)
 
     def close(self) -> None:
         self.client.close()
+
+
+def _client_for(given: Mapping[str, Any]) -> Client:
+    credentials = {name: str(value) for name, value in given.get("headers", {}).items()}
+    if user := given.get("username"):
+        credentials |= basic_login(user, given.get("password") or "")
+    return Client(
+        credentials,
+        timeout=(CONNECT_SECONDS, READ_SECONDS),
+        tls=Tls(
+            authority_pem=given.get("client_ca_certificate_pem"),
+            verifies=not given.get("skip_cert_verification"),
+            certificate_pem=given.get("client_certificate_pem"),
+            key_pem=given.get("client_private_key_pem"),
+        ),
+        retries=int(given.get("retry_max", ATTEMPTS - 1)),
+        pauses=(float(given.get("retry_wait_min", 1)), float(given.get("retry_wait_max", 30))),
+    )
 
 
 def _version_of(content: bytes) -> str:
@@ -103,10 +131,10 @@ class _ServerLock(Lock):
 
     def _try(self, info: LockInfo) -> Holder | None:
         address, method = self._given["lock_address"], self._given.get("lock_method") or "LOCK"
-        reply = self._service.client.send(method, address, 200, *_HELD, body=info.dump())
-        if reply.status == 200:
+        reply = self._service.send(method, address, 200, *_HELD, body=info.dump())
+        if reply.status_code == 200:
             return None
-        found = load_holder(reply.data, reply.data)
+        found = load_holder(reply.content, reply.content)
         # GitLab fills in what it does not keep from our own request.
         return found._replace(info=found.info._replace(operation="")) if self._service.is_gitlab else found
 
@@ -126,7 +154,7 @@ class _ServerLock(Lock):
     def _unlock(self, lock_info: bytes) -> None:
         if address := self._given.get("unlock_address"):
             method = self._given.get("unlock_method") or "UNLOCK"
-            self._service.client.send(method, address, 200, 204, 404, *_HELD, body=lock_info)
+            self._service.send(method, address, 200, 204, 404, *_HELD, body=lock_info)
 
     def _with_renewal(self, holder: Holder) -> Holder:
         return holder._replace(renewal=self._service.fetch().version) if holder.info.is_ours else holder
@@ -176,16 +204,16 @@ class _Document(Place):
         if ours:
             query = [*parse_qsl(address.query, keep_blank_values=True), ("ID", ours.id)]
             address = address._replace(query=urlencode(query))
-        reply = service.client.send(method, address.geturl(), 200, 201, 204, _REPEATED_SERIAL, *_HELD, body=content)
-        if reply.status in (_REPEATED_SERIAL, *_HELD) and (found := self.get()).content != content:
+        reply = service.send(method, address.geturl(), 200, 201, 204, _REPEATED_SERIAL, *_HELD, body=content)
+        if reply.status_code in (_REPEATED_SERIAL, *_HELD) and (found := self.get()).content != content:
             if expected not in (ANY_VERSION, found.version):
                 return None
-            cause = ", as it does unless the lock is ours" if reply.status in _HELD else ""
-            raise Refused(f"the server answered {method} with {reply.status}{cause}")
+            cause = ", as it does unless the lock is ours" if reply.status_code in _HELD else ""
+            raise Refused(f"the server answered {method} with {reply.status_code}{cause}")
         self._seen = _version_of(content), ours
         return self._seen[0]
 
     def delete(self) -> None:
         if self._service.is_gitlab and self.lock.ours:  # It says that it has deleted a locked state, and keeps it.
             self.lock.release(self.lock.ours)
-        self._service.client.send("DELETE", self._service.address, 200, 204, 404)
+        self._service.send("DELETE", self._service.address, 200, 204, 404)

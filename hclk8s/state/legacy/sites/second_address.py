@@ -53,8 +53,8 @@ class _SecondAddress:
 
     def _objects(self) -> dict[str, Any]:
         denials = () if self._is_named else (401, 403)
-        reply = self._service.client.send("GET", self._service.address, 200, *_NOTHING_THERE, *denials)
-        return dict(self._document(reply.data if reply.status == 200 else b"")["objects"])
+        reply = self._service.send("GET", self._service.address, 200, *_NOTHING_THERE, *denials)
+        return dict(self._document(reply.content if reply.status_code == 200 else b"")["objects"])
 
     def _document(self, content: bytes) -> dict[str, Any]:
         with suppress(ValueError, LookupError, TypeError):
