@@ -1,12 +1,21 @@
-"""Where caches live: under the user's cache directory, private to that user."""
+"""The cache on disk, under the user's cache directory and private to that user.
+
+An entry that is missing, damaged or impossible to write costs only time. One that another user owns is never read.
+"""
 
 import hashlib
 import os
 import zlib
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from hclk8s.base.files import replace_file
+
+#: The bounds of each kind of cache.
+MAX_BYTES, MAX_ENTRIES = 128 * 1024 * 1024, 4_000
+# RuntimeError is for a user with no home directory.
+_UNAVAILABLE = (OSError, RuntimeError)
 
 
 def cache_folder(name: str) -> Path:
@@ -17,24 +26,48 @@ def cache_folder(name: str) -> Path:
     return root / name
 
 
+def is_in_cache(name: str, key: str) -> bool:
+    """Whether there is an entry, sound or not. Raises `OSError` if there can be no cache."""
+    return _entry(name, key).exists()
+
+
 def read_cache(name: str, key: str) -> bytes | None:
-    """What `write_cache` stored under the key, or None if that is missing or damaged."""
+    """Return what `write_cache` stored under the key, or None if that cannot be used."""
     try:
-        stored = _entry(name, key).read_bytes()
-    except OSError:
+        with (path := _entry(name, key)).open("rb") as stream:
+            if hasattr(os, "geteuid") and os.fstat(stream.fileno()).st_uid != os.geteuid():
+                return None
+            checksum, content = stream.read(4), stream.read()
+    except _UNAVAILABLE:
         return None
-    return stored[4:] if stored[:4] == _checksum(stored[4:]) else None
+    with suppress(OSError):
+        os.utime(path)  # Pruning goes by last use.
+    return content if checksum == _checksum(path, content) else None
 
 
 def write_cache(name: str, key: str, content: bytes) -> None:
-    """A cache that cannot be written only costs time, so this never fails."""
-    with suppress(OSError):
-        replace_file(_entry(name, key), _checksum(content) + content, durable=False)
+    """Store the content if that is possible. This never fails."""
+    with suppress(*_UNAVAILABLE):
+        path = _entry(name, key)
+        _prune_once(path.parent)
+        replace_file(path, _checksum(path, content) + content, durable=False)
 
 
 def _entry(name: str, key: str) -> Path:
-    return cache_folder(name) / hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()
+    return cache_folder(name) / hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 
 
-def _checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(4)
+def _checksum(entry: Path, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(entry.name.encode())).to_bytes(4)
+
+
+@cache
+def _prune_once(folder: Path) -> None:
+    """Delete the least recently used entries that are past the bounds. What this run adds is left to the next."""
+    total = 0
+    with suppress(FileNotFoundError):  # Another run is at work here.
+        entries = sorted(((each.stat(), each) for each in folder.iterdir()), key=lambda pair: -pair[0].st_mtime)
+        for count, (status, path) in enumerate(entries):
+            total += status.st_size
+            if count >= MAX_ENTRIES or total > MAX_BYTES:
+                path.unlink(missing_ok=True)

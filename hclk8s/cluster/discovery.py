@@ -1,18 +1,15 @@
 """Which kinds a cluster serves, and their schemas. One group that is down is no obstacle to the others."""
 
-import hashlib
 import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
 import orjson
 
-from hclk8s.base.caches import cache_folder
-from hclk8s.base.files import replace_file
+from hclk8s.base.caches import read_cache, write_cache
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.request import JSON, Request, api_path
@@ -129,24 +126,16 @@ class Discovery:
             raise
 
     def _openapi_document(self, api_version: str, version_hash: str) -> ApiObject:
-        """The server's hash of the document names the cache file, so a changed schema is never read from there."""
-        name = hashlib.sha256(f"{api_version} {version_hash}".encode()).hexdigest()
-        with suppress(OSError):
-            digest, _, content = (cache_folder("openapi") / name).read_bytes().partition(b"\n")
-            if digest == _digest(content):
-                cached: ApiObject = orjson.loads(content)
-                return cached
+        """The server's hash of the document is the cache's key, so a changed schema is never read from there."""
+        key = f"{api_version} {version_hash}"
+        if content := read_cache("openapi", key):
+            cached: ApiObject = orjson.loads(content)
+            return cached
         # Asked for without the hash, as the answer to an outdated one is a redirect.
         document, etag = self._cluster.fetch_tagged(Request("GET", f"/openapi/v3{api_path(api_version)}"), "openapi")
         if version_hash and etag == version_hash:
-            content = orjson.dumps(document)
-            with suppress(OSError):
-                replace_file(cache_folder("openapi") / name, _digest(content) + b"\n" + content, durable=False)
+            write_cache("openapi", key, orjson.dumps(document))
         return document
-
-
-def _digest(content: bytes) -> bytes:
-    return hashlib.sha256(content).hexdigest().encode()
 
 
 def _served(kind: Kind, resource: dict[str, Any]) -> Served:

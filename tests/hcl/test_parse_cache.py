@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -7,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import hclk8s
-from hclk8s.hcl import parse_cache
 from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.native.grammar import parse_body
 from hclk8s.hcl.parser import parse_file
@@ -48,17 +46,6 @@ def test_a_cache_that_cannot_be_made_is_no_obstacle(tmp_path):
     assert parse_file(SOURCE) == parse_body(SOURCE)
 
 
-@pytest.mark.parametrize(("bound", "size"), [("MAX_ENTRIES", 2), ("MAX_BYTES", 20)])
-def test_the_least_recently_used_entries_go(bound, size, folder, monkeypatch):
-    monkeypatch.setattr(parse_cache, bound, size)
-    folder.mkdir(parents=True)
-    for age in range(4):
-        (folder / f"old{age}").write_bytes(b"0123456789")
-        os.utime(folder / f"old{age}", (0, 1000 - age))
-    parse_file(SOURCE)
-    assert sorted(each.name for each in folder.glob("old*")) == ["old0", "old1"]
-
-
 def test_only_a_change_to_the_parser_makes_a_later_run_parse_again(tmp_path):
     copy = tmp_path / "copy" / "hclk8s"
     for name in ("hcl", "base"):
@@ -75,10 +62,3 @@ def test_only_a_change_to_the_parser_makes_a_later_run_parse_again(tmp_path):
     with (copy / "hcl" / "native" / "builder.py").open("a") as builder:
         builder.write("# changed\n")
     assert parses()
-
-
-def test_an_entry_of_another_user_is_not_read(monkeypatch):
-    parse_cache.write("key", b"content")
-    assert parse_cache.read("key") == b"content"
-    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
-    assert parse_cache.read("key") is None

@@ -15,6 +15,7 @@ from lark.lexer import Lexer
 from lark.parse_tree_builder import ExpandSingleChild
 from lark.parsers.lalr_analysis import Shift
 
+from hclk8s.base.caches import read_cache, write_cache
 from hclk8s.hcl import parse_cache
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, Span
 from hclk8s.hcl.limits import LimitError
@@ -131,7 +132,7 @@ class _NoLexer(Lexer):
 def _parser() -> lark.Lark:
     grammar = _grammar_text()
     key = parse_cache.key_for("grammar", lark.__version__, grammar)
-    if (saved := parse_cache.read(key)) is not None:
+    if (saved := read_cache(parse_cache.CACHE, key)) is not None:
         return lark.Lark.load(BytesIO(saved))
     parser = lark.Lark(
         grammar,
@@ -142,7 +143,7 @@ def _parser() -> lark.Lark:
         maybe_placeholders=False,
     )
     parser.save(buffer := BytesIO())
-    parse_cache.write(key, buffer.getvalue())
+    write_cache(parse_cache.CACHE, key, buffer.getvalue())
     return parser
 
 

@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from hclk8s.base import caches
+from hclk8s.base.caches import cache_folder, read_cache, write_cache
+
+
+@pytest.fixture(autouse=True)
+def entries(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return cache_folder("kind").iterdir
+
+
+@pytest.mark.parametrize(("bound", "size"), [("MAX_ENTRIES", 2), ("MAX_BYTES", 28)])
+def test_the_least_recently_used_entries_go(bound, size, entries, monkeypatch):
+    for key in "abcd":
+        write_cache("kind", key, b"0123456789")
+    for each in entries():
+        os.utime(each, (0, 1000))
+    for key in "ac":
+        read_cache("kind", key)
+    monkeypatch.setattr(caches, bound, size)
+    caches._prune_once.cache_clear()  # as in a later run
+    write_cache("kind", "e", b"new")
+    assert [key for key in "abcde" if read_cache("kind", key)] == ["a", "c", "e"]
+
+
+def test_an_entry_of_another_user_is_not_read(monkeypatch):
+    write_cache("kind", "key", b"content")
+    assert read_cache("kind", "key") == b"content"
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    assert read_cache("kind", "key") is None
+
+
+def test_the_entry_of_another_key_is_not_taken_for_this_ones(entries):
+    for key in "ab":
+        write_cache("kind", key, key.encode())
+    first, second = entries()
+    first.replace(second)
+    assert [read_cache("kind", key) for key in "ab"] == [None, None]
+
+
+def test_a_user_with_no_home_does_without(monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)
+    write_cache("kind", "key", b"content")
+    assert read_cache("kind", "key") is None
