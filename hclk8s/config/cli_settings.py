@@ -96,7 +96,7 @@ class CliSettings:
             texts = [
                 Source(each.name, re.sub(r"\bdev_overrides\s*\{", "dev_overrides = {", each.text)) for each in sources
             ]
-            return [with_blocks(parse_file(each), _BLOCKS) for each in texts]
+            return [with_blocks(parse_file(each, has_secrets="credentials" in each.text), _BLOCKS) for each in texts]
 
 
 def _usual_files(home: str | None, xdg: str | None) -> list[Path]:

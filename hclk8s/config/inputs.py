@@ -22,6 +22,8 @@ from hclk8s.hcl.values import Value, nfc
 # ("var", "NAME=VALUE") and ("var-file", "PATH"), in the order of the command line.
 Options = Sequence[tuple[str, str]]
 
+_drained_pipes: dict[tuple[int, int, int], Source] = {}
+
 
 class Inputs(NamedTuple):
     """`values` has every variable, converted, and marked if it is sensitive or ephemeral."""
@@ -96,10 +98,13 @@ class GivenValues:
         self.latest[name] = _Text(value, "-var")
 
     def _read_file(self, path: Path, name: str) -> None:
-        source = read_source(path, name)
+        is_pipe = path.is_fifo()
+        source = _read_pipe(path, name) if is_pipe else read_source(path, name)
+        # A pipe is how a file is given that must not lie on a disk decrypted.
+        has_secrets = is_pipe or any(is_secret(each) and each.name in source.text for each in self._variables.values())
         found = Problems()
         with found:
-            body = parse_file(source)
+            body = parse_file(source, as_json=_looks_like_json(source), has_secrets=has_secrets)
             for block in body.blocks:
                 found.add("Unexpected block", 'A variables file holds only lines like name = "value".', block.span)
             for key, attribute in body.attributes.items():
@@ -119,6 +124,24 @@ class GivenValues:
             return settle(variable, {variable.name: _read_text(variable, latest)}, origin=f" from {latest.origin}")
         span = latest.span if self._may_quote else None
         return settle(variable, {variable.name: latest.value}, span, "" if span else f" at {latest.span}")
+
+
+def _looks_like_json(source: Source) -> bool:
+    """Apply OpenTofu's rule for a variables file whose name does not tell its syntax."""
+    return not source.name.endswith(".tfvars") and source.text.lstrip().startswith("{")
+
+
+def _read_pipe(path: Path, name: str) -> Source:
+    """Return what the pipe has given. It gives that once, and a backend, a module's source and the plan all ask."""
+    if (source := _drained_pipes.get(_stamp(path))) is None:
+        source = read_source(path, name)
+        _drained_pipes[_stamp(path)] = source
+    return source
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_mtime_ns
 
 
 def automatic_files(folder: Path) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -43,21 +44,31 @@ def _not_utf8(cause: str) -> DiagnosticError:
     return error("Invalid character encoding", f"{cause} Save the file as UTF-8.")
 
 
-def parse_file(source: Source) -> Body:
-    """The body of a file, which is in JSON syntax if its name ends in `.json`."""
-    return cached_tree(source, _parse_file)
+def parse_file(source: Source, *, as_json: bool = False, has_secrets: bool = False) -> Body:
+    """Return the body of a file. It is in JSON syntax if its name ends in `.json`, or with `as_json`.
+
+    The tree of a file that `has_secrets` stays out of the cache, which outlives the file and is copied between CI jobs.
+    """
+    parse = _parser_for(source, as_json)
+    return parse(source) if has_secrets else cached_tree(source, parse)
 
 
 def is_parsed(source: Source) -> bool:
     """Whether the cache has an entry for the file."""
-    return is_cached(source, _parse_file)
+    return is_cached(source, _parser_for(source, as_json=False))
 
 
-def _parse_file(source: Source) -> Body:
-    if is_json(source):
-        from hclk8s.hcl.json_parser import parse_json_body
+def _parser_for(source: Source, as_json: bool) -> Callable[[Source], Body]:
+    return _parse_json if as_json or is_json(source) else _parse_native
 
-        return parse_json_body(source)
+
+def _parse_json(source: Source) -> Body:
+    from hclk8s.hcl.json_parser import parse_json_body
+
+    return parse_json_body(source)
+
+
+def _parse_native(source: Source) -> Body:
     from hclk8s.hcl.native.grammar import parse_body
 
     return parse_body(source)

@@ -66,9 +66,8 @@ def _opened(url: str, token: str, use_netrc: bool) -> Iterator[Response]:
         with closing(client), client.stream(url) as response:
             yield response
     except StatusError as refusal:
-        detail = (
-            f"{without_secrets(url)}: the server answered {refusal.status}.{_STATUS_ADVICE.get(refusal.status, '')}"
-        )
+        advice = _STATUS_ADVICE.get(refusal.status, "")
+        detail = f"{without_secrets(url)}: the server answered {refusal.status}.{advice}"
         raise (NotFound if refusal.status == 404 else DiagnosticError)(Diagnostic("Cannot download", detail)) from None
     except HttpError as failure:
         raise error("Cannot download", f"{without_secrets(url)}: {failure}.") from None

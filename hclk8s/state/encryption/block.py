@@ -39,10 +39,8 @@ class Encryption:
         self._values = values
         self._passphrases: dict[_Place, Passphrase] = {}
         if text := environ.get("TF_ENCRYPTION", "").strip():
-            bodies = [
-                *bodies,
-                parse_file(Source("TF_ENCRYPTION.json" if text.startswith("{") else "TF_ENCRYPTION", text)),
-            ]
+            source = Source("TF_ENCRYPTION.json" if text.startswith("{") else "TF_ENCRYPTION", text)
+            bodies = [*bodies, parse_file(source, has_secrets=True)]
         self._blocks: dict[_Place, dict[str, Attribute]] = {}
         #: Every source's `enforced`. One is enough, so that a variable cannot switch off what the folder demands.
         self._enforcing: dict[_Place, list[Attribute]] = {}

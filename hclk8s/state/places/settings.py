@@ -174,7 +174,7 @@ def parse_backend_config(configuration: Configuration, backend_type: str, option
         if equals:
             settings[name.strip()] = _setting(backend_type, name.strip(), text)
         else:
-            body = parse_file(read_source(configuration.folder / option, option))
+            body = parse_file(read_source(configuration.folder / option, option), has_secrets=True)
             settings |= _decode(body, backend_type)
     return settings
 
