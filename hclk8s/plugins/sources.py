@@ -8,7 +8,7 @@ from hclk8s.hcl.diagnostics import Span, error
 
 OPENTOFU_REGISTRY, TERRAFORM_REGISTRY = "registry.opentofu.org", "registry.terraform.io"
 _PART = r"[a-z0-9](?:[a-z0-9_-]*[a-z0-9])?"
-_SOURCE = rf"(?:(?:({_PART}(?:\.{_PART})*(?::\d+)?)/)?({_PART})/)?({_PART})"
+_SOURCE = rf"(?:(?:{_PART}(?:\.{_PART})*(?::\d+)?/)?{_PART}/)?{_PART}"
 
 
 class ProviderSource(NamedTuple):
@@ -24,9 +24,19 @@ class ProviderSource(NamedTuple):
     @classmethod
     def parse(cls, text: str, span: Span | None = None) -> "ProviderSource":
         """Every part is safe in a path and in a URL."""
-        if not (found := re.fullmatch(_SOURCE, text.lower())):
+        if not re.fullmatch(_SOURCE, text.lower()):
             raise error("Invalid provider source", f"{text!r} is not like NAMESPACE/TYPE or HOST/NAMESPACE/TYPE.", span)
-        return cls(found[1] or "", found[2] or "hashicorp", found[3])
+        return cls.split(text)
+
+    @classmethod
+    def split(cls, text: str) -> "ProviderSource":
+        """As `parse`, with no check: for a source that is only compared or written back, such as a record's."""
+        host, namespace, provider_type = ("", "", *text.lower().split("/"))[-3:]
+        return cls(host, namespace or "hashicorp", provider_type)
+
+    @property
+    def without_host(self) -> str:
+        return f"{self.namespace}/{self.type}"
 
     def among(self, locked: Collection["ProviderSource"]) -> "ProviderSource":
         """With its host. Where none is named, that is OpenTofu's registry, unless the lock file has Terraform's."""

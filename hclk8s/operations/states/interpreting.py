@@ -8,6 +8,7 @@ from hclk8s.config.model import Configuration
 from hclk8s.engine.provider import Provider
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.operations.runs.native import native_provider
+from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.builtin.records import recovered_builtin, with_attributes
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, keeps_secrets
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
@@ -69,13 +70,10 @@ def _local_name(configuration: Configuration, provider: str, source: str) -> str
     address = parse_provider_address(provider) if provider else None
     if address is None or (module := configuration.modules.get(address.module)) is None:
         return provider
+    wanted = ProviderSource.split(source).without_host
     names = [
         name
         for name in module.required_providers
-        if _without_host(module.provider_source(name)) == _without_host(source)
+        if ProviderSource.split(module.provider_source(name)).without_host == wanted
     ]
     return str(address._replace(name=names[0])) if names and address.name not in names else provider
-
-
-def _without_host(source: str) -> list[str]:
-    return ["hashicorp", *source.lower().split("/")][-2:]

@@ -15,7 +15,7 @@ from hclk8s.state.locking.holder import Holder, LockInfo
 
 
 class Cloud(Service):
-    type = "remote or cloud"
+    type = "cloud"
 
     def __init__(self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> None:
         super().__init__(arguments, folder, environ)
@@ -66,6 +66,10 @@ class Cloud(Service):
 
     def close(self) -> None:
         self._client.close()
+
+
+class Remote(Cloud):
+    type = "remote"
 
 
 class _Workspace(Place):

@@ -13,7 +13,7 @@ from hclk8s.config.addresses import (
     parse_written_target,
 )
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.plugins.sources import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY
+from hclk8s.plugins.sources import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, ProviderSource
 from hclk8s.state.document.checks import Damage
 
 BUILT_IN = "terraform.io/builtin/terraform"
@@ -63,6 +63,5 @@ def _with_host(source: str, hosts: Mapping[str, str]) -> str:
     """Of the two public registries, the one that was read stays. Both tools accept Terraform's for a new provider."""
     if source in ("terraform", BUILT_IN):
         return BUILT_IN
-    host, namespace, provider_type = ("", "", *source.lower().split("/"))[-3:]
-    name = f"{namespace or 'hashicorp'}/{provider_type}"
-    return f"{hosts.get(name, TERRAFORM_REGISTRY) if host in ('', *PUBLIC_REGISTRIES) else host}/{name}"
+    parts = ProviderSource.split(source)
+    return f"{parts.as_usually_written.host or hosts.get(parts.without_host, TERRAFORM_REGISTRY)}/{parts.without_host}"

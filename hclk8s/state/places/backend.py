@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from hclk8s.hcl.diagnostics import error
-from hclk8s.state.backends.arguments import READ_ONLY, with_variables
+from hclk8s.state.backends.arguments import with_variables
 from hclk8s.state.backends.local import OWN_FOLDER, TERRAFORM_FOLDER, Files, Local
 from hclk8s.state.backends.service import Service
 from hclk8s.state.encryption.sealing import Sealing
@@ -29,7 +29,8 @@ _SERVICES = {
     "azurerm": "azure.Azure",
     "pg": "pg.Postgres",
     "http": "http.Http",
-    **dict.fromkeys(READ_ONLY, "cloud.Cloud"),
+    "remote": "cloud.Remote",
+    "cloud": "cloud.Cloud",
 }
 
 
@@ -117,7 +118,6 @@ def backend_at(
         module, _, name = _SERVICES[backend_type].partition(".")
         service_type = getattr(importlib.import_module(f"hclk8s.state.backends.{module}"), name)
         kept[key] = service_type(with_variables(backend_type, arguments, access["environ"]), folder, access["environ"])
-        kept[key].type = backend_type
     service = cast(Service, kept[key])
     return Backend(service, arguments, access, sealing, service.description)
 
