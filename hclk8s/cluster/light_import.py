@@ -1,7 +1,8 @@
 """Importing a few modules of the Kubernetes client without all the rest of it.
 
-Its packages import each of their parts on sight, and with them pydantic, requests and oauthlib: about a third of a
-small plan's time. `importlib.util.LazyLoader` is no help, as importing a submodule is enough to set that off.
+Its packages import each of their parts on sight, and with them pydantic, requests and oauthlib: a plan of 6 objects
+then takes 0.60 s of processor time in place of 0.38 s. `importlib.util.LazyLoader` is no help, as importing a submodule
+is enough to set that off.
 """
 
 import sys

@@ -70,7 +70,8 @@ class Route:
     ) -> urllib3.BaseHTTPResponse:
         """One attempt. A redirect is not followed, as the credentials would go along."""
         manager, pool = self._pools.get(pair) or self._new_pool(pair)
-        # The pool alone costs less, but a proxy that does not tunnel needs the whole URL.
+        # The pool sends a path as it is, where the manager resolves a name such as "..".
+        # But a proxy that does not tunnel needs the whole URL.
         opener, base = (manager, self.server) if manager.proxy else (pool, self._prefix)
         return opener.urlopen(
             method,

@@ -52,11 +52,11 @@ class _SplatStep(NamedTuple):
 
 
 def _covering(first: Any, last: Any) -> Span:
-    """The span from one token or node to another. It is made so often that the constructor's cost shows."""
+    """The span from one token or node to another."""
     end = last.end if type(last) is Token else last.span.end
     if type(first) is Token:
-        return tuple.__new__(Span, (first.source, first.start, end))
-    return tuple.__new__(Span, (first.span.source, first.span.start, end))
+        return Span(first.source, first.start, end)
+    return Span(first.span.source, first.span.start, end)
 
 
 def _nodes(children: Children) -> Children:

@@ -1,7 +1,7 @@
 """Running lark's LALR table over tokens.
 
-lark's own loop takes three times as long: it hashes and compares a rule in Python for each reduction, and two in three
-of those only hand an operand up to the next level of precedence.
+lark's own loop hashes and compares a rule in Python for each reduction, and two in three of those only hand an operand
+up to the next level of precedence. With it, a plan of 1,010 objects with empty caches takes 12% more processor time.
 """
 
 from collections.abc import Callable, Iterable

@@ -49,7 +49,7 @@ def significant_tokens(tokens: Iterable[Token], outermost: Context) -> Iterator[
             opens_object = previous == "LBRACE" and contexts[-1] is Context.OBJECT
             if previous == "_NL" or opens_object or contexts[-1] not in ends_items:
                 continue
-            token, chained = tuple.__new__(Token, ("_NL", *token[1:])), 0
+            token, chained = Token("_NL", *token[1:]), 0
         elif kind in _CLOSERS:
             brackets.open(token, previous)
         elif kind in _CLOSING:

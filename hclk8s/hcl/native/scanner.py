@@ -126,11 +126,10 @@ def scan(source: Source, *, template: bool = False) -> Iterator[Token]:
 
 
 def _scan_code(source: Source, position: int, modes: list[_Mode]) -> Generator[Token, None, int]:
-    new = tuple.__new__  # Twice as fast as the named tuple's own constructor.
     for match in _CODE.finditer(source.text, position):
         kind = match.lastgroup or ""
         text = match[kind]
-        token = new(Token, (PUNCTUATION[text] if kind == "punctuation" else kind, text, match.start(kind), source))
+        token = Token(PUNCTUATION[text] if kind == "punctuation" else kind, text, match.start(kind), source)
         if kind == "end":
             break
         if kind == "invalid":

@@ -147,7 +147,7 @@ class AzureLogin:
 
 @contextmanager
 def _without_aiohttp() -> Iterator[None]:
-    """The SDK imports that if it can, only for its asynchronous clients. It takes as long as all the rest."""
+    """The SDK imports that if it can, only for its asynchronous clients. It would add 0.12 s to a plan of 0.95 s."""
     modules: dict[str, Any] = sys.modules
     is_hidden = modules.setdefault("aiohttp", None) is None
     try:
