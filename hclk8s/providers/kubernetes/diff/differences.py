@@ -1,6 +1,7 @@
 """How two versions of an object differ, and whose doing that is."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from hclk8s.mapping.objects import ApiObject
@@ -10,13 +11,12 @@ from hclk8s.providers.kubernetes.diff.annotation_fields import STATUS_ANNOTATION
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
+    Difference,
     Index,
     PathSet,
-    children,
     put_all,
     same,
     shape_at,
-    shape_below,
 )
 from hclk8s.providers.kubernetes.diff.ownership import Owner
 from hclk8s.providers.kubernetes.diff.presence import is_present, not_in_force
@@ -38,45 +38,28 @@ def essence(api_object: ApiObject) -> ApiObject:
     return {name: value for name, value in api_object.items() if name != "status"} | {"metadata": metadata}
 
 
+def differences(before: ApiObject, after: ApiObject, shape: Shape) -> list[Difference]:
+    """The outermost fields that differ. List items are matched by their keys, so their order does not count."""
+    # A plan with no change does not pay for importing deepdiff.
+    from hclk8s.providers.kubernetes.diff.keyed_trees import compared
+
+    return sorted(compared(before, after, shape), key=attrgetter("path"))
+
+
 def changed_paths(before: ApiObject, after: ApiObject, shape: Shape) -> list[FieldPath]:
-    """The outermost fields that were added, removed or changed, with list items matched by their keys."""
-    from deepdiff import DeepDiff
-
-    def by_step(tree: Any, other: Any, shape: Shape) -> Any:
-        """Only the branches that differ, so that the cost follows the change."""
-        if not isinstance(tree, dict | list):
-            return tree if isinstance(tree, str | int | float | None) else repr(tree)
-        others = children(other, shape)
-        return {
-            step: by_step(child, others.get(step), shape_below(shape, step))
-            for step, child in children(tree, shape).items()
-            if not same(child, others.get(step, MISSING))
-        }
-
-    report = DeepDiff(
-        by_step(before, after, shape),
-        by_step(after, before, shape),
-        view="tree",
-        threshold_to_diff_deeper=0,
-        ignore_private_variables=False,
-    )
-    return sorted(tuple(level.path(output_format="list")) for levels in report.values() for level in levels)
+    return [each.path for each in differences(before, after, shape) if not each.is_respelling]
 
 
 def without_respellings(comparison: Comparison, predicted: ApiObject) -> ApiObject:
     """A prediction, with the live value wherever the server would give that back: `3` for `3000m`."""
     record, shape, removed = comparison.record, comparison.shape, PathSet(comparison.removals)
-    after, live, sent, returned = (
-        Index(each, shape) for each in (predicted, comparison.live, record.sent, record.returned)
-    )
+    sent, returned = Index(record.sent, shape), Index(record.returned, shape)
     respelt = {}
-    for path in changed_paths(essence(comparison.live), essence(predicted), shape):
-        value, live_value = after.at(path), live.at(path)
-        as_last_time = same(sent.at(path), value) and same(returned.at(path), live_value) and not removed.covers(path)
-        if (record.returned and as_last_time) or (
-            value is not MISSING and is_present(value, live_value, shape_at(shape, path))
-        ):
-            respelt[path] = live_value
+    for path, live, value, is_respelling in differences(essence(comparison.live), essence(predicted), shape):
+        as_last_time = same(sent.at(path), value) and same(returned.at(path), live) and not removed.covers(path)
+        is_left_out = live is MISSING and is_present(value, live, shape_at(shape, path))
+        if is_respelling or is_left_out or (record.returned and as_last_time):
+            respelt[path] = live
     result: ApiObject = put_all(predicted, respelt, shape)
     return result
 
@@ -113,7 +96,9 @@ def _is_hollow(tree: Any) -> bool:
 def moved_paths(planned: Comparison, fresh: Comparison) -> list[FieldPath]:
     """Where an object has changed since the plan so that the plan's difference would be another."""
     shape = fresh.shape
-    paths = [] if same(planned.seen, fresh.seen) else changed_paths(planned.seen, fresh.seen, shape) or [()]
+    paths = []
+    if not same(planned.seen, fresh.seen):
+        paths = [each.path for each in differences(planned.seen, fresh.seen, shape)] or [()]
     # Someone else's first annotation brings the map that ours would be in, and changes nothing for us.
     declared, *seen = (Index(tree, shape) for tree in (fresh.declared, planned.seen, fresh.seen))
     paths = [

@@ -26,6 +26,16 @@ MISSING: Final[Any] = type("Missing", (), {"__repr__": lambda _: "MISSING"})()
 _REPEAT = 'k:{"#":'
 
 
+class Difference(NamedTuple):
+    """A field that was added, removed or changed. The side that lacks it has `MISSING`."""
+
+    path: FieldPath
+    before: Any
+    after: Any
+    #: Whether the two values are one quantity, such as `3` and `3000m`.
+    is_respelling: bool = False
+
+
 def canonical(tree: Any) -> bytes:
     return orjson.dumps(tree, default=repr, option=orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS)
 
