@@ -66,7 +66,9 @@ def stored_block(
 
 def _declared_blocks(field: Field, block: Block, value: Value, live: ApiObject | None, provider_only: bool) -> Value:
     if type(value) is Marked:
-        return mark(value.value and _declared_blocks(field, block, value.value, None, provider_only), value.marks)
+        # Of a list that a record withholds whole, only a placeholder is left.
+        blocks = [] if isinstance(value.value, str) else value.value
+        return mark(blocks and _declared_blocks(field, block, blocks, None, provider_only), value.marks)
     if field.nesting is Nesting.SET:
         # A set's members have no address, so Terraform marks all of it.
         members, marks = unmark_deep(value)
