@@ -5,8 +5,8 @@ from __future__ import annotations
 import base64
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from hclk8s.base.memo import memoized
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.graph.nodes import ResourceNode
@@ -26,6 +26,7 @@ from hclk8s.providers.kubernetes.blocks.patches import patch_wanted
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, children, shape_at, to_field_paths
 from hclk8s.providers.kubernetes.diff.last_applied import last_applied_text
 from hclk8s.providers.kubernetes.diff.patch_managers import own_manager
+from hclk8s.providers.kubernetes.diff.renames import Renames
 from hclk8s.providers.kubernetes.diff.revisions import revisions, sent_revisions
 from hclk8s.providers.kubernetes.diff.secrecy import marked_manifest, sensitive_fields, without_copy
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
@@ -75,7 +76,7 @@ class Declaration:
     def claims_existing(self) -> bool:
         return self.is_patch or self.address.type in _CLAIMING_TYPES
 
-    @memoized
+    @cached_property
     def identity(self) -> Identity | None:
         """None while a part of it is unknown, or the name is yet to be generated."""
         return self.identity_named(dig(self.desired.object, "metadata", "name"))
@@ -132,6 +133,13 @@ class Declaration:
 
     def wanted(self, record: ObjectRecord | None = None, live: ApiObject | None = None) -> Wanted:
         """What to compare and send. Without a live object nothing is ignored, as there is no value to keep."""
+        if live and record and self.node.resource.lifecycle.ignore_changes:
+            renames = Renames(self.desired, record, live, self.shape)
+            desired = renames.carrying(self._ignored_api_paths(self.desired.object))
+            return replace(self, desired=desired)._wanted(record, live)
+        return self._wanted(record, live)
+
+    def _wanted(self, record: ObjectRecord | None, live: ApiObject | None) -> Wanted:
         desired, shape = self.desired, self.shape
         api_object = self.type.align_sets(desired.object, live) if live else desired.object
         wanted = Wanted(

@@ -11,7 +11,7 @@ from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, PathSet, field_set, lookup, put, to_field_paths
-from hclk8s.providers.kubernetes.diff.managers import Author, author_of
+from hclk8s.providers.kubernetes.diff.managers import TERRAFORM_TOOLS, Author, author_of
 from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, owners_of
 from hclk8s.providers.kubernetes.diff.patch_managers import with_free_manager
 from hclk8s.providers.kubernetes.diff.removals import declares_all
@@ -19,8 +19,6 @@ from hclk8s.providers.kubernetes.diff.revisions import sent_revisions
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import FieldPath, Inherited, ObjectRecord
 
-#: The provider's manager for typed resources, and the server's name for whoever wrote before managers were tracked.
-_TOOLS = {"HashiCorp", "before-first-apply"}
 #: The managers of the commands with which people make objects.
 _MAKERS = {"kubectl", "kubectl-create", "kubectl-client-side-apply", "kubectl-expose", "kubectl-run", "kubectl-replace"}
 #: What people go on doing to an object by hand, as against what made it.
@@ -117,7 +115,7 @@ def _terraforms_own(owners: list[Owner], record: ObjectRecord, *, has_own: bool)
     if applying := applier(owners, "kubectl" if is_kubectl else PROVIDERS_MANAGER):
         return [applying]
     # Before its block named a manager, and in releases that had a state of their own, hclk8s wrote it as itself.
-    names = {*(_TOOLS if is_kubectl else ()), *(() if has_own else (FIELD_MANAGER,))}
+    names = {*(TERRAFORM_TOOLS if is_kubectl else ()), *(() if has_own else (FIELD_MANAGER,))}
     return [each for each in owners if each.name in names]
 
 
@@ -126,7 +124,7 @@ def _may_have_made(manager: str) -> bool:
 
 
 def _is_predecessor(owner: Owner, wanted: Wanted) -> bool:
-    if owner.name in _TOOLS and not wanted.partial:
+    if owner.name in TERRAFORM_TOOLS and not wanted.partial:
         return True
     declared = leaves(field_set(wanted.object, wanted.shape))
     if wanted.partial:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from hclk8s.base.memo import memoized
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.server_defaults import without_defaults
@@ -104,7 +104,7 @@ class Comparison:
     def _is_as_sent(self, path: FieldPath) -> bool:
         return same(lookup(self._storable_wanted, path, self.shape), lookup(self.record.sent, path, self.shape))
 
-    @memoized
+    @cached_property
     def _storable_wanted(self) -> ApiObject:
         return self._storable(self.wanted.object)
 
@@ -153,12 +153,12 @@ class Comparison:
 
     # Whether anything has changed.
 
-    @memoized
+    @cached_property
     def bare(self) -> ApiObject:
         """The live object without what the server put in it."""
         return without_defaults(self.live, self.shape)
 
-    @memoized
+    @cached_property
     def seen(self) -> ApiObject:
         """The live values of the declared fields."""
         seen: ApiObject = without(self._declared_part(self.live), self.pinned, self.shape)
@@ -176,17 +176,17 @@ class Comparison:
             return part
         return withheld(part, at_other_indexes(self.wanted.sensitive, part, self.wanted.object, self.shape), self.shape)
 
-    @memoized
+    @cached_property
     def is_edited(self) -> bool:
         """Whether the configuration has changed since the last apply, sensitive values aside."""
         return not same(self._storable(self.declared), without(self.record.sent, self.ignored, self.shape))
 
-    @memoized
+    @cached_property
     def has_drifted(self) -> bool:
         returned = without(self.record.returned, self.ignored + self.pinned, self.shape)
         return not same(self._storable_live(self.seen), returned)
 
-    @memoized
+    @cached_property
     def secrets_match(self) -> bool:
         """State has nothing of sensitive values, so they are compared with the live ones."""
         return all(self.matches_at(path) for path in self.wanted.sensitive)
@@ -202,7 +202,7 @@ class Comparison:
             return False
         return self.matches_at(()) if self.is_edited or self.has_drifted else self.secrets_match
 
-    @memoized
+    @cached_property
     def _indexes(self) -> tuple[Index, Index]:
         return Index(without(self.declared, self.pinned, self.shape), self.shape), Index(self.seen, self.shape)
 
@@ -226,15 +226,17 @@ class Comparison:
 
     # What an update must remove.
 
-    @memoized
+    @cached_property
     def _kept(self) -> PathSet:
         return PathSet((*self.ignored, *self.inherited.values, *self.pinned, LAST_APPLIED_FIELD))
 
-    @memoized
+    @cached_property
     def dropped(self) -> tuple[FieldPath, ...]:
         """Live fields that we wrote and the configuration does not declare. The cluster says so, not only state."""
         version = self.live["apiVersion"]
-        names = {self.wanted.manager} - set(self.inherited.managers)
+        # Another type of block may write as another manager. A patch may have shared its former one.
+        former = () if self.wanted.partial else (self.record.manager,)
+        names = {self.wanted.manager, *filter(None, former)} - set(self.record.inherited.managers)
         entries = [each for each in self.owners if each.name in names and each.api_version == version]
         owned = [each.fields for each in entries if not each.subresource]
         is_sent_dropped = self.is_edited or not self.record.returned
@@ -267,7 +269,7 @@ class Comparison:
             keys = self.wanted.strict.undeclared_keys(self.declared, self.bare, self.shape)
             yield from (path for path in keys if not (self._kept.covers(path) or self.is_held_by_controller(path)))
 
-    @memoized
+    @cached_property
     def kept_in_annotations(self) -> dict[FieldPath, FieldPath]:
         """Undeclared fields that we, a person or the previous tool wrote through another API version."""
         return {
@@ -278,35 +280,49 @@ class Comparison:
             and any(owner.at(real) is not None for owner in self.owners if owner is self.ours or self.gives_way(owner))
         }
 
-    @memoized
+    @cached_property
     def _unwanted(self) -> tuple[FieldPath, ...]:
         if self.wanted.partial:
             return (*self.dropped, *self.concessions.clashes)
         paths = (*self.dropped, *self._strays(), *self.kept_in_annotations, *self.concessions.clashes)
         # Only another manager can have repeated a key and left the declared items as they were.
-        if self.may_differ or len(self.owners) - len(self._keepers) > 1 or self._strangers:
+        has_other_writer = self.ours is None or len(self.owners) - len(self._keepers) > 1 or self._strangers
+        if self.may_differ or has_other_writer:
             rivals = displacers(self.declared, self.live, self.record.returned or self.record.sent, self.shape)
             paths += tuple(path for path in rivals if not self._kept.covers(path))
         return paths
 
-    @memoized
+    @cached_property
     def outdated_defaults(self) -> dict[FieldPath, Any]:
         """The defaults that a fresh create would derive otherwise, each with the value to send or `MISSING`."""
         if self.wanted.partial or not self.may_differ or not is_known(self._own_body):
             return {}
         after = self._merged(self._own_body, self._unwanted)
-        found = outdated_defaults(without_defaults(after, self.shape), self.bare, self.live, self._own_body, self.shape)
+        bare_after = without_defaults(after, self.shape)
+        found = [
+            path
+            for bare_before in self._bare_versions()
+            for path in outdated_defaults(bare_after, bare_before, self.live, self._own_body, self.shape)
+        ]
         values = {path: fresh_default(path, after) for path in found if not self._kept.covers(path)}
         values |= {path: value for path in self._unwanted if (value := fresh_default(path, after)) is not MISSING}
         # What an object came with stays, unless the server would refuse the update for it.
-        is_inherited = bool(self.inherited.managers)
+        is_inherited = self.record.imported and bool(self.inherited.managers)
         return {
             path: value
             for path, value in values.items()
             if value is not MISSING or not (is_inherited or any(each.at(path) is not None for each in self._keepers))
         }
 
-    @memoized
+    def _bare_versions(self) -> Iterator[ApiObject]:
+        """The object without its defaults: as it is, and as it was before someone changed what they came from."""
+        yield self.bare
+        if self.has_drifted and not self.matches_at(()):
+            record = self.record
+            applied = without(record.returned or record.sent, (*record.sensitive, *self.ignored), self.shape)
+            yield without_defaults(merge(self.live, applied, self.shape), self.shape)
+
+    @cached_property
     def removals(self) -> tuple[FieldPath, ...]:
         paths = self._unwanted
         if not self.wanted.partial and (paths or self.may_differ):
@@ -327,16 +343,17 @@ class Comparison:
 
     # What an update sends, and what it leaves.
 
-    @memoized
+    @cached_property
     def body(self) -> ApiObject:
         """What to send: the declared fields, and the live values of those that must stay as they are."""
         derived = {path: value for path, value in self.outdated_defaults.items() if value is not MISSING}
         body: ApiObject = put_all(self._own_body, derived, self.shape)
         for path in self.wanted.whole_lists:
-            body = put(body, path, lookup(self._merged(body, self.removals), path, self.shape), self.shape)
+            # Not `removals`, which asks for the body: Python 3.11 locks each cached property, so cycles deadlock.
+            body = put(body, path, lookup(self._merged(body, self._unwanted), path, self.shape), self.shape)
         return with_last_applied(body, self.wanted.last_applied)
 
-    @memoized
+    @cached_property
     def _own_body(self) -> ApiObject:
         shape, live = self.shape, Index(self.live, self.shape)
         body = without(self.wanted.object, self.inherited.unsent, shape)
@@ -360,7 +377,7 @@ class Comparison:
             return value
         return MISSING if owned is None else select(value, owned, shape_at(self.shape, path))
 
-    @memoized
+    @cached_property
     def can_be_applied(self) -> bool:
         """Server-side apply refuses a list with a repeated key, and cannot tell the repeats in a live one apart."""
         return not any(has_repeated_key(tree, self.shape) for tree in (self.body, self._spoken_of(self.live)))
@@ -404,6 +421,6 @@ class Comparison:
         others = tuple(each for each in record.inherited.managers if each != self.wanted.manager)
         return replace(record, inherited=record.inherited._replace(managers=others))
 
-    @memoized
+    @cached_property
     def _sensitive(self) -> frozenset[FieldPath]:
         return frozenset(self.wanted.sensitive)

@@ -12,6 +12,8 @@ class Author(Enum):
     UNKNOWN = auto()  # an operator, a script, or a tool that we do not know
 
 
+#: The provider's manager for typed resources, and the server's name for whoever wrote before managers were tracked.
+TERRAFORM_TOOLS = frozenset({"HashiCorp", "before-first-apply"})
 #: Rancher is not here, because its controllers use the same name as its console.
 _INTERACTIVE = frozenset(
     {"k", "oc", "k9s", "node-fetch", "Lens", "OpenLens", "Freelens", "Mozilla"}
