@@ -70,6 +70,9 @@ class Meddler:
         ]
         if changes:
             path, value = self._chance.choice(changes)
+            if manager not in PEOPLE and path.endswith("/limits") and value:
+                # A program's further limit would be an addition too.
+                value = {name: each for name, each in value.items() if name in coming[path]}
             self._write(found, path, self._author.filled(value), manager)
 
     def _write(self, found, path, value, manager):

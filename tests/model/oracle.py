@@ -35,12 +35,21 @@ def enclosing_field(kind, path):
     return next((each for each in kind.choices if path.startswith(f"{each}/")), None)
 
 
+def _port_key(api_object, path):
+    """The number and protocol of the Service's port that the path leads into, if it does."""
+    ports = api_object["spec"]["ports"] if api_object["kind"] == "Service" else ()
+    keys = ((each["port"], each["protocol"]) for each in ports if path.startswith(f"spec/ports[{each['name']}]/"))
+    return next(keys, None)
+
+
 class Oracle:
     def __init__(self, api, namespace):
         self._api, self._namespace = api, namespace
         self._empty_namespace = api.new_namespace()
         #: The values of the additions that must stay.
         self._kept = {}
+        #: For an addition inside a port, the number and protocol by which the server knows that port.
+        self._port_keys = {}
         #: By identity, the UID that must stay.
         self.uids = {}
 
@@ -59,6 +68,7 @@ class Oracle:
     def added(self, api_object, path, value, manager):
         if is_label_or_annotation(path) or manager not in PEOPLE:
             self._kept[Addition(uid_of(api_object), path)] = value
+            self._port_keys[Addition(uid_of(api_object), path)] = _port_key(api_object, path)
 
     def deleted(self, api_object):
         self.uids = {identity: uid for identity, uid in self.uids.items() if uid != uid_of(api_object)}
@@ -67,7 +77,9 @@ class Oracle:
         """An apply of these blocks was cut short. Gives what it had no right to do, even so."""
         identities = {block.identity for block in blocks}
         self.uids = {identity: uid for identity, uid in self.uids.items() if identity in identities}
-        return self._lost_objects(self.live())
+        live = self.live()
+        self._forget_replaced_ports({uid_of(each): each for each in live.values()})
+        return self._lost_objects(live)
 
     def problems(self, blocks, before):
         """What is wrong after an apply of these blocks, which found the objects `before`."""
@@ -81,6 +93,12 @@ class Oracle:
             else:
                 problems.append(f"{block.address} has no object")
         return problems
+
+    def _forget_replaced_ports(self, by_uid):
+        """With another number or protocol it is another port, and the old one has gone whole."""
+        for addition, key in self._port_keys.items():
+            if key and addition.uid in by_uid and _port_key(by_uid[addition.uid], addition.path) != key:
+                self._kept.pop(addition, None)
 
     def _lost_objects(self, live):
         remaining = {uid_of(each) for each in live.values() if "deletionTimestamp" not in each["metadata"]}
