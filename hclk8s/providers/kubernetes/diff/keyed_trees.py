@@ -70,7 +70,7 @@ class _Quantities:
     def give_up_diffing(self, level: DiffLevel, diff_instance: DeepDiff) -> bool:
         is_respelt = is_present(level.t2, level.t1, shape_at(self._shape, _path(level)))
         if is_respelt:
-            diff_instance.custom_report_result(_RESPELT, level)
+            diff_instance.custom_report_result(_RESPELT, level)  # type: ignore[no-untyped-call]
         return is_respelt
 
 
@@ -81,7 +81,7 @@ class _WholeValues:
         return isinstance(level.t1, Unknown) or any(isinstance(each, str) and "\n" in each for each in level)
 
     def give_up_diffing(self, level: DiffLevel, diff_instance: DeepDiff) -> bool:
-        diff_instance.custom_report_result("values_changed", level)
+        diff_instance.custom_report_result("values_changed", level)  # type: ignore[no-untyped-call]
         return True
 
 

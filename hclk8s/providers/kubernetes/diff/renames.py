@@ -31,10 +31,10 @@ class Renames:
             if (former := self._former_path(path)) is None:
                 continue
             if (value := self._held.at(former)) is MISSING:
-                api_object, secrets = without_paths(desired.object, [path]), ()
+                desired = replace(desired, object=without_paths(desired.object, [path]))
             else:
-                api_object, secrets = with_value(desired.object, path, value), tuple(self._secrets(former, path))
-            desired = replace(desired, object=api_object, sensitive=(*desired.sensitive, *secrets))
+                secrets = (*desired.sensitive, *self._secrets(former, path))
+                desired = replace(desired, object=with_value(desired.object, path, value), sensitive=secrets)
         return desired
 
     def _former_path(self, path: ApiPath) -> FieldPath | None:
