@@ -1,24 +1,26 @@
 """The interface between the engine and whatever a resource is.
 
 The engine owns Terraform's lifecycle: it evaluates blocks in order, moves and forgets records, judges deletions and
-orders an apply. A provider says what a block's change is, and makes it. A new one subclasses `Provider`, implements
-`plan` and `apply`, and gets a row in `operations/runs/native.py`. Every other method has a default.
+orders an apply. A provider says what a block's change is, and makes it. A new one subclasses `ProviderBase`
+(`providers/base.py`), implements the abstract methods, and gets a row in `operations/runs/native.py`.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.config.decode import Arguments, decode
 from hclk8s.config.schema import BlockSchema
+from hclk8s.engine.gate.facts import Contents, Ties
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode
-from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.changes import Action, Change, Schedule, revised
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.prior import PriorState
@@ -62,7 +64,7 @@ class ProviderBlock(NamedTuple):
     awaits_creation: bool = False
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class PlanRequest:
     block: Block
     #: A provider claims the record that the block describes. Whatever is left unclaimed is deleted.
@@ -73,7 +75,7 @@ class PlanRequest:
     dependencies: tuple[str, ...] = ()
     create_before_destroy: bool = False
 
-    def new_change(self, change_type: type[SomeChange]) -> SomeChange:
+    def new_change(self, change_type: Callable[..., SomeChange]) -> SomeChange:
         """Return a change that does nothing yet."""
         address = self.block.address
         return change_type(
@@ -81,8 +83,7 @@ class PlanRequest:
             Action.NONE,
             self.block.provider,
             moved_from=self.prior.moved_from.get(address),
-            create_before_destroy=self.create_before_destroy,
-            dependencies=self.dependencies,
+            schedule=Schedule(self.dependencies, self.create_before_destroy),
         )
 
     def claim_own(self, record_type: type[SomeRecord]) -> SomeRecord | None:
@@ -138,19 +139,56 @@ class Survey:
     incomplete: list[ResourceNode]
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """What a reviewer has to say of a plan."""
+
+    errors: Sequence[Diagnostic] = ()
+    warnings: Sequence[Diagnostic] = ()
+    #: Changes to put in the place of the draft's.
+    revisions: Sequence[Change] = ()
+    #: The instances that must be replaced too, which takes another walk.
+    replacements: Mapping[InstanceAddress, Reason] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class PlanDraft:
     """A plan after its walk, with every provider's changes."""
 
-    changes: list[Change]
+    changes: Sequence[Change]
     #: The records that the plan has nothing to do with.
-    untouched: list[Record]
-    #: What references see of each instance that was walked.
-    values: Mapping[InstanceAddress, Value]
+    untouched: Sequence[Record]
     #: Errors that end the plan. If there are any, some changes may be missing.
-    errors: list[Diagnostic]
+    errors: Sequence[Diagnostic]
     #: Walks the whole configuration, including what `-target` and `-exclude` leave out.
     survey: Callable[[], Awaitable[Survey]]
+
+    @property
+    def records(self) -> list[Record]:
+        """Every record that the state will hold as apply begins."""
+        kept = (each.record for each in self.changes if each.record and each.action is not Action.FORGET)
+        return [*self.untouched, *kept]
+
+    def with_errors(self, errors: Iterable[Diagnostic]) -> PlanDraft:
+        return replace(self, errors=[*self.errors, *errors])
+
+    def with_revisions(self, revisions: Iterable[Change]) -> PlanDraft:
+        return replace(self, changes=revised(self.changes, revisions))
+
+
+class Reviewer:
+    """Looks at a whole plan on a provider's behalf. Its methods are called in this order."""
+
+    async def verify(self, draft: PlanDraft) -> None:
+        """Raise if the provider has reached the wrong place, which would explain any other error."""
+
+    async def review(self, draft: PlanDraft) -> Findings:
+        """Judge the changes together, before the gate does."""
+        return Findings()
+
+    async def finish(self, draft: PlanDraft) -> Findings:
+        """Give the last warnings, and whatever apply will need, for a plan that has passed the gate."""
+        return Findings()
 
 
 class Provider(ABC):
@@ -158,11 +196,6 @@ class Provider(ABC):
 
     All methods run on one thread. Requests belong on `run.workers`, and warnings in `run.warnings`.
     """
-
-    #: Whether it is given the folder's installed plugins.
-    hosts_plugins: ClassVar[bool] = False
-    #: Whether it is a mock, and so is given the means to check a block with the real provider.
-    stands_in: ClassVar[bool] = False
 
     def __init__(self, run: RunContext) -> None:
         self.run = run
@@ -199,37 +232,37 @@ class Provider(ABC):
     async def refresh(self, request: PlanRequest) -> Change:
         """Look the instance up, or import it, and propose nothing. The action is NONE, or FORGET if it has gone."""
         change = await self.plan(request)
-        if change.action is not Action.NONE:
-            change.action, change.after, change.cause = Action.NONE, None, None
-            change.attributes = change.prior_attributes if change.record else change.attributes
-        return change
+        if change.action is Action.NONE:
+            return change
+        attributes = change.prior_attributes if change.record else change.attributes
+        return replace(change, action=Action.NONE, after=None, cause=None, attributes=attributes)
 
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:
         """Complete the deletion of a record that no block describes. Return None if nothing is left to delete."""
         return change
 
-    # Looking at the whole plan, in this order.
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        return Reviewer()
 
-    async def verify(self, draft: PlanDraft) -> None:
-        """Raise if the provider has reached the wrong place, which would explain any other error."""
+    # Answering the gate. There is no default, since a missing answer must never pass for a harmless one.
 
-    async def review(self, draft: PlanDraft) -> Mapping[InstanceAddress, Reason]:
-        """Add to `draft.errors`. Return the instances that must be replaced too, which takes another walk."""
-        return {}
+    @abstractmethod
+    async def contents(self, record: Record, change: Change) -> Contents:
+        """Say what the record's object is now, which the change would delete."""
 
-    async def note_losses(self, draft: PlanDraft) -> None:
-        """Tell the gate what deletions destroy, in `Change.loss`. By default, it is an object with no data."""
-
-    async def note_collateral(self, draft: PlanDraft) -> None:
-        """Tell the gate which other records would go along with the remaining deletions, in `Change.swept`."""
-
-    async def finish(self, draft: PlanDraft) -> None:
-        """Add the last warnings, and whatever apply will need, to a plan that has passed the gate."""
+    @abstractmethod
+    async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
+        """For each of this provider's deletions, say who else describes its object, and what goes with that."""
 
     # Applying.
 
-    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
-        """Raise if these changes' objects are no longer as the plan saw them. It runs before their first write."""
+    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> Sequence[Change]:
+        """Raise if these changes' objects are no longer as the plan saw them. It runs before their first write.
+
+        Return the changes that it has brought up to date.
+        """
+        return ()
 
     def order(self, edges: Edges) -> None:
         """Add the edges that no reference gives."""
@@ -242,9 +275,9 @@ class Provider(ABC):
     async def apply(self, block: Block, change: Change) -> Result:
         """Create or update the object, and put its record in `run.journal`."""
 
+    @abstractmethod
     async def delete(self, clearance: Clearance, change: Change) -> Result:
         """Delete the object of `clearance.record`. The engine removes the record."""
-        return Result()
 
     async def close(self) -> None:
         """Release what the walk has opened."""

@@ -1,5 +1,7 @@
 """Walking a configuration with no state and no connection, for `validate`, `render` and the gate."""
 
+from dataclasses import replace
+
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.provisioners import LOCAL_EXEC, check_provisioners
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
@@ -22,6 +24,12 @@ async def survey(providers: Providers) -> Survey:
     whole = surveyor.walk.visited - surveyor.failed
     incomplete = [node for node in run.graph.resources.values() if node not in whole]
     return Survey(providers, list(dict.fromkeys([*warnings, *surveyor.walk.problems, *surveyor.problems])), incomplete)
+
+
+async def survey_whole(providers: Providers) -> Survey:
+    """Survey all of a run's configuration, including what `-target` and `-exclude` leave out."""
+    run = providers.run
+    return await survey(providers.for_run(replace(run, graph=run.graph.whole, phase=Phase.RENDER)))
 
 
 class _Surveyor:

@@ -17,6 +17,7 @@ from hclk8s.config.inputs import Inputs, collect_inputs
 from hclk8s.config.library_errors import at_callers
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, Variable
+from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.engine.graph.graph import Graph, build_graph
 from hclk8s.engine.graph.nodes import Support, SupportOf
 from hclk8s.engine.model.changes import DELETING, Applied, Plan
@@ -32,7 +33,8 @@ from hclk8s.hcl.values import Value, unmark
 from hclk8s.operations.runs.functions import ProviderFunctions
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import is_replaced, offline_support, support_of
-from hclk8s.operations.runs.routing import Routing, Surroundings
+from hclk8s.operations.runs.other_workspaces import OtherWorkspaces
+from hclk8s.operations.runs.routing import ProjectParts, Routing
 from hclk8s.operations.states.interpreting import interpreted
 from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.kubernetes.access.connections import Connections
@@ -41,7 +43,7 @@ from hclk8s.state.model import State
 from hclk8s.state.places.backend import file_backend
 from hclk8s.state.places.choosing import open_store
 from hclk8s.state.places.settings import LOCAL, Access, declared_type, encryption_of, sealing_of
-from hclk8s.state.places.workspaces import current_workspace, holders_elsewhere
+from hclk8s.state.places.workspaces import current_workspace
 from hclk8s.state.store import Store
 
 if TYPE_CHECKING:
@@ -301,10 +303,10 @@ class Project:
         )
         return Routing(
             run,
-            Surroundings(
+            ProjectParts(
                 self.connections,
                 lambda: self.plugins,
-                self.workspace_holding,
+                self.workspaces_holding,
                 self._remote_outputs,
                 self._mocks,
                 self._note_walk,
@@ -337,25 +339,24 @@ class Project:
             plan = asyncio.run(make_plan(self.providers(graph, Phase.PLAN, state=state, options=options)))
         except DiagnosticError as failure:
             raise DiagnosticError(*self._explained(failure.diagnostics, graph)) from None
-        plan.warnings = [*self.inputs.warnings, *at_callers(plan.warnings, self.configuration)]
+        warnings = [*self.inputs.warnings, *at_callers(plan.warnings, self.configuration)]
         if options.mode is Mode.DESTROY and not state.exists:
             detail = (
                 f"There is none in {self.store.description}, so hclk8s knows of no object to destroy. "
                 "Check the folder, the workspace and the backend."
             )
-            plan.warnings.append(warning("No state was found", detail))
+            warnings.append(warning("No state was found", detail))
+        plan = replace(plan, warnings=warnings)
         self._planned = plan, graph
         return plan
 
-    def workspace_holding(self, uid: str) -> str:
-        """The name of another workspace whose state has the object with this UID, or "" if there is none."""
-        return self._holders_elsewhere.get(uid, "")
+    def workspaces_holding(self, uid: str) -> tuple[str, ...] | Unchecked:
+        """The other workspaces whose states have the object with this UID. A state that `-state` names has none."""
+        return () if self.settings.state_path else self._other_workspaces.holding(uid)
 
     @cached_property
-    def _holders_elsewhere(self) -> Mapping[str, str]:
-        if self.settings.state_path:
-            return {}
-        return holders_elsewhere(self.configuration, self.workspace, **self.access)
+    def _other_workspaces(self) -> OtherWorkspaces:
+        return OtherWorkspaces.read(self.configuration, self.workspace, self.access)
 
     def apply(self, plan: Plan, *, wait: bool = True) -> Applied:
         """Raises if nothing could be begun, as when the plan is stale. Later failures are in the result."""
@@ -383,8 +384,7 @@ class Project:
     def save_plan(self, plan: Plan, path: Path) -> None:
         from hclk8s.operations.runs.plan_file import save_plan
 
-        plan.describe_records()
-        save_plan(replace(plan, snapshot=self.configuration.snapshot()), path, self.plan_sealing())
+        save_plan(replace(plan.described(), snapshot=self.configuration.snapshot()), path, self.plan_sealing())
 
 
 class _LazyInputs(Mapping[str, Value]):

@@ -1,20 +1,25 @@
 """Every reason to delete against every guard, with no cluster; and that nothing deletes without the gate."""
 
 import ast
+import dataclasses
 from pathlib import Path
 
 import pytest
 
 import hclk8s
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.engine.gate.rules import Clearance, Deletion, Guard, Loss, Objection, Outcome, Policy, Stake, judge
-from hclk8s.engine.model.options import Mode
+from hclk8s.engine.gate.facts import Contents, Loss, Stake, Ties, Unchecked
+from hclk8s.engine.gate.rules import Clearance, Deletion, Guard, Objection, Outcome, Policy, judge
+from hclk8s.engine.model.changes import Action, Change, Plan
+from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.state.model import State
 from hclk8s.state.records import Record
 from tests.support.blocks import config_map
+from tests.support.losses import loss
 
 OURS, OTHER, INSIDE = (parse_instance_address(f"thing.{name}") for name in ("ours", "other", "inside"))
-OBJECT, CONTENT = Loss(Record(OURS), "the object"), Loss(Record(INSIDE), "its content")
+UNREADABLE, LATER = Unchecked("it may not be read"), Unchecked("only apply can reach it", until_apply=True)
 
 #: The facts that each column of the table sets. `own` amends the object's loss, and `inside` that of what it holds.
 SITUATIONS = {
@@ -31,7 +36,7 @@ SITUATIONS = {
     "holds-staying": {"inside": {}},
     "holds-protected": {"inside": {}, "going": INSIDE, "protected": INSIDE},
     "holds-data": {"inside": {"stake": Stake.DATA}, "going": INSIDE},
-    "other-workspace": {"own": {"other_workspace": "staging"}},
+    "other-workspace": {"own": {"other_workspaces": ("staging",)}},
 }
 OUTCOMES = {".": None, "R": Outcome.REFUSE, "S": Outcome.SPARE, "F": Outcome.FORGET, "D": Outcome.DEFER}
 #: One letter for each situation, in their order. A dot is a clearance.
@@ -57,8 +62,8 @@ NO_POSITIVE_REASON = "R R R R R R R S D R R R R R"
 
 
 def verdict(reason, own=None, inside=None, protected=None, requested=None, going=None):
-    swept = () if inside is None else (CONTENT._replace(**inside),)
-    deletion = Deletion(OURS, reason, OBJECT._replace(**own or {}), swept)
+    swept = () if inside is None else (loss(Record(INSIDE), "its content", **inside),)
+    deletion = Deletion(OURS, reason, loss(Record(OURS), "the object", **{"swept": swept} | (own or {})))
     return judge(deletion, Policy(lambda address: address == protected, {requested}, {str(going)}))
 
 
@@ -77,7 +82,7 @@ def test_a_reason_that_rests_on_an_unknown_value_is_never_cleared(why):
 
 
 @pytest.mark.parametrize(
-    ("situation", "guard", "loss"),
+    ("situation", "guard", "name"),
     [
         ("protected-elsewhere", Guard.PREVENT_DESTROY, "the object"),
         ("holds-protected", Guard.PREVENT_DESTROY, "its content"),
@@ -86,9 +91,51 @@ def test_a_reason_that_rests_on_an_unknown_value_is_never_cleared(why):
         ("only-copy", Guard.ONLY_COPY, "the object"),
     ],
 )
-def test_an_objection_names_its_guard_and_what_that_protects(situation, guard, loss):
+def test_an_objection_names_its_guard_and_what_that_protects(situation, guard, name):
     objection = verdict(Reason(Why.IMMUTABLE), **SITUATIONS[situation])
-    assert (objection.guard, objection.loss.name) == (guard, loss)
+    assert (objection.guard, objection.loss.name) == (guard, name)
+
+
+@pytest.mark.parametrize("why", VERDICTS)
+def test_an_unchecked_fact_is_never_better_than_the_worst_answer(why):
+    def outcome(**facts):
+        return getattr(verdict(Reason(why), **facts), "outcome", None)
+
+    assert outcome(own={"stake": UNREADABLE}) == outcome(own={"stake": Stake.DATA})
+    assert outcome(own={"stake": UNREADABLE}, requested=OURS) is None
+    assert outcome(inside={"stake": LATER}, going=INSIDE) == outcome(inside={"stake": Stake.DATA}, going=INSIDE)
+    assert outcome(own={"swept": UNREADABLE}, requested=OURS) is Outcome.REFUSE
+    # Forgetting the object would not do either, since it may be in no other state.
+    if_held = outcome(own={"other_workspaces": ("staging",)}, requested=OURS)
+    assert outcome(own={"other_workspaces": UNREADABLE}, requested=OURS) is (if_held and Outcome.REFUSE)
+
+
+@pytest.mark.parametrize(
+    ("facts", "outcome"),
+    [
+        ({"stake": LATER}, Outcome.DEFER),
+        ({"swept": LATER}, Outcome.DEFER),
+        ({"swept": LATER, "other_workspaces": UNREADABLE}, Outcome.REFUSE),
+    ],
+)
+def test_the_gate_waits_only_for_what_apply_can_find_out(facts, outcome):
+    assert verdict(Reason(Why.IMMUTABLE), own=facts).outcome is outcome
+
+
+@pytest.mark.parametrize("facts", [Contents, Ties, Loss])
+def test_no_fact_has_a_default(facts):
+    assert {(each.default, each.default_factory) for each in dataclasses.fields(facts)} == {(dataclasses.MISSING,) * 2}
+
+
+def test_a_plan_cannot_hold_a_deletion_without_its_facts():
+    with pytest.raises(ValueError, match="has not been put to the gate"):
+        Plan(PlanOptions(), "default", "", [Change(OURS, Action.DELETE)], [], [], {}, State(), {})
+
+
+def test_neither_a_clearance_nor_a_change_can_be_altered():
+    for value in (verdict(Reason(Why.DESTROY)), Change(OURS, Action.NONE)):
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            value.record = Record(OTHER)
 
 
 def test_only_the_gate_can_make_a_clearance():

@@ -1,13 +1,17 @@
 """A provider is one class and one row in a table. docs/architecture.md points here as its example."""
 
+from dataclasses import replace
+
 import pytest
 
 from hclk8s.config.schema import AttributeSchema, BlockSchema
+from hclk8s.engine.gate.facts import NO_TIES, without_data
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.options import Mode
-from hclk8s.engine.provider import Provider, Result
+from hclk8s.engine.provider import Result
 from hclk8s.hcl.types import STRING
 from hclk8s.operations.runs.native import NATIVE_PROVIDERS
+from hclk8s.providers.base import ProviderBase
 from hclk8s.state.model import Put
 from hclk8s.state.records import PluginRecord
 from tests.support.folders import Folder
@@ -16,17 +20,26 @@ SHELF = {}
 SCHEMA = BlockSchema({"text": AttributeSchema(STRING, required=True)})
 
 
-class NoteProvider(Provider):
+class NoteProvider(ProviderBase):
     """Keeps each note in a dictionary, under its address."""
 
     async def plan(self, request):
-        change = request.new_change(Change)
-        change.record = request.claim_own(PluginRecord)
-        change.after = change.attributes = change.arguments = request.block.decode(SCHEMA)
-        change.before = SHELF.get(change.address)
-        if change.before != change.after:
-            change.action = Action.UPDATE if change.before else Action.CREATE
-        return change
+        before, after = SHELF.get(request.block.address), request.block.decode(SCHEMA)
+        return replace(
+            request.new_change(Change),
+            action=Action.NONE if before == after else Action.UPDATE if before else Action.CREATE,
+            record=request.claim_own(PluginRecord),
+            before=before,
+            after=after,
+            attributes=after,
+            arguments=after,
+        )
+
+    async def contents(self, record, change):
+        return without_data(record)
+
+    async def ties(self, deletions, draft):
+        return [NO_TIES for _ in deletions]
 
     async def apply(self, block, change):
         SHELF[change.address] = note = block.decode(SCHEMA)
@@ -63,3 +76,7 @@ def test_it_creates_updates_repairs_and_deletes(notes):
 def test_the_gate_guards_it(notes):
     notes.edit('{ text = "one" }', '{\n text = "one"\n lifecycle { prevent_destroy = true }\n}').settle()
     assert "prevent_destroy" in notes.refusal(mode=Mode.DESTROY)
+
+
+def test_a_provider_must_say_what_a_deletion_loses_and_how_it_is_done():
+    assert ProviderBase.__abstractmethods__ == {"plan", "apply", "contents", "ties", "delete"}

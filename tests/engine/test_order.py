@@ -9,7 +9,7 @@ from hclk8s.config.loader import load_configuration
 from hclk8s.engine.apply.cycles import reached
 from hclk8s.engine.apply.order import ordered
 from hclk8s.engine.graph.graph import build_graph
-from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.changes import Action, Schedule
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.run.steps import Edges, Stage, Step
 from hclk8s.mapping.objects import Identity
@@ -24,7 +24,20 @@ CLAIM = Identity("", "PersistentVolumeClaim", "shop", "data")
 POD = Identity("", "Pod", "shop", "web")
 
 
-def change(name, action, identity, *, old=None, after=(), first=False, certain=True, **fields):
+def change(
+    name,
+    action,
+    identity,
+    *,
+    old=None,
+    after=(),
+    first=False,
+    certain=True,
+    waits=False,
+    is_provisional=False,
+    follows=(),
+    **fields,
+):
     """`after` are the blocks that its record depends on. `old` is the identity that a replacement gives up."""
     address = parse_instance_address(f"terraform_data.{name}")
     dependencies = tuple(f"terraform_data.{each}" for each in after)
@@ -34,9 +47,14 @@ def change(name, action, identity, *, old=None, after=(), first=False, certain=T
         Action(action),
         identity=identity,
         cause=Reason(Why.IMMUTABLE, is_certain=certain),
-        create_before_destroy=first,
         record=record,
-        reuses_name=action == "replace" and not old,
+        schedule=Schedule(
+            create_before_destroy=first,
+            reuses_name=action == "replace" and not old,
+            waits=waits,
+            is_provisional=is_provisional,
+            follows=follows,
+        ),
         **fields,
     )
 

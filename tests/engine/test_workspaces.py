@@ -36,3 +36,18 @@ def test_a_destroy_with_no_state_says_where_it_looked(folder):
     folder.apply()
     folder.destroy()
     assert folder.warnings(mode=Mode.DESTROY) == ""
+
+
+def test_a_workspace_that_cannot_be_read_may_hold_the_object(folder, live):
+    folder.write(config_map()).apply()
+    (folder.path / "state" / "staging.json").write_text("{")
+    assert folder.edit('"1"', '"2"').apply().counts.changed == 1
+    refusal = folder.write("").refusal()
+    assert "Cannot tell whether it is safe to delete ConfigMap" in refusal
+    assert "workspace staging" in refusal
+    assert "HCLK8S_UNRELATED_WORKSPACES=staging" in folder.refusal(mode=Mode.DESTROY)
+    folder.settings = replace(
+        folder.settings, environ={**folder.settings.environ, "HCLK8S_UNRELATED_WORKSPACES": "a, staging"}
+    )
+    folder.destroy()
+    assert live("configmap") is None

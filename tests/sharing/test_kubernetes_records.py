@@ -229,8 +229,7 @@ def test_a_body_that_terraform_stored_is_blank_while_its_change_is_pending(share
     shared.write(
         KUBECTL.replace("'2'", values[edited]) + 'resource "terraform_data" "late" {}' if edited in values else ""
     )
-    plan = shared.plan()
-    plan.describe_records()
+    plan = shared.plan().described()
     assert b"saltedcaramel" not in write_document(plan.state)
 
 

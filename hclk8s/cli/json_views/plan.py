@@ -84,7 +84,7 @@ def _prior(plan: Plan) -> Iterator[tuple[InstanceAddress, Json]]:
 
 def _actions(change: Change) -> list[str]:
     if change.action is Action.REPLACE:
-        return ["create", "delete"] if change.create_before_destroy else ["delete", "create"]
+        return ["create", "delete"] if change.schedule.create_before_destroy else ["delete", "create"]
     return [(Action.NONE if change.action is Action.WAIT else change.action).value]
 
 

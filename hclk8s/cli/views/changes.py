@@ -48,7 +48,7 @@ def change_lines(change: Change, detail: Detail = Detail.FOLDED) -> list[str]:
     notes = [*_notes(change), *(f"{path_text(path)} forces replacement" for path in unmarked)]
     lines = [f"  {BOLD}# {change.address} {_fate(change)}{RESET}", *(f"  # ({one_line(note)})" for note in notes)]
     if change.action in _SIGNS or body:
-        creates_first = change.action is Action.REPLACE and change.create_before_destroy
+        creates_first = change.action is Action.REPLACE and change.schedule.create_before_destroy
         sign = f"{_PLUS}/{_MINUS} " if creates_first else _SIGNS.get(change.action, STEP)
         opening = f"{sign}{block_header(change.address)} {{"
         # A difference folds the name away.
@@ -94,7 +94,7 @@ def _notes(change: Change) -> Iterator[str]:
         yield change.reason if change.action is Action.WAIT else f"because {change.reason}"
     if not change.is_certain:
         yield "only if the values that are known after apply call for it"
-    if change.action is Action.REPLACE and change.create_before_destroy:
+    if change.action is Action.REPLACE and change.schedule.create_before_destroy:
         yield "the new one is created first"
     if change.unchecked:
         yield f"not checked: {why_unchecked(change, 'it', 'its')}"

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, Target
 from hclk8s.engine.apply.ledger import Ledger
 from hclk8s.engine.apply.local_exec import provision
 from hclk8s.engine.apply.order import ordered
 from hclk8s.engine.apply.replanning import replan
+from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.engine.gate.rules import Clearance, Objection, Outcome
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
@@ -21,13 +23,14 @@ from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.planner import plan_request
 from hclk8s.engine.plan.plans import provider_graph
 from hclk8s.engine.plan.triggering import triggering_changes
-from hclk8s.engine.provider import Block, Providers, Result
+from hclk8s.engine.provider import Block, PlanDraft, Providers, Result
 from hclk8s.engine.run.context import blaming
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.engine.run.provisioners import provisioners_on_creating, provisioners_on_deleting
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.steps import Edges, Stage, Step
 from hclk8s.engine.run.walk import Stopped, Walk, all_of
+from hclk8s.engine.validate import survey_whole
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.model import Put, Remove
 from hclk8s.state.records import Record, Status
@@ -49,8 +52,8 @@ class Applier:
         self._deleted: set[int] = set()
         self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
         for change in plan.changes:
-            if change.action is Action.REPLACE and change.triggered_by and change.record:
-                self._triggered[change.triggered_by].append(change.record)
+            if change.action is Action.REPLACE and change.schedule.triggered_by and change.record:
+                self._triggered[change.schedule.triggered_by].append(change.record)
 
     async def prepare(self) -> Walk[Step]:
         """Configure the providers that are known, and let them check their objects, before anything is written."""
@@ -64,7 +67,7 @@ class Applier:
         later = {str(node.address) for node in self._unconfigured}
         await self._precheck([each for each in self.plan.changes if each.provider.partition("[")[0] not in later])
         self.run.evaluation = self.run.new_evaluation()
-        edges = Edges(self.plan.changes)
+        edges = Edges(tuple(self.ledger.changes))
         for provider in self._providers:
             provider.order(edges)
         return Walk(ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes), self._visit)
@@ -87,7 +90,8 @@ class Applier:
         for change in changes:
             if change.record and change.action is not Action.NONE:
                 self._providers.of_record(change.record)  # Its provider block may have gone.
-        await all_of([each.precheck(changes, is_saved=self.plan.snapshot is not None) for each in self._providers])
+        checks = [each.precheck(changes, is_saved=self.plan.snapshot is not None) for each in self._providers]
+        self.ledger.revise(change for revisions in await all_of(checks) for change in revisions)
 
     async def _visit_as_planned(self, node: Node) -> None:
         if isinstance(node, ProviderNode):
@@ -197,7 +201,7 @@ class Applier:
             request = plan_request(self.run, block, prior, self._forced(change, block))
             known = await replan(self._providers.of_block(block), request, change)
             self.ledger.settle(index, known)
-            self.ledger.verdict(index, final=False)
+            await self._verdict(index, final=False)
         if known.action is Action.NONE:
             self._values[change.address] = known.attributes
             self._listener(Notice(f"{change.address} needs no change, now that its values are known."))
@@ -206,7 +210,7 @@ class Applier:
         """The plan's reason to replace, if that holds whatever the block's values are."""
         if change.why in (Why.REQUESTED, Why.CONTAINER_REPLACED):
             return change.cause
-        if change.triggered_by is None:
+        if change.schedule.triggered_by is None:
             return None
         triggers = self.run.evaluation.triggers(block.node, Instance(block.address, block.scope))
         sources = triggering_changes(triggers, self.ledger.changes_of, self._values)
@@ -215,7 +219,7 @@ class Applier:
     async def _write(self, index: int, change: Change) -> None:
         if change.action is Action.NONE:
             return
-        if change.action is Action.REPLACE and change.reuses_name:
+        if change.action is Action.REPLACE and change.schedule.reuses_name:
             await self._delete(index, change)
             await self._gone(index, change)
         self._listener(Started(change.address, change.operation))
@@ -231,7 +235,7 @@ class Applier:
                     self._journal.taint_until_provisioned(str(change.address))
                 result = await provider.apply(block, change)
         self._written[index], self._values[change.address] = result, result.value
-        if not change.waits:
+        if not change.schedule.waits:
             await self._finish(change, result)
 
     async def _wait(self, index: int, change: Change) -> None:
@@ -255,8 +259,22 @@ class Applier:
             self._journal.note_provisioned(str(change.address))
         self._listener(Finished(change.address, change.operation, result.id, pending=result.wait is not None))
 
+    async def _verdict(self, index: int, *, final: bool) -> Clearance | Objection | None:
+        """Ask again what the plan could not tell, and what a replaced object holds, since that may have changed."""
+        change = self.ledger.changes[index]
+        if loss := self.ledger.loss(index):
+            provider = self._providers.of_record(loss.record)
+            if change.action is Action.REPLACE:
+                self.ledger.note_contents(index, await provider.contents(loss.record, change))
+            if isinstance(loss.ties.swept, Unchecked):
+                # The state has all that is left by now, whether or not this apply will delete it.
+                rest = PlanDraft((), list(self.run.state.records.values()), (), partial(survey_whole, self._providers))
+                (ties,) = await provider.ties([replace(change, record=loss.record)], rest)
+                self.ledger.note_swept(index, ties.swept)
+        return self.ledger.verdict(index, final=final)
+
     async def _delete(self, index: int, change: Change) -> None:
-        verdict = self.ledger.verdict(index)
+        verdict = await self._verdict(index, final=True)
         if isinstance(verdict, Objection) and verdict.outcome is Outcome.FORGET:
             self._drop(index, verdict.loss.record)
         if not isinstance(verdict, Clearance):

@@ -19,8 +19,8 @@ async def apply_plan(providers: Providers, plan: Plan, store: Store, *, wait: bo
     """The store must be locked. Raises if nothing could be begun; what goes wrong after that is in the result."""
     stored = store.read()
     _refuse_stale(stored, plan, store)
-    plan.describe_records()
-    state = replace(plan.state.copy(), lineage=stored.lineage, serial=stored.serial)
+    plan = plan.described()
+    state = replace(plan.state, lineage=stored.lineage, serial=stored.serial)
     run = replace(providers.run, phase=Phase.APPLY, options=plan.options, state=state, store=store)
     async with providers.for_run(run) as applying:
         waited = [parse_target(text) for text in plan.options.targets] or None

@@ -28,7 +28,7 @@ class _First(Enum):
 def is_deleted_last(change: Change) -> bool:
     """Whether `create_before_destroy` holds for the change's deletion. With no block, state says so."""
     if change.action is Action.REPLACE:
-        return change.create_before_destroy and not change.reuses_name
+        return change.schedule.create_before_destroy and not change.schedule.reuses_name
     return change.record is not None and (change.record.create_before_destroy or bool(change.record.deposed))
 
 
@@ -103,7 +103,7 @@ class _Uses:
         return (
             dict.fromkeys(sorted(moved), Strength.PREFERENCE)
             | dict.fromkeys(stored, min(strength, Strength.REVERSAL))
-            | dict.fromkeys(change.dependencies, strength)
+            | dict.fromkeys(change.schedule.dependencies, strength)
         )
 
 
@@ -125,8 +125,10 @@ def _add_successions(edges: Edges, deleted: set[int], written: set[int]) -> None
     added = _by_resource(changes, (each for each in written if changes[each].action is Action.CREATE))
     pairs: set[tuple[str, str]] = set()
     for user in (changes[each] for each in written):
-        if user.record and (lost := (dropped.keys() & user.record.dependencies).difference(user.dependencies)):
-            pairs.update(product(lost, (added.keys() & user.dependencies).difference(user.record.dependencies)))
+        if user.record and (lost := (dropped.keys() & user.record.dependencies).difference(user.schedule.dependencies)):
+            pairs.update(
+                product(lost, (added.keys() & user.schedule.dependencies).difference(user.record.dependencies))
+            )
     for old, new in sorted(pairs):
         if changes[dropped[old][0]].address.type == changes[added[new][0]].address.type:
             join = Step(Stage.JOIN, f"{old} to {new}")

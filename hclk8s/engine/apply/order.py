@@ -48,7 +48,7 @@ def _add_references(edges: Edges, nodes: Sequence[Node]) -> None:
 def _add_write(edges: Edges, index: int, node: ResourceNode) -> None:
     change, write = edges.changes[index], Step(Stage.WRITE, index)
     ready = Step(Stage.EVALUATE, node)  # After this step, the new object is known.
-    if change.is_provisional:
+    if change.schedule.is_provisional:
         edges.add(ready, ready := Step(Stage.REPLAN, index), Strength.REFERENCE)
     edges.add(ready, write, Strength.REFERENCE)
     edges.add(write, _end(node), Strength.REFERENCE)
@@ -62,16 +62,16 @@ def _add_write(edges: Edges, index: int, node: ResourceNode) -> None:
         edges.add(edges.done(index), delete, Strength.PATIENCE)
     else:
         # A rival may depend on this very write. If the name is needed after all, the write deletes first.
-        firm = Strength.HOLDING if change.loss and change.loss.rivals else Strength.REFERENCE
+        firm = Strength.HOLDING if change.loss and change.loss.ties.rivals else Strength.REFERENCE
         edges.add(delete, write, firm)
-        edges.add(Step(Stage.GONE, index), write, firm if change.reuses_name else Strength.PATIENCE)
+        edges.add(Step(Stage.GONE, index), write, firm if change.schedule.reuses_name else Strength.PATIENCE)
         caution = Strength.CAUTION if change.record and change.record.outlives_users else Strength.PREFERENCE
         edges.add(ready, delete, caution if change.is_certain else Strength.REFERENCE)
 
 
 def _add_cures(edges: Edges, index: int, by_address: Mapping[InstanceAddress, list[int]]) -> None:
     write = Step(Stage.WRITE, index)
-    for other in (each for address in edges.changes[index].follows for each in by_address[address]):
+    for other in (each for address in edges.changes[index].schedule.follows for each in by_address[address]):
         if edges.changes[other].action in DELETING:
             edges.add(Step(Stage.GONE, other), write, Strength.PATIENCE)
         if edges.changes[other].action in WRITING:
@@ -86,8 +86,8 @@ def _add_deletion(
     if change.awaits_provider and (provider := providers.get(change.provider.partition("[")[0])):
         # The provider's configuration may be known only once its dependencies are applied.
         edges.add(Step(Stage.EVALUATE, provider), delete, Strength.RIVALRY)
-    for rival in (each for address in (change.loss.rivals if change.loss else ()) for each in by_address[address]):
-        if edges.changes[rival].is_provisional:
+    for rival in (each for address in (change.loss.ties.rivals if change.loss else ()) for each in by_address[address]):
+        if edges.changes[rival].schedule.is_provisional:
             edges.add(Step(Stage.REPLAN, rival), delete, Strength.RIVALRY)
     # A deposed object outlives the creation of its successor.
     for other in by_address[change.address]:

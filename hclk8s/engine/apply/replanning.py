@@ -1,10 +1,11 @@
 """Planning a provisional change again at apply, once its values are known, so that apply does the least they need."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import refuse_departures
-from hclk8s.engine.plan.plans import complete_change
+from hclk8s.engine.plan.plans import completed
 from hclk8s.engine.provider import PlanRequest, Provider
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import is_known
@@ -30,7 +31,8 @@ async def replan(provider: Provider, request: PlanRequest, planned: Change) -> C
             f"Now that its values are known, it needs a {known.action} and not the {planned.action} that was shown."
         )
         raise error("The change is more than was approved", f"{detail} Nothing was deleted. Plan again.")
-    complete_change(known)
     # The order of the steps is fixed by now.
-    known.waits, known.follows, known.is_provisional = planned.waits, planned.follows, False
-    return known
+    waits, follows = planned.schedule.waits, planned.schedule.follows
+    return replace(
+        completed(known), schedule=known.schedule._replace(waits=waits, follows=follows, is_provisional=False)
+    )

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Mapping
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.engine.gate.rules import Guard, Objection, Outcome
 from hclk8s.engine.model.reasons import Why
 from hclk8s.engine.run.context import RunContext
@@ -15,7 +16,9 @@ def explain(objection: Objection, run: RunContext, span: Span | None = None) -> 
     summary, detail = _TEXTS[objection.guard](objection)
     address = objection.loss.record.address
     blocks = [
-        block for each in (address, *objection.loss.described_by) if (block := run.configuration.block(each.resource))
+        block
+        for each in (address, *objection.loss.ties.described_by)
+        if (block := run.configuration.block(each.resource))
     ]
     if objection.guard is Guard.PREVENT_DESTROY:
         span = next(block.lifecycle.span for block in blocks if block.lifecycle.prevent_destroy)
@@ -23,7 +26,7 @@ def explain(objection: Objection, run: RunContext, span: Span | None = None) -> 
         span = None
     span = span or next((block.span for block in blocks), None)
     if objection.outcome is Outcome.DEFER:
-        condition = "Whether it goes depends on a value that is known only after apply. If so, apply stops first:"
+        condition = "That depends on what is known only after apply. If this still holds then, apply stops first:"
         summary, detail = f"Apply may refuse to delete {objection.deletion.loss.name}", f"{condition} {detail}"
     severity = Severity.ERROR if objection.outcome is Outcome.REFUSE else Severity.WARNING
     return Diagnostic(summary, detail, span, str(address), severity)
@@ -54,7 +57,7 @@ def _offer(objection: Objection) -> str:
 
 
 def _still_described(objection: Objection) -> tuple[str, str]:
-    blocks = ", ".join(map(str, objection.loss.wanted_by))
+    blocks = ", ".join(map(str, objection.loss.ties.wanted_by))
     detail = f"{blocks} describes it, or may, and this run leaves that block out. A run that includes it will decide."
     return f"{objection.loss.name} is not deleted", detail
 
@@ -65,16 +68,33 @@ def _keep_on_destroy(objection: Objection) -> tuple[str, str]:
 
 
 def _prevent_destroy(objection: Objection) -> tuple[str, str]:
-    others = " or ".join(map(str, objection.loss.described_by))
+    others = " or ".join(map(str, objection.loss.ties.described_by))
     holder = f"The block that describes it ({others})" if others else "It"
     detail = f"{holder} has lifecycle.prevent_destroy set, and this plan would destroy it."
     return "Instance cannot be destroyed", f"{detail} {_cause(objection)}" if _is_swept(objection) else detail
 
 
+def holding_workspace(objection: Objection) -> str:
+    """The first of the other workspaces that have the object, if any is known to."""
+    holders = objection.loss.ties.other_workspaces
+    return holders[0] if holders and not isinstance(holders, Unchecked) else ""
+
+
 def _other_workspace(objection: Objection) -> tuple[str, str]:
-    loss = objection.loss
-    advice = f'To let this workspace delete it, first run "hclk8s state rm" on it in workspace {loss.other_workspace}.'
-    return f"{loss.name} is not deleted", f"Workspace {loss.other_workspace} holds this object too. {advice}"
+    holder = holding_workspace(objection)
+    advice = f'To let this workspace delete it, first run "hclk8s state rm" on it in workspace {holder}.'
+    return f"{objection.loss.name} is not deleted", f"Workspace {holder} holds this object too. {advice}"
+
+
+def _unchecked(objection: Objection) -> tuple[str, str]:
+    ties = objection.loss.ties
+    answers = {"Whether another workspace holds it": ties.other_workspaces, "What goes with it": ties.swept}
+    gaps = (
+        f"{question} cannot be checked: {each.why}."
+        for question, each in answers.items()
+        if isinstance(each, Unchecked)
+    )
+    return f"Cannot tell whether it is safe to delete {objection.loss.name}", " ".join([_cause(objection), *gaps])
 
 
 def _only_copy(objection: Objection) -> tuple[str, str]:
@@ -87,8 +107,10 @@ def _only_copy(objection: Objection) -> tuple[str, str]:
 
 
 def _data(objection: Objection) -> tuple[str, str]:
-    detail = f"{_cause(objection)} Replacing it would delete what it holds. {_offer(objection)}"
-    return f"{objection.loss.name} cannot be changed in place", detail
+    risk, stake = "Replacing it would delete what it holds.", objection.loss.contents.stake
+    if isinstance(stake, Unchecked):
+        risk = f"Replacing it would delete any data that it holds, which cannot be checked: {stake.why}."
+    return f"{objection.loss.name} cannot be changed in place", f"{_cause(objection)} {risk} {_offer(objection)}"
 
 
 def _no_reason(objection: Objection) -> tuple[str, str]:
@@ -119,6 +141,7 @@ _TEXTS: Mapping[Guard, Callable[[Objection], tuple[str, str]]] = {
     Guard.KEEP_ON_DESTROY: _keep_on_destroy,
     Guard.PREVENT_DESTROY: _prevent_destroy,
     Guard.OTHER_WORKSPACE: _other_workspace,
+    Guard.UNCHECKED: _unchecked,
     Guard.ONLY_COPY: _only_copy,
     Guard.DATA: _data,
     Guard.NO_REASON: _no_reason,

@@ -5,40 +5,13 @@ Its callers state the facts, and it alone decides. It makes no request and reads
 
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import InitVar, dataclass
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.gate.facts import Loss, Stake, Unchecked
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.state.records import Record
-
-
-class Stake(StrEnum):
-    """What an object holds that the configuration could not give back."""
-
-    NOTHING = auto()
-    DATA = auto()
-    #: Data that was there before we were, and that a new object would lack altogether.
-    ONLY_COPY = auto()
-
-
-class Loss(NamedTuple):
-    """An object in state that a deletion would destroy."""
-
-    record: Record
-    #: The object as a message names it.
-    name: str
-    stake: Stake = Stake.NOTHING
-    #: Its block asks that it is never deleted, as `apply_only` does.
-    keep_on_destroy: bool = False
-    #: Blocks at other addresses that describe it. Their `prevent_destroy` covers it too.
-    described_by: tuple[InstanceAddress, ...] = ()
-    #: Those among them that still want it after this run.
-    wanted_by: tuple[InstanceAddress, ...] = ()
-    #: Blocks in this plan that may turn out to describe it, once apply knows their names.
-    rivals: tuple[InstanceAddress, ...] = ()
-    #: Another workspace whose state has the object too.
-    other_workspace: str = ""
 
 
 class Deletion(NamedTuple):
@@ -47,8 +20,6 @@ class Deletion(NamedTuple):
     address: InstanceAddress
     reason: Reason | None
     loss: Loss
-    #: The other objects in state that would go with it, such as a namespace's contents.
-    swept: tuple[Loss, ...] = ()
 
 
 class Policy(NamedTuple):
@@ -67,6 +38,7 @@ class Guard(Enum):
     KEEP_ON_DESTROY = auto()
     PREVENT_DESTROY = auto()
     OTHER_WORKSPACE = auto()
+    UNCHECKED = auto()
     ONLY_COPY = auto()
     DATA = auto()
     NO_REASON = auto()
@@ -118,14 +90,14 @@ _POSITIVE_REASONS = frozenset(
 
 def judge(deletion: Deletion, policy: Policy) -> Clearance | Objection:
     """Clear the deletion, or give the first objection to it."""
-    for guard, protected in _GUARDS.items():
+    for guard, protected in _GUARDS:
         if loss := next(protected(deletion, policy), None):
-            return Objection(guard, _outcome(guard, deletion), deletion, loss)
+            return Objection(guard, _outcome(guard, deletion, loss), deletion, loss)
     return Clearance(deletion.loss.record, _SEAL)
 
 
-def _outcome(guard: Guard, deletion: Deletion) -> Outcome:
-    if _hangs_on_unknown(deletion):
+def _outcome(guard: Guard, deletion: Deletion, protected: Loss) -> Outcome:
+    if _awaits_answer(guard, deletion, protected) or _hangs_on_unknown(deletion):
         return Outcome.DEFER
     if guard is Guard.STILL_DESCRIBED:
         return Outcome.SPARE
@@ -134,46 +106,78 @@ def _outcome(guard: Guard, deletion: Deletion) -> Outcome:
     return Outcome.REFUSE
 
 
+def _awaits_answer(guard: Guard, deletion: Deletion, protected: Loss) -> bool:
+    """Whether the guard lacks only facts that apply will ask for. It asks about the deletion's own object."""
+    ties = deletion.loss.ties
+    facts: Mapping[Guard, list[object]] = {
+        Guard.DATA: [protected.contents.stake],
+        Guard.UNCHECKED: [ties.other_workspaces, ties.swept],
+    }
+    lacking = [each for each in facts.get(guard, ()) if isinstance(each, Unchecked)]
+    return protected is deletion.loss and bool(lacking) and all(each.until_apply for each in lacking)
+
+
 def _why(deletion: Deletion) -> Why | None:
     return deletion.reason.why if deletion.reason else None
 
 
 def _hangs_on_unknown(deletion: Deletion) -> bool:
-    is_doubtful = deletion.reason is not None and not deletion.reason.is_certain
-    return is_doubtful or bool(deletion.loss.rivals and not deletion.loss.wanted_by)
+    is_doubtful, ties = deletion.reason is not None and not deletion.reason.is_certain, deletion.loss.ties
+    return is_doubtful or bool(ties.rivals and not ties.wanted_by)
+
+
+def _swept(deletion: Deletion) -> tuple[Loss, ...]:
+    """Those that are known of. If they are unchecked, a guard of its own refuses."""
+    swept = deletion.loss.ties.swept
+    return () if isinstance(swept, Unchecked) else swept
+
+
+def _is_protected(loss: Loss, policy: Policy) -> bool:
+    return any(map(policy.protects, (loss.record.address, *loss.ties.described_by)))
 
 
 def _still_described(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
-    if deletion.loss.wanted_by:
+    if deletion.loss.ties.wanted_by:
         yield deletion.loss
 
 
 def _keep_on_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
-    if deletion.loss.keep_on_destroy and _why(deletion) not in _UNAVOIDABLE:
+    if deletion.loss.contents.keep_on_destroy and _why(deletion) not in _UNAVOIDABLE:
         yield deletion.loss
 
 
-def _prevent_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
-    for loss in (deletion.loss, *deletion.swept):
-        if any(map(policy.protects, (loss.record.address, *loss.described_by))):
-            yield loss
+def _protected(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if _is_protected(deletion.loss, policy):
+        yield deletion.loss
 
 
 def _other_workspace(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
-    if deletion.loss.other_workspace and _why(deletion) not in _UNAVOIDABLE:
+    holders = deletion.loss.ties.other_workspaces
+    if holders and not isinstance(holders, Unchecked) and _why(deletion) not in _UNAVOIDABLE:
         yield deletion.loss
 
 
+def _unchecked(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    ties = deletion.loss.ties
+    may_be_held = isinstance(ties.other_workspaces, Unchecked) and _why(deletion) not in _UNAVOIDABLE
+    if may_be_held or isinstance(ties.swept, Unchecked):
+        yield deletion.loss
+
+
+def _sweeps_protected(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    return (loss for loss in _swept(deletion) if _is_protected(loss, policy))
+
+
 def _only_copy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
-    if deletion.loss.stake is Stake.ONLY_COPY and _why(deletion) not in _REMOVALS:
+    if deletion.loss.contents.stake is Stake.ONLY_COPY and _why(deletion) not in _REMOVALS:
         yield deletion.loss
 
 
 def _data(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
     if _why(deletion) in _REMOVALS | _UNAVOIDABLE or deletion.address in policy.requested:
         return
-    for loss in (deletion.loss, *deletion.swept):
-        if loss.stake is not Stake.NOTHING and loss.record.address not in policy.requested:
+    for loss in (deletion.loss, *_swept(deletion)):
+        if loss.contents.stake is not Stake.NOTHING and loss.record.address not in policy.requested:
             yield loss
 
 
@@ -183,7 +187,7 @@ def _no_reason(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
 
 
 def _still_managed(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
-    return (loss for loss in deletion.swept if loss.record.key not in policy.going)
+    return (loss for loss in _swept(deletion) if loss.record.key not in policy.going)
 
 
 def _not_yet_known(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
@@ -191,15 +195,18 @@ def _not_yet_known(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
         yield deletion.loss
 
 
-#: Each guard, with the objects that it protects from a deletion. They are asked in this order.
-_GUARDS: Mapping[Guard, Callable[[Deletion, Policy], Iterator[Loss]]] = {
-    Guard.STILL_DESCRIBED: _still_described,
-    Guard.KEEP_ON_DESTROY: _keep_on_destroy,
-    Guard.PREVENT_DESTROY: _prevent_destroy,
-    Guard.OTHER_WORKSPACE: _other_workspace,
-    Guard.ONLY_COPY: _only_copy,
-    Guard.DATA: _data,
-    Guard.NO_REASON: _no_reason,
-    Guard.STILL_MANAGED: _still_managed,
-    Guard.NOT_YET_KNOWN: _not_yet_known,
-}
+#: Each guard, with the objects that it protects from a deletion. They are asked in this order. Those that may leave
+#: the object where it is come first, since nothing then goes with it.
+_GUARDS: tuple[tuple[Guard, Callable[[Deletion, Policy], Iterator[Loss]]], ...] = (
+    (Guard.STILL_DESCRIBED, _still_described),
+    (Guard.KEEP_ON_DESTROY, _keep_on_destroy),
+    (Guard.PREVENT_DESTROY, _protected),
+    (Guard.OTHER_WORKSPACE, _other_workspace),
+    (Guard.PREVENT_DESTROY, _sweeps_protected),
+    (Guard.UNCHECKED, _unchecked),
+    (Guard.ONLY_COPY, _only_copy),
+    (Guard.DATA, _data),
+    (Guard.NO_REASON, _no_reason),
+    (Guard.STILL_MANAGED, _still_managed),
+    (Guard.NOT_YET_KNOWN, _not_yet_known),
+)

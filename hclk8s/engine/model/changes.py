@@ -1,13 +1,13 @@
 """A plan: what would be done to each instance, and all that apply needs to do it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
-from hclk8s.engine.gate.rules import Loss
+from hclk8s.engine.gate.facts import Loss
 from hclk8s.engine.model.events import Operation
 from hclk8s.engine.model.options import PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
@@ -45,7 +45,25 @@ class Drift(NamedTuple):
     time: str = ""
 
 
-@dataclass(slots=True)
+class Schedule(NamedTuple):
+    """What decides the place of a change's steps in an apply."""
+
+    #: The blocks that the instance depends on, as its record will name them.
+    dependencies: tuple[str, ...] = ()
+    create_before_destroy: bool = False
+    #: Instances whose changes must be made first, though no reference says so.
+    follows: tuple[InstanceAddress, ...] = ()
+    #: The write is followed by a wait, which is a step of its own.
+    waits: bool = False
+    #: The replacement may need the old object's name, so the two cannot overlap.
+    reuses_name: bool = False
+    #: The instance whose change calls for this replacement, by `replace_triggered_by`.
+    triggered_by: InstanceAddress | None = None
+    #: The action rests on values that are known only after apply, so apply plans the instance again.
+    is_provisional: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Change:
     """What a plan would do to one instance. A provider may subclass it, to carry what its apply needs."""
 
@@ -63,7 +81,6 @@ class Change:
     undeclared: tuple[Drift, ...] = ()
     moved_from: InstanceAddress | None = None
     import_id: str = ""
-    create_before_destroy: bool = False
     restarts_pods: bool = False
     #: The object could not be read, so nothing says that it is unchanged.
     unchecked: bool = False
@@ -82,25 +99,18 @@ class Change:
     #: What is known at plan of the write's intent. Apply stores all of these at once, before its first write.
     intent: Record | None = field(default=None, repr=False)
     arguments: Arguments | None = field(default=None, repr=False)
-    #: What the record will say that the instance depends on.
-    dependencies: tuple[str, ...] = field(default=(), repr=False)
-    #: Instances whose changes must be made first, though no reference says so.
-    follows: tuple[InstanceAddress, ...] = field(default=(), repr=False)
-    #: The write is followed by a wait, which is a step of its own.
-    waits: bool = field(default=False, repr=False)
+    schedule: Schedule = field(default=Schedule(), repr=False)
     #: `record` is about another object than the one that the block now describes.
     supersedes: bool = field(default=False, repr=False)
-    #: The replacement may need the old object's name, so the two cannot overlap.
-    reuses_name: bool = field(default=False, repr=False)
-    #: The instance whose change calls for this replacement, by `replace_triggered_by`.
-    triggered_by: InstanceAddress | None = field(default=None, repr=False)
-    #: The action rests on values that are known only after apply, so apply plans the instance again.
-    is_provisional: bool = field(default=False, repr=False)
-    #: The object that the change deletes, and the other objects in state that would go with it.
+    #: The object that the change deletes. The engine asks its provider, and a plan has no deletion without one.
     loss: Loss | None = field(default=None, repr=False)
-    swept: tuple[Loss, ...] = field(default=(), repr=False)
     #: The argument that calls for the replacement.
     cause_span: Span | None = field(default=None, repr=False)
+
+    @property
+    def key(self) -> tuple[InstanceAddress, str]:
+        """Unique in a plan, where the deletion of a deposed object has the address of its successor."""
+        return self.address, self.record.deposed if self.record else ""
 
     @property
     def reason(self) -> str:
@@ -149,14 +159,41 @@ class Change:
         """Its attributes for printing, with more marked than references need."""
         return attributes
 
-    def become_creation(self) -> None:
-        """Turn a replacement into a create, because the old object is not this block's to delete."""
-        self.action, self.cause, self.replace_paths, self.restarts_pods = Action.CREATE, None, (), False
-        self.before = self.prior_attributes = self.record = self.loss = None
+    def as_creation(self) -> Self:
+        """The replacement as a create, because the old object is not this block's to delete."""
+        return replace(
+            self,
+            action=Action.CREATE,
+            cause=None,
+            replace_paths=(),
+            restarts_pods=False,
+            before=None,
+            prior_attributes=None,
+            record=None,
+            loss=None,
+        )
+
+    def as_provisional(self) -> Self:
+        return replace(self, schedule=self.schedule._replace(is_provisional=True))
+
+    def following(self, addresses: Iterable[InstanceAddress]) -> Self:
+        return replace(self, schedule=self.schedule._replace(follows=(*self.schedule.follows, *addresses)))
+
+    def described(self) -> Self:
+        """The change once the work that `describe` has put off is done."""
+        if self.describe is None:
+            return self
+        return replace(self, record=self.record and self.describe(self.record, False), describe=None)
 
     def for_saving(self) -> Self:
         """Return the change without anything that a saved plan must not hold."""
         return self
+
+
+def revised(changes: Iterable[Change], revisions: Iterable[Change]) -> list[Change]:
+    """The changes, with each revision in the place of the one that has its key."""
+    by_key = {each.key: each for each in revisions}
+    return [by_key.get(each.key, each) for each in changes] if by_key else list(changes)
 
 
 class OutputChange(NamedTuple):
@@ -174,7 +211,7 @@ class Counts(NamedTuple):
     forgotten: int = 0
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Plan:
     options: PlanOptions
     workspace: str
@@ -195,14 +232,17 @@ class Plan:
     #: The configuration's sources, in a plan that was saved.
     snapshot: Any = field(default=None, repr=False)
 
-    def describe_records(self) -> None:
-        """Do the work that `Change.describe` has put off, in the changes and in the state."""
-        for change in self.changes:
-            if change.describe and change.record:
-                earlier, change.record = change.record, change.describe(change.record, False)
-                if self.state.records.get(earlier.key) is earlier:
-                    self.state.records[earlier.key] = change.record
-            change.describe = None
+    def __post_init__(self) -> None:
+        if unjudged := [each.address for each in self.changes if each.action in DELETING and each.loss is None]:
+            raise ValueError(f"The deletion of {unjudged[0]} has not been put to the gate.")
+
+    def described(self) -> Self:
+        """The plan with every record brought up to date with its block, in the changes and in the state."""
+        state, changes = self.state.copy(), [each.described() for each in self.changes]
+        for earlier, later in zip(self.changes, changes, strict=True):
+            if later.record and state.records.get(later.record.key) is earlier.record:
+                state.records[later.record.key] = later.record
+        return replace(self, changes=changes, state=state)
 
     @property
     def is_empty(self) -> bool:

@@ -4,8 +4,9 @@ A concealed value carries its mark through the configuration. A state that Terra
 there a secret is recognised by its place in the block, or else by its text.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial, reduce
 from operator import getitem
 
 from hclk8s.config.addresses import InstanceAddress
@@ -24,25 +25,31 @@ def remote_secrets(values: Mapping[InstanceAddress, Value]) -> set[str]:
     return set().union(*map(_concealed_texts, states))
 
 
-def conceal_earlier_values(changes: Iterable[Change], secrets: Collection[str]) -> None:
+def with_earlier_values_concealed(change: Change, secrets: Collection[str]) -> Change:
     if not secrets:
-        return
-    for change in changes:
-        change.before = _earlier(change.before, change.after, secrets)
-        change.prior_attributes = _earlier(change.prior_attributes, change.attributes, secrets)
+        return change
+    before = _earlier(change.before, change.after, secrets)
+    return replace(
+        change, before=before, prior_attributes=_earlier(change.prior_attributes, change.attributes, secrets)
+    )
 
 
 def with_earlier_outputs_concealed(outputs: Sequence[OutputChange], secrets: Collection[str]) -> list[OutputChange]:
     return [each._replace(before=_earlier(each.before, each.after, secrets)) for each in outputs]
 
 
-def conceal_import(change: Change) -> None:
+def with_import_concealed(change: Change) -> Change:
     """Hide the ID of an import, and the attributes that repeat it."""
     if not change.import_id:
-        return
-    secrets, change.import_id = [change.import_id], _HIDDEN_ID
-    change.before, change.after, change.prior_attributes, change.attributes = (
-        _by_text(each, secrets) for each in (change.before, change.after, change.prior_attributes, change.attributes)
+        return change
+    hidden = partial(_by_text, secrets=[change.import_id])
+    return replace(
+        change,
+        import_id=_HIDDEN_ID,
+        before=hidden(change.before),
+        after=hidden(change.after),
+        prior_attributes=hidden(change.prior_attributes),
+        attributes=hidden(change.attributes),
     )
 
 

@@ -1,15 +1,20 @@
 """Putting a plan's deletions to the gate, and changing the plan as the gate decides."""
 
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
-from hclk8s.engine.gate.objections import explain
-from hclk8s.engine.gate.rules import Deletion, Guard, Loss, Objection, Outcome, Policy, judge
+from hclk8s.engine.gate.facts import Loss
+from hclk8s.engine.gate.objections import explain, holding_workspace
+from hclk8s.engine.gate.rules import Deletion, Guard, Objection, Outcome, Policy, judge
 from hclk8s.engine.model.changes import DELETING, Action, Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.provider import PlanDraft, Providers
+from hclk8s.engine.provider import PlanDraft, Provider, Providers
 from hclk8s.engine.run.context import RunContext
+from hclk8s.engine.run.walk import all_of
+from hclk8s.state.records import Record
 
 
 def policy_for(run: RunContext, going: Container[str]) -> Policy:
@@ -24,54 +29,76 @@ def policy_for(run: RunContext, going: Container[str]) -> Policy:
 
 
 def deletion_of(change: Change) -> Deletion:
-    record = change.record
-    assert record
-    loss = change.loss or Loss(
-        record, record.object_name or str(record.address), keep_on_destroy=record.keep_on_destroy
-    )
-    return Deletion(change.address, change.cause, loss, change.swept)
+    assert change.record and change.loss
+    return Deletion(change.address, change.cause, replace(change.loss, record=change.record))
 
 
-async def pass_gate(providers: Providers, draft: PlanDraft) -> None:
-    """The gate's refusals become errors. Its other objections change the draft, and become warnings."""
+async def pass_gate(providers: Providers, draft: PlanDraft) -> PlanDraft:
+    """Return the draft as the gate leaves it: refusals are errors, and other objections are warnings."""
     run = providers.run
-    if not any(change.action in DELETING for change in draft.changes):
-        return
-    for provider in providers:
-        await provider.note_losses(draft)
-    # What is spared or forgotten must be settled first, as it decides what the remaining deletions take along.
-    for change, objection in _objections(run, draft):
-        if objection.outcome in (Outcome.SPARE, Outcome.FORGET):
-            _turn_away(run, draft, change, objection)
-    for provider in providers:
-        await provider.note_collateral(draft)
-    for change, objection in _objections(run, draft):
+    draft = await _with_losses(providers, draft)
+    objections = _objections(run, draft.changes)
+    if kept := [each for each in objections if each[1].outcome in (Outcome.SPARE, Outcome.FORGET)]:
+        # What is spared or forgotten decides what the remaining deletions take along.
+        draft = await _with_losses(providers, _turned_away(run, draft, kept))
+        objections = _objections(run, draft.changes)
+    refusals = []
+    for change, objection in objections:
         if objection.outcome is Outcome.REFUSE:
-            draft.errors.append(explain(objection, run, change.cause_span))
+            refusals.append(explain(objection, run, change.cause_span))
         elif objection.guard not in (Guard.NOT_YET_KNOWN, Guard.STILL_DESCRIBED, Guard.KEEP_ON_DESTROY):
             run.warnings.append(explain(objection, run, change.cause_span))
+    return draft.with_errors(refusals)
 
 
-def _objections(run: RunContext, draft: PlanDraft) -> list[tuple[Change, Objection]]:
-    deletions = [(change, deletion_of(change)) for change in draft.changes if change.action in DELETING]
+async def _with_losses(providers: Providers, draft: PlanDraft) -> PlanDraft:
+    """Give each deletion the facts about its object, as that object's provider states them."""
+    by_provider: dict[Provider, list[tuple[Record, Change]]] = defaultdict(list)
+    for change in draft.changes:
+        if change.action in DELETING:
+            assert change.record
+            by_provider[providers.of_record(change.record)].append((change.record, change))
+    revisions: list[Change] = []
+    rivals: set[InstanceAddress] = set()
+    for provider, doomed in by_provider.items():
+        all_contents = await all_of([provider.contents(record, change) for record, change in doomed])
+        all_ties = await provider.ties([change for _, change in doomed], draft)
+        for (record, change), contents, ties in zip(doomed, all_contents, all_ties, strict=True):
+            revisions.append(replace(change, loss=Loss(record, contents, ties)))
+            rivals.update(ties.rivals)
+    draft = draft.with_revisions(revisions)
+    # Apply has to find out which objects these describe.
+    return draft.with_revisions(
+        each.as_provisional() for each in draft.changes if each.address in rivals and each.is_new
+    )
+
+
+def _objections(run: RunContext, changes: Iterable[Change]) -> list[tuple[Change, Objection]]:
+    deletions = [(change, deletion_of(change)) for change in changes if change.action in DELETING]
     policy = policy_for(run, {deletion.loss.record.key for _, deletion in deletions})
     verdicts = ((change, judge(deletion, policy)) for change, deletion in deletions)
     return [(change, verdict) for change, verdict in verdicts if isinstance(verdict, Objection)]
 
 
-def _turn_away(run: RunContext, draft: PlanDraft, change: Change, objection: Objection) -> None:
-    record = objection.loss.record
-    if change.action is Action.REPLACE:
-        # The successor is still created, and takes the address.
-        change.become_creation()
-        record = record.as_deposed()
-    else:
-        draft.changes[:] = [each for each in draft.changes if each is not change]
-    is_asked_for = objection.guard is Guard.KEEP_ON_DESTROY
-    if not is_asked_for:
-        run.warnings.append(explain(objection, run))
-    if objection.outcome is Outcome.SPARE:
-        draft.untouched.append(record)
-    else:
-        cause = Reason(Why.APPLY_ONLY if is_asked_for else Why.OTHER_WORKSPACE, objection.loss.other_workspace)
-        draft.changes.append(Change(record.address, Action.FORGET, record.provider, cause=cause, record=record))
+def _turned_away(run: RunContext, draft: PlanDraft, kept: Sequence[tuple[Change, Objection]]) -> PlanDraft:
+    """The draft without these deletions. Their records are left untouched, or are forgotten."""
+    changes, untouched = {each.key: each for each in draft.changes}, list(draft.untouched)
+    for change, objection in kept:
+        record = objection.loss.record
+        if change.action is Action.REPLACE:
+            # The successor is still created, and takes the address.
+            changes[change.key], record = change.as_creation(), record.as_deposed()
+        else:
+            del changes[change.key]
+        is_asked_for = objection.guard is Guard.KEEP_ON_DESTROY
+        if not is_asked_for:
+            run.warnings.append(explain(objection, run))
+        if objection.outcome is Outcome.SPARE:
+            untouched.append(record)
+        else:
+            cause = (
+                Reason(Why.APPLY_ONLY) if is_asked_for else Reason(Why.OTHER_WORKSPACE, holding_workspace(objection))
+            )
+            forgetting = Change(record.address, Action.FORGET, record.provider, cause=cause, record=record)
+            changes[forgetting.key] = forgetting
+    return replace(draft, changes=list(changes.values()), untouched=untouched)

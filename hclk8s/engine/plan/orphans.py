@@ -1,6 +1,7 @@
 """Which records no block describes any more, and what becomes of them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, parse_target
 from hclk8s.config.moves import is_forgotten
@@ -19,13 +20,14 @@ async def with_orphans(providers: Providers, walked: Iterable[Change]) -> tuple[
     if run.options.mode is Mode.DESTROY:
         orphans, doomed = run.prior.records, destroyed(run.prior.records, run.options)
     else:
-        changes, superseded = list(walked), set()
-        for change in changes:
-            if change.action is Action.REPLACE and change.supersedes and change.record:
-                if run.prior.is_claimed(change.record):
-                    change.become_creation()  # Another block has turned out to describe the old object.
-                else:
-                    superseded.add(change.record.key)
+        superseded = set()
+        for change in walked:
+            old = change.record if change.action is Action.REPLACE and change.supersedes else None
+            # Another block may have turned out to describe the old object.
+            is_taken = old is not None and run.prior.is_claimed(old)
+            changes.append(change.as_creation() if is_taken else change)
+            if old and not is_taken:
+                superseded.add(old.key)
         orphans = [each for each in run.prior.unclaimed() if each.key not in superseded]
         doomed = [each for each in orphans if run.options.mode is Mode.NORMAL and run.graph.includes(each.address)]
     going = {record.key for record in doomed}
@@ -43,15 +45,14 @@ def _deposed_if(record: Record, taken: set[InstanceAddress]) -> Record:
 
 async def _plan_orphan(providers: Providers, record: Record) -> Change | None:
     run = providers.run
-    change = Change(record.address, Action.DELETE, record.provider, record=record)
-    change.moved_from = run.prior.moved_from.get(record.address)
+    moved_from = run.prior.moved_from.get(record.address)
+    change = Change(record.address, Action.DELETE, record.provider, record=record, moved_from=moved_from)
     # OpenTofu notes `lifecycle { destroy = false }` in state, so that it outlasts the block.
     if is_forgotten(run.configuration, record.address) or record.other_keys.get("skip_destroy"):
-        change.action = Action.FORGET
-        return change
+        return replace(change, action=Action.FORGET)
     is_destroy = run.options.mode is Mode.DESTROY
-    change.cause = Reason(Why.DESTROY if is_destroy else Why.DEPOSED if record.deposed else Why.NO_BLOCK)
-    return await providers.of_record(record).plan_deletion(change, record)
+    cause = Reason(Why.DESTROY if is_destroy else Why.DEPOSED if record.deposed else Why.NO_BLOCK)
+    return await providers.of_record(record).plan_deletion(replace(change, cause=cause), record)
 
 
 def destroyed(records: list[Record], options: PlanOptions) -> list[Record]:

@@ -1,6 +1,7 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.graph.evaluation import Instance
@@ -8,7 +9,7 @@ from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import CREATING, Action, Change
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.plan.concealing import conceal_import
+from hclk8s.engine.plan.concealing import with_import_concealed
 from hclk8s.engine.plan.triggering import triggering_changes
 from hclk8s.engine.provider import Block, PlanRequest, Provider, Providers, Unavailable
 from hclk8s.engine.run.context import RunContext, blaming
@@ -46,7 +47,7 @@ class Planner:
         self.walk = Walk({node: node.dependencies for node in graph.nodes}, self._visit)
         self.changes: dict[InstanceAddress, Change] = {}
         self.values: dict[InstanceAddress, Value] = {}
-        self._by_resource: dict[ResourceAddress, list[Change]] = {}
+        self._by_resource: dict[ResourceAddress, list[InstanceAddress]] = {}
         #: The resources that read as unknown because they are unavailable.
         self.unavailable: set[ResourceAddress] = set()
 
@@ -76,7 +77,7 @@ class Planner:
         await all_of([self._visit_instance(node, each, ids.get(each.address, "")) for each in remaining])
         for address, block in imports.items():
             if block.is_concealed and (change := self.changes.get(address)):
-                conceal_import(change)
+                self.changes[address] = with_import_concealed(change)
         evaluation.publish(node, {each.address: self.values[each.address] for each in instances})
         if node.resource.lifecycle.postconditions and self._proposes:
             for instance in instances:
@@ -107,37 +108,39 @@ class Planner:
 
     def _note(self, change: Change) -> None:
         self.changes[change.address] = change
-        self._by_resource.setdefault(change.address.resource, []).append(change)
+        self._by_resource.setdefault(change.address.resource, []).append(change.address)
         if change.action is not Action.NONE:
             self.run.acting.add(str(change.address.resource))
 
     def _follows_change(self, node: ResourceNode) -> bool:
         return self._proposes and not self.run.acting.isdisjoint(map(str, self.graph.awaited_by(node)))
 
+    def _changes_of(self, resource: ResourceAddress) -> Iterator[Change]:
+        return (self.changes[address] for address in self._by_resource.get(resource, ()))
+
     def _changes_before(self, node: Node) -> Iterator[Change]:
-        return (change for each in self.graph.resource_dependencies(node) for change in self._by_resource.get(each, ()))
+        return (change for each in self.graph.resource_dependencies(node) for change in self._changes_of(each))
 
     async def _read(self, provider: Provider, block: Block) -> Value:
         reading = await read_or_warn(provider, block, after_change=self._follows_change(block.node))
         if reading.is_deferred and self._proposes:
             cause = Reason(Why.DEPENDENCY_PENDING if is_known(reading.arguments) else Why.ARGUMENTS_UNKNOWN)
             change = Change(block.address, Action.READ, block.provider, after=reading.arguments, cause=cause)
-            change.attributes = reading.value
-            self._note(change)
+            self._note(replace(change, attributes=reading.value))
         return reading.value
 
     async def _plan(self, provider: Provider, block: Block, import_id: str) -> Change:
         forced, triggering = self._forced.get(block.address), []
         if not forced and block.node.resource.lifecycle.replace_triggered_by:
             triggers = self.run.evaluation.triggers(block.node, Instance(block.address, block.scope))
-            triggering = triggering_changes(triggers, lambda each: self._by_resource.get(each, ()), self.values)
+            triggering = triggering_changes(triggers, self._changes_of, self.values)
         if triggering:
             source, is_certain = max(triggering, key=lambda each: each[1])
             forced = Reason(Why.TRIGGERED, str(source.address), is_certain)
         change = await provider.plan(plan_request(self.run, block, self.run.prior, forced, import_id))
-        if triggering:
-            change.triggered_by = source.address
+        if not triggering:
+            return change
+        if not is_certain:
             # Apply has to find out whether these change anything at all.
-            for each, _ in () if is_certain else triggering:
-                each.is_provisional = True
-        return change
+            self.changes |= {each.address: self.changes[each.address].as_provisional() for each, _ in triggering}
+        return replace(change, schedule=change.schedule._replace(triggered_by=source.address))

@@ -10,19 +10,18 @@ from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.plan.concealing import conceal_earlier_values, remote_secrets, with_earlier_outputs_concealed
+from hclk8s.engine.plan.concealing import remote_secrets, with_earlier_outputs_concealed, with_earlier_values_concealed
 from hclk8s.engine.plan.gating import pass_gate
 from hclk8s.engine.plan.orphans import with_orphans
 from hclk8s.engine.plan.planner import Planner
 from hclk8s.engine.plan.selection import unmatched_addresses
-from hclk8s.engine.provider import PlanDraft, Providers, Survey
-from hclk8s.engine.run.context import Phase
+from hclk8s.engine.provider import Findings, PlanDraft, Providers, Survey
 from hclk8s.engine.run.provisioners import refused_provisioners
 from hclk8s.engine.run.walk import Stopped
-from hclk8s.engine.validate import survey
+from hclk8s.engine.validate import survey_whole
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, did_you_mean, error, warning
 from hclk8s.hcl.trees import with_value
-from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Value, is_known, marked_paths, marks_within
+from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, is_known, marked_paths, marks_within
 from hclk8s.state.records import Record
 
 
@@ -51,7 +50,7 @@ class _Attempt:
         self._proposes = self._options.mode is Mode.NORMAL
         walked = self._needed_to_destroy() if self._options.mode is Mode.DESTROY else self._graph
         self._planner = Planner(providers, walked, proposes=self._proposes, forced=forced)
-        self._draft = PlanDraft([], [], self._planner.values, [], self._survey)
+        self._draft = PlanDraft((), (), (), self._survey)
         self._surveyed: Survey | None = None
 
     def _needed_to_destroy(self) -> Graph:
@@ -71,69 +70,78 @@ class _Attempt:
 
     async def make(self) -> dict[InstanceAddress, Reason]:
         """Raises every problem found. Returns the instances that must be replaced too, which takes another walk."""
-        draft = self._draft
         await self._walk()
         again: dict[InstanceAddress, Reason] = {}
-        for provider in self._providers if self._proposes else ():
-            again |= await provider.review(draft)
-        if again.keys() - self._forced.keys() and not draft.errors:
+        if self._proposes:
+            for provider in self._providers:
+                again |= self._take(await provider.reviewer.review(self._draft)).replacements
+        if again.keys() - self._forced.keys() and not self._draft.errors:
             return again
         if self._planner.walk.is_complete:
-            await pass_gate(self._providers, draft)
-            await self._check_selection()
-            draft.errors += refused_provisioners(self._run, draft.changes)
+            self._draft = await pass_gate(self._providers, self._draft)
+            self._take(await self._check_selection())
+            self._take(Findings(list(refused_provisioners(self._run, self._draft.changes))))
         if self._options.strict:
-            draft.errors += map(_not_checked, (change for change in draft.changes if change.unchecked))
-        if draft.errors:
-            raise DiagnosticError(*dict.fromkeys(draft.errors))
+            self._take(Findings([_not_checked(change) for change in self._draft.changes if change.unchecked]))
+        self._refuse_errors()
         for provider in self._providers:
-            await provider.finish(draft)
+            self._take(await provider.reviewer.finish(self._draft))
+        self._refuse_errors()
         return {}
 
+    def _take(self, findings: Findings) -> Findings:
+        self._draft = self._draft.with_errors(findings.errors).with_revisions(findings.revisions)
+        self._run.warnings += findings.warnings
+        return findings
+
+    def _refuse_errors(self) -> None:
+        if self._draft.errors:
+            raise DiagnosticError(*dict.fromkeys(self._draft.errors))
+
     async def _walk(self) -> None:
-        planner, draft, run = self._planner, self._draft, self._run
+        planner, run = self._planner, self._run
         await planner.walk.run()
-        draft.errors += planner.walk.problems
+        problems = planner.walk.problems
         if planner.unavailable:
-            raise DiagnosticError(*dict.fromkeys([self._providers.explain_unavailable(), *draft.errors]))
+            raise DiagnosticError(*dict.fromkeys([self._providers.explain_unavailable(), *problems]))
         if run.stop.is_set():
             raise Stopped
+        self._draft = replace(self._draft, changes=list(planner.changes.values()), errors=problems)
         for record in run.prior.records:
             self._providers.of_record(record)  # A provider whose blocks have all gone still has a say.
         for provider in self._providers:
-            await provider.verify(draft)
-        if draft.errors:
-            draft.changes = list(planner.changes.values())
+            await provider.reviewer.verify(self._draft)
+        if problems:
             return
-        draft.errors += [_unmatched(*each[:2]) for each in run.evaluation.unmatched_imports() if self._proposes]
-        draft.changes, draft.untouched = await with_orphans(self._providers, planner.changes.values())
+        unmatched = [_unmatched(*each[:2]) for each in run.evaluation.unmatched_imports() if self._proposes]
+        changes, untouched = await with_orphans(self._providers, self._draft.changes)
+        self._draft = replace(self._draft, changes=changes, untouched=untouched, errors=unmatched)
 
     async def _survey(self) -> Survey:
         if self._surveyed is None:
-            whole = replace(self._run, graph=self._graph.whole, phase=Phase.RENDER)
-            self._surveyed = await survey(self._providers.for_run(whole))
+            self._surveyed = await survey_whole(self._providers)
         return self._surveyed
 
-    async def _check_selection(self) -> None:
+    async def _check_selection(self) -> Findings:
         if not (self._options.targets or self._options.excludes):
-            return
+            return Findings()
         seen = {*self._planner.values, *(record.address for record in self._run.prior.records)}
         destroys = any(change.action in DELETING for change in self._draft.changes)
-        for each in await unmatched_addresses(self._options, self._graph.whole, seen, self._survey, destroys=destroys):
-            (self._run.warnings if each.severity is Severity.WARNING else self._draft.errors).append(each)
+        found = await unmatched_addresses(self._options, self._graph.whole, seen, self._survey, destroys=destroys)
+        warnings = [each for each in found if each.severity is Severity.WARNING]
+        return Findings([each for each in found if each not in warnings], warnings)
 
     def plan(self) -> Plan:
-        run, options, draft = self._run, self._options, self._draft
-        for change in draft.changes:
-            complete_change(change)
-            change.arguments = None if change.action is Action.NONE else _without_ephemeral(change.arguments)
-        secrets = remote_secrets(draft.values)
-        conceal_earlier_values(draft.changes, secrets)
+        run, options, values = self._run, self._options, self._planner.values
+        secrets = remote_secrets(values)
+        changes = [
+            with_earlier_values_concealed(_without_ephemeral(completed(each)), secrets) for each in self._draft.changes
+        ]
         warnings = [*run.configuration.warnings, *run.warnings, *run.evaluation.warnings, *self._remarks()]
         outputs = {} if options.mode is Mode.DESTROY else run.evaluation.outputs
         kept = [
-            *draft.untouched,
-            *(each.record for each in draft.changes if each.record and each.action is not Action.FORGET),
+            *self._draft.untouched,
+            *(each.record for each in changes if each.record and each.action is not Action.FORGET),
         ]
         state = replace(
             run.state,
@@ -147,12 +155,12 @@ class _Attempt:
             options,
             run.workspace,
             run.time,
-            sorted(draft.changes, key=lambda change: change.address.sort_key()),
+            sorted(changes, key=lambda change: change.address.sort_key()),
             with_earlier_outputs_concealed(changed_outputs, secrets),
             list(dict.fromkeys(warnings)),
             inputs={name: value for name, value in run.inputs.items() if EPHEMERAL not in marks_within(value)},
             state=state,
-            values={address: value for address, value in draft.values.items() if address.mode != "ephemeral"},
+            values={address: value for address, value in values.items() if address.mode != "ephemeral"},
             is_rehearsal=run.settings.rehearsal_folder is not None,
         )
 
@@ -176,26 +184,30 @@ class _Attempt:
             )
 
 
-def complete_change(change: Change) -> None:
+def completed(change: Change) -> Change:
     """Mark a replacement that rests on unknown values, and bring a record that stays up to date with its block."""
     if change.action is Action.REPLACE and not (change.is_certain and is_known(change.arguments)):
-        change.is_provisional = True
+        return change.as_provisional()
     record = change.record
     if record is None or change.supersedes or change.action not in (Action.NONE, Action.UPDATE, Action.WAIT):
-        return
+        return change
     # Until an update is made, the object still uses what it did, which must not be deleted before then.
-    dependencies = record.dependencies if change.action is Action.UPDATE else change.dependencies
-    if (record.provider, record.dependencies) != (change.provider, dependencies):
-        change.record = replace(record, provider=change.provider, dependencies=dependencies)
+    dependencies = record.dependencies if change.action is Action.UPDATE else change.schedule.dependencies
+    if (record.provider, record.dependencies) == (change.provider, dependencies):
+        return change
+    return replace(change, record=replace(record, provider=change.provider, dependencies=dependencies))
 
 
-def _without_ephemeral(arguments: Value) -> Value:
+def _without_ephemeral(change: Change) -> Change:
     """An ephemeral value belongs in no plan. Apply evaluates it again, as it does whatever is unknown."""
+    arguments = change.arguments
+    if change.action is Action.NONE:
+        return change if arguments is None else replace(change, arguments=None)
     if EPHEMERAL not in marks_within(arguments):
-        return arguments
+        return change
     for path in marked_paths(arguments, EPHEMERAL):
         arguments = with_value(arguments, path[:1], UNKNOWN)
-    return arguments
+    return replace(change, arguments=arguments)
 
 
 def _not_checked(change: Change) -> Diagnostic:

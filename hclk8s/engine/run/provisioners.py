@@ -22,7 +22,7 @@ def provisioners_on_deleting(configuration: Configuration, change: Change) -> Se
     record, address = change.record, change.address
     if change.action not in DELETING or not record or record.deposed or record.status is Status.TAINTED:
         return ()
-    if change.action is Action.REPLACE and change.create_before_destroy:
+    if change.action is Action.REPLACE and change.schedule.create_before_destroy:
         return ()
     holder = configuration.block(address.resource) or removal_of(configuration, address)
     return [each for each in holder.provisioners if each.on_destroy] if holder else ()

@@ -59,7 +59,7 @@ class Edges:
 
     def done(self, index: int) -> Step:
         """The step after which a change's object is ready."""
-        return Step(Stage.WAIT if self.changes[index].waits else Stage.WRITE, index)
+        return Step(Stage.WAIT if self.changes[index].schedule.waits else Stage.WRITE, index)
 
     def letting_go(self, index: int) -> tuple[Step, Step, Strength]:
         """The steps at which an update or a deletion begins and ends, and how firmly what it used waits for that."""

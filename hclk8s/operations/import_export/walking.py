@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
@@ -25,7 +26,7 @@ from hclk8s.state.model import State
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Walked:
     planner: Planner
     planning: ClusterPlanning
@@ -39,10 +40,10 @@ class Walked:
     def run(self) -> RunContext:
         return self.planner.run
 
-    @property
+    @cached_property
     def objects(self) -> list[Planned]:
         """The blocks that were evaluated, and describe objects."""
-        return self.planning.objects
+        return self.planning.as_of(self.planner.changes.values()).objects
 
     @property
     def problems(self) -> list[Diagnostic]:
@@ -77,7 +78,7 @@ class Walked:
         for change in imports:
             assert change.record
             record = change.describe(change.record, False) if change.describe else change.record
-            record = replace(record, provider=change.provider, dependencies=change.dependencies)
+            record = replace(record, provider=change.provider, dependencies=change.schedule.dependencies)
             state.records[record.key] = record
             state.intents.pop(record.key, None)
         state.written_addresses |= self.run.evaluation.written_addresses

@@ -6,7 +6,7 @@ from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress
 from hclk8s.engine.graph.nodes import Support
 from hclk8s.engine.model.options import Settings
-from hclk8s.engine.provider import Provider
+from hclk8s.providers.base import ProviderBase
 from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.providers.builtin.remote_state import REMOTE_STATE, RemoteStateProvider
 from hclk8s.providers.builtin.server_version import ServerVersionProvider
@@ -15,19 +15,19 @@ from hclk8s.providers.kubernetes.access.connections import replaces_connection
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 
 #: By the type that a configuration gives them.
-NATIVE_PROVIDERS: Mapping[str, type[Provider]] = {
+NATIVE_PROVIDERS: Mapping[str, type[ProviderBase]] = {
     "kubernetes": KubernetesProvider,
     "kubectl": KubernetesProvider,
     "terraform": BuiltinProvider,
 }
-_NATIVE_TYPES: Mapping[tuple[str, str], type[Provider]] = {
+_NATIVE_TYPES: Mapping[tuple[str, str], type[ProviderBase]] = {
     **{("managed", name): BuiltinProvider for name in BUILTIN_TYPES},
     ("managed", SERVER_VERSION): ServerVersionProvider,
     ("data", REMOTE_STATE): RemoteStateProvider,
 }
 
 
-def native_provider(provider_type: str, address: ResourceAddress | None = None) -> type[Provider] | None:
+def native_provider(provider_type: str, address: ResourceAddress | None = None) -> type[ProviderBase] | None:
     by_type = _NATIVE_TYPES.get((address.mode, address.type)) if address else None
     return by_type or NATIVE_PROVIDERS.get(provider_type)
 

@@ -14,8 +14,8 @@ import orjson
 from hclk8s.base.files import replace_file
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, ModuleStep, ResourceAddress
-from hclk8s.engine.gate.rules import Loss, Stake
-from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
+from hclk8s.engine.gate.facts import Contents, Loss, Stake, Ties, Unchecked
+from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan, Schedule
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Source, Span, error
@@ -48,7 +48,7 @@ _CLASSES: dict[str, Any] = {
     for each in (
         *(Action, Change, Diagnostic, Drift, Fingerprint, Identity, Inherited, InstanceAddress, Mode, ModuleStep),
         *(OutputChange, Plan, PlanOptions, Record, Severity, Span, Status, Remainder, State, StoredOutput),
-        *(Concessions, Loss, ObjectChange, Reason, Stake, Why),
+        *(Concessions, Contents, Loss, ObjectChange, Reason, Schedule, Stake, Ties, Unchecked, Why),
         *(
             Hook,
             ObjectDifference,

@@ -48,8 +48,8 @@ class RunProject(Project):
     def _root_references(self) -> Iterable[Traversal]:
         return (each for each in assertion_references(self._run) if each.root not in ("var", "run", "output"))
 
-    def workspace_holding(self, uid: str) -> str:
-        return ""
+    def workspaces_holding(self, uid: str) -> tuple[str, ...]:
+        return ()
 
 
 def assertion_references(run: Run) -> list[Traversal]:

@@ -19,41 +19,51 @@ from hclk8s.state.document.providers import BUILT_IN
 from hclk8s.state.records import BuiltinRecord
 
 
-def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | None, *, whole: bool) -> None:
+def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | None, *, whole: bool) -> Change:
     """With `whole`, state keeps sensitive arguments, and not their hashes."""
     node, type_name = request.block.node, change.address.type
-    arguments = change.arguments = builtin_arguments(node.resource, request.block.scope)
-    change.attributes = builtin_attributes(type_name, arguments, UNKNOWN)
-    if "output" in change.attributes and "input" in arguments:
-        change.attributes["output"] = UNKNOWN
+    arguments = builtin_arguments(node.resource, request.block.scope)
+    attributes = builtin_attributes(type_name, arguments, UNKNOWN)
+    if "output" in attributes and "input" in arguments:
+        attributes["output"] = UNKNOWN
+    creation = replace(change, action=Action.CREATE, after=arguments, arguments=arguments, attributes=attributes)
     if record is None:
-        change.action, change.after = Action.CREATE, arguments
-        return
-    change.record = record = _converted(record)
+        return creation
+    record = _converted(record)
     stored, before = record.arguments, stored_values(record.arguments)
     wanted = _without_ignored_changes(arguments, record, node)
     changed = {name for name in {*stored, *wanted} if not matches_stored(stored.get(name), wanted.get(name))}
     before |= {name: value for name, value in wanted.items() if name not in changed}
-    change.prior_attributes = builtin_attributes(type_name, before, record.id)
+    prior = builtin_attributes(type_name, before, record.id)
     trigger = BUILTIN_TYPES[type_name].trigger
-    change.cause = request.reason_to_replace(record) or (
+    cause = request.reason_to_replace(record) or (
         Reason(Why.NEW_TRIGGER_VALUE, is_certain=_certainly_differs(before.get(trigger), wanted.get(trigger)))
         if trigger in changed
         else None
     )
-    if change.cause:
-        change.action, change.before, change.after = Action.REPLACE, before, arguments
-        change.replace_paths = ((trigger,),) if trigger in changed else ()
-        return
-    change.arguments = wanted
-    change.attributes = builtin_attributes(type_name, wanted, record.id)
+    if cause:
+        paths = ((trigger,),) if trigger in changed else ()
+        return replace(
+            creation,
+            action=Action.REPLACE,
+            cause=cause,
+            replace_paths=paths,
+            record=record,
+            before=before,
+            prior_attributes=prior,
+        )
+    attributes = builtin_attributes(type_name, wanted, record.id)
+    change = replace(change, record=record, arguments=wanted, prior_attributes=prior, attributes=attributes)
     if changed:
-        change.action, change.before, change.after = Action.UPDATE, before, wanted
-        change.attributes["output"] = UNKNOWN
-    else:
-        kept = with_arguments(replace(record, source=node.source), wanted, whole)
-        change.record = kept = with_typed_nulls(kept, request.block)
-        change.describe = lambda each, with_secrets: with_arguments(kept, wanted, True) if with_secrets else each
+        return replace(
+            change, action=Action.UPDATE, before=before, after=wanted, attributes=attributes | {"output": UNKNOWN}
+        )
+    kept = with_typed_nulls(with_arguments(replace(record, source=node.source), wanted, whole), request.block)
+    return replace(
+        change,
+        record=kept,
+        describe=lambda each, with_secrets: with_arguments(kept, wanted, True) if with_secrets else each,
+    )
 
 
 def _converted(record: BuiltinRecord) -> BuiltinRecord:

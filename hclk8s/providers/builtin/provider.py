@@ -1,11 +1,17 @@
 """The provider of `terraform_data` and `null_resource`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from hclk8s.config.schema import BlockSchema
+from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
+from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import filled_in
 from hclk8s.engine.model.stored_arguments import store_changed_arguments, stored_values
-from hclk8s.engine.provider import Block, PlanRequest, Provider, Result, not_importable
+from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, not_importable
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
+from hclk8s.providers.base import ProviderBase
 from hclk8s.providers.builtin.planning import plan_builtin
 from hclk8s.providers.builtin.records import with_attributes, with_typed_nulls
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes, keeps_secrets
@@ -13,7 +19,7 @@ from hclk8s.state.model import Put
 from hclk8s.state.records import BuiltinRecord, Record
 
 
-class BuiltinProvider(Provider):
+class BuiltinProvider(ProviderBase):
     async def validate(self, block: Block) -> Value:
         return builtin_attributes(block.address.type, builtin_arguments(block.node.resource, block.scope), UNKNOWN)
 
@@ -21,15 +27,13 @@ class BuiltinProvider(Provider):
         return BUILTIN_TYPES[block.address.type].schema
 
     async def plan(self, request: PlanRequest) -> Change:
-        change, record = request.new_change(Change), request.claim_own(BuiltinRecord)
-        change.provider = ""
+        change, record = replace(request.new_change(Change), provider=""), request.claim_own(BuiltinRecord)
         if record is None and request.import_id:
             if change.address.type != "terraform_data":
                 raise not_importable(change.address)
-            change.import_id = request.import_id
+            change = replace(change, import_id=request.import_id)
             record = BuiltinRecord(change.address, instance_id=request.import_id)
-        plan_builtin(change, request, record, whole=self._stores_whole(request.block))
-        return change
+        return plan_builtin(change, request, record, whole=self._stores_whole(request.block))
 
     def _stores_whole(self, block: Block) -> bool:
         """Terraform could make nothing of a hash, and would replace the resource."""
@@ -37,8 +41,14 @@ class BuiltinProvider(Provider):
 
     async def plan_deletion(self, change: Change, record: Record) -> Change:
         assert isinstance(record, BuiltinRecord)
-        change.before = change.prior_attributes = stored_values(record.arguments)
-        return change
+        before = stored_values(record.arguments)
+        return replace(change, before=before, prior_attributes=before)
+
+    async def contents(self, record: Record, change: Change) -> Contents:
+        return without_data(record)
+
+    async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
+        return [NO_TIES for _ in deletions]
 
     async def apply(self, block: Block, change: Change) -> Result:
         builtin, arguments = BUILTIN_TYPES[change.address.type], change.arguments or {}
@@ -50,9 +60,9 @@ class BuiltinProvider(Provider):
         updated = old if change.action is Action.UPDATE else None
         record = BuiltinRecord(
             change.address,
-            dependencies=change.dependencies,
+            dependencies=change.schedule.dependencies,
             source=block.node.source,
-            create_before_destroy=change.create_before_destroy,
+            create_before_destroy=change.schedule.create_before_destroy,
             attributes=updated.attributes if updated else {},
             other_keys=updated.other_keys if updated else {},
             instance_id=updated.id if updated else builtin.new_id(),
@@ -60,6 +70,10 @@ class BuiltinProvider(Provider):
         )
         self.run.journal.note(Put(with_typed_nulls(with_attributes(record), block)))
         return Result(builtin_attributes(change.address.type, arguments, record.id))
+
+    async def delete(self, clearance: Clearance, change: Change) -> Result:
+        """The record is all there is of the resource."""
+        return Result()
 
     @classmethod
     def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:

@@ -8,7 +8,6 @@ from typing import Any
 from hclk8s.config.addresses import format_key
 from hclk8s.config.schema import AttributeSchema, BlockSchema
 from hclk8s.engine.provider import Block, Reading
-from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.types import ANY, STRING
@@ -29,10 +28,6 @@ _SCHEMA = BlockSchema(
 
 
 class RemoteStateProvider(BuiltinProvider):
-    def __init__(self, run: RunContext, read_outputs: ReadOutputs) -> None:
-        super().__init__(run)
-        self._read_outputs = read_outputs
-
     async def validate(self, block: Block) -> Value:
         return dict.fromkeys(_SCHEMA.attributes) | block.decode(_SCHEMA) | {"outputs": UNKNOWN}
 
@@ -51,7 +46,7 @@ class RemoteStateProvider(BuiltinProvider):
         modules = "".join(f"{step.name}." for step in address.module)
         names = [f"{modules}{address.name}{format_key(address.key)}", modules + address.name]
         read = partial(
-            self._read_outputs,
+            self.services.remote_outputs,
             given["backend"],
             to_plain(given["config"] or {}),
             given["workspace"] or "default",

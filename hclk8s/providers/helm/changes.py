@@ -31,7 +31,7 @@ class Hook(NamedTuple):
     identity: Identity
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ReleaseChange(HostedChange):
     objects: tuple[ObjectDifference, ...] = ()
     hooks: tuple[Hook, ...] = ()

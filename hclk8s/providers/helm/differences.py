@@ -14,8 +14,9 @@ from hclk8s.providers.helm.changes import ObjectDifference
 from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.secrecy import Secrecy
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
-from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, HOLDS_DATA, ROLLS_PODS, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, ROLLS_PODS, kind_of
 from hclk8s.providers.kubernetes.blocks.sending import patch_between
+from hclk8s.providers.kubernetes.blocks.stakes import holds_data
 from hclk8s.providers.kubernetes.diff.differences import essence
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
@@ -148,5 +149,5 @@ def difference(
     )
     before, after = (each and marked(each, secrets, shape) for each in (before, after))
     return ObjectDifference(
-        identity, action, before, after, restarts, drift, action is Action.DELETE and kind_of(identity) in HOLDS_DATA
+        identity, action, before, after, restarts, drift, action is Action.DELETE and holds_data(manifest.object)
     )

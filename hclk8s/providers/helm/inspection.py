@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -39,7 +39,7 @@ CHART_NOTE = "chart"
 
 @dataclass
 class Inspection:
-    """One release. Its methods raise `NotInspectable`."""
+    """One release. Its methods revise `change`, and raise `NotInspectable`."""
 
     run: RunContext
     calls: Calls
@@ -61,18 +61,18 @@ class Inspection:
             found = await all_of([installed(each, history.reader) for each in manifests.values()])
             self._installed = dict(zip(manifests, found, strict=True))
         if unreadable := [str(name) for name, each in self._installed.items() if each.is_unreadable]:
-            self.change.unchecked, self.change.obstacle = True, f"this account may not read {', '.join(unreadable)}"
+            obstacle = f"this account may not read {', '.join(unreadable)}"
+            self.change = replace(self.change, unchecked=True, obstacle=obstacle)
 
     async def note_drift(self, found: Found) -> None:
         """Give the change the drift that an upgrade would repair, and warn of the rest."""
         change, stored, current = self.change, _revision_of(found.stored.value), self._current
+        drift = list(change.drift)
         if current and stored and current.number > stored and not await self._is_like(stored, found):
-            change.drift += (Drift(("revision",), "helm", current.time[:19] + "Z" * current.time.endswith("Z")),)
+            drift.append(Drift(("revision",), "helm", current.time[:19] + ("Z" if current.time.endswith("Z") else "")))
         for identity, each in self._installed.items():
             if each.can_be_repaired:
-                change.drift += tuple(
-                    drift._replace(path=(str(identity), *drift.path)) for drift in each.drift or [Drift(())]
-                )
+                drift += (field._replace(path=(str(identity), *field.path)) for field in each.drift or [Drift(())])
             elif each.altered:
                 fields = ", ".join(
                     f"{describe(path)}{f' (by {owner.name})' if owner else ''}" for path, owner in each.altered
@@ -82,6 +82,7 @@ class Inspection:
                     f"Helm cannot repair a custom resource, so put it back yourself."
                 )
                 self.run.warnings.append(warning(f"{identity} has drifted", detail, None, str(change.address)))
+        self.change = replace(change, drift=tuple(drift))
 
     async def _is_like(self, stored: int, found: Found) -> bool:
         """Whether the installed revision, which someone else made, has the chart and values of the one in state."""
@@ -98,7 +99,7 @@ class Inspection:
         chart, record = local_chart(self.run.configuration.folder, release), self.change.record
         if chart is None:
             return False
-        self.change.chart_digest = digest_of(files := chart_files(chart))
+        self.change = replace(self.change, chart_digest=digest_of(files := chart_files(chart)))
         if record and CHART_NOTE in record.notes:
             return record.notes[CHART_NOTE] != self.change.chart_digest
         return self._current is not None and not is_installed_from(files, self._current.chart)
@@ -187,10 +188,8 @@ class Inspection:
             ]
         else:
             pairs = [(name, old.get(name), new.get(name)) for name in {**old, **new}]
-        self.change.objects = tuple(
-            filter(None, (difference(*pair, secrecy) for pair in sorted(pairs, key=lambda pair: pair[0])))
-        )
-        self.change.restarts_pods = any(each.restarts_pods for each in self.change.objects)
+        objects = tuple(filter(None, (difference(*pair, secrecy) for pair in sorted(pairs, key=lambda pair: pair[0]))))
+        self.change = replace(self.change, objects=objects, restarts_pods=any(each.restarts_pods for each in objects))
         return secrecy
 
     async def _note_hooks(self, action: Action, hooks: dict[Identity, Manifest], release: Value) -> None:
@@ -198,7 +197,7 @@ class Inspection:
             text = "\n---\n".join(each.get("manifest", "") for each in self._current.hooks)
             hooks = await manifests_in(text, self.history.namespace, self.history.reader)
         if unmark(release["disable_webhooks"])[0] is not True:
-            self.change.hooks += tuple(hooks_among(hooks, _EVENTS[action]))
+            self.change = replace(self.change, hooks=(*self.change.hooks, *hooks_among(hooks, _EVENTS[action])))
 
     async def _ask_server(self, identity: Identity, manifest: Manifest, secrecy: Secrecy) -> None:
         """Raise if the server would refuse the object for what the chart declares."""

@@ -2,31 +2,35 @@
 
 import asyncio
 import shlex
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
-from hclk8s.config.addresses import parse_provider_address
+from hclk8s.config.addresses import InstanceAddress, parse_provider_address
 from hclk8s.config.model import Lifecycle
-from hclk8s.engine.gate.rules import Clearance, Loss, Stake
-from hclk8s.engine.model.changes import DELETING, Action, Change
+from hclk8s.engine.gate.facts import NO_TIES, Contents, Stake, Ties, Unchecked
+from hclk8s.engine.gate.rules import Clearance
+from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.events import Waiting
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.provider import PlanDraft, Result
+from hclk8s.engine.provider import PlanDraft, Result, Reviewer
 from hclk8s.engine.run.context import Phase, RunContext
-from hclk8s.hcl.diagnostics import Diagnostic, error, warning
+from hclk8s.hcl.diagnostics import Diagnostic, error
 from hclk8s.hcl.typed_data import from_stored, to_stored
 from hclk8s.hcl.types import without_optional
 from hclk8s.hcl.values import Unknown, Value, equal, is_known, unmark_deep
+from hclk8s.mapping.objects import Identity
 from hclk8s.plugins.client import Answer, Client
-from hclk8s.plugins.installed import InstalledPlugins
 from hclk8s.plugins.schema import ObjectSchema
+from hclk8s.providers.base import Services
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
 from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart
 from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_members, without_cluster_variables
 from hclk8s.providers.helm.inspection import CHART_NOTE, Inspection
+from hclk8s.providers.helm.losses import ReleaseReviewer, manifests_to_delete, stake_in, swept_by
+from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.releases import History, NotInspectable
 from hclk8s.providers.helm.values import keeping_write_only, resetting
 from hclk8s.providers.helm.watching import watch
@@ -40,21 +44,18 @@ from hclk8s.providers.hosted.proposal import ignoring_changes
 from hclk8s.providers.hosted.provider import HostedProvider
 from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
 from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
-from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.state.records import PluginRecord, Record, Status
 
 
 class HelmProvider(HostedProvider):
     change_type = ReleaseChange
 
-    def __init__(
-        self, run: RunContext, plugins: InstalledPlugins, missing: Callable[[], Diagnostic], connections: Connections
-    ) -> None:
-        super().__init__(run, plugins, missing)
-        self._clusters = Clusters(None if run.is_offline else connections, run.workers, expected_clusters(run))
+    def __init__(self, run: RunContext, services: Services) -> None:
+        super().__init__(run, services)
+        self._clusters = Clusters(None if run.is_offline else services.connections, run.workers, expected_clusters(run))
         #: By provider configuration, the block as the plugin was given it.
         self._configs: dict[str, Value] = {}
-        self._inspections: dict[int, Inspection] = {}
+        self._inspections: dict[tuple[InstanceAddress, str], Inspection] = {}
 
     def adjusted(self, provider: str, schema: ObjectSchema, config: Value) -> tuple[Value, Mapping[str, str] | None]:
         address, settings = parse_provider_address(provider), self.run.settings
@@ -88,20 +89,23 @@ class HelmProvider(HostedProvider):
             fresh=fresh or self.run.phase is Phase.APPLY,
         )
 
-    def _inspection(self, calls: Calls, change: ReleaseChange, history: History) -> Inspection:
+    def _inspection(self, calls: Calls, change: HostedChange, history: History) -> Inspection:
+        assert isinstance(change, ReleaseChange)
+
         async def experimenting() -> Client:
             connection = await self.connections.to(calls.source, change.provider)
             config = with_members(calls.client.schema.provider, connection.config, "experiments", {"manifest": True})
             return await self.connections.variant(connection, change.provider, "experiment", config)
 
-        follows = not self.run.acting.isdisjoint(change.dependencies)
+        follows = not self.run.acting.isdisjoint(change.schedule.dependencies)
         return Inspection(self.run, calls, change, history, experimenting, follows)
 
     # Planning.
 
-    async def look_up(self, calls: Calls, change: HostedChange, import_id: str, *, reads: bool) -> Found | None:
+    async def look_up(
+        self, calls: Calls, change: HostedChange, import_id: str, *, reads: bool
+    ) -> tuple[HostedChange, Found | None]:
         """With a bad token or an unknown host the plugin says that a release has gone, so its word is not enough."""
-        assert isinstance(change, ReleaseChange)
         if change.address.type != RELEASE_TYPE or change.awaits_provider or not (change.record or import_id):
             return await super().look_up(calls, change, import_id, reads=reads)
         history, is_believed = None, True
@@ -110,91 +114,92 @@ class HelmProvider(HostedProvider):
             try:
                 history = await self._history(change.provider, change.record.attributes)
             except NotInspectable as obstacle:
-                _not_inspected(change, obstacle)
-                is_believed = not obstacle.is_forbidden
-        found = await super().look_up(calls, change, import_id, reads=reads and is_believed)
+                change, is_believed = _not_inspected(change, obstacle), not obstacle.is_forbidden
+        change, found = await super().look_up(calls, change, import_id, reads=reads and is_believed)
         if found is None or found.current is None:
             if history and history.exists:
                 raise error(
                     "The plugin cannot read the release",
                     f"It says that {history.name} has gone, but Helm's record of it is there.",
                 )
-            return found
-        with _inspecting(change):
-            inspection = self._inspection(
-                calls, change, history or await self._history(change.provider, found.current.value)
-            )
-            await inspection.read()
-            self._inspections[id(change)] = inspection
-            if change.action is Action.DELETE:
-                await inspection.describe_deletion()
-            elif (
-                reads
-                and not (calls.block and calls.block.lifecycle.ignore_all)
-                and self.run.options.mode is not Mode.DESTROY
-            ):
-                await inspection.note_drift(found)
+            return change, found
+        try:
+            history = history or await self._history(change.provider, found.current.value)
+            change = await self._with_live_objects(self._inspection(calls, change, history), found, reads=reads)
+        except NotInspectable as obstacle:
+            change = _not_inspected(change, obstacle)
         if any(each.path == ("revision",) for each in change.drift) and change.record:
             # State keeps the revision that we made, so that the drift is seen until an upgrade has repaired it.
             stored = to_stored(found.stored.value, calls.schema.type)["metadata"]
-            change.record = replace(change.record, attributes={**change.record.attributes, "metadata": stored})
-        return found
+            change = replace(
+                change, record=replace(change.record, attributes={**change.record.attributes, "metadata": stored})
+            )
+        return change, found
+
+    async def _with_live_objects(self, inspection: Inspection, found: Found, *, reads: bool) -> ReleaseChange:
+        await inspection.read()
+        self._inspections[inspection.change.key] = inspection
+        block = inspection.calls.block
+        if inspection.change.action is Action.DELETE:
+            await inspection.describe_deletion()
+        elif reads and not (block and block.lifecycle.ignore_all) and self.run.options.mode is not Mode.DESTROY:
+            await inspection.note_drift(found)
+        return inspection.change
 
     async def decide(
         self, calls: Calls, change: HostedChange, found: Found | None, config: Value, forced: Reason | None
-    ) -> None:
-        assert isinstance(change, ReleaseChange)
+    ) -> HostedChange:
         drift, record = change.drift, change.record
-        await super().decide(calls, change, found, config, forced)
+        change = await super().decide(calls, change, found, config, forced)
         if change.address.type != RELEASE_TYPE:
-            return
+            return change
         if not change.awaits_provider:
-            change.drift += drift
-            change.record = record if drift and change.record else change.record
-            with _inspecting(change):
-                await self._inspect(calls, change, found.current if found else None, config)
-        change.before, change.after = (
-            each and {name: value for name, value in change.shown(each).items() if name != "metadata"}
-            for each in (change.before, change.after)
-        )
+            change = replace(
+                change, drift=change.drift + drift, record=record if drift and change.record else change.record
+            )
+            try:
+                change = await self._inspected(calls, change, found.current if found else None, config)
+            except NotInspectable as obstacle:
+                change = _not_inspected(change, obstacle)
+        return _without_metadata(change)
 
-    async def _inspect(self, calls: Calls, change: ReleaseChange, prior: Answer | None, config: Value) -> None:
+    async def _inspected(self, calls: Calls, change: HostedChange, prior: Answer | None, config: Value) -> HostedChange:
+        assert isinstance(change, ReleaseChange)
         release, lifecycle = unmark_deep(config)[0], calls.block.lifecycle if calls.block else Lifecycle()
         is_kept = prior is not None and change.action is not Action.REPLACE
         if prior and is_kept:
             release = ignoring_changes(calls.schema, prior.value, release, lifecycle)
-            # The plugin keeps the installed version of a chart whose version the block leaves open.
-            release = (
-                release | {"version": prior.value["version"]}
-                if release["version"] is None and change.action is Action.NONE
-                else release
-            )
-        inspection = self._inspections.pop(id(change), None)
+            if release["version"] is None and change.action is Action.NONE:
+                # The plugin keeps the installed version of a chart whose version the block leaves open.
+                release = release | {"version": prior.value["version"]}
+        inspection = self._inspections.pop(change.key, None)
         if inspection is None and change.obstacle:
-            return
+            return change
         inspection = inspection or self._inspection(calls, change, await self._history(change.provider, release))
+        inspection.change = change
         if change.action is not Action.REPLACE:
             inspection.history.refuse_pending()
         is_edited = inspection.is_chart_edited(release) and not lifecycle.ignore_all
-        sends_nothing = prior is not None and is_kept and equal(change.attributes, change.prior_attributes)
-        if sends_nothing and (change.drift or is_edited):
-            self._force_upgrade(calls, change, Why.CHART_EDITED if is_edited else Why.DRIFTED)
-        elif sends_nothing:
-            if change.record and change.chart_digest and not lifecycle.ignore_all:
-                change.record = replace(change.record, notes={CHART_NOTE: change.chart_digest})
-            return
-        if (
-            change.action is Action.CREATE
-            and inspection.history.exists
-            and not (release.get("upgrade_install") or release["replace"])
-        ):
-            where = f"{inspection.history.namespace}/{inspection.history.name}"
-            if not any(self._holds(each, inspection.history) for each in self.run.prior.records):
-                command = shlex.join(["hclk8s", "import", str(change.address), where])
-                raise error(
-                    f"The release {where} already exists", f"It is not in state. To manage it, import it:\n  {command}"
-                )
-        await inspection.describe(prior, config, release)
+        change = inspection.change
+        if is_kept and equal(change.attributes, change.prior_attributes):
+            if not (change.drift or is_edited):
+                return change if lifecycle.ignore_all else _with_chart_noted(change)
+            inspection.change = _forcing_upgrade(calls.schema, change, Why.CHART_EDITED if is_edited else Why.DRIFTED)
+        if change.action is Action.CREATE and not (release.get("upgrade_install") or release["replace"]):
+            self._refuse_existing(change, inspection.history)
+        try:
+            await inspection.describe(prior, config, release)
+        except NotInspectable as obstacle:
+            return _not_inspected(inspection.change, obstacle)
+        return inspection.change
+
+    def _refuse_existing(self, change: Change, history: History) -> None:
+        if history.exists and not any(self._holds(each, history) for each in self.run.prior.records):
+            where = f"{history.namespace}/{history.name}"
+            command = shlex.join(["hclk8s", "import", str(change.address), where])
+            raise error(
+                f"The release {where} already exists", f"It is not in state. To manage it, import it:\n  {command}"
+            )
 
     @staticmethod
     def _holds(record: Record, history: History) -> bool:
@@ -203,43 +208,38 @@ class HelmProvider(HostedProvider):
             history.name,
         ]
 
-    @staticmethod
-    def _force_upgrade(calls: Calls, change: ReleaseChange, why: Why) -> None:
-        change.action, change.cause, change.forces_upgrade = Action.UPDATE, Reason(why), True
-        change.attributes = _after_upgrade(calls.schema, change.attributes)
-        change.before, change.after = (
-            displayed(calls.schema, each) for each in (change.prior_attributes, change.attributes)
-        )
-
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:
         deletion = await super().plan_deletion(change, record)
-        if deletion:
-            deletion.before = {
-                name: each for name, each in deletion.shown(deletion.before).items() if name != "metadata"
-            }
-        return deletion
+        return _without_metadata(deletion) if isinstance(deletion, HostedChange) else deletion
 
-    async def note_losses(self, draft: PlanDraft) -> None:
-        for change in draft.changes:
-            if isinstance(change, ReleaseChange) and change.action in DELETING and (record := change.record):
-                # A first install that failed holds nothing that anyone has relied on.
-                has_worked = record.attributes.get("status") == "deployed" or record.status is not Status.TAINTED
-                stake = Stake.DATA if has_worked and any(each.holds_data for each in change.objects) else Stake.NOTHING
-                change.loss = Loss(record, f"The release {record.attributes.get('name')}", stake)
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        return ReleaseReviewer(self.run, self._clusters)
 
-    async def finish(self, draft: PlanDraft) -> None:
-        self.run.state.clusters |= self._clusters.fingerprints
-        self._clusters.release_awaited(self.run)
-        for change in draft.changes:
-            for each in change.objects if isinstance(change, ReleaseChange) else ():
-                if each.holds_data:
-                    detail = (
-                        "Helm deletes it with all that it holds, unless it has the annotation "
-                        '"helm.sh/resource-policy: keep".'
-                    )
-                    self.run.warnings.append(
-                        warning(f"Deleting {each.identity} deletes its data", detail, None, str(change.address))
-                    )
+    # Answering the gate.
+
+    async def contents(self, record: Record, change: Change) -> Contents:
+        # A first install that failed holds nothing that anyone has relied on.
+        has_worked = record.attributes.get("status") == "deployed" or record.status is not Status.TAINTED
+        stake = stake_in(await self._to_delete(record)) if has_worked else Stake.NOTHING
+        return Contents(name=f"The release {record.attributes.get('name')}", stake=stake, keep_on_destroy=False)
+
+    async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
+        found, others = [], draft.records
+        for release in (each.record for each in deletions):
+            assert release
+            swept = await swept_by(release, await self._to_delete(release), others, self._clusters)
+            found.append(replace(NO_TIES, swept=swept))
+        return found
+
+    async def _to_delete(self, record: Record) -> Mapping[Identity, Manifest] | Unchecked:
+        assert isinstance(record, PluginRecord)
+        if (await self.connected_for(record))[0].is_awaited:
+            return Unchecked("the connection to its cluster is known only after apply", until_apply=True)
+        try:
+            return await manifests_to_delete(await self._history(record.provider, record.attributes))
+        except NotInspectable as obstacle:
+            return Unchecked(str(obstacle))
 
     # Applying.
 
@@ -300,7 +300,9 @@ class HelmProvider(HostedProvider):
 
     def _refuse_edited_chart(self, change: ReleaseChange, release: Value) -> None:
         chart = local_chart(self.run.configuration.folder, release)
-        is_saved_as_is = chart and change.chart_digest and not (release["dependency_update"] or change.dependencies)
+        is_saved_as_is = (
+            chart and change.chart_digest and not (release["dependency_update"] or change.schedule.dependencies)
+        )
         if chart and is_saved_as_is and digest_of(chart_files(chart)) != change.chart_digest:
             raise error(
                 "The chart has changed since the plan",
@@ -351,14 +353,35 @@ def _left_behind(calls: Calls, planned: Answer, result: Answer) -> Answer:
     return result._replace(value=calls.client.refresh(RELEASE_TYPE, planned._replace(value=known)).value)
 
 
-def _not_inspected(change: ReleaseChange, obstacle: NotInspectable) -> None:
-    change.unchecked, change.obstacle, change.objects = True, str(obstacle), ()
-
-
-@contextmanager
-def _inspecting(change: ReleaseChange) -> Iterator[None]:
+def _not_inspected(change: HostedChange, obstacle: NotInspectable) -> ReleaseChange:
     """If the release cannot be inspected, the plugin's plan stands, and is marked as not checked."""
-    try:
-        yield
-    except NotInspectable as obstacle:
-        _not_inspected(change, obstacle)
+    assert isinstance(change, ReleaseChange)
+    return replace(change, unchecked=True, obstacle=str(obstacle), objects=())
+
+
+def _forcing_upgrade(schema: ObjectSchema, change: ReleaseChange, why: Why) -> ReleaseChange:
+    attributes = _after_upgrade(schema, change.attributes)
+    before, after = (displayed(schema, each) for each in (change.prior_attributes, attributes))
+    return replace(
+        change,
+        action=Action.UPDATE,
+        cause=Reason(why),
+        forces_upgrade=True,
+        attributes=attributes,
+        before=before,
+        after=after,
+    )
+
+
+def _with_chart_noted(change: ReleaseChange) -> ReleaseChange:
+    if not (change.record and change.chart_digest):
+        return change
+    return replace(change, record=replace(change.record, notes={CHART_NOTE: change.chart_digest}))
+
+
+def _without_metadata(change: HostedChange) -> HostedChange:
+    before, after = (
+        each and {name: value for name, value in change.shown(each).items() if name != "metadata"}
+        for each in (change.before, change.after)
+    )
+    return replace(change, before=before, after=after)

@@ -6,7 +6,7 @@ from hclk8s.engine.model.changes import Change
 from hclk8s.state.records import PluginRecord
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class HostedChange(Change):
     """`prior_attributes` and `attributes` are always whole: they are the object that was read, and the one planned."""
 

@@ -34,7 +34,7 @@ class Found(NamedTuple):
     current: Answer | None
 
 
-def look_up(calls: Calls, change: HostedChange, import_id: str, *, reads: bool) -> Found | None:
+def look_up(calls: Calls, change: HostedChange, import_id: str, *, reads: bool) -> tuple[HostedChange, Found | None]:
     """Find the change's object, from its record or by an import, and bring the record up to date."""
     if record := change.record:
         stored = calls.recorded(record, change.moved_from)
@@ -43,18 +43,21 @@ def look_up(calls: Calls, change: HostedChange, import_id: str, *, reads: bool) 
         if change.awaits_provider:
             raise error(f"Cannot import {change.address}", "Its provider's configuration is known only after apply.")
         record, imported = PluginRecord(change.address, change.provider, source=calls.source), calls.imported(import_id)
-        change.import_id, found = import_id, Found(imported, imported)
+        change, found = replace(change, import_id=import_id), Found(imported, imported)
     else:
-        return None
+        return change, None
     latest = found.current or found.stored
-    change.record = calls.record(record, latest, record.sensitive_paths)
-    attributes = marked(calls.schema, latest.value, record.sensitive_paths)
-    change.attributes = change.prior_attributes = marked_at(attributes, record.concealed, CONCEALED)
-    if change.import_id:
-        change.before = change.after = displayed(calls.schema, change.attributes)
-    if found.current is None:
-        change.cause = Reason(Why.VANISHED)
-    return found
+    attributes = marked_at(marked(calls.schema, latest.value, record.sensitive_paths), record.concealed, CONCEALED)
+    shown = displayed(calls.schema, attributes) if change.import_id else None
+    return replace(
+        change,
+        record=calls.record(record, latest, record.sensitive_paths),
+        attributes=attributes,
+        prior_attributes=attributes,
+        before=shown,
+        after=shown,
+        cause=None if found.current else Reason(Why.VANISHED),
+    ), found
 
 
 def drift_of(found: Found, names: Iterable[str]) -> tuple[Drift, ...]:
@@ -63,45 +66,51 @@ def drift_of(found: Found, names: Iterable[str]) -> tuple[Drift, ...]:
     return tuple(Drift((name,)) for name in names if not equal(was[name], now[name]) and (was[name] or now[name]))
 
 
-def decide(calls: Calls, change: HostedChange, found: Found | None, config: Value, forced: Reason | None) -> None:
-    """Give the change its action. `config` keeps its marks."""
+def decide(
+    calls: Calls, change: HostedChange, found: Found | None, config: Value, forced: Reason | None
+) -> HostedChange:
+    """Return the change with its action. `config` keeps its marks."""
     schema, prior, plain = calls.schema, found.current if found else None, unmark_deep(config)[0]
     calls.validate(plain)
-    change.arguments = without_write_only(schema, config)
     if found is None or prior is None or change.record is None:
-        change.action, change.record, change.prior_attributes = Action.CREATE, None, None
+        change = replace(change, action=Action.CREATE, record=None, prior_attributes=None)
         planned = calls.planned(Answer(), plain)
     else:
-        planned = _plan_existing(calls, change, prior, plain, forced)
-        change.before = displayed(schema, change.prior_attributes)
+        change, planned = _plan_existing(calls, change, prior, plain, forced)
         altered = changed_members(prior.value, planned.value)
-        change.drift = drift_of(found, (name for name in altered if not schema.members[name].is_read_only))
-    change.attributes = marked_like(schema, planned.value, change.arguments)
-    change.after = displayed(schema, change.attributes)
+        drift = drift_of(found, (name for name in altered if not schema.members[name].is_read_only))
+        change = replace(change, before=displayed(schema, change.prior_attributes), drift=drift)
+    arguments = without_write_only(schema, config)
+    attributes = marked_like(schema, planned.value, arguments)
+    change = replace(change, arguments=arguments, attributes=attributes, after=displayed(schema, attributes))
     if change.action is not Action.NONE or change.record is None or prior is None:
-        return
-    now, earlier = (set(marked_paths(each, SENSITIVE)) for each in (change.attributes, change.prior_attributes))
+        return change
+    now, earlier = (set(marked_paths(each, SENSITIVE)) for each in (attributes, change.prior_attributes))
     if now != earlier and not change.import_id:
-        change.action = Action.UPDATE  # Only state changes, and the plugin is not called.
-        return
-    change.record = replace(
-        calls.record(change.record, prior, every_marked_path(change.arguments)),
-        create_before_destroy=change.create_before_destroy,
-        concealed=tuple(marked_paths(change.arguments, CONCEALED)),
+        return replace(change, action=Action.UPDATE)  # Only state changes, and the plugin is not called.
+    record = replace(
+        calls.record(change.record, prior, every_marked_path(arguments)),
+        create_before_destroy=change.schedule.create_before_destroy,
+        concealed=tuple(marked_paths(arguments, CONCEALED)),
     )
-    if not change.import_id:
-        change.before = change.after = None
+    return (
+        replace(change, record=record) if change.import_id else replace(change, record=record, before=None, after=None)
+    )
 
 
-def _plan_existing(calls: Calls, change: HostedChange, prior: Answer, config: Value, forced: Reason | None) -> Answer:
+def _plan_existing(
+    calls: Calls, change: HostedChange, prior: Answer, config: Value, forced: Reason | None
+) -> tuple[HostedChange, Answer]:
     planned = Answer() if forced and forced.why is Why.TAINTED else calls.planned(prior, config)
-    if forced or planned.replace_paths:
-        # Even an unknown value gives a certain reason, since a cloud needs dependents deleted first, as Terraform does.
-        immutable = Reason(Why.IMMUTABLE, ", ".join(map(dotted, planned.replace_paths)))
-        change.cause = forced if forced and (forced.is_certain or not planned.replace_paths) else immutable
-        change.action, change.replace_paths = Action.REPLACE, tuple(planned.replace_paths)
-        change.reuses_name = not change.create_before_destroy
-        return calls.planned(Answer(private=planned.private), config)
-    if not equal(prior.value, planned.value):
-        change.action = Action.UPDATE
-    return planned
+    if not (forced or planned.replace_paths):
+        return change if equal(prior.value, planned.value) else replace(change, action=Action.UPDATE), planned
+    # Even an unknown value gives a certain reason, since a cloud needs dependents deleted first, as Terraform does.
+    immutable = Reason(Why.IMMUTABLE, ", ".join(map(dotted, planned.replace_paths)))
+    replacement = replace(
+        change,
+        action=Action.REPLACE,
+        cause=forced if forced and (forced.is_certain or not planned.replace_paths) else immutable,
+        replace_paths=tuple(planned.replace_paths),
+        schedule=change.schedule._replace(reuses_name=not change.schedule.create_before_destroy),
+    )
+    return replacement, calls.planned(Answer(private=planned.private), config)

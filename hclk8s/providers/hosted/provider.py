@@ -7,11 +7,12 @@ from functools import partial
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import locate
+from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason
-from hclk8s.engine.provider import Block, PlanRequest, Provider, ProviderBlock, Reading, Result, Unavailable
+from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, ProviderBlock, Reading, Result, Unavailable
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.walk import SharedError
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error, warning
@@ -29,8 +30,8 @@ from hclk8s.hcl.values import (
     unmark_deep,
 )
 from hclk8s.plugins.client import Answer
-from hclk8s.plugins.installed import InstalledPlugins
 from hclk8s.plugins.schema import ObjectSchema
+from hclk8s.providers.base import ProviderBase, Services
 from hclk8s.providers.hosted.applying import check_result, final_plan, prior_of, send_change, send_deletion
 from hclk8s.providers.hosted.arguments import (
     configured,
@@ -52,16 +53,12 @@ from hclk8s.state.records import PluginRecord, Record, Status
 _KINDS = {"managed": "resource type", "data": "data source", "ephemeral": "ephemeral resource type"}
 
 
-class HostedProvider(Provider):
-    hosts_plugins = True
+class HostedProvider(ProviderBase):
     change_type = HostedChange
 
-    def __init__(
-        self, run: RunContext, plugins: InstalledPlugins, missing: Callable[[], Diagnostic], *_: object
-    ) -> None:
-        """`missing` gives the one error that names all the plugins which are not installed."""
-        super().__init__(run)
-        self.connections, self._missing = PluginConnections(run, plugins, self.adjusted), missing
+    def __init__(self, run: RunContext, services: Services) -> None:
+        super().__init__(run, services)
+        self.connections = PluginConnections(run, services.plugins(), self.adjusted)
         self._ephemerals = OpenResources(run)
 
     async def configure(self, block: ProviderBlock) -> bool:
@@ -136,9 +133,8 @@ class HostedProvider(Provider):
         connection, calls = await self.connected(request.block)
         change, config = self._new_change(request, connection, calls), self.evaluated(request.block, calls)
         forced = request.reason_to_replace(change.record) if change.record else None
-        found = await self.look_up(calls, change, request.import_id, reads=reads and not connection.is_awaited)
-        await self.decide(calls, change, found, config, forced)
-        return change
+        change, found = await self.look_up(calls, change, request.import_id, reads=reads and not connection.is_awaited)
+        return await self.decide(calls, change, found, config, forced)
 
     async def refresh(self, request: PlanRequest) -> Change:
         connection, calls = await self.connected(request.block)
@@ -146,13 +142,13 @@ class HostedProvider(Provider):
             self._new_change(request, connection, calls),
             self.run.options.refresh and not connection.is_awaited,
         )
-        found = await self.look_up(calls, change, request.import_id, reads=reads)
+        change, found = await self.look_up(calls, change, request.import_id, reads=reads)
         if found is None:
-            change.attributes = unknown_object(calls.schema)
-        elif self.run.options.mode is Mode.REFRESH_ONLY:
-            change.action = Action.NONE if found.current else Action.FORGET
-            change.drift += drift_of(found, calls.schema.members)
-        return change
+            return replace(change, attributes=unknown_object(calls.schema))
+        if self.run.options.mode is not Mode.REFRESH_ONLY:
+            return change
+        drift = change.drift + drift_of(found, calls.schema.members)
+        return replace(change, action=Action.NONE if found.current else Action.FORGET, drift=drift)
 
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:
         assert isinstance(record, PluginRecord)
@@ -160,29 +156,37 @@ class HostedProvider(Provider):
             self.run.warnings.append(_was_in_flight(record))
             return None
         connection, calls = await self.connected_for(record)
-        deletion = self.change_type(record.address, Action.DELETE, record.provider, record=record, source=calls.source)
-        deletion.moved_from, deletion.schema_version = change.moved_from, calls.type.version
-        deletion.unchecked = deletion.awaits_provider = connection.is_awaited
+        deletion = self.change_type(
+            record.address, Action.DELETE, record.provider, moved_from=change.moved_from, record=record
+        )
         reads = self.run.options.refresh and not connection.is_awaited
         try:
-            found = await self.look_up(calls, deletion, "", reads=reads)
+            deletion, found = await self.look_up(calls, _run_by(deletion, connection, calls), "", reads=reads)
         except DiagnosticError as failure:
             raise failure.at(None, str(record.address)) from None
-        deletion.cause, deletion.before, deletion.attributes = (
-            change.cause,
-            displayed(calls.schema, deletion.attributes),
-            None,
+        if not (found and found.current):
+            return None
+        return replace(
+            deletion, cause=change.cause, before=displayed(calls.schema, deletion.attributes), attributes=None
         )
-        return deletion if found and found.current else None
 
-    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
+    async def contents(self, record: Record, change: Change) -> Contents:
+        """A plugin cannot say what its object holds, so the block's own `prevent_destroy` is what guards it."""
+        return without_data(record)
+
+    async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
+        """As in Terraform, a plugin's object is known by its address alone."""
+        return [NO_TIES for _ in deletions]
+
+    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> Sequence[Change]:
         for source in {
             each.source for each in changes if isinstance(each, HostedChange) and each.action is not Action.NONE
         }:
             try:
                 await self.connections.plugin(source)
             except Unavailable:
-                raise SharedError(self._missing()) from None
+                raise SharedError(self.services.missing_plugins()) from None
+        return ()
 
     async def apply(self, block: Block, change: Change) -> Result:
         assert isinstance(change, HostedChange)
@@ -195,9 +199,9 @@ class HostedProvider(Provider):
         base = PluginRecord(
             change.address,
             change.provider,
-            dependencies=change.dependencies,
+            dependencies=change.schedule.dependencies,
             source=calls.source,
-            create_before_destroy=change.create_before_destroy,
+            create_before_destroy=change.schedule.create_before_destroy,
             other_keys=change.record.other_keys if change.record and not is_new else {},
         )
         planned, result = await self.send(calls, change, base, prior, planned, plain)
@@ -243,13 +247,15 @@ class HostedProvider(Provider):
         async with nullcontext() if change.action is Action.UPDATE else intending:
             return await self.run.workers.run(work)
 
-    async def look_up(self, calls: Calls, change: HostedChange, import_id: str, *, reads: bool) -> Found | None:
+    async def look_up(
+        self, calls: Calls, change: HostedChange, import_id: str, *, reads: bool
+    ) -> tuple[HostedChange, Found | None]:
         return await self.run.workers.run(partial(look_up, calls, change, import_id, reads=reads))
 
     async def decide(
         self, calls: Calls, change: HostedChange, found: Found | None, config: Value, forced: Reason | None
-    ) -> None:
-        await self.run.workers.run(partial(decide, calls, change, found, config, forced))
+    ) -> HostedChange:
+        return await self.run.workers.run(partial(decide, calls, change, found, config, forced))
 
     def adjusted(self, provider: str, schema: ObjectSchema, config: Value) -> tuple[Value, Mapping[str, str] | None]:
         """The provider configuration to send, and the plugin's environment if that is not the project's."""
@@ -296,7 +302,7 @@ class HostedProvider(Provider):
         try:
             connection = await self.connections.to(record.source, record.provider)
         except Unavailable:
-            raise SharedError(self._missing()) from None
+            raise SharedError(self.services.missing_plugins()) from None
         return connection, self._calls(connection, record.address)
 
     def evaluated(self, block: Block, calls: Calls) -> Value:
@@ -335,14 +341,21 @@ class HostedProvider(Provider):
         )
 
     def _new_change(self, request: PlanRequest, connection: Connection, calls: Calls) -> HostedChange:
-        change, record = request.new_change(self.change_type), request.claim_own(PluginRecord)
-        change.source, change.schema_version = calls.source, calls.type.version
-        change.unchecked = change.awaits_provider = connection.is_awaited
+        change, record = (
+            _run_by(request.new_change(self.change_type), connection, calls),
+            request.claim_own(PluginRecord),
+        )
         if record and record.is_tentative:
             self.run.warnings.append(_was_in_flight(record))
-        else:
-            change.record = record
-        return change
+            return change
+        return replace(change, record=record)
+
+
+def _run_by(change: HostedChange, connection: Connection, calls: Calls) -> HostedChange:
+    awaits = connection.is_awaited
+    return replace(
+        change, source=calls.source, schema_version=calls.type.version, unchecked=awaits, awaits_provider=awaits
+    )
 
 
 def _refuse_awaited(connection: Connection, change: Change) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.schema import BlockSchema
+from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.nodes import ResourceNode
-from hclk8s.engine.model.changes import Change
-from hclk8s.engine.model.options import Mode
-from hclk8s.engine.model.reasons import Reason
+from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.stored_arguments import NOT_STORED
-from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Provider, ProviderBlock, Reading, Result
+from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, ProviderBlock, Reading, Result, Reviewer
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.steps import Edges
@@ -28,28 +27,23 @@ from hclk8s.hcl.values import UNKNOWN, Value, is_known, mark, marked_paths
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.mapping.typed import TypedResource
+from hclk8s.providers.base import ProviderBase, Services
 from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
 from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
-from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check, declare
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
-from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
-from hclk8s.providers.kubernetes.plan.finishing import describe_unless_described, finish_change, note_awaited
+from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft
+from hclk8s.providers.kubernetes.plan.finishing import with_description
 from hclk8s.providers.kubernetes.plan.objects import plan_object
-from hclk8s.providers.kubernetes.review.containers import note_swept
 from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
-from hclk8s.providers.kubernetes.review.losses import needs_survey, note_losses
-from hclk8s.providers.kubernetes.review.reviewing import last_warnings, review_plan
+from hclk8s.providers.kubernetes.review.losses import current_contents, needs_survey, ties_of
+from hclk8s.providers.kubernetes.review.reviewing import ClusterReviewer
 from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.providers.kubernetes.stored.recovery import (
     correctly_scoped,
-    masked_as_before,
-    refuse_later_schemas,
-    refuse_strange_cluster,
-    respelt_outputs,
 )
 from hclk8s.state.records import ObjectRecord, Record, RequestRecord
 
@@ -57,17 +51,17 @@ if TYPE_CHECKING:
     from hclk8s.providers.kubernetes.apply.applying import Applying
 
 
-class KubernetesProvider(Provider):
-    def __init__(self, run: RunContext, connections: Connections, workspace_holding: Callable[[str], str]) -> None:
-        super().__init__(run)
-        self.clusters = Clusters(None if run.is_offline else connections, run.workers, expected_clusters(run))
-        self._saved_definitions = connections.saved_definitions
-        self._workspace_holding = workspace_holding
+class KubernetesProvider(ProviderBase):
+    def __init__(self, run: RunContext, services: Services) -> None:
+        super().__init__(run, services)
+        self.clusters = Clusters(None if run.is_offline else services.connections, run.workers, expected_clusters(run))
+        #: By address, what each block that replaces its object asks for in its place.
+        self._successors: dict[InstanceAddress, Declaration] = {}
         self._validated: dict[ResourceNode, dict[InstanceAddress, Declaration]] = defaultdict(dict)
 
     @cached_property
     def planning(self) -> ClusterPlanning:
-        return ClusterPlanning(self.run, self.clusters, self.run.prior, self._workspace_holding)
+        return ClusterPlanning(self.run, self.clusters, self.run.prior, self.services.workspaces_holding)
 
     @cached_property
     def _view(self) -> ProviderView | None:
@@ -90,7 +84,7 @@ class KubernetesProvider(Provider):
     async def configure(self, block: ProviderBlock) -> bool:
         arguments = connection_arguments(block, self.run.settings)
         reader = self.clusters.configure(block.address, block.node.provider_type, arguments)
-        for definition in self._saved_definitions if self.run.is_offline else ():
+        for definition in self.services.connections.saved_definitions if self.run.is_offline else ():
             reader.catalog.add_definition(definition, in_cluster=True)
         reader.strict = strictness_of(block.node, block.scope) if self.run.options.strict else None
         reader.view = self._view
@@ -176,7 +170,7 @@ class KubernetesProvider(Provider):
         return await self._plan(request, self.planning, refresh_object)
 
     async def _plan(
-        self, request: PlanRequest, planning: ClusterPlanning, decide: Callable[[ObjectDraft], Awaitable[Planned]]
+        self, request: PlanRequest, planning: ClusterPlanning, decide: Callable[[ObjectDraft], Awaitable[None]]
     ) -> Change:
         block = request.block
         declaration = await self._declare(block)
@@ -184,67 +178,53 @@ class KubernetesProvider(Provider):
             from hclk8s.providers.kubernetes.requests.answers import plan_request_change
 
             return plan_request_change(request, declaration, self.run)
-        change = request.new_change(ObjectChange)
+        own = planning.prior.at(block.address)
+        declaration = declaration.continuing(own if isinstance(own, ObjectRecord) else None)
+        change = request.new_change(partial(ObjectChange, identity=declaration.identity))
         draft = ObjectDraft(planning, self._reader(block), declaration, change, request.forced, request.import_id)
-        planning.objects.append(await decide(draft))
-        describe_unless_described(draft)
-        return change
+        await decide(draft)
+        planning.objects.append(planned := with_description(draft.planned, self.run.configuration))
+        if planned.change.action is Action.REPLACE:
+            self._successors[block.address] = planned.declaration
+        return planned.change
 
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:
         if isinstance(record, ObjectRecord):
             from hclk8s.providers.kubernetes.plan.orphans import plan_orphan
 
             return await plan_orphan(change, record, self.planning)
-        change.before = change.prior_attributes = {}
-        return change
+        return replace(change, before={}, prior_attributes={})
 
-    async def verify(self, draft: PlanDraft) -> None:
-        records = self.planning.records
-        refuse_later_schemas(each for each in records if self.run.graph.includes(each.address))
-        if self.run.settings.accept_cluster:
-            return
-        reached = {each.provider for each in records if self.run.graph.includes(each.address)}
-        if draft.errors:
-            reached &= {name for name, reader in self.clusters.by_provider.items() if reader.connected}
-        await refuse_strange_cluster(
-            [each for each in records if each.provider in reached], self.run.state, self.clusters
-        )
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        return ClusterReviewer(self.planning)
 
-    async def review(self, draft: PlanDraft) -> Mapping[InstanceAddress, Reason]:
-        return await review_plan(draft, self.planning)
+    async def contents(self, record: Record, change: Change) -> Contents:
+        if not (isinstance(record, ObjectRecord) and isinstance(change, ObjectChange)):
+            return without_data(record)  # A request leaves nothing in the cluster.
+        successor = None
+        if change.action is Action.REPLACE:
+            successor = self._successors.get(change.address) or await self._applying.declared(change)
+        return await current_contents(record, change, successor, self.clusters, self.run)
 
-    async def note_losses(self, draft: PlanDraft) -> None:
+    async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
         surveyed: Iterable[Description] = ()
         if needs_survey(self.run):
             whole = await draft.survey()
             declarations = whole.providers.get(KubernetesProvider).declarations
             surveyed = surveyed_descriptions(declarations, whole.incomplete, self.planning.records)
-        note_losses(object_changes(draft.changes), self.planning, surveyed)
-
-    async def note_collateral(self, draft: PlanDraft) -> None:
-        await note_swept(object_changes(draft.changes), object_records(draft.untouched), self.planning)
-
-    async def finish(self, draft: PlanDraft) -> None:
-        state, changes = self.run.state, object_changes(draft.changes)
-        state.clusters |= self.clusters.fingerprints
-        note_awaited(changes, self.planning)
-        self.run.warnings += await last_warnings(changes, self.planning)
-        if self.run.options.mode is not Mode.DESTROY:
-            state.outputs = dict(respelt_outputs(self.run.evaluation.outputs, state))
-        for planned in self.planning.objects:
-            finish_change(planned, state.clusters)
-        for change in changes:
-            if change.record:
-                change.prior_attributes = masked_as_before(change.prior_attributes, change.record)
+        objects, planning = object_changes(deletions), self.planning.as_of(draft.changes)
+        found = iter(await ties_of(objects, object_records(draft.records), planning, surveyed))
+        return [next(found) if isinstance(each, ObjectChange) else NO_TIES for each in deletions]
 
     @cached_property
     def _applying(self) -> Applying:
         from hclk8s.providers.kubernetes.apply.applying import Applying
 
-        return Applying(self.run, self.clusters)
+        return Applying(self.run, self.clusters, self.services.workspaces_holding)
 
-    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
-        await self._applying.precheck(changes, is_saved=is_saved)
+    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> Sequence[Change]:
+        return await self._applying.precheck(changes, is_saved=is_saved)
 
     def order(self, edges: Edges) -> None:
         self._applying.order(edges)

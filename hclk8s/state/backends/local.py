@@ -1,5 +1,6 @@
 """The local backend: which file has a workspace's state."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -86,7 +87,7 @@ class Local(Service):
     def workspaces(self) -> list[str]:
         names: set[str] = set()
         if self._files is not Files.TERRAFORMS:  # The folder may hold other JSON files.
-            names |= {path.stem for path in self.own_folder.glob("*.json") if _looks_like_a_document(path)}
+            names |= {path.stem for path in self.own_folder.glob("*.json") if _may_be_a_state(path)}
         if self._files is not Files.OWN:
             names |= {path.name for path in self._others.glob("*") if path.is_dir()}
             if self._default.exists():
@@ -122,6 +123,19 @@ def _looks_like_a_document(path: Path) -> bool:
     with suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as stream:
         opening = stream.read(256)
         return b'"lineage"' in opening and b'"hclk8s-state"' not in opening
+    return False
+
+
+def _may_be_a_state(path: Path) -> bool:
+    """A damaged state is still its workspace's, and may hold objects that another workspace must not delete."""
+    if _looks_like_a_document(path):
+        return True
+    try:
+        json.loads(path.read_bytes())
+    except ValueError:
+        return True
+    except (FileNotFoundError, IsADirectoryError):
+        pass
     return False
 
 

@@ -2,19 +2,18 @@
 
 import shlex
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from hclk8s.base.wording import counted
 from hclk8s.config.model import Configuration
-from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
+from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.state.places.backend import check_workspace_name
 from hclk8s.state.places.choosing import open_backend
 from hclk8s.state.places.settings import DEFAULT_WORKSPACE, Access
 from hclk8s.state.places.workdir import recall_workspace, remember_workspace
-from hclk8s.state.records import ObjectRecord
 
 
 def current_workspace(folder: Path, environ: Mapping[str, str]) -> str:
@@ -91,19 +90,3 @@ def _check_selectable(name: str, environ: Mapping[str, str]) -> None:
 
 def _missing(name: str, names: list[str], advice: str = "") -> Exception:
     return error(f'Workspace "{name}" does not exist', f"{did_you_mean(name, names)}{advice}".strip())
-
-
-def holders_elsewhere(configuration: Configuration, workspace: str, **access: Unpack[Access]) -> dict[str, str]:
-    """Map the UID of each object in the folder's other workspaces to that workspace's name."""
-    holders: dict[str, str] = {}
-    with closing(open_backend(configuration, access)) as backend:
-        others = [name for name in backend.workspaces() if name != workspace]
-        lineage = backend.store(workspace).peek().lineage if others else ""
-        for name in others:
-            with suppress(DiagnosticError):  # A damaged state stops its own workspace, and no other.
-                state = backend.store(name).peek()
-                # A file of the same lineage is a copy of this workspace's state. A patch does not hold its object.
-                records = state.records.values() if state.lineage != lineage else ()
-                whole = (each for each in records if isinstance(each, ObjectRecord) and not each.is_patch)
-                holders |= {each.uid: name for each in whole if each.uid}
-    return holders

@@ -19,10 +19,13 @@ from hclk8s.hcl.values import UNKNOWN, ListValue, sensitive
 from hclk8s.mapping.objects import Identity
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.state.model import State
+from hclk8s.state.records import Record
+from tests.support.losses import loss
 
 
 def change(action, before=None, after=None, name="a", **more):
-    return ObjectChange(parse_instance_address(f"kubernetes_pod.{name}"), action, before=before, after=after, **more)
+    address = parse_instance_address(f"kubernetes_pod.{name}")
+    return ObjectChange(address, action, before=before, after=after, loss=loss(Record(address)), **more)
 
 
 def plan_of(*changes, outputs=(), warnings=(), **options):

@@ -1,6 +1,7 @@
 """The part of the provider that only an apply needs. `Provider` says what each method does."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from hclk8s.engine.gate.rules import Clearance
@@ -12,40 +13,45 @@ from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import is_known
+from hclk8s.providers.base import WorkspacesHolding
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.apply.deletions import delete
 from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
 from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
-from hclk8s.providers.kubernetes.apply.precheck import precheck
+from hclk8s.providers.kubernetes.apply.precheck import as_planned, precheck
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
+from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import declare
 from hclk8s.providers.kubernetes.blocks.refusals import server_warnings
-from hclk8s.providers.kubernetes.blocks.stakes import loss_in
 from hclk8s.providers.kubernetes.blocks.workloads import resize_claim
-from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
-from hclk8s.providers.kubernetes.plan.finishing import finish_change
+from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
+from hclk8s.providers.kubernetes.plan.finishing import finished
 from hclk8s.providers.kubernetes.plan.replacing import refuse_invalid_successor
 from hclk8s.providers.kubernetes.requests.answers import answered_record, request_attributes
 from hclk8s.providers.kubernetes.requests.issuing import issue
-from hclk8s.providers.kubernetes.review.consumers import plan_restart
+from hclk8s.providers.kubernetes.review.consumers import with_restart
 from hclk8s.state.model import Put
 from hclk8s.state.records import ObjectRecord
 
 
 class Applying:
-    def __init__(self, run: RunContext, clusters: Clusters) -> None:
-        self.run, self.clusters = run, clusters
+    def __init__(self, run: RunContext, clusters: Clusters, workspaces_holding: WorkspacesHolding) -> None:
+        self.run, self.clusters, self._workspaces_holding = run, clusters, workspaces_holding
         self._writer, self._has_ordered = ObjectWriter(run), False
 
-    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> None:
+    async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> Sequence[Change]:
         readers, ours = self.clusters.by_provider, object_changes(changes)
         for change in ours:
             if change.definition:
                 readers[change.provider].define(change.definition)
         acting = {each.provider for each in changes if each.action not in (Action.NONE, Action.READ, Action.FORGET)}
         await all_of([reader.cluster() for name, reader in readers.items() if name in acting])
-        await precheck(ours, self.run, self.clusters, also_new=is_saved)
+        checked = await precheck(ours, self.run, self.clusters, also_new=is_saved)
         self.clusters.bind(self.run, is_saved=self._has_ordered)
+        return checked
+
+    async def declared(self, change: ObjectChange) -> Declaration:
+        return await as_planned(change, self.run, self.clusters.by_provider[change.provider])
 
     def order(self, edges: Edges) -> None:
         ImpliedOrder(edges, dict(self.run.state.clusters)).add()
@@ -54,23 +60,19 @@ class Applying:
     async def replan(
         self, request: PlanRequest, planned: Change, plan: Callable[[ClusterPlanning], Awaitable[Change]]
     ) -> Change:
-        planning = ClusterPlanning(self.run, self.clusters, request.prior, lambda _: "")
+        planning = ClusterPlanning(self.run, self.clusters, request.prior, self._workspaces_holding)
         for record in planning.records:
             (await self.clusters.home_of(record)).forget(record.identity)
-        change = await plan(planning)
-        if change.describe and change.record:
-            change.record, change.describe = change.describe(change.record, False), None
+        change = (await plan(planning)).described()
+        if not isinstance(change, ObjectChange):
+            return change
         if isinstance(planned, ObjectChange) and planned.needs_restart:
-            for each in planning.objects:
-                plan_restart(each.change, planned.cause)
-        for each in planning.objects:
-            change.arguments = each.declaration.arguments
-            if change.action is Action.REPLACE and each.change.record:
-                if planned.action is not Action.UPDATE and not planned.follows:
-                    await refuse_invalid_successor(each, planning)
-                change.loss = loss_in(each.change, each.declaration)
-            finish_change(each, self.run.state.clusters)
-        return change
+            change = with_restart(change, planned.cause)
+        _, declaration, reader = planning.objects[0]
+        known = Planned(replace(change, arguments=declaration.arguments), declaration, reader)
+        if change.action is Action.REPLACE and planned.action is not Action.UPDATE and not planned.schedule.follows:
+            await refuse_invalid_successor(known, planning)
+        return finished(known, self.run.state.clusters)
 
     async def apply(self, block: Block, change: Change) -> Result:
         reader = self.clusters.by_provider[block.provider]
@@ -96,7 +98,7 @@ class Applying:
             await self.run.workers.run(self.run.journal.confirm)
             await reader.request(partial(resize_claim, record.identity.namespace, name, size))
         lingering = await delete(
-            clearance, reader, self.run.journal, frees_name=change.reuses_name, leaves_dependents=keeps
+            clearance, reader, self.run.journal, frees_name=change.schedule.reuses_name, leaves_dependents=keeps
         )
         return Result(id=record.id, wait=partial(self._writer.outwait, lingering) if lingering else None)
 

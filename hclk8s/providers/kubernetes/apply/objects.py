@@ -56,7 +56,7 @@ class ObjectWriter:
     async def write(self, change: ObjectChange, declaration: Declaration, reader: ClusterReader) -> Result:
         declaration = await _with_kind(declaration, reader)
         assert declaration.kind
-        writer = Writer(await reader.cluster(), declaration.kind, self.run.journal, bool(change.follows))
+        writer = Writer(await reader.cluster(), declaration.kind, self.run.journal, bool(change.schedule.follows))
         old, live = change.record, change.live
         orphans: dict[int, ApiObject] = {}
         if change.action in (Action.UPDATE, Action.WAIT):
@@ -77,7 +77,9 @@ class ObjectWriter:
             old = ObjectRecord(change.address, identity=identity, is_patch=declaration.is_patch)
             live = await _patched_object(declaration, reader, writer) if declaration.is_patch else None
         desired, wait = declaration.desired, wait_for(declaration, first=is_first)
-        record = replace(with_settings(old, desired), provider=change.provider, dependencies=change.dependencies)
+        record = replace(
+            with_settings(old, desired), provider=change.provider, dependencies=change.schedule.dependencies
+        )
         if change.action is not Action.WAIT:
             record = replace(record, status=Status.PENDING if wait else Status.READY)
             # What the block ignores is sent when the object, or the patch, is first made.
@@ -108,7 +110,7 @@ class ObjectWriter:
         return Result(declaration.attributes(live), record.id, waiting, must_wait(declaration))
 
     def _describer(self, change: ObjectChange, declaration: Declaration) -> Describer:
-        return Describer(declaration, self.run.configuration, change.create_before_destroy)
+        return Describer(declaration, self.run.configuration, change.schedule.create_before_destroy)
 
     def _check_reply(
         self, change: ObjectChange, declaration: Declaration, comparison: Comparison, reply: ApiObject

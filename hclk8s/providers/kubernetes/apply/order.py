@@ -54,7 +54,7 @@ class ImpliedOrder:
                 edges.add(edges.done(needed), write, Strength.HOLDING)
             else:
                 edges.add(written, write, Strength.TIDINESS)
-                edges.add(written, edges.done(index), Strength.LIVENESS if change.waits else Strength.TIDINESS)
+                edges.add(written, edges.done(index), Strength.LIVENESS if change.schedule.waits else Strength.TIDINESS)
 
     def _add_release(self, index: int, change: ObjectChange, record: ObjectRecord) -> None:
         """What an object has used is deleted only after the object has gone, or has been updated."""

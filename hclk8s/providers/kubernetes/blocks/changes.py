@@ -15,7 +15,7 @@ from hclk8s.state.records import FieldPath, ObjectRecord
 _WRITE_ONLY = frozenset({"data_wo", "binary_data_wo"})
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ObjectChange(Change):
     record: ObjectRecord | None = field(default=None, repr=False)
     #: The object that the block describes. None while its name is unknown, or yet to be generated.
@@ -56,9 +56,8 @@ class ObjectChange(Change):
     def object_id(self) -> str:
         return identity.id if (identity := self.record.identity if self.record else self.identity) else ""
 
-    def become_creation(self) -> None:
-        Change.become_creation(self)
-        self.live = None
+    def as_creation(self) -> Self:
+        return replace(Change.as_creation(self), live=None)
 
     def for_saving(self) -> Self:
         """The change still shows which write-only keys differ. Apply evaluates and reads their values again."""

@@ -20,6 +20,8 @@ TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token"
 
 #: Replacing one of these loses what it holds, so that takes `-replace`.
 HOLDS_DATA = frozenset({CLAIM, ("", "PersistentVolume"), NAMESPACE, DEFINITION})
+#: Only the live object says whether one of these holds data.
+MAY_HOLD_DATA = frozenset({SECRET, STATEFUL_SET})
 #: A change to the pod template replaces the pods.
 ROLLS_PODS = frozenset({("apps", "Deployment"), ("apps", "DaemonSet"), STATEFUL_SET})
 #: These run once: a failed one can only be made again.

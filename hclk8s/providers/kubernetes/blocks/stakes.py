@@ -1,37 +1,48 @@
 """What a live object holds that its block could not give back."""
 
-from hclk8s.engine.gate.rules import Loss, Stake
-from hclk8s.mapping.objects import ApiObject, dig
-from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
+from hclk8s.engine.gate.facts import Contents, Stake, Unchecked
+from hclk8s.mapping.objects import ApiObject, dig, identity_of
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
-from hclk8s.providers.kubernetes.blocks.kinds import HOLDS_DATA, SECRET, STATEFUL_SET, TOKEN_SECRET_TYPE, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import (
+    HOLDS_DATA,
+    MAY_HOLD_DATA,
+    SECRET,
+    STATEFUL_SET,
+    TOKEN_SECRET_TYPE,
+    kind_of,
+)
 from hclk8s.providers.kubernetes.diff.fields import is_under
 from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.state.records import ObjectRecord
 
 
-def loss_of(record: ObjectRecord, live: ApiObject | None = None, successor: Declaration | None = None) -> Loss:
-    """The facts about deleting a record's object. `successor` is the block that would make another in its place."""
-    keeps = record.keep_on_destroy or bool(successor and successor.desired.keep_on_destroy)
+def contents_of(record: ObjectRecord, live: ApiObject | None, successor: Declaration | None = None) -> Contents:
+    """What deleting a record's object would lose. `successor` is the block that would make another in its place.
+
+    `live` is None, or just what state remembers, if the object could not be read.
+    """
     if record.is_patch:
-        return Loss(record, str(record.address))
-    return Loss(record, str(record.identity), _stake(record, live or remembered_object(record), successor), keeps)
+        return Contents(name=str(record.address), stake=Stake.NOTHING, keep_on_destroy=False)
+    keeps = record.keep_on_destroy or bool(successor and successor.desired.keep_on_destroy)
+    stake = _stake(record, live or remembered_object(record), successor)
+    return Contents(name=str(record.identity), stake=stake, keep_on_destroy=keeps)
 
 
-def loss_in(change: ObjectChange, successor: Declaration | None) -> Loss:
-    assert change.record
-    loss = loss_of(change.record, change.live, successor)
-    return loss._replace(stake=Stake.NOTHING) if change.leaves_pods else loss
+def holds_data(api_object: ApiObject) -> bool:
+    """Whether deleting it deletes data, whoever declares it."""
+    kind = kind_of(identity_of(api_object))
+    deletes_claims = dig(api_object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+    return kind in HOLDS_DATA or (kind == STATEFUL_SET and deletes_claims)
 
 
-def _stake(record: ObjectRecord, live: ApiObject, successor: Declaration | None) -> Stake:
+def _stake(record: ObjectRecord, live: ApiObject, successor: Declaration | None) -> Stake | Unchecked:
     kind = kind_of(record.identity)
-    if kind == SECRET:
-        if successor and ignores_absent_data(successor, record) and record.imported:
-            return Stake.ONLY_COPY
-        return Stake.DATA if undeclared_keys(record, live, successor) else Stake.NOTHING
-    deletes_claims = dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-    return Stake.DATA if kind in HOLDS_DATA or (kind == STATEFUL_SET and deletes_claims) else Stake.NOTHING
+    if kind == SECRET and successor and record.imported and ignores_absent_data(successor, record):
+        return Stake.ONLY_COPY
+    if kind in MAY_HOLD_DATA and "resourceVersion" not in live["metadata"]:
+        return Unchecked("this account may not read it")
+    is_at_stake = undeclared_keys(record, live, successor) if kind == SECRET else kind in HOLDS_DATA or holds_data(live)
+    return Stake.DATA if is_at_stake else Stake.NOTHING
 
 
 def ignores_absent_data(declaration: Declaration, record: ObjectRecord) -> bool:

@@ -1,1 +1,1 @@
-"""ClusterPlanning the change to one object."""
+"""Planning the change to one object."""

@@ -1,20 +1,25 @@
 """What the provider knows during one planning walk, and gathers as it goes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.reasons import Reason
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.prior import PriorState
+from hclk8s.hcl.values import Value
 from hclk8s.mapping.objects import ApiObject, Identity
+from hclk8s.providers.base import WorkspacesHolding
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.records import object_records
-from hclk8s.state.records import ObjectRecord
+from hclk8s.state.records import ObjectRecord, Record
 
 if TYPE_CHECKING:
     from hclk8s.providers.kubernetes.plan.preview import UnverifiedWrite
@@ -33,21 +38,33 @@ class ClusterPlanning:
     run: RunContext
     clusters: Clusters
     prior: PriorState
-    #: Given an object's UID, names another workspace whose state has that object.
-    workspace_holding: Callable[[str], str]
+    workspaces_holding: WorkspacesHolding
     #: Set by `import`. It says which of the objects that blocks describe are to be bound to those blocks.
     importing: Callable[[Identity], bool] | None = None
     objects: list[Planned] = field(default_factory=list)
-    unverified_writes: list[tuple[Planned, "UnverifiedWrite"]] = field(default_factory=list)
+    unverified_writes: list[tuple[InstanceAddress, "UnverifiedWrite"]] = field(default_factory=list)
 
     @property
     def records(self) -> list[ObjectRecord]:
         return object_records(self.prior.records)
 
+    def as_of(self, changes: Iterable[Change]) -> Self:
+        """The same, with the later versions of its objects' changes that are among these."""
+        latest = {each.key: each for each in changes if isinstance(each, ObjectChange)}
+        objects = [
+            Planned(latest.get(change.key, change), declaration, reader) for change, declaration, reader in self.objects
+        ]
+        return replace(self, objects=objects)
+
+    def workspace_known_to_hold(self, live: ApiObject) -> str:
+        """Another workspace that has the object, for a message to name. It is empty if none is known to."""
+        holders = self.workspaces_holding(live["metadata"]["uid"])
+        return holders[0] if isinstance(holders, tuple) and holders else ""
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class ObjectDraft:
-    """One instance that describes an object, while its change is being worked out."""
+    """One instance that describes an object. Each step of planning puts a later version in `change`."""
 
     planning: ClusterPlanning
     reader: ClusterReader
@@ -71,9 +88,18 @@ class ObjectDraft:
 
     @property
     def describer(self) -> Describer:
-        return Describer(self.declaration, self.planning.run.configuration, self.change.create_before_destroy)
+        return Describer(self.declaration, self.planning.run.configuration, self.change.schedule.create_before_destroy)
 
-    def set_attributes(self, live: ApiObject, *, changing: bool = False) -> None:
-        everything = self.planning.run.options.describe
-        self.change.attributes = self.declaration.attributes(live, changing=changing, everything=everything)
-        self.change.prior_attributes = self.change.attributes
+    def attributes(self, live: ApiObject | None, *, changing: bool = False) -> Value:
+        return self.declaration.attributes(live, changing=changing, everything=self.planning.run.options.describe)
+
+    def leave_as(self, record: ObjectRecord, live: ApiObject, *, describes: bool = False) -> None:
+        """Let references see the object as it is. If it `describes` the block, apply updates the record from it."""
+        attributes = self.attributes(live)
+        describe = self.describing(live) if describes else self.change.describe
+        self.change = replace(
+            self.change, record=record, attributes=attributes, prior_attributes=attributes, describe=describe
+        )
+
+    def describing(self, live: ApiObject) -> Callable[[Record, bool], Record]:
+        return partial(self.describer.described, live=live)

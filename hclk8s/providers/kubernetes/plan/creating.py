@@ -4,16 +4,17 @@ import shlex
 from dataclasses import replace
 
 from hclk8s.cluster.reading import Unreadable
+from hclk8s.engine.gate.facts import Stake
 from hclk8s.engine.gate.objections import replace_flag
-from hclk8s.engine.gate.rules import Stake
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.values import UNKNOWN, Unknown, is_known, marks_within
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.providers.kubernetes.blocks.carry_over import with_live_replicas
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaring import check
 from hclk8s.providers.kubernetes.blocks.kinds import JOB, RUNS_PODS, SECRET, kind_of
-from hclk8s.providers.kubernetes.blocks.stakes import ignores_absent_data, loss_of
+from hclk8s.providers.kubernetes.blocks.stakes import contents_of, ignores_absent_data
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.known_paths import is_known_at
@@ -28,11 +29,10 @@ async def plan_creation(draft: ObjectDraft, replacing: ObjectRecord | None) -> N
     if found:
         draft.declaration = with_live_replicas(draft.declaration, found[1])
     draft.declaration = await check(draft.declaration, draft.reader)
-    draft.change.after = as_declared(draft.declaration)
-    draft.change.action = Action.CREATE
-    draft.change.attributes = draft.declaration.attributes(None, everything=draft.planning.run.options.describe)
+    after = as_declared(draft.declaration)
+    draft.change = replace(draft.change, action=Action.CREATE, after=after, attributes=draft.attributes(None))
     if found:
-        _supersede(draft, *found)
+        draft.change = _superseding(draft, *found)
     elif draft.change.record is None:
         _warn_of_empty_secret(draft)
 
@@ -41,13 +41,12 @@ async def plan_recreation(draft: ObjectDraft, record: ObjectRecord) -> None:
     """The record's object is not in the cluster."""
     if record.is_tentative:
         # The request may yet arrive, so a generated name stays the same.
-        draft.change.record = record
+        draft.change = replace(draft.change, record=record)
     elif has_run_once(draft, record):
-        draft.change.record = record
-        draft.set_attributes(remembered_object(record))
+        draft.leave_as(record, remembered_object(record))
         return
     else:
-        draft.change.cause = reason_it_is_gone(record)
+        draft.change = replace(draft.change, cause=reason_it_is_gone(record))
         _refuse_lost_secret(draft, record)
         forget_generated_name(draft)
     await plan_creation(draft, replacing=None)
@@ -68,7 +67,7 @@ def has_run_once(draft: ObjectDraft, record: ObjectRecord) -> bool:
     if forced or Comparison(wanted, record, remembered).is_edited:
         if not (forced.is_certain if forced else is_known(wanted.object)):
             # Apply may find that nothing has changed, and needs the record for that.
-            draft.change.is_provisional, draft.change.record = True, record
+            draft.change = replace(draft.change.as_provisional(), record=record)
         return False
     if wanted.sensitive:
         detail = f"It has run and gone, and state holds none of them. To run it again: {replace_flag(record.address)}."
@@ -85,43 +84,45 @@ async def old_object(draft: ObjectDraft, old: ObjectRecord) -> tuple[ObjectRecor
     return (ours, live) if ours and live else None
 
 
-def _supersede(draft: ObjectDraft, old: ObjectRecord, live: ApiObject) -> None:
-    change, declaration, api_object = draft.change, draft.declaration, draft.declaration.desired.object
-    change.record, change.live = old, live
-    change.before = as_found(declaration.type, old, live, declaration.shape, declaration.wanted())
-    change.prior_attributes = prior_attributes(draft.declaration, old, live)
+def _superseding(draft: ObjectDraft, old: ObjectRecord, live: ApiObject) -> ObjectChange:
+    """Turn the creation into a replacement of the other object that the block described before."""
+    declaration, api_object = draft.declaration, draft.declaration.desired.object
+    before = as_found(declaration.type, old, live, declaration.shape, declaration.wanted())
+    change = replace(
+        draft.change, record=old, live=live, before=before, prior_attributes=prior_attributes(declaration, old, live)
+    )
     if isinstance(api_object["kind"], Unknown) and not draft.forced:
         # With nothing known of the body, it is taken to be about the same object. Apply stops if it is not.
-        change.action, change.identity, change.is_provisional = Action.UPDATE, old.identity, True
-        change.after = dict.fromkeys(change.after, UNKNOWN)
         draft.planning.prior.claim(old)
         if marks_within(declaration.arguments):
             # The body does not say yet which of its fields are sensitive.
-            change.before = {name: withheld_body(body) for name, body in change.before.items()}
-        return
-    change.action, change.supersedes = Action.REPLACE, True
-    change.restarts_pods = kind_of(old.identity) in RUNS_PODS
+            before = {name: withheld_body(body) for name, body in before.items()}
+        after = dict.fromkeys(change.after, UNKNOWN)
+        return replace(change.as_provisional(), action=Action.UPDATE, identity=old.identity, before=before, after=after)
+    change = replace(change, action=Action.REPLACE, supersedes=True, restarts_pods=kind_of(old.identity) in RUNS_PODS)
     if declaration.identity == old.identity:
-        change.cause = Reason(Why.OTHER_CLUSTER)
-        return
+        return replace(change, cause=Reason(Why.OTHER_CLUSTER))
     places = {"kind": ("kind",), "namespace": ("metadata", "namespace"), "name": ("metadata", "name")}
     if declaration.name_prefix is not None:
         places["name"] = ("metadata", "generateName")
     moved = [path for part, path in places.items() if (dig(api_object, *path) or "") != getattr(old.identity, part)]
-    change.replace_paths = tuple(declaration.type.argument_path(path, api_object) for path in moved)
-    change.cause_span = declaration.span_at(moved[0]) if moved else None
     is_certain = not moved or any(is_known_at(api_object, path) for path in moved)
-    change.cause = Reason(Why.RENAMED) if is_certain else draft.forced or Reason(Why.RENAMED, is_certain=False)
+    return replace(
+        change,
+        replace_paths=tuple(declaration.type.argument_path(path, api_object) for path in moved),
+        cause_span=declaration.span_at(moved[0]) if moved else None,
+        cause=Reason(Why.RENAMED) if is_certain else draft.forced or Reason(Why.RENAMED, is_certain=False),
+    )
 
 
 def forget_generated_name(draft: ObjectDraft) -> None:
     declaration = draft.declaration
     draft.declaration = replace(declaration, desired=declaration.type.encode(declaration.arguments))
-    draft.change.identity = draft.declaration.identity
+    draft.change = replace(draft.change, identity=draft.declaration.identity)
 
 
 def _refuse_lost_secret(draft: ObjectDraft, record: ObjectRecord) -> None:
-    if loss_of(record, None, draft.declaration).stake is Stake.ONLY_COPY:
+    if contents_of(record, None, draft.declaration).stake is Stake.ONLY_COPY:
         command = shlex.join(["hclk8s", "state", "rm", str(record.address)])
         raise draft.declaration.error(
             f"{record.identity} would be made again with no data",

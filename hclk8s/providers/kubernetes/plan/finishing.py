@@ -1,9 +1,10 @@
 """What a plan hands to apply, and nothing that it must not hold."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from hclk8s.cluster.fingerprint import Fingerprint
+from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import CREATING, Action
 from hclk8s.hcl.trees import known_part, with_value
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, UNKNOWN, Value, is_known, marked_paths, marks_within, sensitive
@@ -15,29 +16,37 @@ from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import needs_of
 from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait, wait_for
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
-from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
+from hclk8s.providers.kubernetes.plan.context import Planned
 from hclk8s.providers.kubernetes.stored.attributes import described_by_type, without_terraforms_body
 from hclk8s.providers.kubernetes.stored.records import with_settings
-from hclk8s.state.records import ObjectRecord, Status
+from hclk8s.state.records import ObjectRecord, Record, Status
 
 
-def finish_change(planned: Planned, clusters: Mapping[str, Fingerprint]) -> None:
+def finished(planned: Planned, clusters: Mapping[str, Fingerprint]) -> ObjectChange:
     change, declaration, reader = planned
     if change.identity and kind_of(change.identity) == DEFINITION and not declaration.is_patch:
-        change.definition = reader.definitions.get(change.identity.name)
+        change = replace(change, definition=reader.definitions.get(change.identity.name))
     if change.action is Action.NONE:
-        change.live = None
-        return
-    change.arguments = declaration.arguments
-    if EPHEMERAL in marks_within(declaration.arguments):
-        change.after = _without_new_secrets(change.before, change.after)
-    change.needs = needs_of(declaration.desired.object, declaration.kind)
+        return replace(change, live=None)
+    needs = needs_of(declaration.desired.object, declaration.kind)
     if declaration.is_patch and change.identity:
-        change.needs += (change.identity,)
-    change.waits = must_wait(declaration) or wait_for(declaration, first=True) is not None or declaration.kind is None
-    change.reuses_name = change.action is Action.REPLACE and _reuses_name(change, clusters)
-    if change.action in (Action.CREATE, Action.UPDATE) and not (change.is_provisional or declaration.is_patch):
-        change.intent = _foreseen_intent(change, declaration)
+        needs += (change.identity,)
+    schedule = change.schedule._replace(
+        waits=must_wait(declaration) or wait_for(declaration, first=True) is not None or declaration.kind is None,
+        reuses_name=change.action is Action.REPLACE and _reuses_name(change, clusters),
+    )
+    is_foreseen = change.action in (Action.CREATE, Action.UPDATE) and not (
+        schedule.is_provisional or declaration.is_patch
+    )
+    has_ephemeral = EPHEMERAL in marks_within(declaration.arguments)
+    return replace(
+        change,
+        arguments=declaration.arguments,
+        after=_without_new_secrets(change.before, change.after) if has_ephemeral else change.after,
+        needs=needs,
+        schedule=schedule,
+        intent=_foreseen_intent(change, declaration) if is_foreseen else None,
+    )
 
 
 def _foreseen_intent(change: ObjectChange, declaration: Declaration) -> ObjectRecord | None:
@@ -55,7 +64,7 @@ def _foreseen_intent(change: ObjectChange, declaration: Declaration) -> ObjectRe
         change.address,
         change.provider,
         status=Status.PENDING if wait_for(declaration, first=is_first) else Status.READY,
-        dependencies=change.dependencies,
+        dependencies=change.schedule.dependencies,
         identity=change.identity,
         api_version=desired.object["apiVersion"],
         uid=old.uid if old else "",
@@ -66,19 +75,22 @@ def _foreseen_intent(change: ObjectChange, declaration: Declaration) -> ObjectRe
     return with_settings(intent, desired)
 
 
-def describe_unless_described(draft: ObjectDraft) -> None:
+def with_description(planned: Planned, configuration: Configuration) -> Planned:
     """A record that its block does not match keeps its attributes, unless they are of no use or may hold a secret."""
-    change, declaration = draft.change, draft.declaration
+    change, declaration, _ = planned
     if change.describe or (record := change.record) is None:
-        return
+        return planned
+
+    def by_type(each: Record, with_secrets: bool) -> Record:
+        source = configuration.provider_source(change.address.resource)
+        return described_by_type(replace(each, source=source, attributes={}), declaration.type, declaration.arguments)
+
     has_other_type = change.moved_from is not None and change.moved_from.type != change.address.type
     if (has_other_type or not record.attributes) and not change.supersedes:
-        source = draft.planning.run.configuration.provider_source(change.address.resource)
-        change.describe = lambda each, _: described_by_type(
-            replace(each, source=source, attributes={}), declaration.type, declaration.arguments
-        )
-    elif (body := declaration.arguments.get("yaml_body")) and (marks_within(body) or not is_known(body)):
-        change.describe = without_terraforms_body
+        return planned._replace(change=replace(change, describe=by_type))
+    if (body := declaration.arguments.get("yaml_body")) and (marks_within(body) or not is_known(body)):
+        return planned._replace(change=replace(change, describe=without_terraforms_body))
+    return planned
 
 
 def _reuses_name(change: ObjectChange, clusters: Mapping[str, Fingerprint]) -> bool:
@@ -87,7 +99,7 @@ def _reuses_name(change: ObjectChange, clusters: Mapping[str, Fingerprint]) -> b
         return False
     # Until apply has worked a name out, it may be the old one. A generated name never is.
     if change.identity is None:
-        return "generateName" not in old.sent.get("metadata", {}) and not change.create_before_destroy
+        return "generateName" not in old.sent.get("metadata", {}) and not change.schedule.create_before_destroy
     is_one_cluster = cluster_key(clusters.get(old.provider)) == cluster_key(clusters.get(change.provider))
     return old.identity == change.identity and is_one_cluster
 
@@ -100,11 +112,7 @@ def _without_new_secrets(before: Value, after: Value) -> Value:
     return after
 
 
-def note_awaited(changes: Iterable[ObjectChange], planning: ClusterPlanning) -> None:
-    """Mark the changes whose cluster is known only after apply. Apply plans those again, against that cluster."""
-    awaited = {name for name, reader in planning.clusters.by_provider.items() if reader.awaited}
-    for change in changes:
-        if change.provider in awaited:
-            change.unchecked = change.awaits_provider = True
-            change.is_provisional |= change.action in (*CREATING, Action.UPDATE)
-    planning.clusters.release_awaited(planning.run)
+def awaiting_cluster(change: ObjectChange) -> ObjectChange:
+    """The change to an object whose cluster is known only after apply. Apply plans it again, against that cluster."""
+    change = replace(change, unchecked=True, awaits_provider=True)
+    return change.as_provisional() if change.action in (*CREATING, Action.UPDATE) else change

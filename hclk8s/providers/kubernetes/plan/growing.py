@@ -86,9 +86,6 @@ def _claims_to_grow(identity: Identity, sizes: dict[str, str], cluster: Cluster)
 
 async def plan_growth(draft: ObjectDraft, preview: Preview, growth: Growth) -> None:
     await plan_replacement_for(draft, preview)
-    change = draft.change
-    change.cause, change.grown_claims, change.restarts_pods = (
-        Reason(Why.GROWING_CLAIMS),
-        growth.claims,
-        growth.restarts_pods,
+    draft.change = replace(
+        draft.change, cause=Reason(Why.GROWING_CLAIMS), grown_claims=growth.claims, restarts_pods=growth.restarts_pods
     )

@@ -45,8 +45,7 @@ def exists_already(
 async def record_for(draft: ObjectDraft) -> ObjectRecord | None:
     """The record of the object that the block describes. An object is the same whichever block spells it."""
     prior, own = draft.planning.prior, draft.own_record
-    draft.declaration = draft.declaration.continuing(own)
-    identity = draft.change.identity = draft.declaration.identity
+    identity = draft.declaration.identity
     namesakes = object_records(prior.about(identity)) if identity and not draft.declaration.is_patch else []
     # A block that this plan leaves out may still describe its object.
     others = (each for each in namesakes if _is_in_plan(draft, each))
@@ -58,7 +57,7 @@ async def record_for(draft: ObjectDraft) -> ObjectRecord | None:
         ):
             prior.claim(record)
             if record is not own:
-                draft.change.moved_from = prior.moved_from.get(record.address, record.address)
+                draft.change = replace(draft.change, moved_from=prior.moved_from.get(record.address, record.address))
                 return replace(record, address=draft.change.address, deposed="")
             return record
     return await _imported(draft) if own is None else None
@@ -85,7 +84,7 @@ async def _imported(draft: ObjectDraft) -> ObjectRecord | None:
         if declaration.identity not in (None, identity):
             detail = f"The ID names {identity}, but the block describes {declaration.identity}."
             raise declaration.error("The block describes another object", detail + " Apply would replace it.")
-        draft.declaration, draft.change.identity = declaration.named(identity), identity
+        draft.declaration, draft.change = declaration.named(identity), replace(draft.change, identity=identity)
     elif (
         identity is None
         or declaration.is_patch
@@ -99,7 +98,7 @@ async def _imported(draft: ObjectDraft) -> ObjectRecord | None:
         raise declaration.error(f"Cannot import {identity}", "It does not exist in the cluster.")
     if live is None:
         return None
-    draft.change.import_id = draft.import_id or _id_for(declaration, identity)
+    draft.change = replace(draft.change, import_id=draft.import_id or _id_for(declaration, identity))
     return _foreign_record(draft, identity, live)
 
 
@@ -117,11 +116,11 @@ async def _takes_existing(draft: ObjectDraft, identity: Identity) -> bool:
     ):
         return False
     live = await draft.reader.live(declaration.kind, identity)
-    return isinstance(live, dict) and not planning.workspace_holding(live["metadata"]["uid"])
+    return isinstance(live, dict) and planning.workspaces_holding(live["metadata"]["uid"]) == ()
 
 
 def _foreign_record(draft: ObjectDraft, identity: Identity, live: ApiObject) -> ObjectRecord:
-    if not draft.declaration.is_patch and (workspace := draft.planning.workspace_holding(live["metadata"]["uid"])):
+    if not draft.declaration.is_patch and (workspace := draft.planning.workspace_known_to_hold(live)):
         detail = f'Each will undo what the other applies. To move it here, run "hclk8s state rm" on it in {workspace}.'
         draft.planning.run.warnings.append(draft.declaration.warning(f"Workspace {workspace} holds {identity}", detail))
     return ObjectRecord(
@@ -139,7 +138,7 @@ def rebound(draft: ObjectDraft, record: ObjectRecord, live: ApiObject) -> Object
     if draft.declaration.claims_existing or record.is_tentative:
         return None
     if draft.import_id or (importing and importing(record.identity)):
-        draft.change.import_id = draft.import_id or _id_for(draft.declaration, record.identity)
+        draft.change = replace(draft.change, import_id=draft.import_id or _id_for(draft.declaration, record.identity))
     elif not draft.planning.run.settings.accept_cluster:
         return None
     return _foreign_record(draft, record.identity, live)

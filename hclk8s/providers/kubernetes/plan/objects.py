@@ -1,26 +1,33 @@
 """What to do about one block that describes an object, or some fields of one."""
 
+from dataclasses import replace
+
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.providers.kubernetes.diff.as_applied import is_as_applied
-from hclk8s.providers.kubernetes.plan.context import ObjectDraft, Planned
+from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.matching import record_for
 from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.state.records import ObjectRecord, Status
 
 
-async def plan_object(draft: ObjectDraft) -> Planned:
+async def plan_object(draft: ObjectDraft) -> None:
     record = await record_for(draft)
     live = await draft.live(record) if record else None
     if record and isinstance(live, dict) and _is_settled(draft, record, live):
         draft.declaration.check_ignore_changes()
-        draft.change.record, draft.change.live = with_settings(record, draft.declaration.desired), live
-        draft.set_attributes(live)
-        draft.describer.defer(draft.change, live)
+        record, attributes = with_settings(record, draft.declaration.desired), draft.attributes(live)
+        draft.change = replace(
+            draft.change,
+            record=record,
+            live=live,
+            attributes=attributes,
+            prior_attributes=attributes,
+            describe=draft.describing(live),
+        )
     else:
         from hclk8s.providers.kubernetes.plan.reconciling import reconcile
 
         await reconcile(draft, record, live)
-    return draft.planned
 
 
 def _is_settled(draft: ObjectDraft, record: ObjectRecord, live: ApiObject) -> bool:

@@ -21,18 +21,24 @@ from hclk8s.state.records import ObjectRecord
 
 async def plan_orphan(proposed: Change, record: ObjectRecord, planning: ClusterPlanning) -> ObjectChange | None:
     """None if there is nothing left to delete, so that the record simply goes."""
-    change = ObjectChange(record.address, Action.DELETE, record.provider, record=record, identity=record.identity)
-    change.cause, change.moved_from = proposed.cause, proposed.moved_from
-    change.describe = without_terraforms_body
+    change = ObjectChange(
+        record.address,
+        Action.DELETE,
+        record.provider,
+        cause=proposed.cause,
+        moved_from=proposed.moved_from,
+        record=record,
+        describe=without_terraforms_body,
+        identity=record.identity,
+    )
     reader = await planning.clusters.home_of(record)
     applied = patch_as_terraform_applied(record, reader.catalog) if record.is_patch and record.is_unadopted else record
     if applied is None:
-        change.action, change.cause = Action.FORGET, Reason(Why.UNKNOWN_PATCH)
-        return change
+        return replace(change, action=Action.FORGET, cause=Reason(Why.UNKNOWN_PATCH))
     live = await reader.live_for(record)
     if live is None:
         return None
-    change.provider, change.unchecked = reader.provider, isinstance(live, Unreadable)
+    change = replace(change, provider=reader.provider, unchecked=isinstance(live, Unreadable))
     found = live if isinstance(live, dict) else remembered_object(record)
     ours = record if change.unchecked else _if_ours(record, found, planning)
     if ours is None:
@@ -44,11 +50,12 @@ async def plan_orphan(proposed: Change, record: ObjectRecord, planning: ClusterP
     resource_type = await find_type(reader, ours.address, ours.api_version)
     resource_type = resource_type or untyped_resource("kubernetes_manifest", reader.catalog)
     assert resource_type
-    change.record, change.live = replace(ours, provider=reader.provider), found
-    change.before = as_found(resource_type, ours, found, shape)
+    before, prior = as_found(resource_type, ours, found, shape), None
     if planning.run.options.describe:
-        change.prior_attributes = found_attributes(resource_type, live_secrets(ours, found, shape), found, shape)
-    return change
+        prior = found_attributes(resource_type, live_secrets(ours, found, shape), found, shape)
+    return replace(
+        change, record=replace(ours, provider=reader.provider), live=found, before=before, prior_attributes=prior
+    )
 
 
 def _if_ours(record: ObjectRecord, live: ApiObject, planning: ClusterPlanning) -> ObjectRecord | None:

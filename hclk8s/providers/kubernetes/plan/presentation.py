@@ -1,6 +1,7 @@
 """An object's difference as a plan shows it: in the configuration's names, with no defaults and secrets marked."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from hclk8s.engine.model.changes import Drift
@@ -83,7 +84,9 @@ def _without_noise(api_object: ApiObject, declared: ApiObject, shape: Shape) -> 
     return chosen
 
 
-def show_update(change: ObjectChange, declaration: Declaration, comparison: Comparison, after: ApiObject) -> None:
+def showing_update(
+    change: ObjectChange, declaration: Declaration, comparison: Comparison, after: ApiObject
+) -> ObjectChange:
     live, shape, record = comparison.live, comparison.shape, comparison.record
     paths = changed_paths(essence(live), essence(after), shape)
     secrets = live_secrets(record, live, shape, comparison.wanted)
@@ -99,12 +102,17 @@ def show_update(change: ObjectChange, declaration: Declaration, comparison: Comp
         part = put_all(part, {path: value for path in also if (value := index.at(path)) is not MISSING}, shape)
         return masked_as_before(declaration.type.display(marked(essence(part), secrets, shape)), record)
 
-    change.before, change.after = (shown(side, comparison.outdated_defaults) for side in (0, 1))
-    if equal(change.before, change.after):
-        change.before, change.after = (shown(side, paths) for side in (0, 1))
-    change.drift = _as_drift(drifted(comparison, paths), declaration, live, after)
+    old, new = (shown(side, comparison.outdated_defaults) for side in (0, 1))
+    if equal(old, new):
+        old, new = (shown(side, paths) for side in (0, 1))
     touches_pods = lookup(live, _TEMPLATE, shape) != lookup(after, _TEMPLATE, shape)
-    change.restarts_pods = kind_of(identity_of(live)) in ROLLS_PODS and touches_pods
+    return replace(
+        change,
+        before=old,
+        after=new,
+        drift=_as_drift(drifted(comparison, paths), declaration, live, after),
+        restarts_pods=kind_of(identity_of(live)) in ROLLS_PODS and touches_pods,
+    )
 
 
 def _without_phantoms(part: Any, other_part: Any, whole: Any, other: Any, shape: Shape) -> Any:

@@ -22,7 +22,7 @@ from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.creating import plan_creation, plan_recreation
 from hclk8s.providers.kubernetes.plan.growing import claim_growth, plan_growth
 from hclk8s.providers.kubernetes.plan.matching import exists_already, rebound
-from hclk8s.providers.kubernetes.plan.presentation import as_found, left_in_place, prior_attributes, show_update
+from hclk8s.providers.kubernetes.plan.presentation import as_found, left_in_place, prior_attributes, showing_update
 from hclk8s.providers.kubernetes.plan.preview import Preview, UnverifiedWrite, guessed, preview_update
 from hclk8s.providers.kubernetes.plan.replacing import (
     plan_replacement,
@@ -58,23 +58,18 @@ async def _unseen(draft: ObjectDraft, record: ObjectRecord, unreadable: Unreadab
     """All that is known of the object is what state remembers, so only a change to the block is planned."""
     remembered = remembered_object(record)
     comparison = Comparison(draft.declaration.wanted(record, remembered), record, remembered)
-    draft.change.unchecked = unreadable is not None
-    draft.change.record = record
+    draft.change = replace(draft.change, record=record, unchecked=unreadable is not None)
     if reason := reason_to_replace(draft, record, remembered):
         await plan_replacement(draft, record, remembered, reason)
     elif record.sent and comparison.is_edited:
         draft.declaration = await check(draft.declaration, draft.reader)
-        draft.change.live = remembered
         _update(draft, guessed(comparison, UnverifiedWrite(Refusal.NO_RIGHTS)))
-        draft.change.drift = ()
+        draft.change = replace(draft.change, live=remembered, drift=())
     elif unreadable and await _can_resend_secrets(draft, comparison):
-        draft.change.live, draft.change.cause = remembered, Reason(Why.UNREADABLE_SECRETS)
         _update(draft, guessed(comparison, None))
-        draft.change.drift = ()
+        draft.change = replace(draft.change, live=remembered, drift=(), cause=Reason(Why.UNREADABLE_SECRETS))
     else:
-        draft.set_attributes(remembered)
-        if record.sent and record.returned:
-            draft.describer.defer(draft.change, remembered)
+        draft.leave_as(record, remembered, describes=bool(record.sent and record.returned))
 
 
 async def _can_resend_secrets(draft: ObjectDraft, comparison: Comparison) -> bool:
@@ -95,7 +90,7 @@ def comparison_for(draft: ObjectDraft, record: ObjectRecord, live: ApiObject, *,
         record = adopted(record, wanted, declaration.desired, declaration.type, live)
     for path, text in declaration.type.provider_faults(declaration.desired, live) if record.inherited.faults else ():
         draft.planning.run.warnings.append(declaration.warning("Left as Terraform made it", text, path))
-    draft.change.record, draft.change.live = record, live
+    draft.change = replace(draft.change, record=record, live=live)
     return Comparison(wanted, record, live)
 
 
@@ -122,10 +117,12 @@ def _keep_or_wait(draft: ObjectDraft, comparison: Comparison, *, refreshed: bool
     if change.record and change.record.status is Status.PENDING:
         wait = wait_for(draft.declaration, first=True)
         if wait and (state := progress(comparison.live, wait)).state is not DONE:
-            change.action, change.cause = Action.WAIT, Reason(Why.NOT_READY, state.reason)
-            draft.set_attributes(comparison.live, changing=True)
+            attributes, cause = draft.attributes(comparison.live, changing=True), Reason(Why.NOT_READY, state.reason)
+            draft.change = replace(
+                change, action=Action.WAIT, cause=cause, attributes=attributes, prior_attributes=attributes
+            )
         else:
-            change.record = replace(change.record, status=Status.READY)
+            draft.change = replace(change, record=replace(change.record, status=Status.READY))
 
 
 def keep(draft: ObjectDraft, comparison: Comparison, *, refreshed: bool) -> None:
@@ -134,17 +131,16 @@ def keep(draft: ObjectDraft, comparison: Comparison, *, refreshed: bool) -> None
     if refreshed and (comparison.is_edited or comparison.has_drifted or _differs_in_kind(comparison)):
         record = comparison.recorded(live, record.status)
     if refreshed:
-        draft.describer.defer(draft.change, live)
-        draft.change.undeclared = left_in_place(declaration, comparison)
+        draft.change = replace(draft.change, undeclared=left_in_place(declaration, comparison))
         if record.sent != record.returned:
             draft.planning.run.warnings += declaration.not_in_force(comparison.not_in_force(live))
     if refreshed or (draft.change.import_id and record.sent):
         record = with_settings(record, declaration.desired)
     if draft.change.import_id:
         record = replace(record, api_version=live["apiVersion"])
-        draft.change.before = draft.change.after = as_found(declaration.type, record, live, declaration.shape)
-    draft.change.record = record
-    draft.set_attributes(live)
+        found = as_found(declaration.type, record, live, declaration.shape)
+        draft.change = replace(draft.change, before=found, after=found)
+    draft.leave_as(record, live, describes=refreshed)
 
 
 async def _preview(draft: ObjectDraft, comparison: Comparison) -> None:
@@ -160,7 +156,7 @@ async def _preview(draft: ObjectDraft, comparison: Comparison) -> None:
     if preview.immutable and (growth := await claim_growth(draft, comparison)):
         await plan_growth(draft, preview, growth)
     elif preview.immutable and would_only_be_refused(draft, preview):
-        draft.change.is_provisional = True
+        draft.change = draft.change.as_provisional()
         _update(draft, replace(preview, unverified=UnverifiedWrite(None)))
     elif preview.immutable or (draft.declaration.desired.replace_on_change and not is_same):
         await plan_replacement_for(draft, preview)
@@ -173,19 +169,22 @@ async def _preview(draft: ObjectDraft, comparison: Comparison) -> None:
 
 
 def _update(draft: ObjectDraft, preview: Preview) -> None:
-    change, comparison = draft.change, preview.comparison
-    change.action, change.concessions = Action.UPDATE, comparison.concessions
-    change.undeclared = left_in_place(draft.declaration, comparison)
-    if preview.is_checked:
-        change.not_in_force = tuple(comparison.not_in_force(preview.after))
-        draft.planning.run.warnings += draft.declaration.not_in_force(change.not_in_force)
-    show_update(change, draft.declaration, comparison, preview.after)
-    if kind_of(comparison.record.identity) in (SECRET, CONFIG_MAP):
-        change.changed_keys = _changed_keys(comparison.live, preview.after)
-    draft.set_attributes(_without_made_up(preview), changing=True)
-    change.prior_attributes = prior_attributes(draft.declaration, comparison.record, comparison.live)
+    declaration, comparison = draft.declaration, preview.comparison
+    not_in_force = tuple(comparison.not_in_force(preview.after)) if preview.is_checked else ()
+    draft.planning.run.warnings += declaration.not_in_force(not_in_force)
+    has_keys = kind_of(comparison.record.identity) in (SECRET, CONFIG_MAP)
+    draft.change = replace(
+        showing_update(draft.change, declaration, comparison, preview.after),
+        action=Action.UPDATE,
+        concessions=comparison.concessions,
+        undeclared=left_in_place(declaration, comparison),
+        not_in_force=not_in_force,
+        changed_keys=_changed_keys(comparison.live, preview.after) if has_keys else (),
+        attributes=draft.attributes(_without_made_up(preview), changing=True),
+        prior_attributes=prior_attributes(declaration, comparison.record, comparison.live),
+    )
     if preview.unverified:
-        draft.planning.unverified_writes.append((draft.planned, preview.unverified))
+        draft.planning.unverified_writes.append((draft.change.address, preview.unverified))
 
 
 def _changed_keys(live: ApiObject, after: ApiObject) -> tuple[str, ...]:

@@ -1,9 +1,11 @@
 """Deciding to replace an object under its own name. The gate then judges the deletion."""
 
+from dataclasses import replace
+
 from hclk8s.cluster.readiness import FAILED, progress
 from hclk8s.cluster.refusals import Refusal, field_path
+from hclk8s.engine.gate.facts import Stake
 from hclk8s.engine.gate.objections import replace_flag
-from hclk8s.engine.gate.rules import Stake
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.values import is_known
@@ -11,7 +13,7 @@ from hclk8s.mapping.objects import ApiObject, ApiPath, dig
 from hclk8s.providers.kubernetes.access.reader import built_in_kind
 from hclk8s.providers.kubernetes.blocks.carry_over import with_live_replicas
 from hclk8s.providers.kubernetes.blocks.kinds import RUNS_ONCE, RUNS_PODS, kind_of
-from hclk8s.providers.kubernetes.blocks.stakes import loss_of
+from hclk8s.providers.kubernetes.blocks.stakes import contents_of
 from hclk8s.providers.kubernetes.blocks.waits import wait_for
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import lookup, put, same
@@ -20,7 +22,7 @@ from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraf
 from hclk8s.providers.kubernetes.plan.creating import forget_generated_name, plan_creation
 from hclk8s.providers.kubernetes.plan.known_paths import is_known_at, nearest_present
 from hclk8s.providers.kubernetes.plan.matching import exists_already
-from hclk8s.providers.kubernetes.plan.presentation import as_found, prior_attributes, show_update
+from hclk8s.providers.kubernetes.plan.presentation import as_found, prior_attributes, showing_update
 from hclk8s.providers.kubernetes.plan.preview import Preview, preview_creation
 from hclk8s.state.records import ObjectRecord, Status
 
@@ -38,10 +40,10 @@ def reason_to_replace(draft: ObjectDraft, record: ObjectRecord, live: ApiObject)
     if reason is None or reason.why is Why.CONTAINER_REPLACED:
         return reason
     # The gate would refuse these two. A refusal that no edit could end would block every plan, so they only warn.
-    loss = loss_of(record, live, draft.declaration)
-    if loss.keep_on_destroy:
+    contents = contents_of(record, live, draft.declaration)
+    if contents.keep_on_destroy:
         summary, detail = f"{record.identity} is not replaced", f"It would be, because {reason}, but apply_only is set."
-    elif reason.why is Why.TAINTED and loss.stake is not Stake.NOTHING:
+    elif reason.why is Why.TAINTED and contents.stake is not Stake.NOTHING:
         summary = f"{record.identity} is tainted"
         detail = f"Replacing it would delete what it holds, so that takes {replace_flag(record.address)}."
     else:
@@ -62,19 +64,24 @@ def _fault_of(draft: ObjectDraft, record: ObjectRecord, live: ApiObject) -> Reas
 async def plan_replacement(draft: ObjectDraft, record: ObjectRecord, live: ApiObject, reason: Reason) -> None:
     forget_generated_name(draft)
     draft.declaration = with_live_replicas(draft.declaration, live)
-    draft.change.record, draft.change.live = record, live
+    draft.change = replace(draft.change, record=record, live=live)
     await plan_creation(draft, replacing=None)
-    change, declaration = draft.change, draft.declaration
-    change.action, change.cause = Action.REPLACE, reason
-    change.before = as_found(declaration.type, record, live, declaration.shape, declaration.wanted())
-    change.prior_attributes = prior_attributes(draft.declaration, record, live)
-    change.restarts_pods = kind_of(record.identity) in RUNS_PODS
-    if change.identity == record.identity:
+    declaration, schedule = draft.declaration, draft.change.schedule
+    if draft.change.identity == record.identity:
         # Only the block's own setting counts here, not one that has spread from what depends on it.
-        change.create_before_destroy = declaration.node.resource.lifecycle.create_before_destroy
+        schedule = schedule._replace(create_before_destroy=declaration.node.resource.lifecycle.create_before_destroy)
+    draft.change = change = replace(
+        draft.change,
+        action=Action.REPLACE,
+        cause=reason,
+        before=as_found(declaration.type, record, live, declaration.shape, declaration.wanted()),
+        prior_attributes=prior_attributes(declaration, record, live),
+        restarts_pods=kind_of(record.identity) in RUNS_PODS,
+        schedule=schedule,
+    )
     if change.identity != record.identity or declaration.is_patch:
         return
-    if change.create_before_destroy and reason.is_certain:
+    if change.schedule.create_before_destroy and reason.is_certain:
         raise declaration.error(
             f"{record.identity} cannot be created before it is destroyed",
             f"It must be replaced, as {reason}, and two objects cannot have one name. "
@@ -82,14 +89,16 @@ async def plan_replacement(draft: ObjectDraft, record: ObjectRecord, live: ApiOb
         )
     can_ask = declaration.kind and not draft.reader.awaited
     if can_ask and (unverified := await preview_creation(declaration, draft.reader, replacing=True)):
-        draft.planning.unverified_writes.append((draft.planned, unverified))
+        draft.planning.unverified_writes.append((change.address, unverified))
 
 
 def would_only_be_refused(draft: ObjectDraft, preview: Preview) -> bool:
     """Whether the replacement depends on unknown values, and would lose data. Apply can then only update, or stop."""
     comparison, api_object = preview.comparison, draft.declaration.desired.object
     is_certain = any(is_known_at(api_object, field_path(field)) for field in preview.immutable)
-    return not is_certain and loss_of(comparison.record, comparison.live, draft.declaration).stake is not Stake.NOTHING
+    return (
+        not is_certain and contents_of(comparison.record, comparison.live, draft.declaration).stake is not Stake.NOTHING
+    )
 
 
 async def plan_replacement_for(draft: ObjectDraft, preview: Preview) -> None:
@@ -105,10 +114,12 @@ async def plan_replacement_for(draft: ObjectDraft, preview: Preview) -> None:
     after, shape = preview.after, comparison.shape
     for path in comparison.wanted.ignored:
         after = put(after, path, lookup(draft.declaration.desired.object, path, shape), shape)
-    show_update(draft.change, declaration, comparison, after)
-    draft.change.restarts_pods = kind_of(identity) in RUNS_PODS
-    draft.change.replace_paths = tuple(declaration.type.argument_path(path, preview.after) for path in paths)
-    draft.change.cause_span = declaration.span_at(paths[0]) if paths else None
+    draft.change = replace(
+        showing_update(draft.change, declaration, comparison, after),
+        restarts_pods=kind_of(identity) in RUNS_PODS,
+        replace_paths=tuple(declaration.type.argument_path(path, preview.after) for path in paths),
+        cause_span=declaration.span_at(paths[0]) if paths else None,
+    )
 
 
 def _fixed_parts(preview: Preview) -> str:

@@ -25,25 +25,30 @@ def plan_request_change(request: PlanRequest, declaration: Declaration, run: Run
     change, record = request.new_change(Change), request.claim_own(RequestRecord)
     if record is None and request.import_id:
         raise not_importable(change.address)
-    change.record, change.arguments = record, declaration.arguments
-    asked = _asked(declaration)
+    change, asked = replace(change, record=record, arguments=declaration.arguments), _asked(declaration)
     if record:
         is_same = declaration.node.resource.lifecycle.ignore_all or (
             matches_stored(record.request, asked) if record.request else _is_as_terraform_asked(declaration, record)
         )
-        change.cause = request.reason_to_replace(record) or (
+        cause = request.reason_to_replace(record) or (
             None if is_same else Reason(Why.NEW_REQUEST, is_certain=is_known(asked))
         )
-        change.prior_attributes = request_attributes(declaration, record)
-        if not change.cause:
-            change.record = replace(record, request=record.request or store_argument(asked))
-            change.attributes, change.describe = change.prior_attributes, partial(_described, change, declaration, run)
-            return change
-    change.action = Action.REPLACE if record else Action.CREATE
-    change.after = as_declared(declaration)
-    change.before = change.after if record else None
-    change.attributes = declaration.viewed(declaration.type.attributes(declaration.arguments, None))
-    return change
+        change = replace(change, cause=cause, prior_attributes=request_attributes(declaration, record))
+        if not cause:
+            return replace(
+                change,
+                record=replace(record, request=record.request or store_argument(asked)),
+                attributes=change.prior_attributes,
+                describe=partial(_described, change, declaration, run),
+            )
+    after = as_declared(declaration)
+    return replace(
+        change,
+        action=Action.REPLACE if record else Action.CREATE,
+        before=after if record else None,
+        after=after,
+        attributes=declaration.viewed(declaration.type.attributes(declaration.arguments, None)),
+    )
 
 
 def _asked(declaration: Declaration) -> Value:
@@ -72,7 +77,7 @@ def _described(
 ) -> RequestRecord:
     """No object holds a request's arguments, and Terraform would ask again if they were blank. So it gets them all."""
     assert isinstance(record, RequestRecord)
-    describer = Describer(declaration, run.configuration, change.create_before_destroy)
+    describer = Describer(declaration, run.configuration, change.schedule.create_before_destroy)
     described = describer.described(record, with_secrets or run.state.is_shared, live=_request(declaration, record))
     return replace(described, attributes={**described.attributes, **record.answer})
 
@@ -85,7 +90,7 @@ def answered_record(change: Change, declaration: Declaration, answered: ApiObjec
     record = RequestRecord(
         change.address,
         change.provider,
-        dependencies=change.dependencies,
+        dependencies=change.schedule.dependencies,
         name=answered["metadata"]["name"],
         request=store_argument(_asked(declaration)),
         answer=answer,

@@ -1,10 +1,12 @@
 """The workloads that would keep the old value of a Secret or ConfigMap, since their pods read it only as they start."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from dataclasses import replace
 
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.provider import Findings
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
@@ -18,8 +20,8 @@ _KINDS = {"secret": SECRET, "configMap": CONFIG_MAP}
 _Reading = tuple[GroupKind, object, object]
 
 
-async def stale_consumers(planning: ClusterPlanning) -> list[Diagnostic]:
-    """Under `-restart-consumers`, plan the restart of those that we manage. Return warnings that name the rest."""
+async def stale_consumers(planning: ClusterPlanning) -> Findings:
+    """Under `-restart-consumers`, plan the restart of those that we manage. Warnings name the rest."""
     changed = defaultdict(list)
     for planned in planning.objects:
         change = planned.change
@@ -27,6 +29,7 @@ async def stale_consumers(planning: ClusterPlanning) -> list[Diagnostic]:
         if change.identity and kind_of(change.identity) in (SECRET, CONFIG_MAP) and (change.changed_keys or is_remade):
             changed[planned.reader.provider].append(planned)
     warnings: list[Diagnostic] = []
+    revisions: dict[str, ObjectChange] = {}
     for sources in changed.values():
         reader, namespaces = sources[0].reader, {dig(each.change.live, "metadata", "namespace") for each in sources}
         kinds = filter(None, (built_in_kind("apps/v1", name) for _, name in sorted(ROLLS_PODS)))
@@ -38,7 +41,7 @@ async def stale_consumers(planning: ClusterPlanning) -> list[Diagnostic]:
             for kind, name, key in _read_at_start(live["spec"]["template"]["spec"]):
                 readers[Identity(*kind, live["metadata"]["namespace"], str(name))].append((live, key))
         ours = {
-            each.change.record.uid: each
+            each.change.record.uid: each.change
             for each in planning.objects
             if each.change.record and not each.declaration.is_patch
         }
@@ -48,34 +51,31 @@ async def stale_consumers(planning: ClusterPlanning) -> list[Diagnostic]:
             stale = {
                 live["metadata"]["uid"]: live for live, key in readers[identity] if not (key and keys) or key in keys
             }
-            warnings += _restarted_or_named(source, stale, ours, planning)
-    return warnings
+            for uid in stale.keys() & ours.keys():
+                if planning.run.options.restart_consumers or ours[uid].restarts_pods:
+                    # Its new pods must not start before the new value is there.
+                    change = ours[uid].following([source.change.address])
+                    revisions[uid] = ours[uid] = with_restart(change, Reason(Why.CONSUMES, str(identity)))
+                    del stale[uid]
+            if stale:
+                warnings.append(_keeping_old_value(source, stale, ours))
+    return Findings(warnings=warnings, revisions=list(revisions.values()))
 
 
-def _restarted_or_named(
-    source: Planned, stale: dict[str, ApiObject], ours: dict[str, Planned], planning: ClusterPlanning
-) -> Iterator[Diagnostic]:
-    restarts, names, could_restart = planning.run.options.restart_consumers, [], False
-    for uid, live in stale.items():
-        change = ours[uid].change if uid in ours else None
-        if change and (restarts or change.restarts_pods):
-            # Its new pods must not start before the new value is there.
-            change.follows += (source.change.address,)
-            plan_restart(change, Reason(Why.CONSUMES, str(source.change.identity)))
-        else:
-            names.append(f"{identity_of(live)}{'' if change else ' (not managed here)'}")
-            could_restart |= change is not None
-    if names:
-        advice = " To restart those that are managed here, add -restart-consumers." * could_restart
-        detail = f"Until they are restarted, these keep it: {', '.join(names)}.{advice}"
-        yield source.declaration.warning(f"Pods keep the old value of {source.change.identity}", detail)
+def _keeping_old_value(source: Planned, stale: dict[str, ApiObject], ours: Container[str]) -> Diagnostic:
+    names = (f"{identity_of(live)}{'' if uid in ours else ' (not managed here)'}" for uid, live in stale.items())
+    detail = f"Until they are restarted, these keep it: {', '.join(names)}."
+    if any(uid in ours for uid in stale):
+        detail += " To restart those that are managed here, add -restart-consumers."
+    return source.declaration.warning(f"Pods keep the old value of {source.change.identity}", detail)
 
 
-def plan_restart(change: ObjectChange, reason: Reason | None) -> None:
+def with_restart(change: ObjectChange, reason: Reason | None) -> ObjectChange:
     if change.action in (Action.NONE, Action.WAIT):
-        change.action, change.cause = Action.UPDATE, reason
+        change = replace(change, action=Action.UPDATE, cause=reason)
     if change.action is Action.UPDATE and not change.restarts_pods:
-        change.needs_restart = change.restarts_pods = True
+        change = replace(change, needs_restart=True, restarts_pods=True)
+    return change
 
 
 def _read_at_start(pod: ApiObject) -> Iterator[_Reading]:

@@ -8,6 +8,7 @@ from hclk8s.base.wording import counted
 from hclk8s.cluster.refusals import Refusal
 from hclk8s.engine.gate.objections import replace_flag
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.provider import Findings
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, warning
 from hclk8s.mapping.objects import Identity
@@ -52,6 +53,8 @@ _CURED = "it refuses them for a reason that this plan may cure"
 class DryRunReview:
     def __init__(self, planning: ClusterPlanning, changes: Sequence[Change]) -> None:
         self._planning = planning
+        by_address = {each.change.address: each for each in planning.objects}
+        self._unverified = [(by_address[address], each) for address, each in planning.unverified_writes]
         self._acting: dict[tuple[str, Identity], ObjectChange] = {}
         self._by_kind: dict[tuple[str, str], list[ObjectChange]] = defaultdict(list)
         self._acting_resources = {
@@ -78,8 +81,7 @@ class DryRunReview:
         """Make sure that each new object does not exist yet, and that the server would take it."""
         new = (each for each in self._planning.objects if each.change.is_new and not each.reader.awaited)
         await all_of([self._ask(planned) for planned in new])
-        unverified_writes = self._planning.unverified_writes
-        unverified_writes[:] = await all_of([_offering_replacement(*each) for each in unverified_writes])
+        self._unverified = await all_of([_offering_replacement(*each) for each in self._unverified])
 
     async def _ask(self, planned: Planned) -> None:
         _, declaration, reader = planned
@@ -105,8 +107,9 @@ class DryRunReview:
         else:
             live = await reader.live(kind, identity) if identity else None
             if identity and isinstance(live, dict) and not declaration.claims_existing:
-                workspace = self._planning.workspace_holding(live["metadata"]["uid"])
-                raise exists_already(declaration, identity, other_workspace=workspace)
+                raise exists_already(
+                    declaration, identity, other_workspace=self._planning.workspace_known_to_hold(live)
+                )
             unverified = await (
                 self._ask_patch(planned, live)
                 if declaration.is_patch
@@ -115,11 +118,11 @@ class DryRunReview:
             if identity and unverified and unverified.refusal is Refusal.STALE:
                 raise exists_already(declaration, identity)
         if unverified:
-            self._planning.unverified_writes.append((planned, unverified))
+            self._unverified.append((planned, unverified))
 
     def _may_appear(self, planned: Planned) -> bool:
         """An operator that an earlier step installs may bring the kind, or make the object that is patched."""
-        return not self._acting_resources.isdisjoint(planned.change.dependencies)
+        return not self._acting_resources.isdisjoint(planned.change.schedule.dependencies)
 
     async def _ask_patch(self, planned: Planned, live: object) -> UnverifiedWrite | None:
         change, declaration, reader = planned
@@ -140,28 +143,32 @@ class DryRunReview:
             raise declaration.unpatchable()
         return UnverifiedWrite(Refusal.OTHER)
 
-    def judge(self, *, is_whole: bool) -> tuple[list[Diagnostic], list[Diagnostic]]:
-        """Return the errors, and the warnings about what the server has not checked.
+    def judge(self, *, is_whole: bool) -> Findings:
+        """Return the errors, the warnings about what the server has not checked, and what must wait for a cure.
 
         Unless the plan `is_whole`, a block that could not be planned might have cured anything but an invalid object.
         """
         errors: list[Diagnostic] = []
+        waiting = []
         unchecked: dict[str, list[str]] = defaultdict(list)
-        for planned, unverified in (each for each in self._planning.unverified_writes if not each[0].reader.awaited):
+        for planned, unverified in (each for each in self._unverified if not each[0].reader.awaited):
             cures = self._cures(planned, unverified) if unverified.failure else self._holder_changes(planned)
-            planned.change.follows = tuple(cure.address for cure in cures)
+            if cures:
+                waiting.append(planned.change.following(cure.address for cure in cures))
             is_excused = unverified.refusal in _NOT_ITS_FAULT or self._is_own_quota(planned, unverified)
             if unverified.failure and not cures and not is_excused:
                 errors += unverified.failure.diagnostics if is_whole or unverified.refusal is Refusal.INVALID else ()
             else:
                 unchecked[_EXCUSES.get(unverified.refusal, _CURED)].append(str(planned.change.address))
-        return errors, [_not_checked(excuse, addresses) for excuse, addresses in unchecked.items()]
+        return Findings(errors, [_not_checked(excuse, addresses) for excuse, addresses in unchecked.items()], waiting)
 
     def _is_own_quota(self, planned: Planned, unverified: UnverifiedWrite) -> bool:
         """The object that it replaces still counts against the quota."""
         change = planned.change
         return (
-            unverified.refusal is Refusal.QUOTA and change.action is Action.REPLACE and not change.create_before_destroy
+            unverified.refusal is Refusal.QUOTA
+            and change.action is Action.REPLACE
+            and not change.schedule.create_before_destroy
         )
 
     def _cures(self, planned: Planned, unverified: UnverifiedWrite) -> list[ObjectChange]:

@@ -4,12 +4,10 @@ import base64
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from hclk8s.config.decode import Arguments
 from hclk8s.config.model import Configuration
-from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.stored_arguments import stored_values
 from hclk8s.hcl.values import ValuePath, is_known, unmark_deep
 from hclk8s.mapping.catalog import Catalog, bundled_catalog
@@ -43,10 +41,6 @@ class Describer(NamedTuple):
     declaration: Declaration
     configuration: Configuration
     create_before_destroy: bool
-
-    def defer(self, change: Change, live: ApiObject) -> None:
-        """Leave the work to a plan that is applied or saved."""
-        change.describe = partial(self.described, live=live)
 
     def described(self, record: SomeRecord, with_secrets: bool = False, *, live: ApiObject) -> SomeRecord:
         declaration = self.declaration

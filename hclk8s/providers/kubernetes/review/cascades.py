@@ -1,10 +1,12 @@
 """What the cluster deletes along with an object: a namespace's contents, a definition's objects, an owner's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from hclk8s.cluster.reading import Unreadable
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.gate.rules import Loss, Stake
+from hclk8s.engine.gate.facts import Stake
 from hclk8s.engine.model.changes import DELETING, Action
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.run.walk import all_of
@@ -14,7 +16,7 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader, cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.kinds import CLAIM, DEFINITION, NAMESPACE, SECRET, STATEFUL_SET, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import holders, is_holder
-from hclk8s.providers.kubernetes.blocks.stakes import loss_of, undeclared_keys
+from hclk8s.providers.kubernetes.blocks.stakes import undeclared_keys
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
 from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.state.records import ObjectRecord
@@ -48,9 +50,9 @@ class Doomed:
     def _cluster(self, provider: str) -> str:
         return cluster_key(self._readers[provider].fingerprint)
 
-    def sweeping(self, api_object: ApiObject, kind: Kind | None, provider: str) -> Iterator[ObjectChange]:
-        """The changes whose deletion takes the object along."""
-        places = ((self._cluster(provider), holder) for holder in holders(api_object, kind))
+    def sweeping(self, api_object: ApiObject, kind: Kind | None, cluster: str) -> Iterator[ObjectChange]:
+        """The changes whose deletion takes the object along. `cluster` is the `cluster_key` of where it is."""
+        places = ((cluster, holder) for holder in holders(api_object, kind))
         yield from (self.by_place[place] for place in places if place in self.by_place)
         owners = dig(api_object, "metadata", "ownerReferences")
         uids = [dig(each, "uid") for each in owners] if isinstance(owners, list) else []
@@ -73,9 +75,11 @@ def made_again(
     doomed, again, errors = Doomed(changes, planning), {}, []
     for change, declaration, reader in planning.objects if doomed.by_place else ():
         seen = [declaration.desired.object, *([change.live] if change.live and not change.is_new else [])]
-        for going in (each for one in seen for each in doomed.sweeping(one, declaration.kind, reader.provider)):
+        for going in (
+            each for one in seen for each in doomed.sweeping(one, declaration.kind, cluster_key(reader.fingerprint))
+        ):
             holder = going.record and going.record.identity
-            if going is change or not going.is_certain or not holder:
+            if going.key == change.key or not going.is_certain or not holder:
                 continue
             if going.action is Action.REPLACE and going.identity in (None, holder):
                 if change.action is not Action.CREATE and not (change.action is Action.REPLACE and change.is_certain):
@@ -89,27 +93,39 @@ def made_again(
     return again, errors
 
 
-async def note_swept(
-    changes: Sequence[ObjectChange], untouched: Sequence[ObjectRecord], planning: ClusterPlanning
-) -> None:
-    """Give each deletion the other objects in state that would go with it, whether or not the run includes them."""
-    doomed = Doomed(changes, planning)
-    if not doomed.by_place:
-        return
-    own = {id(change.record): change for change in changes if change.action is not Action.FORGET}
-    records = [*untouched, *(change.record for change in own.values() if change.record)]
-    swept: dict[int, list[Loss]] = defaultdict(list)
+class Swept(NamedTuple):
+    record: ObjectRecord
+    #: None if it could not be read.
+    live: ApiObject | None
+
+
+async def swept_records(
+    deletions: Sequence[ObjectChange], records: Iterable[ObjectRecord], planning: ClusterPlanning
+) -> dict[Hashable, list[Swept]]:
+    """By a deletion's key, the objects in state that would go with it, whether or not the run includes them."""
+    doomed = Doomed(deletions, planning)
+    swept: dict[Hashable, list[Swept]] = defaultdict(list)
     by_namespace: dict[tuple[str, str], bool] = {}
 
     async def note(record: ObjectRecord) -> None:
-        found = await _read(record, planning)
-        if found:
-            reader, kind, live = found
-            change = own.get(id(record))
-            loss = (change and change.loss) or loss_of(record, live)
-            for going in doomed.sweeping(live, kind, reader.provider):
-                if going is not change:
-                    swept[id(going)].append(loss)
+        try:
+            reader = await planning.clusters.home_of(record)
+            live = await reader.live_for(record)
+            kind = None if reader.awaited else await reader.kind_of(record)
+            clusters = [cluster_key(reader.fingerprint)]
+        except DiagnosticError:
+            # Its provider is out of reach, but another may reach the same cluster.
+            live, kind, recorded = Unreadable(""), None, planning.run.state.clusters.get(record.provider)
+            clusters = [cluster_key(recorded)] if recorded else list({cluster for cluster, _ in doomed.by_place})
+        if live is None:
+            return
+        seen = live if isinstance(live, dict) else None
+        for cluster in clusters:
+            for going in doomed.sweeping(
+                seen or remembered_object(record), kind or _guessed_kind(record, doomed), cluster
+            ):
+                if going.record is not record:
+                    swept[going.key].append(Swept(record, seen))
 
     def is_near(identity: Identity) -> bool:
         key = identity.namespace, identity.group
@@ -118,23 +134,23 @@ async def note_swept(
         return by_namespace[key]
 
     await all_of([note(each) for each in records if not each.is_patch and is_near(each.identity)])
-    for change in changes:
-        change.swept = tuple(sorted(swept.get(id(change), ()), key=lambda loss: loss.name))
+    return swept
 
 
-async def _read(record: ObjectRecord, planning: ClusterPlanning) -> tuple[ClusterReader, Kind | None, ApiObject] | None:
-    """None if the object is gone, or in a cluster that this run cannot reach and so deletes nothing from."""
-    try:
-        reader = await planning.clusters.home_of(record)
-        if reader.awaited:
-            return reader, reader.catalog.kind(record.api_version, record.identity.kind), remembered_object(record)
-        await reader.cluster()
-    except DiagnosticError:
-        return None
-    live = await reader.live_for(record)
-    if live is None:
-        return None
-    return reader, await reader.kind_of(record), live if isinstance(live, dict) else remembered_object(record)
+def _guessed_kind(record: ObjectRecord, doomed: Doomed) -> Kind | None:
+    """For an object whose cluster cannot be asked, its kind as a definition that is to be deleted gives it."""
+    for change in doomed.by_place.values():
+        spec = dig(change.live, "spec") if change.record and kind_of(change.record.identity) == DEFINITION else None
+        if (dig(spec, "group"), dig(spec, "names", "kind")) == kind_of(record.identity):
+            version = record.api_version.rpartition("/")[2]
+            return Kind(
+                record.identity.group,
+                version,
+                record.identity.kind,
+                dig(spec, "names", "plural"),
+                bool(record.identity.namespace),
+            )
+    return None
 
 
 async def collateral(changes: Sequence[ObjectChange], planning: ClusterPlanning) -> list[Diagnostic]:
@@ -157,7 +173,7 @@ async def collateral(changes: Sequence[ObjectChange], planning: ClusterPlanning)
 
 def _lost_data(change: ObjectChange) -> Diagnostic | None:
     record, loss, live = _old_object(change), change.loss, change.live or {}
-    if not (record and loss) or change.action is not Action.DELETE or loss.stake is Stake.NOTHING:
+    if not (record and loss) or change.action is not Action.DELETE or loss.contents.stake is not Stake.DATA:
         return None
     if is_holder(record.identity):
         return None  # Its contents are listed by themselves.

@@ -1,0 +1,31 @@
+"""Having a mocked block validated by its real provider, which is given no configuration."""
+
+from hclk8s.config.addresses import ProviderAddress, parse_provider_address
+from hclk8s.engine.graph.nodes import ProviderNode, Support
+from hclk8s.engine.provider import Block, Provider, ProviderBlock, Providers
+from hclk8s.operations.runs.native import native_provider
+from hclk8s.plugins.schema import object_schema
+from hclk8s.providers.hosted.arguments import configured
+from hclk8s.providers.hosted.provider import HostedProvider
+from hclk8s.providers.mock.provider import Checked
+
+
+class MockChecks:
+    def __init__(self, providers: Providers, offline: Providers) -> None:
+        """`offline` are providers for the same configuration that contact nothing."""
+        self._providers, self._offline = providers, offline
+        self._configured: set[tuple[Provider, ProviderAddress]] = set()
+
+    async def checked(self, block: Block) -> Checked:
+        node = block.node
+        if (native := native_provider(node.provider_type, node.address)) is None:
+            calls, config = await self._providers.get(HostedProvider).checked(block)
+            return Checked(calls.source, calls.schema, config)
+        real, address = self._offline.get(native), parse_provider_address(block.provider)
+        if (real, address) not in self._configured:
+            self._configured.add((real, address))
+            empty = ProviderNode((), "", None, address, node.provider_type, None, False, Support.NATIVE)
+            await real.configure(ProviderBlock(empty, address, block.scope))
+        await real.validate(block)
+        schema, source = object_schema(await real.schema(block)), real.run.configuration.provider_source(node.address)
+        return Checked(source, schema, configured(node.resource.body, schema, block.scope))

@@ -1,0 +1,45 @@
+"""The one way to build a provider: from a run, and the services that lie outside the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hclk8s.engine.gate.facts import Unchecked
+from hclk8s.engine.provider import Block, Provider, Reading
+from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.diagnostics import Diagnostic
+
+if TYPE_CHECKING:
+    from hclk8s.plugins.installed import InstalledPlugins
+    from hclk8s.providers.builtin.remote_state import ReadOutputs
+    from hclk8s.providers.kubernetes.access.connections import Connections
+    from hclk8s.providers.mock.filling import Mock
+    from hclk8s.providers.mock.provider import Checked
+
+#: Given an object's UID, names the other workspaces whose states have that object.
+WorkspacesHolding = Callable[[str], tuple[str, ...] | Unchecked]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Services:
+    """What a provider may ask of the project, and of the other providers of its walk. Nothing starts until used."""
+
+    connections: Connections
+    plugins: Callable[[], InstalledPlugins]
+    #: Gives the one error that names all the plugins which are not installed.
+    missing_plugins: Callable[[], Diagnostic]
+    workspaces_holding: WorkspacesHolding
+    remote_outputs: ReadOutputs
+    #: Reads a block as the Kubernetes data source of the same name.
+    read_from_cluster: Callable[[Block], Awaitable[Reading]]
+    mock_of: Callable[[Block], Mock | None]
+    #: Has a mocked block validated by its real provider.
+    check_mocked: Callable[[Block], Awaitable[Checked]]
+
+
+class ProviderBase(Provider):
+    def __init__(self, run: RunContext, services: Services) -> None:
+        super().__init__(run)
+        self.services = services

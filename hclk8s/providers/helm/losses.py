@@ -1,0 +1,78 @@
+"""What uninstalling a release would destroy."""
+
+from collections.abc import Iterable, Mapping
+
+from hclk8s.engine.gate.facts import NO_TIES, Loss, Stake, Unchecked
+from hclk8s.engine.provider import Findings, PlanDraft, Reviewer
+from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.diagnostics import warning
+from hclk8s.mapping.objects import Identity, dig
+from hclk8s.providers.helm.changes import ReleaseChange
+from hclk8s.providers.helm.objects import Manifest, manifests_in
+from hclk8s.providers.helm.releases import History
+from hclk8s.providers.kubernetes.access.clusters import Clusters
+from hclk8s.providers.kubernetes.blocks.stakes import contents_of, holds_data
+from hclk8s.providers.kubernetes.stored.records import object_records
+from hclk8s.state.records import Record
+
+_KEEPING = 'Helm deletes it with all that it holds, unless it has the annotation "helm.sh/resource-policy: keep".'
+
+
+async def manifests_to_delete(history: History) -> dict[Identity, Manifest]:
+    """Helm uninstalls what its last revision has, even one that failed. Raises `NotInspectable`."""
+    if not history.exists:
+        return {}
+    manifests = await manifests_in((await history.revision(history.latest)).manifest, history.namespace, history.reader)
+    return {identity: each for identity, each in manifests.items() if not each.is_kept}
+
+
+def stake_in(manifests: Mapping[Identity, Manifest] | Unchecked) -> Stake | Unchecked:
+    if isinstance(manifests, Unchecked):
+        return manifests
+    return Stake.DATA if any(holds_data(each.object) for each in manifests.values()) else Stake.NOTHING
+
+
+async def swept_by(
+    release: Record, manifests: Mapping[Identity, Manifest] | Unchecked, records: Iterable[Record], clusters: Clusters
+) -> tuple[Loss, ...] | Unchecked:
+    """The objects of the release that other blocks have in state too.
+
+    Without Helm's record, they are known by the annotations that Helm gives them. It takes no object that we created.
+    """
+    objects = [each for each in object_records(records) if not each.is_patch]
+    is_recorded = not isinstance(manifests, Unchecked)
+    suspects = [
+        each for each in objects if (each.imported if isinstance(manifests, Unchecked) else each.identity in manifests)
+    ]
+    if suspects and isinstance(manifests, Unchecked) and manifests.until_apply:
+        return manifests
+    reader, swept = clusters.by_provider[release.provider], []
+    for record in suspects:
+        live = await reader.live_for(record) if await clusters.shares_cluster(record, reader) else None
+        if live is None:
+            continue
+        seen = live if isinstance(live, dict) else None
+        if isinstance(manifests, Unchecked) and seen is None:
+            return Unchecked(f"{manifests.why}, and {record.identity}, which it may have, cannot be read either")
+        owner = [dig(seen, "metadata", "annotations", f"meta.helm.sh/release-{each}") for each in ("namespace", "name")]
+        if is_recorded or owner == [release.attributes.get(each) for each in ("namespace", "name")]:
+            swept.append(Loss(record, contents_of(record, seen), NO_TIES))
+    return tuple(swept)
+
+
+class ReleaseReviewer(Reviewer):
+    def __init__(self, run: RunContext, clusters: Clusters) -> None:
+        self._run, self._clusters = run, clusters
+
+    async def finish(self, draft: PlanDraft) -> Findings:
+        self._run.state.clusters |= self._clusters.fingerprints
+        self._clusters.release_awaited(self._run)
+        return Findings(
+            warnings=[
+                warning(f"Deleting {each.identity} deletes its data", _KEEPING, None, str(change.address))
+                for change in draft.changes
+                if isinstance(change, ReleaseChange)
+                for each in change.objects
+                if each.holds_data
+            ]
+        )
