@@ -1,5 +1,6 @@
 """Edits to an object that OpenTofu made, or that another type of block or a person has written since."""
 
+import json
 import shutil
 
 import pytest
@@ -117,6 +118,47 @@ def test_an_ignored_secret_stays_one_under_another_name(folder, cli, containers)
     applied = cli(folder.path, "apply", "-auto-approve").checked()
     assert containers()[0]["env"] == env(("NEW", "saltedcaramel"))
     assert "saltedcaramel" not in applied.out + folder.state_text
+
+
+def test_a_replacement_shows_the_image_that_a_renamed_container_gets(folder, by_hand, images):
+    ignored = f"{CONTAINER}[0].image"
+    folder.write(workload(Spelling.TYPED, container("old"), ignored=ignored)).apply()
+    by_hand("set", "image", "deployment/web", "old=web:9")
+    [change] = folder.edit('"old"', '"new"').edit('"app" = "web"', '"app" = "api"').plan().changes
+    folder.settle()
+    [shown] = change.after["spec"][0]["template"][0]["spec"][0]["container"]
+    assert {shown["name"]: shown["image"]} == images() == {"new": "web:1"}
+
+
+RECREATE, SURGE = {"type": "Recreate"}, {"rollingUpdate": {"maxSurge": "50%"}}
+
+
+@pytest.mark.parametrize(
+    ("first", "theirs", "second", "expected"),
+    [
+        (RECREATE, RECREATE, None, "RollingUpdate"),
+        (RECREATE, None, RECREATE, "Recreate"),
+        (None, SURGE, RECREATE, "Recreate"),
+        (None, RECREATE, SURGE, "RollingUpdate"),
+    ],
+)
+def test_no_strategy_stops_a_plan_whoever_set_it(folder, by_hand, live, first, theirs, second, expected):
+    def write(strategy):
+        return folder.write(workload(Spelling.MANIFEST, container(), **({"strategy": strategy} if strategy else {})))
+
+    write(first).apply()
+    edit = [{"op": "replace", "path": "/spec/strategy", "value": theirs}]
+    by_hand("patch", "deployment", "web", "--field-manager=script", "--type=json", "-p", json.dumps(edit))
+    write(second).settle()
+    assert live("deployment")["spec"]["strategy"]["type"] == expected
+
+
+def test_a_service_loses_what_its_type_rules_out(folder, by_hand, live):
+    folder.write(manifest("web", "v1", "Service", 'spec = { type = "ClusterIP", ports = [{ port = 80 }] }')).apply()
+    exposed = {"spec": {"type": "LoadBalancer", "loadBalancerSourceRanges": ["127.0.0.0/8"]}}
+    by_hand("patch", "service", "web", "--field-manager=script", "-p", json.dumps(exposed))
+    folder.settle()
+    assert live("service")["spec"]["type"] == "ClusterIP"
 
 
 def test_the_pull_policy_follows_the_tag_after_another_type_of_block_or_a_person(folder, by_hand, containers):

@@ -113,7 +113,7 @@ class Declaration:
         """The same, about the record's object if the block leaves the name to what was there before."""
         if record is None or record.identity == self.identity:
             return self
-        lifecycle, ignored = self.node.resource.lifecycle, self._ignored_api_paths(self.desired.object)
+        lifecycle, ignored = self.node.resource.lifecycle, self.ignored_api_paths(self.desired.object)
         keeps_all = lifecycle.ignore_all or bool({("metadata",), ("metadata", 0)} & {*lifecycle.ignore_changes})
         keeps = {
             part: keeps_all or any(("metadata", part)[: len(each)] == each for each in ignored)
@@ -135,7 +135,7 @@ class Declaration:
         """What to compare and send. Without a live object nothing is ignored, as there is no value to keep."""
         if live and record and self.node.resource.lifecycle.ignore_changes:
             renames = Renames(self.desired, record, live, self.shape)
-            desired = renames.carrying(self._ignored_api_paths(self.desired.object))
+            desired = renames.carrying(self.ignored_api_paths(self.desired.object))
             return replace(self, desired=desired)._wanted(record, live)
         return self._wanted(record, live)
 
@@ -186,7 +186,7 @@ class Declaration:
             elif path not in _NAMES:
                 yield path
 
-    def _ignored_api_paths(self, api_object: ApiObject) -> list[ApiPath]:
+    def ignored_api_paths(self, api_object: ApiObject) -> list[ApiPath]:
         ignored = self.node.resource.lifecycle.ignore_changes
         return [found for path in ignored for found in self._api_paths(path, api_object)]
 
@@ -200,7 +200,7 @@ class Declaration:
         """Whether every apply would put `replicas` back to what the block says."""
         if dig(self.desired.object, "spec", "replicas") is None or self.node.resource.lifecycle.ignore_all:
             return False
-        unheeded = (*self._ignored_api_paths(self.desired.object), *self.desired.ignored, *self.desired.computed)
+        unheeded = (*self.ignored_api_paths(self.desired.object), *self.desired.ignored, *self.desired.computed)
         return not {("spec",), ("spec", "replicas")} & {*unheeded}
 
     def attributes(self, live: ApiObject | None, *, changing: bool = False, everything: bool = False) -> Value:
@@ -226,7 +226,7 @@ class Declaration:
 
     def check_ignore_changes(self) -> None:
         """Raises if it names an argument that the type lacks."""
-        self._ignored_api_paths(self.desired.object)
+        self.ignored_api_paths(self.desired.object)
 
     def schema_problems(self) -> list[Problem]:
         self.check_ignore_changes()

@@ -44,6 +44,8 @@ _FIXED_AT_START = re.compile(
     "pod updates may not|existing toleration can not be modified|less than or equal to previous value$"
     "|from a positive integer to nil value$|field is immutable$"
 )
+#: The server names this field as its Go type does.
+_MISSPELT = {"spec.LoadBalancerSourceRanges": "spec.loadBalancerSourceRanges"}
 _CLUSTER_IP: FieldPath = ("f:spec", "f:clusterIP")
 
 
@@ -203,19 +205,29 @@ def _has_rival(conflict: ApiError, comparison: Comparison) -> bool:
 
 
 def _clashes(refusal: ApiError, comparison: Comparison) -> Iterator[FieldPath]:
-    """Undeclared fields that the new ones rule out, such as the `rollingUpdate` that `Recreate` may not have."""
+    """Undeclared fields that cannot stand beside declared ones, such as the `rollingUpdate` of a `Recreate`.
+
+    They go whoever set them, since the server takes no update while they are there.
+    """
     if classify(refusal) is not Refusal.INVALID or comparison.wanted.partial:
         return
     predicted, shape = comparison.predicted(), comparison.shape
     index = Index(predicted, shape)
     for cause in refusal.causes:
         rules_out = cause.reason == "FieldValueForbidden" or "only allowed for" in cause.message
-        where = field_path(cause.field)
-        if "more than 1 volume type" in cause.message:
-            # A volume that named no source was given this one.
-            where = (*where[:-1], "emptyDir")
+        where = _culprit(cause, comparison.declared)
         path = index.field_path(where) if rules_out and dig(predicted, *where) is not None else None
         if not path or path in comparison.concessions.clashes or path in comparison.ignored:
             continue
-        if lookup(comparison.declared, path, shape) is MISSING and not comparison.is_held_by_controller(path):
+        if lookup(comparison.declared, path, shape) is MISSING:
             yield path
+
+
+def _culprit(cause: Cause, declared: ApiObject) -> ApiPath:
+    """The field whose removal would answer a cause, which is not always the one that the server names."""
+    where = field_path(_MISSPELT.get(cause.field, cause.field))
+    if "more than 1 volume type" in cause.message:
+        return (*where[:-1], "emptyDir")  # A volume that named no source was given this one.
+    if where[-1:] == ("rollingUpdate",) and dig(declared, *where) is not None:
+        return (*where[:-1], "type")
+    return where

@@ -16,7 +16,7 @@ from hclk8s.providers.kubernetes.blocks.kinds import RUNS_ONCE, RUNS_PODS, kind_
 from hclk8s.providers.kubernetes.blocks.stakes import contents_of
 from hclk8s.providers.kubernetes.blocks.waits import wait_for
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
-from hclk8s.providers.kubernetes.diff.fields import lookup, put, same
+from hclk8s.providers.kubernetes.diff.fields import lookup, put, same, to_field_paths
 from hclk8s.providers.kubernetes.diff.presence import is_present
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft, Planned
 from hclk8s.providers.kubernetes.plan.creating import forget_generated_name, plan_creation
@@ -112,8 +112,10 @@ async def plan_replacement_for(draft: ObjectDraft, preview: Preview) -> None:
     await plan_replacement(draft, comparison.record, comparison.live, _reason_for(draft, comparison, fields, paths))
     # A new object has the block's values in the fields that an update would have left alone.
     after, shape = preview.after, comparison.shape
-    for path in comparison.wanted.ignored:
-        after = put(after, path, lookup(draft.declaration.desired.object, path, shape), shape)
+    declared = draft.declaration.desired.object
+    in_renamed_items = to_field_paths(declaration.ignored_api_paths(declared), declared, shape)
+    for path in (*comparison.wanted.ignored, *in_renamed_items):
+        after = put(after, path, lookup(declared, path, shape), shape)
     draft.change = replace(
         showing_update(draft.change, declaration, comparison, after),
         restarts_pods=kind_of(identity) in RUNS_PODS,
