@@ -14,12 +14,17 @@ CONTAINER = "spec[0].template[0].spec[0].container"
 KUBECTL_PROVIDER = 'terraform {\n required_providers {\n kubectl = { source = "hashicorp/kubectl" }\n }\n}\n'
 
 
-def workload(spelling, *containers, ignored="", labels=None, **spec):
+def workload(spelling, *containers, ignored="", **spec):
     template = {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": list(containers)}}
     spec |= {"paused": True, "selector": {"matchLabels": {"app": "web"}}, "template": template}
-    metadata = {"name": "web", "namespace": "NS", "labels": labels or {}}
+    metadata = {"name": "web", "namespace": "NS"}
     api_object = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
     return resource(spelling, "web", api_object, f"lifecycle {{ ignore_changes = [{ignored}] }}")
+
+
+def service(spelling, **labels):
+    metadata, spec = {"name": "web", "namespace": "NS", "labels": labels}, {"ports": [{"port": 80}]}
+    return resource(spelling, "web", {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})
 
 
 def container(name="app", image="web:1", **rest):
@@ -171,14 +176,16 @@ def test_the_pull_policy_follows_the_tag_after_another_type_of_block_or_a_person
     assert containers()[0]["imagePullPolicy"] == "IfNotPresent"
 
 
-def test_an_older_state_hides_no_label_of_another_type_of_block(folder, live):
+@pytest.mark.parametrize("earlier", [[Spelling.TYPED], [Spelling.MANIFEST, Spelling.TYPED, Spelling.MANIFEST]])
+def test_an_older_state_hides_no_label_of_another_type_of_block(folder, live, earlier):
     state, older = folder.path / "state" / "default.json", folder.path / "older"
-    folder.write(workload(Spelling.TYPED, container(), labels={"a": "1"})).apply()
+    for spelling in earlier:
+        folder.write(service(spelling, a="1")).apply()
     shutil.copy(state, older)
-    folder.write(workload(Spelling.TYPED, container(), labels={"a": "1", "b": "2"})).apply()
+    folder.write(service(spelling, a="1", b="2")).apply()
     shutil.copy(older, state)
-    folder.write(workload(Spelling.MANIFEST, container(), labels={"a": "1"})).settle()
-    assert live("deployment")["metadata"]["labels"] == {"a": "1"}
+    folder.write(service(Spelling.MANIFEST, a="1")).settle()
+    assert live("service")["metadata"]["labels"] == {"a": "1"}
 
 
 def test_a_sensitive_manifest_becomes_a_typed_block(folder, images):

@@ -50,6 +50,9 @@ class Comparison:
         self.owners = owners_of(live)
         if wanted.spare_manager:
             wanted = with_free_manager(wanted, record, live, self.owners)
+        elif not (record.imported or wanted.partial):
+            # The block has come back to a type that it had before. Nobody else has written under that name.
+            record = _as_own(record, wanted.manager)
         self.wanted, self.record, self.live, self.concessions = wanted, record, live, concessions
         self.shape = wanted.shape
         #: The entry of `managedFields` for what we applied. One that the previous tool left under that name is not.
@@ -415,12 +418,16 @@ class Comparison:
 
     def written(self, result: ApiObject) -> ObjectRecord:
         """As `recorded`, after a real write, which has made our manager's entry ours whoever left it."""
-        record = self.recorded(result, self.record.status)
-        if self.wanted.manager not in record.inherited.managers:
-            return record
-        others = tuple(each for each in record.inherited.managers if each != self.wanted.manager)
-        return replace(record, inherited=record.inherited._replace(managers=others))
+        return _as_own(self.recorded(result, self.record.status), self.wanted.manager)
 
     @cached_property
     def _sensitive(self) -> frozenset[FieldPath]:
         return frozenset(self.wanted.sensitive)
+
+
+def _as_own(record: ObjectRecord, manager: str) -> ObjectRecord:
+    """The record, with the manager no longer among those that we took over from."""
+    if manager not in record.inherited.managers:
+        return record
+    others = tuple(each for each in record.inherited.managers if each != manager)
+    return replace(record, inherited=record.inherited._replace(managers=others))
