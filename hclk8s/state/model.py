@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.mapping.objects import Identity
 from hclk8s.state.records import Record
 
 #: The token of a state that was never written.
@@ -31,6 +32,17 @@ class Remainder(NamedTuple):
     resource_keys: Mapping[str, Mapping[str, Any]] = {}
     #: By `NAMESPACE/TYPE`, which of the two public registries the document names for a provider.
     hosts: Mapping[str, str] = {}
+
+
+class Restart(NamedTuple):
+    """A workload whose pods must be restarted, since they read a Secret or ConfigMap before it changed."""
+
+    #: The provider configuration of the Secret or ConfigMap.
+    provider: str
+    source: Identity
+    workload: Identity
+    #: The time of the workload's last restart before that. Any later one, whoever makes it, settles this.
+    restarted_at: str
 
 
 class Intend(NamedTuple):
@@ -60,7 +72,17 @@ class Bind(NamedTuple):
     cluster: Fingerprint
 
 
-Entry: TypeAlias = Intend | Withdraw | Put | Remove | Bind
+class Owe(NamedTuple):
+    restarts: tuple[Restart, ...]
+
+
+class Settle(NamedTuple):
+    """The restarts have been made, or what called for them has not happened."""
+
+    restarts: tuple[Restart, ...]
+
+
+Entry: TypeAlias = Intend | Withdraw | Put | Remove | Bind | Owe | Settle
 
 
 @dataclass(slots=True)
@@ -72,6 +94,7 @@ class State:
     intents: dict[str, Record] = field(default_factory=dict)
     outputs: dict[str, StoredOutput] = field(default_factory=dict)
     clusters: dict[str, Fingerprint] = field(default_factory=dict)
+    owed_restarts: frozenset[Restart] = frozenset()
     #: The results of data sources that Terraform stored. They are kept for it, and never stand in for a read.
     readings: dict[str, Record] = field(default_factory=dict)
     #: The addresses whose keys are really the text of a Secret. Terraform knows an instance by that text alone.
@@ -102,6 +125,10 @@ class State:
             self.intents.pop(key, None)
         elif isinstance(entry, Bind):
             self.clusters[entry.provider] = entry.cluster
+        elif isinstance(entry, Owe):
+            self.owed_restarts = self.owed_restarts.union(entry.restarts)
+        elif isinstance(entry, Settle):
+            self.owed_restarts = self.owed_restarts.difference(entry.restarts)
         elif isinstance(entry, Withdraw):
             self.intents.pop(entry.key, None)
         else:

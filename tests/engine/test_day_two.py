@@ -7,6 +7,7 @@ import pytest
 
 from hclk8s.cli.views.folding import Detail
 from hclk8s.cli.views.markdown import plan_markdown
+from hclk8s.providers.kubernetes.blocks.workloads import RESTARTED_AT
 from tests.support.blocks import config_map, deployment, manifest, metadata, widget, widget_definition
 from tests.support.clusters import unique_name
 from tests.support.proxy import Respond
@@ -88,6 +89,48 @@ def test_consumers_of_a_secret_are_named_and_restarted_on_request(folder, cli, k
     assert pods(kubectl, folder).isdisjoint(before)
     plan = folder.plan(restart_consumers=True)
     assert (plan.is_empty, [each.undeclared for each in plan.changes]) == (True, [(), ()])
+
+
+@pytest.fixture
+def rotation_cut_short(folder, proxy):
+    """Fails a run that rotates a Secret under `-restart-consumers`, at the write to the given path."""
+
+    def fail_at(path):
+        workload = deployment(container=ENV)
+        folder.use(proxy.kubeconfig).write(secret() + workload).apply()
+        proxy.inject(Respond(403), method="PATCH", path=path, when=lambda request: request.is_write, times=9)
+        assert folder.write(secret("second-password") + workload).attempt(restart_consumers=True).errors
+        proxy.clear()
+
+    return fail_at
+
+
+def restarted_at(live):
+    return live("deployment")["spec"]["template"]["metadata"].get("annotations", {}).get(RESTARTED_AT)
+
+
+def test_a_restart_that_a_run_did_not_reach_is_owed_until_it_is_made(rotation_cut_short, folder, live, cli):
+    rotation_cut_short("/deployments/web")
+    assert (restarted_at(live), folder.actions()) == (None, {"kubernetes_deployment_v1.web": "update"})
+    folder.apply(targets=("kubernetes_secret_v1.web",))
+    assert (
+        "Will restart their pods" in cli(folder.path, "plan", "-out=saved", env=folder.settings.environ).checked().out
+    )
+    cli(folder.path, "apply", "saved", env=folder.settings.environ).checked()
+    assert restarted_at(live)
+    assert folder.plan().is_empty
+    assert "owed_restarts" not in folder.state["hclk8s"]
+
+
+def test_a_restart_by_hand_settles_what_is_owed(rotation_cut_short, folder, by_hand):
+    rotation_cut_short("/deployments/web")
+    by_hand("rollout", "restart", "deployment/web")
+    assert folder.plan().is_empty
+
+
+def test_a_change_that_did_not_happen_owes_no_restart(rotation_cut_short, folder):
+    rotation_cut_short("/secrets/web")
+    assert folder.edit("second-password", "first-password").plan().is_empty
 
 
 @pytest.fixture

@@ -185,3 +185,26 @@ def test_replacing_a_namespace_makes_its_contents_again(folder):
     assert set(folder.actions(replace=("kubernetes_namespace_v1.own",)).values()) == {"replace"}
     assert folder.apply(replace=("kubernetes_namespace_v1.own",)).counts.added == 2
     assert folder.plan().is_empty
+
+
+def secret(name="web", extra=""):
+    return f'resource "kubernetes_secret_v1" "web" {{\n {metadata(name)}\n data = {{ ours = "given" }}\n {extra}\n}}\n'
+
+
+def test_a_secret_that_cannot_be_read_is_taken_to_hold_data(folder, account):
+    folder.write(secret()).apply()
+    folder.use(
+        account(
+            [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["create", "patch", "delete"]}], folder.namespace
+        )
+    )
+    assert "which cannot be checked: this account may not read it" in folder.write(secret("other")).refusal()
+
+
+def test_a_secret_that_gains_data_after_the_plan_is_not_replaced(folder, by_hand, live):
+    folder.write(secret()).apply()
+    with folder.write(secret("other")).project() as project:
+        plan = project.plan()
+        by_hand("patch", "secret", "web", "--field-manager=an-operator", "-p", '{"stringData": {"theirs": "made"}}')
+        assert "would delete what it holds" in str(project.apply(plan).errors[0])
+    assert "theirs" in live("secret")["data"]

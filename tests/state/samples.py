@@ -12,7 +12,7 @@ from hclk8s.mapping.objects import Identity
 from hclk8s.state.backends.local import Local
 from hclk8s.state.document.outputs import stored_output
 from hclk8s.state.document.providers import BUILT_IN
-from hclk8s.state.model import Put, Remainder, State
+from hclk8s.state.model import Put, Remainder, Restart, State
 from hclk8s.state.records import (
     BuiltinRecord,
     Inherited,
@@ -221,6 +221,16 @@ def varied_state():
             "kubernetes": Fingerprint("https://127.0.0.1:6443", "ab" * 32, "uid-kube-system"),
             "kubernetes.eu": Fingerprint("https://127.0.0.1:7443", "", None),
         },
+        frozenset(
+            {
+                Restart(
+                    "kubernetes",
+                    Identity("", "Secret", "shop", "web"),
+                    Identity("apps", "Deployment", "shop", "web"),
+                    "",
+                )
+            }
+        ),
         remainder=Remainder({"terraform_version": "1.11.5"}, {}, hosts | {"hashicorp/aws": "registry.opentofu.org"}),
     )
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.state.model import Entry, Intend, Put, Remove, State, Withdraw
+from hclk8s.state.model import Entry, Intend, Owe, Put, Remove, Restart, Settle, State, Withdraw
 from hclk8s.state.records import Record, Status
 from hclk8s.state.store import Store
 
@@ -110,23 +110,29 @@ class Journal:
 
     @asynccontextmanager
     async def intending(
-        self, intent: Record, *, is_replacement: bool, may_have_happened: Callable[[], bool]
+        self,
+        intent: Record,
+        *,
+        is_replacement: bool,
+        may_have_happened: Callable[[], bool],
+        owes: tuple[Restart, ...] = (),
     ) -> AsyncIterator[None]:
         """Make the intent durable around a write, and withdraw it if the write certainly did not happen.
 
-        In a replacement, the record that still has the address is deposed for as long as the intent stands.
+        In a replacement, the record that still has the address is deposed for as long as the intent stands. `owes` are
+        the restarts that the write makes due, which stand or fall with the intent.
         """
         earlier = self.state.records.get(intent.key)
         deposed = earlier.as_deposed() if earlier and is_replacement else None
         try:
-            if deposed or not self._is_stored(intent):
+            if deposed or not self._is_stored(intent) or owes:
                 deposing: list[Entry] = [Remove(intent.key), Put(deposed)] if deposed else []
-                await self.promise(*deposing, Intend(intent))
+                await self.promise(*deposing, Intend(intent), Owe(owes))
             yield
         except (DiagnosticError, Stopped):
             if not may_have_happened():
                 # The next run must not take someone else's object of that name for ours.
-                self.note(Put(earlier) if earlier and not deposed else Remove(intent.key))
+                self.note(Put(earlier) if earlier and not deposed else Remove(intent.key), Settle(owes))
                 if earlier and deposed and deposed.key in self.state.records:
                     self.note(Remove(deposed.key), Put(earlier))
             raise

@@ -26,7 +26,7 @@ from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.diff.wanted import Concessions
 from hclk8s.state.encryption.sealing import PLAN_OPENING, UNSEALED, Sealing
-from hclk8s.state.model import Remainder, State, StoredOutput
+from hclk8s.state.model import Remainder, Restart, State, StoredOutput
 from hclk8s.state.records import (
     BuiltinRecord,
     Inherited,
@@ -48,7 +48,7 @@ _CLASSES: dict[str, Any] = {
     for each in (
         *(Action, Change, Diagnostic, Drift, Fingerprint, Identity, Inherited, InstanceAddress, Mode, ModuleStep),
         *(OutputChange, Plan, PlanOptions, Record, Severity, Span, Status, Remainder, State, StoredOutput),
-        *(Concessions, Contents, Loss, ObjectChange, Reason, Schedule, Stake, Ties, Unchecked, Why),
+        *(Restart, Concessions, Contents, Loss, ObjectChange, Reason, Schedule, Stake, Ties, Unchecked, Why),
         *(
             Hook,
             ObjectDifference,
@@ -132,7 +132,7 @@ def _encoded(value: Any, sources: dict[Source, int]) -> Any:
         return {key: _encoded(each, sources) for key, each in value.items()}
     if kind is Source:
         return ["Source", sources.setdefault(value, len(sources))]
-    if kind in (list, tuple, dict):
+    if kind in (list, tuple, dict, frozenset):
         return [kind.__name__, *(_encoded(each, sources) for each in (value.items() if kind is dict else value))]
     if _CLASSES.get(kind.__name__) is not kind:
         dumped = dump_value(value)
@@ -154,7 +154,7 @@ def _decoded(data: Any, sources: list[Source]) -> Any:
     if tag == "Source":
         return sources[members[0]]
     members = [_decoded(each, sources) for each in members]
-    container = {"list": list, "tuple": tuple, "dict": dict}.get(tag)
+    container = {"list": list, "tuple": tuple, "dict": dict, "frozenset": frozenset}.get(tag)
     if container:
         return container(members)
     kind = _CLASSES[tag]

@@ -1,13 +1,15 @@
 """A change to a release, with what it does to the release's objects."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 from hclk8s.engine.model.changes import Action, Drift
+from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.values import Value, is_known, sensitive
 from hclk8s.mapping.objects import Identity
 from hclk8s.providers.hosted.changes import HostedChange
+from hclk8s.state.model import Restart
 
 RELEASE_TYPE = "helm_release"
 #: These repeat the values and the rendered chart, in which the plugin hides only some secrets.
@@ -41,6 +43,29 @@ class ReleaseChange(HostedChange):
     forces_upgrade: bool = False
     #: The digest of a local chart's files, as the plan saw them.
     chart_digest: str = field(default="", repr=False)
+    #: The UIDs of its live workloads, and the restarts of those that apply makes.
+    workloads: tuple[str, ...] = field(default=(), repr=False)
+    settles: tuple[Restart, ...] = field(default=(), repr=False)
+
+    def runs(self, uid: str) -> bool:
+        return uid in self.workloads
+
+    def rolls(self, workload: Identity) -> bool:
+        return any(
+            each.identity == workload and (each.restarts_pods or each.action is Action.DELETE) for each in self.objects
+        )
+
+    def restarting(self, restart: Restart) -> Self:
+        """The restart is a patch of the workload, so an unchanged release gets no new revision."""
+        change = replace(self, settles=(*self.settles, restart))
+        if self.rolls(restart.workload):
+            return change
+        if self.action is Action.NONE:
+            change = replace(change, action=Action.UPDATE, cause=Reason(Why.CONSUMES, str(restart.source)))
+        objects = {each.identity: each for each in self.objects}
+        unchanged = ObjectDifference(restart.workload, Action.UPDATE, {}, {})
+        objects[restart.workload] = objects.get(restart.workload, unchanged)._replace(restarts_pods=True)
+        return replace(change, objects=tuple(objects.values()), restarts_pods=True)
 
     def shown(self, attributes: Value) -> Value:
         return without_revealing(attributes) if self.address.type == RELEASE_TYPE else attributes

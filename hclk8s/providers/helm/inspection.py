@@ -26,7 +26,7 @@ from hclk8s.providers.helm.secrecy import Secrecy, secret_values
 from hclk8s.providers.helm.values import as_installed, keeping_write_only
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.planning import Found
-from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, ROLLS_PODS, kind_of
 from hclk8s.providers.kubernetes.diff.fields import describe
 
 _EVENTS = {
@@ -60,6 +60,8 @@ class Inspection:
             manifests = await manifests_in(self._current.manifest, history.namespace, history.reader)
             found = await all_of([installed(each, history.reader) for each in manifests.values()])
             self._installed = dict(zip(manifests, found, strict=True))
+        workloads = (each.live for name, each in self._installed.items() if kind_of(name) in ROLLS_PODS)
+        self.change = replace(self.change, workloads=tuple(each["metadata"]["uid"] for each in workloads if each))
         if unreadable := [str(name) for name, each in self._installed.items() if each.is_unreadable]:
             obstacle = f"this account may not read {', '.join(unreadable)}"
             self.change = replace(self.change, unchecked=True, obstacle=obstacle)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 from hclk8s.config.addresses import InstanceAddress, parse_provider_address
 from hclk8s.config.model import Lifecycle
@@ -15,7 +15,7 @@ from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.events import Waiting
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.provider import PlanDraft, Result, Reviewer
+from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, Reviewer
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.hcl.diagnostics import Diagnostic, error
 from hclk8s.hcl.typed_data import from_stored, to_stored
@@ -32,6 +32,7 @@ from hclk8s.providers.helm.inspection import CHART_NOTE, Inspection
 from hclk8s.providers.helm.losses import ReleaseReviewer, manifests_to_delete, stake_in, swept_by
 from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.releases import History, NotInspectable
+from hclk8s.providers.helm.restarts import restarting_after
 from hclk8s.providers.helm.values import keeping_write_only, resetting
 from hclk8s.providers.helm.watching import watch
 from hclk8s.providers.hosted.applying import send_change
@@ -242,6 +243,18 @@ class HelmProvider(HostedProvider):
             return Unchecked(str(obstacle))
 
     # Applying.
+
+    async def replan(self, request: PlanRequest, planned: Change) -> Change:
+        change = await super().replan(request, planned)
+        assert isinstance(change, ReleaseChange) and isinstance(planned, ReleaseChange)
+        return reduce(ReleaseChange.restarting, planned.settles, change)
+
+    async def apply(self, block: Block, change: Change) -> Result:
+        if not (isinstance(change, ReleaseChange) and change.settles):
+            return await super().apply(block, change)
+        await self.connected(block)
+        async with restarting_after(change, self._clusters.by_provider[change.provider], self.run):
+            return await super().apply(block, change)
 
     async def send(
         self, calls: Calls, change: HostedChange, base: PluginRecord, prior: Answer, planned: Answer, config: Value

@@ -25,6 +25,7 @@ from hclk8s.state.document.checks import (
     read_list,
     text,
 )
+from hclk8s.state.model import Restart
 from hclk8s.state.records import (
     BuiltinRecord,
     Inherited,
@@ -177,6 +178,19 @@ def _group(group_type: type[Any], **members: _Codec) -> _Codec:
     )
 
 
+def restart_to_json(restart: Restart) -> dict[str, Any]:
+    return restart._asdict() | {"source": restart.source._asdict(), "workload": restart.workload._asdict()}
+
+
+def restart_from_json(data: Any) -> Restart:
+    expect_fields(data, {"provider": str, "source": dict, "workload": dict, "restarted_at": str}, {})
+    return Restart(**data | {name: read_field(data, name, _identity) for name in ("source", "workload")})
+
+
+def _identity(data: Any) -> Identity:
+    return Identity(**expect_fields(data, _IDENTITY, {}))
+
+
 def _address(data: Any) -> InstanceAddress:
     expect_fields(data, _ADDRESS, {})
     if data["mode"] not in ("managed", "data", "ephemeral"):
@@ -211,7 +225,7 @@ _VALUE_PATHS = _tuple_of(_tuple_of(_Codec(_value_step)))
 _CODECS: Mapping[str, _Codec] = {
     "address": _Codec(_address, InstanceAddress.to_json),
     "status": _Codec(_status, str),
-    "identity": _Codec(lambda data: Identity(**expect_fields(data, _IDENTITY, {})), Identity._asdict),
+    "identity": _Codec(_identity, Identity._asdict),
     "dependencies": _TEXTS,
     "sensitive": _FIELD_PATHS,
     "once_sensitive": _FIELD_PATHS,

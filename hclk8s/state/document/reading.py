@@ -18,7 +18,13 @@ from hclk8s.state.document.checks import (
     read_members,
     text,
 )
-from hclk8s.state.document.notes import are_outdated, read_stored_paths, record_from_json, record_with_notes
+from hclk8s.state.document.notes import (
+    are_outdated,
+    read_stored_paths,
+    record_from_json,
+    record_with_notes,
+    restart_from_json,
+)
 from hclk8s.state.document.outputs import read_output
 from hclk8s.state.document.providers import PUBLIC_REGISTRIES, read_module, read_provider
 from hclk8s.state.document.secret_keys import with_public_keys
@@ -48,6 +54,7 @@ _NOTES = {
     "unlisted": list,
     "merged": str,
     "concealed_outputs": list,
+    "owed_restarts": list,
 }
 
 
@@ -117,6 +124,7 @@ def _checked_notes(notes: Any, name: str) -> Any:
 def _add_notes(notes: dict[str, Any], state: State) -> None:
     state.clusters = read_members(notes, "clusters", read_fingerprint)
     state.intents = {each.key: each for each in read_items(notes, "intents", record_from_json)}
+    state.owed_restarts = frozenset(read_items(notes, "owed_restarts", restart_from_json))
     for name in state.outputs.keys() & read_items(notes, "concealed_outputs", text):
         state.outputs[name] = state.outputs[name]._replace(concealed=True)
     for record in read_items(notes, "unlisted", record_from_json):

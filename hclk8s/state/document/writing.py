@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress, module_prefix
 from hclk8s.state.document.checks import write_json
-from hclk8s.state.document.notes import notes_on, record_to_json
+from hclk8s.state.document.notes import notes_on, record_to_json, restart_to_json
 from hclk8s.state.document.outputs import output_to_json
 from hclk8s.state.document.providers import write_provider
 from hclk8s.state.document.reading import DOCUMENT_VERSION, NOTES_VERSION, OUR_KEY, PLAIN_FIELDS
@@ -62,6 +62,8 @@ class DocumentWriter:
             yield _member("merged", state.merged)
         if concealed := sorted(name for name, each in state.outputs.items() if each.concealed):
             yield _member("concealed_outputs", concealed)
+        if state.owed_restarts:
+            yield _member("owed_restarts", list(map(restart_to_json, sorted(state.owed_restarts))))
         yield _member("clusters", {name: each._asdict() for name, each in sorted(state.clusters.items())})
         yield _nested(b'"instances":{', (each.notes for each in lines if each.notes), b"}", 2)
         earlier = self._intents

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
@@ -29,7 +29,6 @@ from hclk8s.providers.kubernetes.plan.finishing import finished
 from hclk8s.providers.kubernetes.plan.replacing import refuse_invalid_successor
 from hclk8s.providers.kubernetes.requests.answers import answered_record, request_attributes
 from hclk8s.providers.kubernetes.requests.issuing import issue
-from hclk8s.providers.kubernetes.review.consumers import with_restart
 from hclk8s.state.model import Put
 from hclk8s.state.records import ObjectRecord
 
@@ -66,8 +65,8 @@ class Applying:
         change = (await plan(planning)).described()
         if not isinstance(change, ObjectChange):
             return change
-        if isinstance(planned, ObjectChange) and planned.needs_restart:
-            change = with_restart(change, planned.cause)
+        if isinstance(planned, ObjectChange):
+            change = reduce(ObjectChange.restarting, planned.settles, replace(change, owes=planned.owes))
         _, declaration, reader = planning.objects[0]
         known = Planned(replace(change, arguments=declaration.arguments), declaration, reader)
         if change.action is Action.REPLACE and planned.action is not Action.UPDATE and not planned.schedule.follows:

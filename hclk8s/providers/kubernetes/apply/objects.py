@@ -35,7 +35,7 @@ from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, merge, same
 from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.records import with_settings
-from hclk8s.state.model import Put
+from hclk8s.state.model import Put, Settle
 from hclk8s.state.records import ObjectRecord, Status
 
 #: How long an operator that was just installed may take to bring a kind, or an object to patch.
@@ -94,6 +94,7 @@ class ObjectWriter:
                 intent,
                 is_replacement=change.action is Action.REPLACE,
                 may_have_happened=lambda: writer.may_have_written,
+                owes=change.owes,
             ):
                 send = partial(_send, writer, declaration, comparison, change, orphans, intent, is_new=live is None)
                 record, live = await self.run.workers.run(send)
@@ -106,6 +107,8 @@ class ObjectWriter:
         if change.needs_restart:
             await self.run.workers.run(self.run.journal.confirm)
             live = await reader.request(partial(restart, writer.kind, live, datetime.now(UTC).isoformat()))
+        if change.settles:
+            self.run.journal.note(Settle(change.settles))
         waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
         return Result(declaration.attributes(live), record.id, waiting, must_wait(declaration))
 

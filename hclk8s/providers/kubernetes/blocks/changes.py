@@ -2,17 +2,31 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Protocol, Self, runtime_checkable
 
 from hclk8s.engine.model.changes import Action, Change
-from hclk8s.engine.model.reasons import Why
+from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.values import UNKNOWN, Unknown, Value, sensitive, unmark, unmark_deep
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.providers.kubernetes.diff.wanted import NO_CONCESSIONS, Concessions
+from hclk8s.state.model import Restart
 from hclk8s.state.records import FieldPath, ObjectRecord
 
 #: A saved plan holds every secret but the values of these.
 _WRITE_ONLY = frozenset({"data_wo", "binary_data_wo"})
+
+
+@runtime_checkable
+class RunsWorkloads(Protocol):
+    """A change to an instance that may have workloads: an object's own, or that of a release."""
+
+    def runs(self, uid: str) -> bool: ...
+
+    def rolls(self, workload: Identity) -> bool:
+        """Whether it gives the workload new pods in any case."""
+
+    def restarting(self, restart: Restart) -> Change:
+        """The change, made to restart the workload's pods too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +48,9 @@ class ObjectChange(Change):
     changed_keys: tuple[str, ...] = field(default=(), repr=False)
     #: The workload's pods are restarted after the write, though its template stays the same.
     needs_restart: bool = field(default=False, repr=False)
+    #: The restarts that this write of a Secret or ConfigMap makes due, and those that this write of a workload makes.
+    owes: tuple[Restart, ...] = field(default=(), repr=False)
+    settles: tuple[Restart, ...] = field(default=(), repr=False)
     #: By name, the new size of each claim of a StatefulSet that is made again around its pods.
     grown_claims: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -55,6 +72,21 @@ class ObjectChange(Change):
     @property
     def object_id(self) -> str:
         return identity.id if (identity := self.record.identity if self.record else self.identity) else ""
+
+    def runs(self, uid: str) -> bool:
+        return self.record is not None and self.record.uid == uid and not self.record.is_patch
+
+    def rolls(self, workload: Identity) -> bool:
+        return self.restarts_pods or self.action is Action.DELETE
+
+    def restarting(self, restart: Restart) -> Self:
+        """A StatefulSet that is made again around its pods leaves the restart to the next run."""
+        change = self
+        if change.action in (Action.NONE, Action.WAIT):
+            change = replace(change, action=Action.UPDATE, cause=Reason(Why.CONSUMES, str(restart.source)))
+        if change.action is Action.UPDATE and not change.restarts_pods:
+            change = replace(change, needs_restart=True, restarts_pods=True)
+        return replace(change, settles=(*change.settles, restart)) if change.restarts_pods else change
 
     def as_creation(self) -> Self:
         return replace(Change.as_creation(self), live=None)

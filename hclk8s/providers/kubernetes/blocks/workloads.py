@@ -20,6 +20,10 @@ def resize_claim(namespace: str, name: str, size: str, cluster: Cluster, *, dry_
     cluster.json_patch(CLAIM, namespace, name, [operation], manager="hclk8s-resize", dry_run=dry_run)
 
 
+def last_restart(workload: ApiObject) -> str:
+    return str(dig(workload, *_RESTART) or "")
+
+
 def restart(kind: Kind, live: ApiObject, time: str, cluster: Cluster) -> ApiObject:
     metadata = live["metadata"]
     patch = {

@@ -1,81 +1,123 @@
 """The workloads that would keep the old value of a Secret or ConfigMap, since their pods read it only as they start."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from hclk8s.engine.model.changes import Action
-from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.provider import Findings
+from hclk8s.engine.provider import Findings, PlanDraft
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
-from hclk8s.providers.kubernetes.access.reader import built_in_kind
-from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
+from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, RunsWorkloads
 from hclk8s.providers.kubernetes.blocks.kinds import CONFIG_MAP, ROLLS_PODS, SECRET, GroupKind, kind_of
+from hclk8s.providers.kubernetes.blocks.workloads import last_restart
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
+from hclk8s.providers.kubernetes.stored.records import object_records
+from hclk8s.state.model import Restart
 
 _KINDS = {"secret": SECRET, "configMap": CONFIG_MAP}
 #: An object's kind and name, and the one key that is read of it. With no key, all are.
 _Reading = tuple[GroupKind, object, object]
 
 
-async def stale_consumers(planning: ClusterPlanning) -> Findings:
-    """Under `-restart-consumers`, plan the restart of those that we manage. Warnings name the rest."""
-    changed = defaultdict(list)
+class _Stale(NamedTuple):
+    source: Planned
+    workload: ApiObject
+    restart: Restart
+    #: An earlier run was asked for the restart, and ended before it.
+    is_owed: bool
+
+
+async def stale_consumers(draft: PlanDraft, planning: ClusterPlanning) -> Findings:
+    """Plan the restarts that are owed, and those that `-restart-consumers` asks for. Warnings name the rest."""
+    found = [*await _owed(draft, planning), *await _newly_stale(planning)]
+    if not found:
+        return Findings()
+    changes = {each.key: each for each in draft.changes}
+    managers = [each for each in draft.changes if isinstance(each, RunsWorkloads)]
+    is_asked_for = planning.run.options.restart_consumers
+    left: dict[Identity, dict[Identity, bool]] = defaultdict(dict)
+    for source, workload, restart, is_owed in found:
+        key = next((each.key for each in managers if each.runs(workload["metadata"]["uid"])), None)
+        manager = changes[key] if key else None
+        if not isinstance(manager, RunsWorkloads) or not (is_owed or is_asked_for or manager.rolls(restart.workload)):
+            left[restart.source][restart.workload] = manager is not None
+            continue
+        # Its new pods must not start before the new value is there.
+        changes[manager.key] = manager.restarting(restart).following([source.change.address])
+        writing = changes[source.change.key]
+        if is_asked_for and not is_owed and isinstance(writing, ObjectChange):
+            changes[writing.key] = replace(writing, owes=(*writing.owes, restart))
+    sources = {each.restart.source: each.source for each in found}
+    warnings = [_keeping_old_value(sources[identity], workloads) for identity, workloads in left.items()]
+    return Findings(warnings=warnings, revisions=list(changes.values()))
+
+
+async def _owed(draft: PlanDraft, planning: ClusterPlanning) -> list[_Stale]:
+    """The owed restarts that are still needed. The state lets go of those that are known not to be."""
+    state, found = planning.run.state, []
+    out_of_sight = {each.identity for each in object_records(draft.untouched)}
+    for restart in sorted(state.owed_restarts):
+        source = _source_of(restart, planning)
+        kind = built_in_kind("apps/v1", restart.workload.kind)
+        live = await source.reader.live(kind, restart.workload) if source and kind else None
+        if source and isinstance(live, dict) and last_restart(live) == restart.restarted_at:
+            found.append(_Stale(source, live, restart, is_owed=True))
+        elif isinstance(live, dict) or (live is None and (source or restart.source not in out_of_sight)):
+            state.owed_restarts -= {restart}
+    return found
+
+
+def _source_of(restart: Restart, planning: ClusterPlanning) -> Planned | None:
+    """If its provider block has been renamed since, any that has an object of that name."""
+    namesakes = (each for each in planning.objects if each.change.identity == restart.source)
+    is_renamed = restart.provider not in planning.clusters.by_provider
+    return next((each for each in namesakes if is_renamed or each.reader.provider == restart.provider), None)
+
+
+async def _newly_stale(planning: ClusterPlanning) -> list[_Stale]:
+    changed: dict[ClusterReader, list[Planned]] = defaultdict(list)
     for planned in planning.objects:
         change = planned.change
         is_remade = change.action is Action.REPLACE and not change.is_new
         if change.identity and kind_of(change.identity) in (SECRET, CONFIG_MAP) and (change.changed_keys or is_remade):
-            changed[planned.reader.provider].append(planned)
-    warnings: list[Diagnostic] = []
-    revisions: dict[str, ObjectChange] = {}
-    for sources in changed.values():
-        reader, namespaces = sources[0].reader, {dig(each.change.live, "metadata", "namespace") for each in sources}
-        kinds = filter(None, (built_in_kind("apps/v1", name) for _, name in sorted(ROLLS_PODS)))
-        workloads = [
-            each for found in await all_of([reader.listed(kind, namespaces) for kind in kinds]) for each in found
-        ]
-        readers = defaultdict(list)
-        for live in workloads:
-            for kind, name, key in _read_at_start(live["spec"]["template"]["spec"]):
-                readers[Identity(*kind, live["metadata"]["namespace"], str(name))].append((live, key))
-        ours = {
-            each.change.record.uid: each.change
-            for each in planning.objects
-            if each.change.record and not each.declaration.is_patch
-        }
+            changed[planned.reader].append(planned)
+    found = {}
+    for reader, sources in changed.items():
+        readings = await _readings(reader, sources)
         for source in sources:
             keys, identity = source.change.changed_keys, source.change.identity
             assert identity
-            stale = {
-                live["metadata"]["uid"]: live for live, key in readers[identity] if not (key and keys) or key in keys
-            }
-            for uid in stale.keys() & ours.keys():
-                if planning.run.options.restart_consumers or ours[uid].restarts_pods:
-                    # Its new pods must not start before the new value is there.
-                    change = ours[uid].following([source.change.address])
-                    revisions[uid] = ours[uid] = with_restart(change, Reason(Why.CONSUMES, str(identity)))
-                    del stale[uid]
-            if stale:
-                warnings.append(_keeping_old_value(source, stale, ours))
-    return Findings(warnings=warnings, revisions=list(revisions.values()))
+            for live, key in readings[identity]:
+                restart = Restart(reader.provider, identity, identity_of(live), last_restart(live))
+                if (not (key and keys) or key in keys) and restart not in planning.run.state.owed_restarts:
+                    found[restart] = _Stale(source, live, restart, is_owed=False)
+    return list(found.values())
 
 
-def _keeping_old_value(source: Planned, stale: dict[str, ApiObject], ours: Container[str]) -> Diagnostic:
-    names = (f"{identity_of(live)}{'' if uid in ours else ' (not managed here)'}" for uid, live in stale.items())
+async def _readings(
+    reader: ClusterReader, sources: Sequence[Planned]
+) -> dict[Identity, list[tuple[ApiObject, object]]]:
+    """By Secret or ConfigMap, the workloads that read it, each with the key that it reads."""
+    namespaces = {dig(each.change.live, "metadata", "namespace") for each in sources}
+    kinds = filter(None, (built_in_kind("apps/v1", name) for _, name in sorted(ROLLS_PODS)))
+    readings = defaultdict(list)
+    for workloads in await all_of([reader.listed(kind, namespaces) for kind in kinds]):
+        for live in workloads:
+            for kind, name, key in _read_at_start(live["spec"]["template"]["spec"]):
+                readings[Identity(*kind, live["metadata"]["namespace"], str(name))].append((live, key))
+    return readings
+
+
+def _keeping_old_value(source: Planned, is_managed: dict[Identity, bool]) -> Diagnostic:
+    names = (f"{workload}{'' if is_ours else ' (not managed here)'}" for workload, is_ours in is_managed.items())
     detail = f"Until they are restarted, these keep it: {', '.join(names)}."
-    if any(uid in ours for uid in stale):
+    if any(is_managed.values()):
         detail += " To restart those that are managed here, add -restart-consumers."
     return source.declaration.warning(f"Pods keep the old value of {source.change.identity}", detail)
-
-
-def with_restart(change: ObjectChange, reason: Reason | None) -> ObjectChange:
-    if change.action in (Action.NONE, Action.WAIT):
-        change = replace(change, action=Action.UPDATE, cause=reason)
-    if change.action is Action.UPDATE and not change.restarts_pods:
-        change = replace(change, needs_restart=True, restarts_pods=True)
-    return change
 
 
 def _read_at_start(pod: ApiObject) -> Iterator[_Reading]:

@@ -68,7 +68,7 @@ class ClusterReviewer(Reviewer):
         if errors or draft.errors:
             return Findings(errors, replacements=again)
         hazards = await _hazards(planning)
-        consumers = await stale_consumers(planning.as_of(asked.revisions))
+        consumers = await stale_consumers(draft.with_revisions(asked.revisions), planning)
         warnings = [*asked.warnings, *hazards, *consumers.warnings]
         return Findings((), warnings, [*asked.revisions, *consumers.revisions], again)
 
