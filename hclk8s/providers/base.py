@@ -43,3 +43,11 @@ class ProviderBase(Provider):
     def __init__(self, run: RunContext, services: Services) -> None:
         super().__init__(run)
         self.services = services
+
+
+def complete(provider_type: type[ProviderBase]) -> type[ProviderBase]:
+    """Have the type checker refuse a provider that leaves an abstract method unanswered.
+
+    It does so for an argument, but not for a row of a table or a result.
+    """
+    return provider_type

@@ -6,7 +6,7 @@ from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress
 from hclk8s.engine.graph.nodes import Support
 from hclk8s.engine.model.options import Settings
-from hclk8s.providers.base import ProviderBase
+from hclk8s.providers.base import ProviderBase, complete
 from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.providers.builtin.remote_state import REMOTE_STATE, RemoteStateProvider
 from hclk8s.providers.builtin.server_version import ServerVersionProvider
@@ -16,14 +16,14 @@ from hclk8s.providers.kubernetes.provider import KubernetesProvider
 
 #: By the type that a configuration gives them.
 NATIVE_PROVIDERS: Mapping[str, type[ProviderBase]] = {
-    "kubernetes": KubernetesProvider,
-    "kubectl": KubernetesProvider,
-    "terraform": BuiltinProvider,
+    "kubernetes": complete(KubernetesProvider),
+    "kubectl": complete(KubernetesProvider),
+    "terraform": complete(BuiltinProvider),
 }
 _NATIVE_TYPES: Mapping[tuple[str, str], type[ProviderBase]] = {
-    **{("managed", name): BuiltinProvider for name in BUILTIN_TYPES},
-    ("managed", SERVER_VERSION): ServerVersionProvider,
-    ("data", REMOTE_STATE): RemoteStateProvider,
+    **{("managed", name): complete(BuiltinProvider) for name in BUILTIN_TYPES},
+    ("managed", SERVER_VERSION): complete(ServerVersionProvider),
+    ("data", REMOTE_STATE): complete(RemoteStateProvider),
 }
 
 

@@ -14,7 +14,7 @@ from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.operations.runs.missing_plugins import explain_missing_plugins
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import native_provider
-from hclk8s.providers.base import ProviderBase, Services, WorkspacesHolding
+from hclk8s.providers.base import ProviderBase, Services, WorkspacesHolding, complete
 from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.providers.builtin.remote_state import ReadOutputs
 from hclk8s.providers.kubernetes.access.connections import Connections
@@ -54,7 +54,7 @@ def provider_of_record(record: Record) -> type[Provider]:
 def _mock_provider() -> type[Provider]:
     from hclk8s.providers.mock.provider import MockProvider
 
-    return _complete(MockProvider)
+    return complete(MockProvider)
 
 
 def _provider_of_type(provider_type: str) -> type[Provider]:
@@ -63,15 +63,10 @@ def _provider_of_type(provider_type: str) -> type[Provider]:
     if provider_type == "helm":
         from hclk8s.providers.helm.provider import HelmProvider
 
-        return _complete(HelmProvider)
+        return complete(HelmProvider)
     from hclk8s.providers.hosted.provider import HostedProvider
 
-    return _complete(HostedProvider)
-
-
-def _complete(provider_type: type[ProviderBase]) -> type[Provider]:
-    """The type checker refuses a class with an unanswered abstract method as an argument, though not as a result."""
-    return provider_type
+    return complete(HostedProvider)
 
 
 class Routing(Providers):
