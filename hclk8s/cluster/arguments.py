@@ -91,3 +91,9 @@ def with_variables(arguments: Mapping[str, Any], environ: Mapping[str, str], pro
         elif settings.get("host"):
             settings.setdefault("load_config_file", True)
     return settings
+
+
+def without_cluster_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """The environment without what leads a provider, Helm or a client in a pod to a cluster, KUBECONFIG aside."""
+    prefixes = ("KUBE_", "KUBERNETES_SERVICE_", "KUBERNETES_PORT", "KUBERNETES_MASTER", "HELM_KUBE")
+    return {name: value for name, value in environ.items() if not name.startswith(prefixes)}

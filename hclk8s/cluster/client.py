@@ -13,6 +13,7 @@ from hclk8s.cluster.errors import ApiError, Unreachable
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.cluster.kinds import NAMESPACE, POD
 from hclk8s.cluster.request import JSON, Request, collection_path, encode, object_path, with_query
+from hclk8s.cluster.secrets import learn_secrets
 from hclk8s.cluster.watch import Watch
 from hclk8s.hcl.diagnostics import error
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, Kind, dig
@@ -77,6 +78,7 @@ class Cluster:
         if not isinstance(answer, dict) or expecting not in answer:
             why = f"The answer to {request} is not the Kubernetes API's. Is a proxy or a login page in the way?"
             raise Unreachable(self.server, why)
+        learn_secrets(answer, self._transport.redactor)
         return answer, response.headers.get("ETag", "").strip('"')
 
     def get(self, kind: Kind, namespace: str, name: str) -> ApiObject | None:

@@ -5,11 +5,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cluster.arguments import with_variables
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.light_import import defer_client_packages
 from hclk8s.cluster.retries import Patience
 from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.trees import texts_in
+
+_SECRET_ARGUMENTS = ("token", "password", "client_key")
 
 
 def connect(
@@ -21,6 +25,7 @@ def connect(
     environ: Mapping[str, str],
     log: Callable[[str], None] | None = None,
     provider_type: str = "kubernetes",
+    redactor: Redactor | None = None,
 ) -> Cluster:
     """Makes no request and runs no plugin. `kubeconfig` and `context` replace the arguments and `KUBE_*` variables."""
     defer_client_packages()
@@ -36,7 +41,11 @@ def connect(
     target = choose_target(settings, folder, environ)
     route = Route(target, environ)
     credentials = Credentials(target, folder, environ) if route.is_private else None
-    transport = Transport(route, credentials, impersonation_headers(target.user), _patience(environ), log)
+    redactor = redactor or Redactor()
+    redactor.learn(texts_in([settings.get(name) for name in _SECRET_ARGUMENTS]))
+    # Every run names these, though a cloud's provider may call them sensitive.
+    redactor.learn_names([route.server, target.context])
+    transport = Transport(route, credentials, impersonation_headers(target.user), _patience(environ), log, redactor)
     return Cluster(transport, target.context, target.namespace)
 
 

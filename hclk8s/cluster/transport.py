@@ -12,6 +12,7 @@ from typing import NamedTuple
 import urllib3
 from urllib3 import exceptions
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cluster.credentials import Credential, Credentials
 from hclk8s.cluster.errors import ApiError, Unreachable
 from hclk8s.cluster.request import Request
@@ -41,8 +42,9 @@ class Transport:
         headers: Sequence[tuple[str, str]],
         patience: Patience,
         log: Callable[[str], None] | None,
+        redactor: Redactor,
     ) -> None:
-        self.server = route.server
+        self.server, self.redactor = route.server, redactor
         self.ca_digest = route.trust.digest
         self.warnings: list[str] = []
         self._route, self._credentials, self._patience, self._log = route, credentials, patience, log
@@ -90,6 +92,8 @@ class Transport:
             body = response.data
         except (exceptions.HTTPError, OSError) as failure:
             return self._no_answer(failure)
+        # A proxy's refusal may quote the credential.
+        self.redactor.learn(each.rpartition(" ")[2] for each in credential.headers.values())
         refusal = ApiError.from_answer(response.status, body, str(request), retried=retried)
         if not is_passing(refusal):
             return _Setback(refusal, 0)

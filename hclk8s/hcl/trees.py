@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hclk8s.hcl.values import Unknown, ValuePath, is_known
+from hclk8s.hcl.values import Marked, Unknown, ValuePath, is_known
 
 
 def leaves(tree: Any, base: ValuePath = ()) -> Iterator[tuple[ValuePath, Any]]:
@@ -21,6 +21,15 @@ def leaves(tree: Any, base: ValuePath = ()) -> Iterator[tuple[ValuePath, Any]]:
             pending += [((*path, index), node[index]) for index in reversed(range(len(node)))]
         else:
             yield found
+
+
+def texts_in(tree: Any, *, only_marked: bool = False) -> Iterator[str]:
+    """Every string and whole number, as text."""
+    for _, leaf in leaves(tree):
+        if type(leaf) is Marked:
+            yield from texts_in(leaf.value)
+        elif type(leaf) in (str, int) and not only_marked:
+            yield str(leaf)
 
 
 def with_value(tree: Any, path: ValuePath, value: Any) -> Any:

@@ -28,6 +28,8 @@ EPHEMERAL = "ephemeral"
 #: A secret that Terraform takes for a plain value, such as another state's sensitive output. It is hidden as a
 #: sensitive value is, but forbids nothing, and Terraform's state must not call it sensitive.
 CONCEALED = "concealed"
+#: Beside one of those, on a map: its keys are secret too, so not even they are shown.
+SECRET_KEYS = "secret keys"
 #: The marks that keep a value out of sight.
 SECRET: Marks = frozenset({SENSITIVE, CONCEALED})
 NO_MARKS: Marks = frozenset()

@@ -7,10 +7,11 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.base.times import current_time
 from hclk8s.config.addresses import ProviderAddress, parse_provider_address, parse_target
 from hclk8s.config.inputs import Inputs, collect_inputs
@@ -23,6 +24,7 @@ from hclk8s.engine.graph.nodes import Support, SupportOf
 from hclk8s.engine.model.changes import DELETING, Applied, Plan
 from hclk8s.engine.model.events import Listener, Notice
 from hclk8s.engine.model.options import Mode, PlanOptions, Settings
+from hclk8s.engine.model.redacting import scrubbed, scrubbed_event, scrubbed_logs, scrubbing
 from hclk8s.engine.plan.plans import make_plan
 from hclk8s.engine.provider import Providers
 from hclk8s.engine.run.context import Phase, RunContext
@@ -51,6 +53,22 @@ if TYPE_CHECKING:
     from hclk8s.operations.runs.requirements import Requirement
     from hclk8s.plugins.installed import InstalledPlugins
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _scrubbing(
+    method: Callable[Concatenate[Project, _Arguments], _Result],
+) -> Callable[Concatenate[Project, _Arguments], _Result]:
+    """Pass the errors that a method raises through the project's redactor."""
+
+    @wraps(method)
+    def wrapper(project: Project, /, *arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        with scrubbing(project.redactor):
+            return method(project, *arguments, **keywords)
+
+    return wrapper
+
 
 class Project:
     """Nothing is read until it is needed. Use it as a context manager, so that connections are closed."""
@@ -66,13 +84,21 @@ class Project:
         ask: Callable[[Variable], str] | None = None,
         listener: Listener = lambda _: None,
         saved: Plan | None = None,
+        redactor: Redactor | None = None,
     ) -> None:
         """`variables` are ("var", "name=value") and ("var-file", path) in order. A `saved` plan brings its own."""
-        self.folder, self.settings, self.listener = folder, settings or Settings(), listener
+        #: Every diagnostic, event and line of a log passes it on its way out.
+        self.redactor = redactor or Redactor()
+        self.folder, self.settings = folder, scrubbed_logs(settings or Settings(), self.redactor)
+        self.listener: Listener = lambda event: listener(scrubbed_event(event, self.redactor))
+        if self.settings.rehearsal_folder:
+            from hclk8s.operations.runs.rehearsal import confined
+
+            self.settings = confined(self.settings, folder)
         self._variables, self._ask, self._saved = variables, ask, saved
         #: Setting this ends a run early: requests in flight finish, and state is saved.
         self.stop = threading.Event()
-        self.connections = Connections(folder, self.settings, listener)
+        self.connections = Connections(folder, self.settings, self.listener, self.redactor)
         self._is_locked = False
         #: The token of an earlier release's state that has been seen to be this folder's own.
         self._trusted = ""
@@ -131,6 +157,7 @@ class Project:
             kubeconfig=settings.kubeconfig,
             context=settings.contexts.get(""),
             log=settings.log,
+            redactor=self.redactor,
             notify=lambda text: self.listener(Notice(text)),
             variables=_LazyInputs(self),
             state_folder=settings.rehearsal_folder,
@@ -154,7 +181,7 @@ class Project:
         )
         return self.store if self.store.place.is_at(self.folder / path) else backend.store(self.workspace)
 
-    def _remote_outputs(
+    def remote_outputs(
         self, backend_type: str, config: Mapping[str, Any], workspace: str, names: Sequence[str]
     ) -> dict[str, Value]:
         from hclk8s.state.places.outputs import remote_outputs
@@ -206,13 +233,18 @@ class Project:
         if self._is_locked:
             yield
             return
-        with self.store.lock(operation, self.settings.lock_timeout, exclusive=self.settings.lock, stop=self.stop):
+        settings = self.settings
+        with (
+            scrubbing(self.redactor),
+            self.store.lock(operation, settings.lock_timeout, exclusive=settings.lock, stop=self.stop),
+        ):
             self._is_locked = True
             try:
                 yield
             finally:
                 self._is_locked = False
 
+    @_scrubbing
     def state(self) -> State:
         """The state, for a run that builds on it. Raises if there is reason to think that it is not the true one."""
         state, merge = self.store.read_with_merge()
@@ -300,6 +332,7 @@ class Project:
             self.listener,
             self.stop,
             is_disposable=self._is_disposable,
+            redactor=self.redactor,
         )
         return Routing(
             run,
@@ -307,7 +340,7 @@ class Project:
                 self.connections,
                 lambda: self.plugins,
                 self.workspaces_holding,
-                self._remote_outputs,
+                self.remote_outputs,
                 self._mocks,
                 self._note_walk,
             ),
@@ -318,10 +351,11 @@ class Project:
         try:
             every_block = self._built(lambda *_: Support.NATIVE, None)
             found = asyncio.run(survey(self.providers(every_block, Phase.VALIDATE, inputs={}))).diagnostics
-            return at_callers(found, self.configuration)
+            return scrubbed(at_callers(found, self.configuration), self.redactor)
         except DiagnosticError as failure:
-            return list(failure.diagnostics)
+            return scrubbed(failure.diagnostics, self.redactor)
 
+    @_scrubbing
     def plan(self, options: PlanOptions | None = None) -> Plan:
         """Writes nothing and takes no lock."""
         options = options or PlanOptions()
@@ -346,7 +380,7 @@ class Project:
                 "Check the folder, the workspace and the backend."
             )
             warnings.append(warning("No state was found", detail))
-        plan = replace(plan, warnings=warnings)
+        plan = replace(plan, warnings=scrubbed(warnings, self.redactor))
         self._planned = plan, graph
         return plan
 
@@ -358,6 +392,7 @@ class Project:
     def _other_workspaces(self) -> OtherWorkspaces:
         return OtherWorkspaces.read(self.configuration, self.workspace, self.access)
 
+    @_scrubbing
     def apply(self, plan: Plan, *, wait: bool = True) -> Applied:
         """Raises if nothing could be begun, as when the plan is stale. Later failures are in the result."""
         from hclk8s.engine.apply.applies import apply_plan
@@ -376,11 +411,13 @@ class Project:
             self.store.refuse_errored(self.store.read())
             self.store.remove_errored()
             applied = asyncio.run(apply_plan(providers, plan, self.store, wait=wait))
-        return replace(applied, errors=self._explained(applied.errors, graph))
+        errors = scrubbed(self._explained(applied.errors, graph), self.redactor)
+        return replace(applied, errors=errors, warnings=scrubbed(applied.warnings, self.redactor))
 
     def _explained(self, problems: Sequence[Diagnostic], graph: Graph) -> list[Diagnostic]:
         return at_callers(self.rehearsal.explained(problems, graph) if self.rehearsal else problems, self.configuration)
 
+    @_scrubbing
     def save_plan(self, plan: Plan, path: Path) -> None:
         from hclk8s.operations.runs.plan_file import save_plan
 

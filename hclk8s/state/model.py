@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.mapping.objects import Identity
-from hclk8s.state.records import Record
+from hclk8s.state.records import PluginRecord, Record
 
 #: The token of a state that was never written.
 NO_STATE = "none"
@@ -97,6 +97,8 @@ class State:
     owed_restarts: frozenset[Restart] = frozenset()
     #: The results of data sources that Terraform stored. They are kept for it, and never stand in for a read.
     readings: dict[str, Record] = field(default_factory=dict)
+    #: Its results of `terraform_remote_state`, which are never written back. They say which other values are secret.
+    remote_readings: tuple[PluginRecord, ...] = field(default=(), repr=False, compare=False)
     #: The addresses whose keys are really the text of a Secret. Terraform knows an instance by that text alone.
     written_addresses: dict[InstanceAddress, InstanceAddress] = field(default_factory=dict, repr=False)
     remainder: Remainder = field(default=Remainder(), repr=False)

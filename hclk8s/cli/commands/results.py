@@ -36,11 +36,13 @@ def output(invocation: Invocation, name: str | None, as_json: bool, raw: bool, s
     from hclk8s.engine.model.outputs import output_values
     from hclk8s.hcl.diagnostics import did_you_mean, error, warning
     from hclk8s.hcl.values import unmark_deep
+    from hclk8s.operations.states.shown import ShownState
 
     if raw and (as_json or name is None):
         raise click.UsageError("-raw takes the name of one output, and no -json.")
     with invocation.project() as project:
-        outputs = output_values(project.store.peek().outputs)
+        is_data = bool(name or as_json or show_sensitive)
+        outputs = output_values(project.store.peek().outputs) if is_data else ShownState(project).outputs()
     plain = {each: unmark_deep(value)[0] for each, value in outputs.items()}
     if name is None:
         if as_json:
@@ -114,16 +116,19 @@ def _show_plan(invocation: Invocation, path: Path, form: str) -> None:
 def _show_state(invocation: Invocation, as_json: bool) -> None:
     from hclk8s.cli.json_views.state import state_json
     from hclk8s.cli.views.values import show_instance, show_outputs
-    from hclk8s.engine.model.outputs import output_values
-    from hclk8s.operations.states.contents import select, stored_value
+    from hclk8s.operations.states.contents import select
+    from hclk8s.operations.states.shown import ShownState
 
     with invocation.project() as project:
-        state = project.store.peek()
-    records, outputs = select(state), output_values(state.outputs)
+        shown = ShownState(project)
+        instances, outputs = (
+            [(each, shown.value(each, complete=as_json)) for each in select(shown.state)],
+            shown.outputs(),
+        )
     if as_json:
-        print_json(state_json([(record, stored_value(record, complete=True)) for record in records], outputs))
+        print_json(state_json(instances, outputs))
         return
-    sections = [show_instance(record.address, stored_value(record)) for record in records]
+    sections = [show_instance(record.address, value) for record, value in instances]
     invocation.terminal.out("\n\n".join([*sections, "Outputs:\n"] if outputs else sections) or "The state is empty.")
     if outputs:
         show_outputs(invocation.terminal, outputs)

@@ -76,11 +76,13 @@ def show(invocation: Invocation, address: str, live: bool) -> None:
       hclk8s state show 'kubernetes_config_map_v1.settings["eu"]'
     """
     from hclk8s.cli.views.values import show_instance
-    from hclk8s.operations.states.contents import live_value, record_at, stored_value
+    from hclk8s.operations.states.contents import live_value, record_at
+    from hclk8s.operations.states.shown import ShownState
 
     with invocation.project() as project:
-        record = record_at(project.store.peek(), address)
-        value = live_value(project, record) if live else stored_value(record)
+        shown = ShownState(project)
+        record = record_at(shown.state, address)
+        value = live_value(project, record) if live else shown.value(record)
     invocation.terminal.out(show_instance(record.address, value))
 
 

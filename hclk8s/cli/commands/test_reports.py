@@ -14,9 +14,12 @@ from hclk8s.cli.views.test_results import summary, verdict_counts, verdict_word,
 from hclk8s.cli.views.values import show_instance, show_outputs
 from hclk8s.config.test_files import TestFile
 from hclk8s.engine.model.outputs import output_values
+from hclk8s.engine.model.redacting import concealed_where, scrubbed
 from hclk8s.hcl.diagnostics import Diagnostic, Severity
+from hclk8s.hcl.values import Value
 from hclk8s.operations.states.contents import select, stored_value
 from hclk8s.operations.testing.results import FileResult, Verdict
+from hclk8s.state.records import Record
 
 
 class TextReport:
@@ -33,10 +36,13 @@ class TextReport:
             if run.plan:
                 show_plan(self._terminal, run.plan[0])
             if run.state:
-                self._terminal.out([show_instance(each.address, stored_value(each)) for each in select(run.state)])
+                self._terminal.out([show_instance(each.address, self._value(each)) for each in select(run.state)])
                 show_outputs(self._terminal, output_values(run.state.outputs))
             self._invocation.report(with_values(run))
         self.clean_up(result)
+
+    def _value(self, record: Record, *, complete: bool = False) -> Value:
+        return concealed_where(stored_value(record, complete=complete), self._invocation.redactor.reveals)
 
     def clean_up(self, result: FileResult) -> None:
         left = [self.left_behind(result.path, result.left, Severity.ERROR)] if result.left else []
@@ -97,11 +103,11 @@ class JsonReport(TextReport):
             if run.plan:
                 self._write("test_plan", "The run's plan", plan_json(*run.plan), about)
             if run.state:
-                instances = [(each, stored_value(each, complete=True)) for each in select(run.state)]
+                instances = [(each, self._value(each, complete=True)) for each in select(run.state)]
                 self._write(
                     "test_state", "The run's state", state_json(instances, output_values(run.state.outputs)), about
                 )
-            self._stream.diagnostics(with_values(run), about)
+            self._stream.diagnostics(scrubbed(with_values(run), self._invocation.redactor), about)
         self.clean_up(result)
 
     def clean_up(self, result: FileResult) -> None:

@@ -77,7 +77,7 @@ def test(
     is_success = not project.stop.is_set() and all(each.verdict == "pass" for each in results)
     report.end(results, is_success=is_success)
     if junit_xml:
-        invocation.path(junit_xml).write_bytes(test_results.junit_xml(results))
+        invocation.path(junit_xml).write_bytes(test_results.junit_xml(results, invocation.redactor))
     return 0 if is_success else 1
 
 

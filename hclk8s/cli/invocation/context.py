@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hclk8s.base.redaction import Redactor
+
 if TYPE_CHECKING:
     from hclk8s.cli.views.terminal import Terminal
     from hclk8s.engine.model.changes import Plan
@@ -49,6 +51,8 @@ class Invocation:
     accept_cluster: bool = False
     #: Takes the place of the terminal for problems, under `-json`.
     reporter: Callable[[Sequence[Diagnostic]], None] | None = None
+    #: All of the run's projects share it.
+    redactor: Redactor = field(default_factory=Redactor)
     _listeners: list[Listener] = field(default_factory=list)
 
     @cached_property
@@ -73,6 +77,9 @@ class Invocation:
         return [(name, value) for name, _, value in pairs if name in ("var", "var-file")]
 
     def report(self, diagnostics: Sequence[Diagnostic]) -> None:
+        from hclk8s.engine.model.redacting import scrubbed
+
+        diagnostics = scrubbed(diagnostics, self.redactor)
         if self.reporter:
             self.reporter(diagnostics)
         elif diagnostics:
@@ -123,7 +130,13 @@ class Invocation:
             progress(self.terminal, None) as notices,
             self.listening(listener or notices),
             Project(
-                self.folder, settings, variables=self.variables, ask=ask, listener=self._tell, saved=saved
+                self.folder,
+                settings,
+                variables=self.variables,
+                ask=ask,
+                listener=self._tell,
+                saved=saved,
+                redactor=self.redactor,
             ) as project,
             stopping(project.stop),
         ):

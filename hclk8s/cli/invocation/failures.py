@@ -13,7 +13,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 
 def report_failure(invocation: Invocation, failure: BaseException) -> None:
     if os.environ.get("HCLK8S_TRACEBACK"):
-        traceback.print_exception(failure)
+        click.echo(invocation.redactor.scrub("".join(traceback.format_exception(failure))), nl=False, err=True)
     if isinstance(failure, click.exceptions.NoArgsIsHelpError):
         click.echo(failure.format_message(), err=True)
     elif not isinstance(failure, BrokenPipeError):

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeAlias
 
+from hclk8s.base.redaction import MASK
 from hclk8s.hcl.plain import to_exact
-from hclk8s.hcl.values import Marked, Unknown, Value, unmark
-from hclk8s.providers.kubernetes.diff.secrecy import WITHHELD
+from hclk8s.hcl.values import SECRET_KEYS, Marked, Unknown, Value, unmark
 
 Json: TypeAlias = dict[str, Any]
 
@@ -18,8 +18,8 @@ def masked(value: Value, *, keep_keys: bool = False, _is_secret: bool = False) -
     is_secret = _is_secret or bool(marks)
     if value is None or type(value) is Unknown:
         return None
-    if is_secret and not (keep_keys and isinstance(value, dict | list)):
-        return WITHHELD
+    if SECRET_KEYS in marks or (is_secret and not (keep_keys and isinstance(value, dict | list))):
+        return MASK
     if isinstance(value, dict):
         known = (key for key in sorted(value) if type(unmark(value[key])[0]) is not Unknown)
         return {key: masked(value[key], keep_keys=keep_keys, _is_secret=is_secret) for key in known}

@@ -21,7 +21,7 @@ from hclk8s.cli.views.listing import (
 )
 from hclk8s.cli.views.matching import IDENTIFIERS, Pair, identifier, pairs
 from hclk8s.cli.views.styles import DIM, RED, YELLOW, styled
-from hclk8s.hcl.values import Marked, Unknown, Value, ValuePath, equal, mark, unmark
+from hclk8s.hcl.values import SECRET_KEYS, Marked, Unknown, Value, ValuePath, equal, mark, unmark
 from hclk8s.hcl.writer import quote
 
 _ARROW = f" {styled(YELLOW, '->')} "
@@ -197,9 +197,9 @@ def _landmark(entries: dict[str, Value]) -> str | None:
 
 
 def _by_key(before: Value, after: Value) -> tuple[Value, Value]:
-    """Maps that are sensitive as a whole still show which key changes."""
+    """Maps that are sensitive as a whole still show which key changes, unless that is secret too."""
     (old, old_marks), (new, new_marks) = unmark(before), unmark(after)
     marks = old_marks | new_marks
-    if not (marks and isinstance(old, dict) and isinstance(new, dict)):
+    if SECRET_KEYS in marks or not (marks and isinstance(old, dict) and isinstance(new, dict)):
         return before, after
     return {key: mark(each, marks) for key, each in old.items()}, {key: mark(each, marks) for key, each in new.items()}

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from xml.etree import ElementTree
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cli.views.styles import GREEN, RED, styled
 from hclk8s.cli.views.values import show_value
+from hclk8s.engine.model.redacting import scrubbed
 from hclk8s.hcl.diagnostics import Diagnostic, Severity
 from hclk8s.operations.testing.results import FileResult, RunResult, Verdict
 
@@ -49,7 +51,7 @@ def summary(files: Sequence[FileResult], *, is_success: bool) -> str:
     )
 
 
-def junit_xml(files: Iterable[FileResult]) -> bytes:
+def junit_xml(files: Iterable[FileResult], redactor: Redactor) -> bytes:
     root = ElementTree.Element("testsuites")
     for file in files:
         counts = verdict_counts([file])
@@ -63,20 +65,21 @@ def junit_xml(files: Iterable[FileResult]) -> bytes:
             root, "testsuite", {"name": file.path} | {name: str(each) for name, each in totals.items()}
         )
         for run in file.runs:
-            _add_case(suite, file.path, run)
+            _add_case(suite, file.path, run, redactor)
         if file.left:
             ElementTree.SubElement(suite, "system-err").text = "\n".join(["The clean-up left these:", *file.left])
     ElementTree.indent(root)
     return _NOT_IN_XML.sub("?", ElementTree.tostring(root, "unicode", xml_declaration=True)).encode() + b"\n"
 
 
-def _add_case(suite: ElementTree.Element, path: str, run: RunResult) -> None:
+def _add_case(suite: ElementTree.Element, path: str, run: RunResult, redactor: Redactor) -> None:
     case = ElementTree.SubElement(
         suite, "testcase", name=run.name, classname=path, time=f"{run.seconds:.3f}", timestamp=run.started
     )
-    errors = [each for each in with_values(run) if each.severity is Severity.ERROR]
+    diagnostics = scrubbed(with_values(run), redactor)
+    errors = [each for each in diagnostics if each.severity is Severity.ERROR]
     if tag := {Verdict.FAIL: "failure", Verdict.ERROR: "error", Verdict.SKIP: "skipped"}.get(run.verdict):
         message = errors[0].summary if errors else "An earlier run had an error, or the test was interrupted"
         ElementTree.SubElement(case, tag, message=message).text = "\n".join(map(str, errors))
-    if warnings := [each for each in run.diagnostics if each.severity is Severity.WARNING]:
+    if warnings := [each for each in diagnostics if each.severity is Severity.WARNING]:
         ElementTree.SubElement(case, "system-err").text = "\n".join(map(str, warnings))

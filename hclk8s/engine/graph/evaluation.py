@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hclk8s.base.redaction import Redactor, Secrecy
 from hclk8s.config.addresses import (
     InstanceAddress,
     ModulePath,
@@ -39,10 +40,12 @@ from hclk8s.engine.graph.nodes import (
 )
 from hclk8s.engine.graph.provider_instances import chosen_instance, provider_instances
 from hclk8s.engine.graph.repetition import Repetition, repeat
+from hclk8s.engine.graph.teaching import Teaching
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.evaluator import Scope, evaluate, evaluate_with_type
 from hclk8s.hcl.limits import MAX_INSTANCES, LimitError, too_many_instances
+from hclk8s.hcl.trees import texts_in
 from hclk8s.hcl.values import (
     CONCEALED,
     EPHEMERAL,
@@ -127,6 +130,7 @@ class Evaluation:
         *,
         applying: bool = False,
         cwd: Path | None = None,
+        redactor: Redactor | None = None,
     ) -> None:
         self.outputs: dict[str, Output] = {}
         self.warnings: list[Diagnostic] = list(graph.warnings)
@@ -138,7 +142,8 @@ class Evaluation:
         # The resources with instances that -target or -exclude leaves out.
         self._incomplete: set[ResourceAddress] = set()
         self._inputs = inputs
-        self._functions = functions
+        self._redactor = redactor or Redactor()
+        self._functions = Teaching(functions, self._redactor)
         self._validating = validating
         self._applying = applying
         self._fixed_names = {
@@ -189,6 +194,7 @@ class Evaluation:
                     self._moved_away.refuse(each.address for each in instances)
                     self._choose_providers(node, frame, instances)
                 expansions.append(_Expansion(frame, repetition, instances))
+                self._redactor.learn_names(str(each.address) for each in instances)
             self._expansions[node] = expansions
         return [instance for expansion in self._expansions[node] for instance in expansion.instances]
 
@@ -203,6 +209,7 @@ class Evaluation:
                 self._incomplete.add(node.address)
             if mode == "ephemeral":
                 found = [mark(each, (EPHEMERAL,)) for each in found]
+            self._redactor.learn(texts_in(found, only_marked=True), Secrecy.DERIVED)
             frame.names["resource" if mode == "managed" else mode][resource_type][name] = repetition.gather(found)
 
     def provider_instances(self, node: ProviderNode) -> dict[ProviderAddress, Scope]:
@@ -340,6 +347,9 @@ class Evaluation:
         else:
             value = self._settle_argument(node, evaluate(node.argument.expression, frame.callers[-1]))
         frame.names["var"][variable.name] = value
+        if is_secret(variable):
+            # What a caller passes to a module may be a plain value on the caller's side.
+            self._redactor.learn(texts_in(value), Secrecy.DERIVED if frame.callers else Secrecy.SENSITIVE)
         try:
             if node.validates:
                 _validate(node, frame)

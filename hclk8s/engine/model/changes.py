@@ -185,6 +185,11 @@ class Change:
             return self
         return replace(self, record=self.record and self.describe(self.record, False), describe=None)
 
+    def with_differences(self, rewrite: Callable[[Value, Value], tuple[Value, Value]]) -> Self:
+        """The change with the two sides of each difference that it shows rewritten."""
+        before, after = rewrite(self.before, self.after)
+        return replace(self, before=before, after=after)
+
     def for_saving(self) -> Self:
         """Return the change without anything that a saved plan must not hold."""
         return self

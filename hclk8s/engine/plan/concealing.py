@@ -1,51 +1,49 @@
-"""Hiding another state's secrets in the values that a plan starts from.
+"""Hiding the secrets in a plan's values that carry no marks: copies, and what a state of Terraform's holds."""
 
-A concealed value carries its mark through the configuration. A state that Terraform wrote has no such marks, so
-there a secret is recognised by its place in the block, or else by its text.
-"""
-
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial, reduce
-from operator import getitem
+from functools import cache, partial
 
-from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.model.changes import Change, OutputChange
-from hclk8s.hcl.trees import leaves
-from hclk8s.hcl.values import CONCEALED, Value, concealed_like, marked_at, marked_paths, unmark_deep
-
-#: A shorter text turns up in too much else.
-_SHORTEST_RECOGNISED = 4
-_HIDDEN_ID = "(sensitive value)"
+from hclk8s.base.redaction import MASK, Redactor
+from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange
+from hclk8s.engine.model.redacting import concealed_where, without_copies
+from hclk8s.hcl.trees import texts_in
+from hclk8s.hcl.values import CONCEALED, Value, ValuePath, concealed_like, marks_within, unmark_deep
 
 
-def remote_secrets(values: Mapping[InstanceAddress, Value]) -> set[str]:
-    """The texts that the remote states among these instances conceal."""
-    states = (each for address, each in values.items() if address.type == "terraform_remote_state")
-    return set().union(*map(_concealed_texts, states))
-
-
-def with_earlier_values_concealed(change: Change, secrets: Collection[str]) -> Change:
-    if not secrets:
-        return change
-    before = _earlier(change.before, change.after, secrets)
-    return replace(
-        change, before=before, prior_attributes=_earlier(change.prior_attributes, change.attributes, secrets)
+def with_secrets_concealed(
+    changes: Sequence[Change], outputs: Sequence[OutputChange], redactor: Redactor, *, is_described: bool
+) -> tuple[list[Change], list[OutputChange]]:
+    """An unchanged instance shows nothing, and so costs nothing, unless the plan `is_described`."""
+    earlier = partial(_earlier, redactor=redactor)
+    changes = [
+        replace(
+            each,
+            before=earlier(each.before, each.after),
+            prior_attributes=earlier(each.prior_attributes, each.attributes),
+        )
+        if is_described or each.is_visible
+        else each
+        for each in changes
+    ]
+    outputs = [each._replace(before=earlier(each.before, each.after)) for each in outputs]
+    return (
+        [
+            _concealed(each, redactor, is_described) if is_described or each.is_visible or each.undeclared else each
+            for each in changes
+        ],
+        [each if each.action is Action.NONE else _concealed_output(each, redactor) for each in outputs],
     )
-
-
-def with_earlier_outputs_concealed(outputs: Sequence[OutputChange], secrets: Collection[str]) -> list[OutputChange]:
-    return [each._replace(before=_earlier(each.before, each.after, secrets)) for each in outputs]
 
 
 def with_import_concealed(change: Change) -> Change:
     """Hide the ID of an import, and the attributes that repeat it."""
     if not change.import_id:
         return change
-    hidden = partial(_by_text, secrets=[change.import_id])
+    hidden = partial(concealed_where, is_secret=lambda text: change.import_id in text)
     return replace(
         change,
-        import_id=_HIDDEN_ID,
+        import_id=MASK,
         before=hidden(change.before),
         after=hidden(change.after),
         prior_attributes=hidden(change.prior_attributes),
@@ -53,22 +51,43 @@ def with_import_concealed(change: Change) -> Change:
     )
 
 
-def _earlier(before: Value, after: Value, secrets: Collection[str]) -> Value:
-    """A text that the block itself has in plain sight, such as a user name that is also an image's, is no secret."""
-    if before is None:
-        return None
-    before = concealed_like(before, after)
-    in_sight = [each for _, each in leaves(after) if isinstance(each, str)]
-    # A secret that has been rotated is known only by its place, and other attributes may repeat it.
-    telling = (each for each in {*secrets, *_concealed_texts(before)} if len(each) >= _SHORTEST_RECOGNISED)
-    return _by_text(before, [secret for secret in telling if not any(secret in text for text in in_sight)])
+def _earlier(before: Value, after: Value, redactor: Redactor) -> Value:
+    """Another state's secret that has been rotated is known only by its place, and other attributes may repeat it."""
+    if before is None or CONCEALED not in marks_within(after):
+        return before
+    redactor.learn(texts_in(concealed_like(unmark_deep(before)[0], after), only_marked=True))
+    return concealed_like(before, after)
 
 
-def _concealed_texts(value: Value) -> set[str]:
-    plain = unmark_deep(value)[0]
-    return {str(each) for path in marked_paths(value, CONCEALED) for _, each in leaves(reduce(getitem, path, plain))}
+def _concealed_output(output: OutputChange, redactor: Redactor) -> OutputChange:
+    """What an output is now is the author's to show. Nothing says so of what it was."""
+    if output.before is None:
+        return output
+    shown = set().union(*map(redactor.reveals, texts_in(output.after))) if not marks_within(output.after) else set()
+    return output._replace(before=concealed_where(output.before, lambda text: redactor.reveals(text) - shown))
 
 
-def _by_text(value: Value, secrets: Collection[str]) -> Value:
-    texts = ((path, each) for path, each in leaves(value) if isinstance(each, str))
-    return marked_at(value, [path for path, text in texts if any(secret in text for secret in secrets)], CONCEALED)
+def _concealed(change: Change, redactor: Redactor, is_described: bool) -> Change:
+    """Apply reads attributes, and the arguments of a deferred read, so these only gain marks."""
+    marked = partial(concealed_where, is_secret=cache(redactor.reveals))
+
+    def path(steps: ValuePath) -> ValuePath:
+        return tuple(redactor.without_copies(each) if isinstance(each, str) else each for each in steps)
+
+    def fields(drift: tuple[Drift, ...]) -> tuple[Drift, ...]:
+        return tuple(each._replace(path=path(each.path)) for each in drift)
+
+    if change.action is Action.READ:
+        change = replace(change, after=marked(change.after))
+    else:
+        change = change.with_differences(partial(without_copies, redactor=redactor))
+    if is_described:
+        change = replace(change, prior_attributes=marked(change.prior_attributes), attributes=marked(change.attributes))
+    return replace(
+        change,
+        cause=change.cause and change.cause._replace(subject=redactor.without_copies(change.cause.subject)),
+        import_id=redactor.without_copies(change.import_id),
+        replace_paths=tuple(map(path, change.replace_paths)),
+        drift=fields(change.drift),
+        undeclared=fields(change.undeclared),
+    )

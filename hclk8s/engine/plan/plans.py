@@ -10,7 +10,7 @@ from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.plan.concealing import remote_secrets, with_earlier_outputs_concealed, with_earlier_values_concealed
+from hclk8s.engine.plan.concealing import with_secrets_concealed
 from hclk8s.engine.plan.gating import pass_gate
 from hclk8s.engine.plan.orphans import with_orphans
 from hclk8s.engine.plan.planner import Planner
@@ -133,10 +133,7 @@ class _Attempt:
 
     def plan(self) -> Plan:
         run, options, values = self._run, self._options, self._planner.values
-        secrets = remote_secrets(values)
-        changes = [
-            with_earlier_values_concealed(_without_ephemeral(completed(each)), secrets) for each in self._draft.changes
-        ]
+        changes = [_without_ephemeral(completed(each)) for each in self._draft.changes]
         warnings = [*run.configuration.warnings, *run.warnings, *run.evaluation.warnings, *self._remarks()]
         outputs = {} if options.mode is Mode.DESTROY else run.evaluation.outputs
         kept = [
@@ -151,12 +148,15 @@ class _Attempt:
             written_addresses=run.state.written_addresses | run.evaluation.written_addresses,
         )
         changed_outputs = output_changes(state.outputs, outputs, is_whole=not (options.targets or options.excludes))
+        changes, changed_outputs = with_secrets_concealed(
+            changes, changed_outputs, run.redactor, is_described=options.describe
+        )
         return Plan(
             options,
             run.workspace,
             run.time,
             sorted(changes, key=lambda change: change.address.sort_key()),
-            with_earlier_outputs_concealed(changed_outputs, secrets),
+            changed_outputs,
             list(dict.fromkeys(warnings)),
             inputs={name: value for name, value in run.inputs.items() if EPHEMERAL not in marks_within(value)},
             state=state,

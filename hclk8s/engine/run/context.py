@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration
 from hclk8s.engine.graph.evaluation import Evaluation
@@ -56,6 +57,8 @@ class RunContext:
     store: Store | None = None
     #: A test has made all that the state holds, so the gate need not protect its data.
     is_disposable: bool = False
+    #: Whoever meets a secret teaches it. The project applies it to all that is reported.
+    redactor: Redactor = field(default_factory=Redactor)
     warnings: list[Diagnostic] = field(default_factory=list, init=False)
     #: The addresses of the blocks for which this walk has planned some action so far.
     acting: set[str] = field(default_factory=set, init=False)
@@ -73,7 +76,14 @@ class RunContext:
         folder = self.configuration.folder
         functions = standard_functions(folder, applying=applying, plan_time=self.time, extra=self.functions)
         return Evaluation(
-            self.configuration, self.graph, self.inputs, functions, self.workspace, validating, applying=applying
+            self.configuration,
+            self.graph,
+            self.inputs,
+            functions,
+            self.workspace,
+            validating,
+            applying=applying,
+            redactor=self.redactor,
         )
 
     @cached_property

@@ -10,6 +10,7 @@ from hclk8s.config.variables import with_marks
 from hclk8s.engine.graph.evaluation import Evaluation
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.options import Mode, PlanOptions
+from hclk8s.engine.model.redacting import concealed_where
 from hclk8s.engine.run.context import Phase
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source
 from hclk8s.hcl.evaluator import Scope, evaluate
@@ -52,7 +53,8 @@ class Console:
         value = evaluate(expression, view.scope)
         if view.problems and not is_known(value):
             raise DiagnosticError(*view.problems)
-        return value
+        # Whoever types that function asks to see a secret.
+        return value if "nonsensitive(" in text else concealed_where(value, self._run.redactor.reveals)
 
     @cached_property
     def _has_live_values(self) -> bool:
@@ -69,7 +71,9 @@ class Console:
         run = self._run
         extra = {**run.functions, **CONSOLE_FUNCTIONS}
         functions = standard_functions(run.configuration.folder, applying=True, plan_time=run.time, extra=extra)
-        evaluation = Evaluation(run.configuration, run.graph, run.inputs, functions, run.workspace)
+        evaluation = Evaluation(
+            run.configuration, run.graph, run.inputs, functions, run.workspace, redactor=run.redactor
+        )
         problems: list[Diagnostic] = []
         for node in run.graph.nodes:
             try:

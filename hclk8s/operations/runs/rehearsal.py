@@ -1,16 +1,20 @@
 """What `--sandbox` mocks, where the values come from, and what to say when a made-up one causes an error."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 
+from hclk8s.cluster.arguments import without_cluster_variables
 from hclk8s.config.addresses import ResourceAddress
 from hclk8s.config.mocks import MockData, MockValues, read_mock_file, refuse_missing_targets
 from hclk8s.config.model import Configuration
 from hclk8s.config.problems import Problems
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode, reachable
+from hclk8s.engine.model.options import Settings
 from hclk8s.engine.provider import Block
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.evaluator import evaluate
@@ -30,6 +34,17 @@ _REAL = ("helm", "random", "tls", "time", "cloudinit")
 _READING = ("local", "http")
 _FILE_READS = ("local_file", "local_sensitive_file")
 _OFFICIAL = ("", "hashicorp", "opentofu")
+
+
+def confined(settings: Settings, folder: Path) -> Settings:
+    """The settings with an environment in which the sandbox is the only cluster.
+
+    Plugins get it, and pass it on to what they start, such as a post-renderer that calls kubectl or helm.
+    """
+    environ = without_cluster_variables(settings.environ)
+    environ = {name: value for name, value in environ.items() if not name.startswith("HELM_DRIVER")}
+    sandbox = str((folder / settings.kubeconfig).absolute()) if settings.kubeconfig else os.devnull
+    return replace(settings, environ=environ | dict.fromkeys(("KUBECONFIG", "KUBE_CONFIG_PATH"), sandbox))
 
 
 class Rehearsal(Mocks):

@@ -41,6 +41,11 @@ def interpreted(state: State, configuration: Configuration) -> State:
         state,
         records={key: interpret(each) for key, each in state.records.items()},
         readings={key: each for key, each in state.readings.items() if not _may_hold_secret_data(each)},
+        remote_readings=tuple(
+            each
+            for each in state.readings.values()
+            if isinstance(each, PluginRecord) and each.address.type == "terraform_remote_state"
+        ),
     )
 
 

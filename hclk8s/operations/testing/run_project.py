@@ -30,7 +30,7 @@ class RunProject(Project):
         stop: Event,
     ) -> None:
         """It borrows the base's connections and plugins, so it needs no closing."""
-        super().__init__(base.folder, base.settings, listener=base.listener)
+        super().__init__(base.folder, base.settings, listener=base.listener, redactor=base.redactor)
         self.connections, self.plugins, self.workspace, self.stop = base.connections, base.plugins, base.workspace, stop
         self.configuration, self.inputs, self.store = configuration, Inputs(inputs), store
         self._file, self._run = file, run

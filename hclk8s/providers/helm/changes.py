@@ -1,6 +1,6 @@
 """A change to a release, with what it does to the release's objects."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -69,6 +69,11 @@ class ReleaseChange(HostedChange):
 
     def shown(self, attributes: Value) -> Value:
         return without_revealing(attributes) if self.address.type == RELEASE_TYPE else attributes
+
+    def with_differences(self, rewrite: Callable[[Value, Value], tuple[Value, Value]]) -> Self:
+        sides = [rewrite(each.before, each.after) for each in self.objects]
+        objects = (each._replace(before=old, after=new) for each, (old, new) in zip(self.objects, sides, strict=True))
+        return replace(HostedChange.with_differences(self, rewrite), objects=tuple(objects))
 
 
 def without_revealing(attributes: Value) -> Value:

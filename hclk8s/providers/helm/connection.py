@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hclk8s.cluster.arguments import with_variables
+from hclk8s.cluster.arguments import with_variables, without_cluster_variables
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.engine.model.options import Settings
 from hclk8s.hcl.plain import to_plain
@@ -41,14 +41,6 @@ def with_connection(
         paths = (folder / each.replace("~", environ.get("HOME", "~"), each.startswith("~/")) for each in usual if each)
         chosen["config_paths"] = [str(each) for each in paths if each.exists()] or None
     return with_members(schema, config, "kubernetes", chosen), environ
-
-
-def without_cluster_variables(environ: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in environ.items()
-        if not name.startswith(("KUBE_", "KUBERNETES_SERVICE_", "HELM_KUBE"))
-    }
 
 
 def with_members(schema: ObjectSchema, value: Value, name: str, members: Mapping[str, Value]) -> Value:

@@ -1,18 +1,21 @@
 """Comparing a release's objects: as they were installed, as they are live, and as an upgrade would leave them."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.engine.model.changes import Action, Drift
+from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import is_known
+from hclk8s.mapping.manifest_object import IDENTITY_PATHS
 from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.helm.changes import ObjectDifference
 from hclk8s.providers.helm.objects import Manifest
-from hclk8s.providers.helm.secrecy import Secrecy
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, ROLLS_PODS, kind_of
 from hclk8s.providers.kubernetes.blocks.sending import patch_between
@@ -28,6 +31,7 @@ from hclk8s.providers.kubernetes.diff.fields import (
     put_all,
     same,
     shape_below,
+    to_field_paths,
     without,
 )
 from hclk8s.providers.kubernetes.diff.ownership import Owner, owners_of
@@ -36,6 +40,7 @@ from hclk8s.providers.kubernetes.diff.secrecy import marked
 from hclk8s.state.records import FieldPath
 
 _TEMPLATE = ("spec", "template")
+_DIGEST = re.compile(r"[0-9a-f]{32,}")
 
 
 class Installed(NamedTuple):
@@ -122,10 +127,20 @@ def _dropped(earlier: Any, declared: Any, shape: Shape, path: FieldPath = ()) ->
             )
 
 
+def _secret_paths(api_object: ApiObject, shape: Shape, given: Redactor | None) -> tuple[FieldPath, ...]:
+    """A digest may be that of a secret, as in the annotation that restarts pods when one changes."""
+    paths = (
+        path
+        for path, each in leaves(api_object)
+        if given and path not in IDENTITY_PATHS and (given.mentions(str(each)) or _DIGEST.fullmatch(str(each)))
+    )
+    return to_field_paths(paths, api_object, shape)
+
+
 def difference(
-    identity: Identity, old: Installed | None, new: Manifest | None, secrecy: Secrecy
+    identity: Identity, old: Installed | None, new: Manifest | None, given: Redactor | None
 ) -> ObjectDifference | None:
-    """None if the object stays as it is."""
+    """None if the object stays as it is. `given` knows the release's sensitive values, if it has any."""
     manifest = new or (old.manifest if old else None)
     assert manifest
     shape, before, after = manifest.shape, old.manifest.object if old else None, new.object if new else None
@@ -140,7 +155,7 @@ def difference(
         return None
     if before and after and is_known(after) and is_present(before, after, shape) and is_present(after, before, shape):
         return None
-    secrets = [path for each in (before, after) if each for path in secrecy.paths_in(each, shape)]
+    secrets = [path for each in (before, after) if each for path in _secret_paths(each, shape, given)]
     action = Action.CREATE if before is None else Action.DELETE if after is None else Action.UPDATE
     restarts = (
         action is Action.UPDATE

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from hclk8s.base.redaction import Redactor, Secrecy
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.refusals import Refusal, classify, field_path
@@ -14,6 +15,7 @@ from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error, warning
 from hclk8s.hcl.values import Value, equal, is_known, unmark, unmark_deep
+from hclk8s.mapping.manifest_object import is_secret
 from hclk8s.mapping.objects import Identity, dig
 from hclk8s.plugins.client import Answer, Client
 from hclk8s.providers.helm.changes import ReleaseChange
@@ -22,8 +24,7 @@ from hclk8s.providers.helm.differences import Installed, difference, dry_run, in
 from hclk8s.providers.helm.objects import Manifest, hooks_among, manifests_in, with_unknowns
 from hclk8s.providers.helm.releases import History, NotInspectable, Revision
 from hclk8s.providers.helm.rendering import RenderError, Rendering, as_install, as_upgrade, with_stand_ins
-from hclk8s.providers.helm.secrecy import Secrecy, secret_values
-from hclk8s.providers.helm.values import as_installed, keeping_write_only
+from hclk8s.providers.helm.values import as_installed, keeping_write_only, secret_values
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.planning import Found
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, ROLLS_PODS, kind_of
@@ -115,11 +116,10 @@ class Inspection:
         secrets, is_upgrade = self._secrets(config), self.change.action is Action.UPDATE
         if is_upgrade and prior and self._current:
             prior, release = keeping_write_only(prior, release, self._current.values)
-            secrets |= secret_values({"set_wo": release.get("set_wo")})
         try:
             rendered = [await self._render(prior if is_upgrade else None, release) for _ in range(2)]
         except RenderError as failure:
-            message = Secrecy(secrets, ()).scrubbed(str(failure))
+            message = self.run.redactor.scrub(str(failure))
             if self.follows_change:
                 raise NotInspectable(f"its chart cannot be rendered yet ({message})") from None
             raise error("The chart cannot be rendered", message) from None
@@ -128,21 +128,21 @@ class Inspection:
             name: each._replace(object=with_unknowns(each.object, second[name].object)) if name in second else each
             for name, each in first.items()
         }
-        secrecy = await self._describe(new, secrets)
+        await self._describe(new, secrets)
         if self.change.action is Action.REPLACE:
             await self._note_hooks(Action.DELETE, {}, self.change.prior_attributes)
         await self._note_hooks(Action.UPDATE if is_upgrade else Action.CREATE, hooks, release)
         if is_known(release):
             changed = (each.identity for each in self.change.objects if each.action is not Action.DELETE)
-            await all_of([self._ask_server(name, first[name], secrecy) for name in changed])
+            await all_of([self._ask_server(name, first[name]) for name in changed])
 
     def _secrets(self, config: Value) -> set[str]:
         """The old values are secret too. State has all of them but the write-only ones, which Helm's record has."""
         secrets = {text for each in (config, self.change.prior_attributes) if each for text in secret_values(each)}
         if self._current and config and isinstance(entries := unmark_deep(config)[0].get("set_wo"), list):
-            secrets |= secret_values(
-                {"set_wo": [as_installed(each, self._current.values) for each in entries if isinstance(each, dict)]}
-            )
+            earlier = [as_installed(each, self._current.values) for each in entries if isinstance(each, dict)]
+            secrets.update(secret_values({"set_wo": earlier}))
+        self.run.redactor.learn(secrets, Secrecy.DERIVED)
         return secrets
 
     async def _render(
@@ -180,9 +180,12 @@ class Inspection:
         versions = {each.api_version for each in kinds} | {f"{each.api_version}/{each.name}" for each in kinds}
         return {"kube_version": (await reader.request(Cluster.version))["gitVersion"], "api_versions": sorted(versions)}
 
-    async def _describe(self, new: dict[Identity, Manifest], secrets: set[str]) -> Secrecy:
+    async def _describe(self, new: dict[Identity, Manifest], secrets: set[str]) -> None:
         old = self._installed
-        secrecy = Secrecy(secrets, (each.object for each in (*new.values(), *(each.manifest for each in old.values()))))
+        manifests = (*new.values(), *(each.manifest for each in old.values()))
+        given = Redactor() if secrets or any(is_secret(each.object) for each in manifests) else None
+        if given:
+            given.learn(secrets)
         if self.change.action is Action.REPLACE:
             pairs: list[tuple[Identity, Installed | None, Manifest | None]] = [
                 *((name, each, None) for name, each in old.items()),
@@ -190,9 +193,8 @@ class Inspection:
             ]
         else:
             pairs = [(name, old.get(name), new.get(name)) for name in {**old, **new}]
-        objects = tuple(filter(None, (difference(*pair, secrecy) for pair in sorted(pairs, key=lambda pair: pair[0]))))
+        objects = tuple(filter(None, (difference(*pair, given) for pair in sorted(pairs, key=lambda pair: pair[0]))))
         self.change = replace(self.change, objects=objects, restarts_pods=any(each.restarts_pods for each in objects))
-        return secrecy
 
     async def _note_hooks(self, action: Action, hooks: dict[Identity, Manifest], release: Value) -> None:
         if action is Action.DELETE and self._current:
@@ -201,7 +203,7 @@ class Inspection:
         if unmark(release["disable_webhooks"])[0] is not True:
             self.change = replace(self.change, hooks=(*self.change.hooks, *hooks_among(hooks, _EVENTS[action])))
 
-    async def _ask_server(self, identity: Identity, manifest: Manifest, secrecy: Secrecy) -> None:
+    async def _ask_server(self, identity: Identity, manifest: Manifest) -> None:
         """Raise if the server would refuse the object for what the chart declares."""
         old = self._installed.get(identity) if self.change.action is Action.UPDATE else None
         if manifest.kind is None or (old and old.is_unreadable):
@@ -223,7 +225,7 @@ class Inspection:
                 kind_of(each.identity) == DEFINITION for each in self.change.objects
             )
             if classify(refusal) in certain and not (is_clash or is_held or redefines):
-                raise error(f"The server rejects {identity}", secrecy.scrubbed(refusal.message)) from None
+                raise error(f"The server rejects {identity}", refusal.message) from None
 
 
 def _metadata(release: Value) -> Value:

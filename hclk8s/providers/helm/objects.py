@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from hclk8s.cluster.secrets import learn_secrets
 from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.values import UNKNOWN
 from hclk8s.mapping.manifest_object import encode_manifest
@@ -46,6 +47,8 @@ async def manifests_in(text: str, namespace: str, reader: ClusterReader) -> dict
             placed = each | {"metadata": metadata | {"namespace": metadata.get("namespace") or namespace}}
             api_object = encode_manifest(placed, reader.catalog, "manifest", coerce=False).object
             api_object["metadata"].setdefault("name", metadata.get("generateName", ""))
+            learn_secrets(api_object, reader.redactor)
+            reader.redactor.learn_names(identity_of(api_object))
             found[identity_of(api_object)] = Manifest(
                 api_object, kind, reader.catalog.shape(*names) if kind else ANY_SHAPE
             )

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 
+from hclk8s.base.redaction import Secrecy
+from hclk8s.cluster.arguments import without_cluster_variables
 from hclk8s.config.addresses import InstanceAddress, parse_provider_address
 from hclk8s.config.model import Lifecycle
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Stake, Ties, Unchecked
@@ -27,24 +29,23 @@ from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import Services
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
 from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart
-from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_members, without_cluster_variables
+from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_members
 from hclk8s.providers.helm.inspection import CHART_NOTE, Inspection
 from hclk8s.providers.helm.losses import ReleaseReviewer, manifests_to_delete, stake_in, swept_by
 from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.releases import History, NotInspectable
 from hclk8s.providers.helm.restarts import restarting_after
-from hclk8s.providers.helm.values import keeping_write_only, resetting
+from hclk8s.providers.helm.values import keeping_write_only, resetting, secret_values
 from hclk8s.providers.helm.watching import watch
 from hclk8s.providers.hosted.applying import send_change
 from hclk8s.providers.hosted.arguments import displayed
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
-from hclk8s.providers.hosted.marks import scrubbed
 from hclk8s.providers.hosted.planning import Found
 from hclk8s.providers.hosted.proposal import ignoring_changes
 from hclk8s.providers.hosted.provider import HostedProvider
 from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
-from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
+from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.state.records import PluginRecord, Record, Status
 
 
@@ -53,7 +54,7 @@ class HelmProvider(HostedProvider):
 
     def __init__(self, run: RunContext, services: Services) -> None:
         super().__init__(run, services)
-        self._clusters = Clusters(None if run.is_offline else services.connections, run.workers, expected_clusters(run))
+        self._clusters = Clusters(run, services.connections)
         #: By provider configuration, the block as the plugin was given it.
         self._configs: dict[str, Value] = {}
         self._inspections: dict[tuple[InstanceAddress, str], Inspection] = {}
@@ -61,8 +62,7 @@ class HelmProvider(HostedProvider):
     def adjusted(self, provider: str, schema: ObjectSchema, config: Value) -> tuple[Value, Mapping[str, str] | None]:
         address, settings = parse_provider_address(provider), self.run.settings
         if settings.rehearsal_folder:  # With the driver "sql", Helm's records would go to a real database.
-            kept = {name: each for name, each in settings.environ.items() if not name.startswith("HELM_DRIVER")}
-            config, settings = config | {"helm_driver": "secret"}, replace(settings, environ=kept)
+            config = config | {"helm_driver": "secret"}
         if self.connections.is_awaited(provider):
             self._clusters.configure(address, "kubernetes", NotKnownYet(Diagnostic("The connection is not known yet")))
             # It only plans, and must not fall back on another cluster meanwhile.
@@ -75,6 +75,11 @@ class HelmProvider(HostedProvider):
             schema, config, settings, address, self.run.configuration.folder
         )
         return self._configs[provider], environ
+
+    def evaluated(self, block: Block, calls: Calls) -> Value:
+        config = super().evaluated(block, calls)
+        self.run.redactor.learn(secret_values(config), Secrecy.DERIVED)
+        return config
 
     async def _history(self, provider: str, release: Value, *, fresh: bool = False) -> History:
         environ = self.run.settings.environ
@@ -276,7 +281,7 @@ class HelmProvider(HostedProvider):
         reasons: list[str] = []
 
         def report(reason: str) -> None:
-            reasons.append(scrubbed(reason, calls.secrets))
+            reasons.append(reason)
             self.run.listener(Waiting(change.address, change.operation, reasons[-1]))
 
         def send() -> Answer:

@@ -15,10 +15,9 @@ from hclk8s.plugins.client import Answer, Client
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.helm.changes import RELEASE_TYPE
 from hclk8s.providers.helm.connection import with_members
-from hclk8s.providers.helm.values import resetting
+from hclk8s.providers.helm.values import SETTERS, resetting
 from hclk8s.providers.hosted.marks import without_write_only
 
-SETTERS = ("set", "set_sensitive", "set_wo")
 #: After the path of the copy come the user's own post-renderer and its arguments, if there is one.
 _COPYING = 'if [ $# = 0 ]; then cat; else "$@"; fi > "$0" && cat "$0"'
 

@@ -1,13 +1,51 @@
-"""Making an upgrade use the values that the block gives, where the plugin would use others."""
+"""A release's values: which are secret, and making an upgrade use the block's where the plugin would use others."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
-from hclk8s.hcl.values import Value
+from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.trees import texts_in
+from hclk8s.hcl.values import Value, marks_within, unmark, unmark_deep
 from hclk8s.mapping.objects import dig
+from hclk8s.mapping.yaml_documents import read_documents
 from hclk8s.plugins.client import Answer
+
+SETTERS = ("set", "set_sensitive", "set_wo")
+#: Helm cuts `a,b=c` at a comma into assignments, and `{a,b}` into a list. A backslash protects the next character.
+_ITEM = re.compile(r"(?:\\.|[^,{}\\])+", re.DOTALL)
+#: It takes what follows a comma for a name, such as `a.b[0]=`, whose steps its errors quote.
+_STEP = re.compile(r"(?:\\.|[^=.\[\]\\])+", re.DOTALL)
+
+
+def secret_values(release: Value) -> Iterator[str]:
+    """Every value in the sensitive arguments of a release, which must carry its marks."""
+    for name in ("values", "set_list", *SETTERS):
+        entries, marks = unmark(dig(release, name))
+        for entry in entries if isinstance(entries, list) else ():
+            if marks or marks_within(entry) or name in ("set_sensitive", "set_wo"):
+                plain = unmark_deep(entry)[0]
+                if name == "values":
+                    yield from _texts_in_yaml(plain)
+                else:
+                    yield from (piece for text in texts_in(dig(plain, "value")) for piece in _pieces(text))
+
+
+def _texts_in_yaml(document: Value) -> Iterator[str]:
+    if isinstance(document, str):
+        with suppress(DiagnosticError):
+            yield from texts_in([each.data for each in read_documents(document)])
+
+
+def _pieces(text: str) -> set[str]:
+    """The value of a setter, and what Helm may make of it."""
+    items = _ITEM.findall(text)
+    pieces = {text, *items}
+    for later in items[1:]:
+        pieces |= {later.partition("=")[2], *_STEP.findall(later)}
+    return {text, *(re.sub(r"\\(.)", r"\1", each, flags=re.DOTALL) for each in pieces)} - {""}
 
 
 def keeping_write_only(prior: Answer, release: Value, installed: Mapping[str, Any]) -> tuple[Answer, Value]:

@@ -2,8 +2,9 @@
 
 import base64
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import locate
 from hclk8s.config.model import Lifecycle, Resource
@@ -15,22 +16,20 @@ from hclk8s.hcl.values import Value, ValuePath, equal, every_marked_path, is_kno
 from hclk8s.plugins.client import Answer, Client, Problem
 from hclk8s.plugins.schema import ObjectSchema, TypeSchema
 from hclk8s.providers.hosted.arguments import with_empty_blocks
-from hclk8s.providers.hosted.marks import marked, scrubbed, secret_texts, without_write_only
+from hclk8s.providers.hosted.marks import learn_secrets, marked, without_write_only
 from hclk8s.providers.hosted.proposal import forcing_paths, ignoring_changes, invalid_plan_paths, proposed
 from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.document.values import stored_attributes
 from hclk8s.state.records import PluginRecord
 
 
-def report(
-    problems: Iterable[Problem], block: Body | None, subject: str, secrets: Iterable[str], warnings: list[Diagnostic]
-) -> None:
+def report(problems: Iterable[Problem], block: Body | None, subject: str, warnings: list[Diagnostic]) -> None:
     """Raise the errors among a plugin's problems, and add the others to `warnings`."""
     errors: list[Diagnostic] = []
     for is_error, summary, detail, path in problems:
         span = locate(block, path) if block and path else None
         severity = Severity.ERROR if is_error else Severity.WARNING
-        diagnostic = Diagnostic(scrubbed(summary, secrets), scrubbed(detail, secrets), span, subject, severity)
+        diagnostic = Diagnostic(summary, detail, span, subject, severity)
         (errors if is_error else warnings).append(diagnostic)
     if errors:
         raise DiagnosticError(*errors)
@@ -45,14 +44,15 @@ class Calls:
     #: None for an instance whose block has gone.
     block: Resource | None
     warnings: list[Diagnostic]
-    secrets: set[str] = field(default_factory=set)
+    redactor: Redactor
 
     @property
     def schema(self) -> ObjectSchema:
         return self.type.object
 
     def checked(self, answer: Answer) -> Answer:
-        report(answer.problems, self.block.body if self.block else None, str(self.address), self.secrets, self.warnings)
+        learn_secrets(self.schema, answer.value, self.redactor)
+        report(answer.problems, self.block.body if self.block else None, str(self.address), self.warnings)
         return answer
 
     def fault(self, what: str, paths: Iterable[ValuePath] = ()) -> DiagnosticError:
@@ -66,7 +66,7 @@ class Calls:
     def recorded(self, record: PluginRecord, moved_from: InstanceAddress | None = None) -> Answer:
         """The record's object, in the plugin's current schema."""
         name, private = self.address.type, base64.b64decode(record.private)
-        self.secrets |= secret_texts(ObjectSchema({}), stored_attributes(record))
+        learn_secrets(ObjectSchema({}), stored_attributes(record), self.redactor)
         if moved_from and moved_from.type != name:
             if not self.client.schema.can_move:
                 raise error(

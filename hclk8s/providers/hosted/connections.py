@@ -20,7 +20,7 @@ from hclk8s.plugins.plugin import Plugin
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.hosted.arguments import configured
 from hclk8s.providers.hosted.calls import report
-from hclk8s.providers.hosted.marks import secret_texts
+from hclk8s.providers.hosted.marks import learn_secrets
 
 #: Given a provider configuration's address, schema and value, gives the value to send and the plugin's environment.
 Adjust: TypeAlias = Callable[[str, ObjectSchema, Value], tuple[Value, Mapping[str, str] | None]]
@@ -33,7 +33,6 @@ class Connection(NamedTuple):
     config: Value
     #: The block depends on what apply will do, so the plugin may plan, but must not read or write.
     is_awaited: bool
-    secrets: frozenset[str] = frozenset()
     environ: Mapping[str, str] | None = None
 
 
@@ -86,7 +85,7 @@ class PluginConnections:
             plugin = await self.plugin(connection.source)
             client = await self._run.workers.run(partial(plugin.start, connection.environ))
             self._clients.append(client)
-            report(await self._run.workers.run(partial(client.configure, config)), None, "", connection.secrets, [])
+            report(await self._run.workers.run(partial(client.configure, config)), None, "", [])
             return connection._replace(client=client)
 
         if (key := (name, provider)) not in self._connections:
@@ -113,11 +112,9 @@ class PluginConnections:
             client = await workers.run(partial(plugin.start, environ))
             self._clients.append(client)
             workers.on_stop(client.interrupt)
-            secrets = frozenset(secret_texts(schema, written))
+            learn_secrets(schema, written, self._run.redactor)
             for step in (partial(plugin.validate_configuration, client), client.configure):
-                report(
-                    await workers.run(partial(step, config)), body, f"provider.{provider}", secrets, self._run.warnings
-                )
+                report(await workers.run(partial(step, config)), body, f"provider.{provider}", self._run.warnings)
         except DiagnosticError as failure:
             raise failure.at(block.node.span if block else None, f"provider.{provider}") from None
-        return Connection(client, str(plugin.source), config, self.is_awaited(provider), secrets, environ)
+        return Connection(client, str(plugin.source), config, self.is_awaited(provider), environ)

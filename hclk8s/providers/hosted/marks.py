@@ -1,15 +1,18 @@
 """Sensitive, ephemeral and write-only values. A plugin sees no marks, so they are put back on what it answers."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 
-from hclk8s.hcl.trees import leaves
+from hclk8s.base.redaction import Redactor, Secrecy
+from hclk8s.config.model import Lifecycle
+from hclk8s.hcl.trees import texts_in
 from hclk8s.hcl.values import (
+    CONCEALED,
     EPHEMERAL,
     SENSITIVE,
     Value,
     ValuePath,
     concealed_like,
+    equal,
     every_marked_path,
     marked_at,
     marked_paths,
@@ -17,9 +20,6 @@ from hclk8s.hcl.values import (
 )
 from hclk8s.mapping.objects import dig
 from hclk8s.plugins.schema import Member, Nesting, ObjectSchema
-
-#: Replacing every occurrence of a shorter secret would garble a message.
-_SHORTEST_SCRUBBED = 4
 
 
 def marked(schema: ObjectSchema, value: Value, paths: Iterable[ValuePath] = ()) -> Value:
@@ -59,17 +59,35 @@ def stray_ephemerals(schema: ObjectSchema, config: Value) -> list[ValuePath]:
     return marked_paths(without_write_only(schema, config), EPHEMERAL)
 
 
-def secret_texts(schema: ObjectSchema, value: Value) -> set[str]:
-    """The strings in a marked value that no message may quote."""
-    plain, paths = unmark_deep(value)[0], [*marked_paths(value), *marked_paths(value, EPHEMERAL)]
-    paths += paths_where(schema, plain, lambda member: member.sensitive or member.write_only)
-    texts = (text for path in paths for _, text in leaves(dig(plain, *path)))
-    return {text for text in texts if isinstance(text, str) and len(text) >= _SHORTEST_SCRUBBED}
+def learn_secrets(schema: ObjectSchema, value: Value, redactor: Redactor) -> None:
+    """Teach the redactor what a value's marks and its schema call secret.
+
+    Only a result is sure to be public nowhere. A sensitive argument is often given a plain value, such as an ID.
+    """
+
+    def texts_where(is_meant: Callable[[Member], bool]) -> Iterator[str]:
+        plain = unmark_deep(value)[0]
+        for path in paths_where(schema, plain, is_meant):
+            yield from texts_in(dig(plain, *path))
+
+    redactor.learn(texts_in(value, only_marked=True), Secrecy.DERIVED)
+    redactor.learn(texts_where(lambda member: member.sensitive or member.write_only), Secrecy.DERIVED)
+    redactor.learn(texts_where(lambda member: member.sensitive and member.is_read_only))
 
 
-def scrubbed(message: str, secrets: Iterable[str]) -> str:
-    """Plugins quote values plainly, or as Go's %q does."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        for spelling in (secret, json.dumps(secret, ensure_ascii=False)[1:-1]):
-            message = message.replace(spelling, "(sensitive value)")
-    return message
+def with_earlier_marks(value: Value, prior: Value, config: Value, lifecycle: Lifecycle) -> Value:
+    """Keep each earlier secret hidden that stays in the object, though the block no longer gives it.
+
+    What `ignore_changes` keeps is still sensitive to Terraform. What the plugin keeps of a dropped argument is not.
+    """
+    new, old, given = (unmark_deep(each)[0] for each in (value, prior, config))
+
+    def stays(path: ValuePath) -> bool:
+        return equal(dig(new, *path), dig(old, *path)) and not equal(dig(given, *path), dig(old, *path))
+
+    def is_ignored(path: ValuePath) -> bool:
+        return lifecycle.ignore_all or any(path[: len(each)] == each[: len(path)] for each in lifecycle.ignore_changes)
+
+    value = marked_at(value, list(filter(is_ignored, every_marked_path(prior))), SENSITIVE)
+    hidden = marked_paths(value)
+    return marked_at(value, [path for path in marked_paths(prior) if path not in hidden and stays(path)], CONCEALED)

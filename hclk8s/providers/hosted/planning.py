@@ -22,7 +22,7 @@ from hclk8s.plugins.client import Answer
 from hclk8s.providers.hosted.arguments import displayed
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
-from hclk8s.providers.hosted.marks import marked, marked_like, without_write_only
+from hclk8s.providers.hosted.marks import marked, marked_like, with_earlier_marks, without_write_only
 from hclk8s.providers.hosted.proposal import changed_members
 from hclk8s.state.records import PluginRecord
 
@@ -82,6 +82,8 @@ def decide(
         change = replace(change, before=displayed(schema, change.prior_attributes), drift=drift)
     arguments = without_write_only(schema, config)
     attributes = marked_like(schema, planned.value, arguments)
+    if change.action in (Action.NONE, Action.UPDATE) and calls.block:
+        attributes = with_earlier_marks(attributes, change.prior_attributes, config, calls.block.lifecycle)
     change = replace(change, arguments=arguments, attributes=attributes, after=displayed(schema, attributes))
     if change.action is not Action.NONE or change.record is None or prior is None:
         return change
@@ -89,9 +91,9 @@ def decide(
     if now != earlier and not change.import_id:
         return replace(change, action=Action.UPDATE)  # Only state changes, and the plugin is not called.
     record = replace(
-        calls.record(change.record, prior, every_marked_path(arguments)),
+        calls.record(change.record, prior, every_marked_path(attributes)),
         create_before_destroy=change.schedule.create_before_destroy,
-        concealed=tuple(marked_paths(arguments, CONCEALED)),
+        concealed=tuple(marked_paths(attributes, CONCEALED)),
     )
     return (
         replace(change, record=record) if change.import_id else replace(change, record=record, before=None, after=None)

@@ -44,7 +44,13 @@ from hclk8s.providers.hosted.calls import Calls, report
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.hosted.connections import Connection, PluginConnections, is_awaited
 from hclk8s.providers.hosted.ephemerals import OpenResources
-from hclk8s.providers.hosted.marks import marked_like, secret_texts, stray_ephemerals, without_write_only
+from hclk8s.providers.hosted.marks import (
+    learn_secrets,
+    marked_like,
+    stray_ephemerals,
+    with_earlier_marks,
+    without_write_only,
+)
 from hclk8s.providers.hosted.planning import Found, decide, drift_of, look_up
 from hclk8s.state.document.values import stored_attributes
 from hclk8s.state.model import Put
@@ -82,7 +88,8 @@ class HostedProvider(ProviderBase):
             problems = await self.run.workers.run(
                 partial(plugin.validate_configuration, client, unmark_deep(config)[0])
             )
-            report(problems, body, str(node), secret_texts(client.schema.provider, config), self.run.warnings)
+            learn_secrets(client.schema.provider, config, self.run.redactor)
+            report(problems, body, str(node), self.run.warnings)
 
     async def validate(self, block: Block) -> Value:
         if self.run.phase is not Phase.VALIDATE:
@@ -205,8 +212,12 @@ class HostedProvider(ProviderBase):
             other_keys=change.record.other_keys if change.record and not is_new else {},
         )
         planned, result = await self.send(calls, change, base, prior, planned, plain)
-        base = replace(self.noted(base, change, result), concealed=tuple(marked_paths(kept, CONCEALED)))
-        record = calls.record(base, result if result.value is not None else prior, every_marked_path(kept))
+        held = result if result.value is not None else prior
+        attributes = marked_like(calls.schema, with_empty_blocks(calls.schema, held.value), kept)
+        if not is_new:
+            attributes = with_earlier_marks(attributes, change.prior_attributes, kept, block.node.resource.lifecycle)
+        base = replace(self.noted(base, change, result), concealed=tuple(marked_paths(attributes, CONCEALED)))
+        record = calls.record(base, held, every_marked_path(attributes))
         try:
             check_result(calls, planned, result)
         except DiagnosticError:
@@ -215,7 +226,7 @@ class HostedProvider(ProviderBase):
         finally:
             # What depends on it must not be made with a password that a kill would lose.
             await self.run.journal.promise(Put(record))
-        return Result(marked_like(calls.schema, with_empty_blocks(calls.schema, result.value), kept), record.id)
+        return Result(attributes, record.id)
 
     async def send(
         self, calls: Calls, change: HostedChange, base: PluginRecord, prior: Answer, planned: Answer, config: Value
@@ -270,7 +281,7 @@ class HostedProvider(ProviderBase):
         assert isinstance(record, PluginRecord) and isinstance(change, HostedChange)
         connection, calls = await self.connected_for(record)
         _refuse_awaited(connection, change)
-        calls.secrets |= secret_texts(calls.schema, change.prior_attributes)
+        learn_secrets(calls.schema, change.prior_attributes, self.run.redactor)
         await self.run.workers.run(self.run.journal.confirm)
         result = await self.run.workers.run(partial(send_deletion, calls, clearance, change))
         if (
@@ -315,7 +326,7 @@ class HostedProvider(ProviderBase):
         if resource.mode != "ephemeral" and (stray := stray_ephemerals(schema, config)):
             detail = f"{dotted(stray[0])} is not write-only, so its value would be kept."
             raise error("Ephemeral value not allowed", detail, locate(resource.body, stray[0]))
-        calls.secrets |= secret_texts(schema, config)
+        learn_secrets(schema, config, self.run.redactor)
         return config
 
     def _source(self, block: Block) -> str:
@@ -337,7 +348,7 @@ class HostedProvider(ProviderBase):
             types[address.type],
             block,
             self.run.warnings,
-            set(connection.secrets),
+            self.run.redactor,
         )
 
     def _new_change(self, request: PlanRequest, connection: Connection, calls: Calls) -> HostedChange:

@@ -29,7 +29,7 @@ from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.mapping.typed import TypedResource
 from hclk8s.providers.base import ProviderBase, Services
 from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
-from hclk8s.providers.kubernetes.access.clusters import Clusters, expected_clusters
+from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 class KubernetesProvider(ProviderBase):
     def __init__(self, run: RunContext, services: Services) -> None:
         super().__init__(run, services)
-        self.clusters = Clusters(None if run.is_offline else services.connections, run.workers, expected_clusters(run))
+        self.clusters = Clusters(run, services.connections)
         #: By address, what each block that replaces its object asks for in its place.
         self._successors: dict[InstanceAddress, Declaration] = {}
         self._validated: dict[ResourceNode, dict[InstanceAddress, Declaration]] = defaultdict(dict)

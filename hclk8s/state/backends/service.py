@@ -7,7 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hclk8s.base.redaction import Redactor, Secrecy
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
+from hclk8s.hcl.trees import texts_in
 from hclk8s.state.backends.place import Place
 
 T = TypeVar("T")
@@ -36,6 +38,13 @@ class Service(ABC):
     def __init__(self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> None:
         """`arguments` include those that variables gave. This makes no request."""
         self.arguments, self.folder, self.environ = arguments, folder, environ
+        self._redactor = Redactor()
+
+    def teach(self, redactor: Redactor) -> None:
+        """Tell the run's redactor the credentials among the arguments."""
+        self._redactor = redactor
+        credentials = [each for name, each in self.arguments.items() if any(word in name for word in _SECRET_WORDS)]
+        redactor.learn(texts_in(credentials), Secrecy.DERIVED)
 
     @abstractmethod
     def place(self, workspace: str) -> Place:
@@ -80,10 +89,8 @@ class Service(ABC):
     def _cause(self, failure: Exception) -> str:
         from hclk8s.config.fetching.web import without_secrets
 
-        text = str(failure)
-        for name, value in self.arguments.items():
-            if isinstance(value, str) and len(value) > 3 and any(word in name for word in _SECRET_WORDS):
-                text = text.replace(value, "(sensitive value)")
+        # What is left of a secret after the cut could not be recognised.
+        text = self._redactor.scrub(str(failure))
         lines = (line.strip() for line in without_secrets(text).splitlines())
         return " ".join(filter(None, lines))[:600].rstrip(".") or type(failure).__name__
 

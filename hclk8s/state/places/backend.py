@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.hcl.diagnostics import error
 from hclk8s.state.backends.arguments import with_variables
 from hclk8s.state.backends.local import OWN_FOLDER, TERRAFORM_FOLDER, Files, Local
@@ -118,6 +119,7 @@ def backend_at(
         module, _, name = _SERVICES[backend_type].partition(".")
         service_type = getattr(importlib.import_module(f"hclk8s.state.backends.{module}"), name)
         kept[key] = service_type(with_variables(backend_type, arguments, access["environ"]), folder, access["environ"])
+        kept[key].teach(access.get("redactor") or Redactor())
     service = cast(Service, kept[key])
     return Backend(service, arguments, access, sealing, service.description)
 
@@ -153,4 +155,5 @@ def _connect(folder: Path, arguments: dict[str, Any], access: Access) -> Cluster
         context=access.get("context"),
         environ=access["environ"],
         log=access.get("log"),
+        redactor=access.get("redactor"),
     )

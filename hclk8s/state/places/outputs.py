@@ -18,8 +18,10 @@ def remote_outputs(
     backend_type: str, config: Mapping[str, Any], workspace: str, folder: Path, access: Access, sealing: Sealing
 ) -> dict[str, Value]:
     """An output that is declared sensitive, or is made of such an output of a third state, is marked as a whole."""
-    environ = access["environ"]
-    access = Access(environ=environ, kubeconfig=access.get("kubeconfig"), context=access.get("context"))
+    environ, redactor = access["environ"], access["redactor"]
+    access = Access(
+        environ=environ, kubeconfig=access.get("kubeconfig"), context=access.get("context"), redactor=redactor
+    )
     arguments = with_defaults(backend_type, checked_arguments(backend_type, config), environ)
     if backend_type == LOCAL:
         named = folder / ((workspace != DEFAULT_WORKSPACE and arguments.get("workspace_dir")) or arguments["path"])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Required, TypedDict, cast
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.config.decode import decode
 from hclk8s.config.early_values import EarlyValues
 from hclk8s.config.inputs import Options
@@ -40,6 +41,8 @@ class Access(TypedDict, total=False):
     context: str | None
     #: Told of each request.
     log: Callable[[str], None] | None
+    #: Taught the backend's credentials.
+    redactor: Redactor
     #: Told what the user should see at once, such as a wait for a lock.
     notify: Callable[[str], None] | None
     #: The root module's inputs, which a backend block may refer to.

@@ -10,7 +10,6 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.fingerprint import Fingerprint, same_cluster
 from hclk8s.config.addresses import ProviderAddress, parse_provider_address
 from hclk8s.engine.run.context import Phase, RunContext
-from hclk8s.engine.run.workers import Workers
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
 from hclk8s.providers.kubernetes.access.connections import Connections, replaces_connection
@@ -22,8 +21,9 @@ from hclk8s.state.records import ObjectRecord, RequestRecord
 class Clusters:
     """The provider configurations of one run."""
 
-    def __init__(self, connections: Connections | None, workers: Workers, expected: Mapping[str, Fingerprint]) -> None:
-        self._connections, self.workers, self._expected = connections, workers, expected
+    def __init__(self, run: RunContext, connections: Connections) -> None:
+        self._connections = None if run.is_offline else connections
+        self.workers, self._redactor, self._expected = run.workers, run.redactor, _expected_clusters(run)
         self.by_provider: dict[str, ClusterReader] = {}
 
     def configure(
@@ -40,7 +40,12 @@ class Clusters:
 
         awaited = arguments if connections and isinstance(arguments, NotKnownYet) else None
         reader = ClusterReader(
-            name, self.workers, connector if connections and not awaited else None, partial(self._verify, name), awaited
+            name,
+            self.workers,
+            self._redactor,
+            connector if connections and not awaited else None,
+            partial(self._verify, name),
+            awaited,
         )
         reader.neighbours = self.by_provider
         self.by_provider[name] = reader
@@ -118,7 +123,7 @@ def _spelt(fingerprint: Fingerprint) -> str:
     return fingerprint.server + (f" (kube-system UID {fingerprint.uid})" if fingerprint.uid else "")
 
 
-def expected_clusters(run: RunContext) -> Mapping[str, Fingerprint]:
+def _expected_clusters(run: RunContext) -> Mapping[str, Fingerprint]:
     """A plan ties a provider to its cluster only while it has objects. An apply ties all to what the plan saw."""
     state = run.state
     if run.phase is Phase.APPLY:

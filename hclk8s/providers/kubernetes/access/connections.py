@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.connection import connect
 from hclk8s.config.addresses import ProviderAddress
@@ -28,8 +29,8 @@ def context_for(settings: Settings, provider: ProviderAddress) -> str | None:
 class Connections:
     """A project's open connections, which outlive a run so that apply need not make them again."""
 
-    def __init__(self, folder: Path, settings: Settings, listener: Listener) -> None:
-        self.folder, self.settings, self.listener = folder, settings, listener
+    def __init__(self, folder: Path, settings: Settings, listener: Listener, redactor: Redactor) -> None:
+        self.folder, self.settings, self.listener, self._redactor = folder, settings, listener, redactor
         self._open: dict[ProviderAddress, tuple[Mapping[str, Any], Cluster]] = {}
         #: Custom resource definitions from files, which stand in for a cluster's in a run that has none.
         self.saved_definitions: Sequence[ApiObject] = ()
@@ -49,6 +50,7 @@ class Connections:
             environ=self.settings.environ,
             log=self.settings.log,
             provider_type=provider_type,
+            redactor=self._redactor,
         )
         self._open[provider] = arguments, cluster
         if (event := Connected(str(provider), cluster.context, cluster.server)) not in self._announced:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, TypeVar
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.discovery import Discovery, Served
 from hclk8s.cluster.errors import ApiError
@@ -47,6 +48,7 @@ class ClusterReader:
 
     provider: str
     workers: Workers
+    redactor: Redactor
     #: None in a run that must do without a cluster.
     connector: Callable[[], Cluster] | None
     #: Called with the cluster's fingerprint before anything else is asked of it.

@@ -35,6 +35,7 @@ from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, merge, same
 from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.records import with_settings
+from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
 from hclk8s.state.model import Put, Settle
 from hclk8s.state.records import ObjectRecord, Status
 
@@ -89,7 +90,7 @@ class ObjectWriter:
                 comparison = await conceding_stale_versions(comparison, reader, fresh=True)
             if wanted.sensitive or record.sensitive or record.once_sensitive:
                 self.secretive.append((declaration, record, live))
-            intent = _intent(comparison)
+            intent = without_secret_keys(_intent(comparison), declaration)
             async with self.run.journal.intending(
                 intent,
                 is_replacement=change.action is Action.REPLACE,
@@ -110,7 +111,7 @@ class ObjectWriter:
         if change.settles:
             self.run.journal.note(Settle(change.settles))
         waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
-        return Result(declaration.attributes(live), record.id, waiting, must_wait(declaration))
+        return Result(declaration.attributes(live, record), record.id, waiting, must_wait(declaration))
 
     def _describer(self, change: ObjectChange, declaration: Declaration) -> Describer:
         return Describer(declaration, self.run.configuration, change.schedule.create_before_destroy)
@@ -162,7 +163,7 @@ class ObjectWriter:
         if live["kind"] == "APIService" and (available := condition(live, "Available")).get("status") == "False":
             detail = f"As in the provider, the wait has passed all the same. {available.get('message', '')}".strip()
             self.run.warnings.append(declaration.warning(f"{record.identity} is not available", detail))
-        return Result(declaration.attributes(live), record.id)
+        return Result(declaration.attributes(live, record), record.id)
 
     async def outwait(self, lingering: Lingering) -> Result:
         """Raises, with what holds the object, if it does not go in time."""

@@ -1,6 +1,5 @@
 """What to add to the error of a workload that did not become ready. It runs on a worker's thread."""
 
-import base64
 import json
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,15 +17,12 @@ from hclk8s.mapping.objects import ApiObject, Kind, dig, identity_of
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import RUNS_PODS, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import needs_of
-from hclk8s.providers.kubernetes.diff.differences import changed_paths
-from hclk8s.providers.kubernetes.diff.fields import MISSING, describe, lookup
-from hclk8s.providers.kubernetes.diff.secrecy import scrubbed
+from hclk8s.providers.kubernetes.diff.differences import changes
+from hclk8s.providers.kubernetes.diff.fields import MISSING, describe
 from hclk8s.providers.kubernetes.plan.presentation import live_secrets
 from hclk8s.state.records import ObjectRecord
 
 _LOG_LINES, _FIELDS, _LONGEST_LINE = 10, 10, 300
-#: Hiding every occurrence of a shorter value would garble the log.
-_SHORTEST_HIDDEN = 4
 _REVISION = Kind("apps", "v1", "ControllerRevision", "controllerrevisions", True)
 
 
@@ -54,8 +50,10 @@ def post_mortem(
                     live,
                     dig(was_ready, "spec", "template") or _template_of(serving, around, cluster),
                 )
-            secrets = live_secrets(record, live, declaration.shape, declaration.wanted())
-            return [scrubbed(line, secrets, declaration.shape, live, was_ready or {})[:_LONGEST_LINE] for line in lines]
+            for each in (live, was_ready):
+                declaration.teach_live(record, each)
+            # What is left of a secret after the cut could not be recognised.
+            return [declaration.redactor.scrub(line)[:_LONGEST_LINE] for line in lines]
     return []
 
 
@@ -79,28 +77,22 @@ def _last_words(pods: list[ApiObject], cluster: Cluster) -> Iterator[str]:
                     namespace, name, container["name"], _LOG_LINES, previous=bool(dig(container, "state", "waiting"))
                 )
             try:
-                secrets = _secret_values(pod, cluster) if said else []
+                if said:
+                    _read_secrets(pod, cluster)
             except DiagnosticError:
                 yield "Its log is not shown, since this account may not read the Secrets that would have to be masked."
                 return
-            yield from ["Its last lines:"] * bool(said)
-            yield from (f"  | {_masked(line, secrets)}" for line in said[-_LOG_LINES:])
+            if said:
+                yield "Its last lines:"
+            yield from (f"  | {line}" for line in said[-_LOG_LINES:])
             return
 
 
-def _secret_values(pod: ApiObject, cluster: Cluster) -> list[str]:
-    used = (each for each in needs_of(pod, POD) if each.kind == SECRET.name)
-    encoded = [
-        text for each in used for text in (dig(cluster.get(SECRET, each.namespace, each.name), "data") or {}).values()
-    ]
-    plain = (line.strip() for text in encoded for line in base64.b64decode(text).decode(errors="replace").splitlines())
-    return sorted((each for each in {*encoded, *plain} if len(each) >= _SHORTEST_HIDDEN), key=len, reverse=True)
-
-
-def _masked(line: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        line = line.replace(secret, "(sensitive value)")
-    return line
+def _read_secrets(pod: ApiObject, cluster: Cluster) -> None:
+    """Reading a Secret teaches it to the redactor."""
+    for each in needs_of(pod, POD):
+        if each.kind == SECRET.name:
+            cluster.get(SECRET, each.namespace, each.name)
 
 
 def _what_serves(serving: list[ApiObject], current: list[ApiObject]) -> str:
@@ -132,10 +124,8 @@ def _differences(declaration: Declaration, record: ObjectRecord, live: ApiObject
     shape, before = declaration.shape, with_value(live, ("spec", "template"), template)
     secrets = [path for each in (before, live) for path in live_secrets(record, each, shape, declaration.wanted())]
     lines = []
-    for path in changed_paths(before, live, shape)[:_FIELDS]:
+    for path, *values, _ in changes(before, live, shape)[:_FIELDS]:
         is_secret = any(path[: len(each)] == each[: len(path)] for each in secrets)
-        old, new = (
-            "null" if (value := lookup(each, path, shape)) is MISSING else json.dumps(value) for each in (before, live)
-        )
+        old, new = ("null" if value is MISSING else json.dumps(value) for value in values)
         lines.append(f"  {describe(path)}: {'(sensitive value)' if is_secret else f'{old} -> {new}'}")
     return ["Changed since it was last ready:", *lines] if lines else []

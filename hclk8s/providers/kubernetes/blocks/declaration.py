@@ -7,14 +7,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from hclk8s.base.redaction import Redactor, Secrecy
+from hclk8s.cluster.secrets import learn_secrets
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, locate
 from hclk8s.engine.graph.nodes import ResourceNode
+from hclk8s.engine.model.redacting import concealed_where
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
-from hclk8s.hcl.trees import dotted, leaves, without_paths
+from hclk8s.hcl.trees import dotted, leaves, texts_in, without_paths
 from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
+from hclk8s.mapping.manifest_object import IDENTITY_PATHS
 from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.mapping.resource_type import ResourceType
@@ -28,7 +32,7 @@ from hclk8s.providers.kubernetes.diff.last_applied import last_applied_text
 from hclk8s.providers.kubernetes.diff.patch_managers import own_manager
 from hclk8s.providers.kubernetes.diff.renames import Renames
 from hclk8s.providers.kubernetes.diff.revisions import revisions, sent_revisions
-from hclk8s.providers.kubernetes.diff.secrecy import marked_manifest, sensitive_fields, without_copy
+from hclk8s.providers.kubernetes.diff.secrecy import exposed, marked_manifest, sensitive_fields, texts_at, without_copy
 from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import FieldPath, ObjectRecord
@@ -65,6 +69,7 @@ class Declaration:
     #: None while the kind is unknown, or not yet served.
     kind: Kind | None
     shape: Shape
+    redactor: Redactor
     strict: Strictness | None = None
     view: ProviderView | None = None
 
@@ -80,6 +85,23 @@ class Declaration:
     def identity(self) -> Identity | None:
         """None while a part of it is unknown, or the name is yet to be generated."""
         return self.identity_named(dig(self.desired.object, "metadata", "name"))
+
+    def teach(self) -> None:
+        """Tell the redactor the block's secrets, and the names that messages about its object need."""
+        desired, api_object = self.desired, self.desired.object
+        learn_secrets(api_object, self.redactor)
+        values = (dig(api_object, *path) for path in (*desired.sensitive, *desired.write_only))
+        self.redactor.learn((text for each in values for text in texts_in(each)), Secrecy.DERIVED)
+        self.redactor.learn_names(text for path in IDENTITY_PATHS for text in texts_in(dig(api_object, *path)))
+
+    def teach_live(self, record: ObjectRecord | None, live: ApiObject | None) -> None:
+        """Tell it what the live object holds where a value is or was sensitive, since a message may quote that."""
+        if record and live:
+            self.redactor.learn(self._live_secrets(record, live), Secrecy.DERIVED)
+
+    def _live_secrets(self, record: ObjectRecord, live: ApiObject) -> set[str]:
+        paths = exposed(record, live, self.shape, self.desired.object, self.wanted().sensitive)
+        return set(texts_at(paths, live, self.shape))
 
     def identity_named(self, name: object) -> Identity | None:
         api_object = self.desired.object
@@ -203,19 +225,31 @@ class Declaration:
         unheeded = (*self.ignored_api_paths(self.desired.object), *self.desired.ignored, *self.desired.computed)
         return not {("spec",), ("spec", "replicas")} & {*unheeded}
 
-    def attributes(self, live: ApiObject | None, *, changing: bool = False, everything: bool = False) -> Value:
-        """What references see, where an ignored argument has its live value."""
+    def attributes(
+        self,
+        live: ApiObject | None,
+        record: ObjectRecord | None = None,
+        *,
+        changing: bool = False,
+        everything: bool = False,
+    ) -> Value:
+        """What references see, where an ignored argument has its live value. That stays hidden if it was sensitive."""
         only = None if everything or self.node.resource.lifecycle.postconditions else self.node.used_attributes
         if only is not None and not only:
             return {}
         arguments, lifecycle = self.arguments, self.node.resource.lifecycle
+        kept: set[str] = set()
         if live and (lifecycle.ignore_all or lifecycle.ignore_changes):
+            if record and (record.sensitive or record.once_sensitive):
+                kept = self._live_secrets(record, live)
             by_name = (path for path in lifecycle.ignore_changes if isinstance(path[-1], str) or len(path) == 2)
             paths = (path if isinstance(path[-1], str) else path[:1] for path in by_name)
             arguments = {} if lifecycle.ignore_all else without_paths(arguments, paths)
         if live and self.desired.sensitive:
             live = without_copy(live)
         values = self.viewed(self.type.attributes(arguments, live, changing=changing, only=only))
+        if kept:
+            values = {name: concealed_where(each, kept.__contains__) for name, each in values.items()}
         return values | {"manifest": marked_manifest(values["manifest"])} if "manifest" in values else values
 
     def viewed(self, values: dict[str, Value]) -> dict[str, Value]:

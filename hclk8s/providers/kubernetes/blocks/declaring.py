@@ -128,7 +128,11 @@ def _encoded(
     api_version, kind_name = desired.object["apiVersion"], desired.object["kind"]
     kind = catalog.kind(api_version, kind_name) if isinstance(api_version, str) and isinstance(kind_name, str) else None
     shape = catalog.shape(api_version, kind_name) if kind else ANY_SHAPE
-    return Declaration(node, address, resource_type, arguments, desired, kind, shape, reader.strict, reader.view)
+    declaration = Declaration(
+        node, address, resource_type, arguments, desired, kind, shape, reader.redactor, reader.strict, reader.view
+    )
+    declaration.teach()
+    return declaration
 
 
 def _note_definition(declaration: Declaration, reader: ClusterReader) -> None:

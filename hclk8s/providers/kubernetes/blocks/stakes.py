@@ -11,7 +11,9 @@ from hclk8s.providers.kubernetes.blocks.kinds import (
     TOKEN_SECRET_TYPE,
     kind_of,
 )
+from hclk8s.providers.kubernetes.diff.adoption import former_selves
 from hclk8s.providers.kubernetes.diff.fields import is_under
+from hclk8s.providers.kubernetes.diff.secrecy import WITHHELD
 from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.state.records import ObjectRecord
 
@@ -58,7 +60,11 @@ def undeclared_keys(record: ObjectRecord, live: ApiObject, successor: Declaratio
         return []  # The cluster fills in a new one.
     held, sent = live.get("data") or {}, record.sent.get("data") or {}
     if successor is None:
-        return [key for key in held if key not in sent]
+        # After Terraform the record has no keys, and it never has one that is itself secret. The cluster knows them.
+        owners = former_selves(record, live) if record.takeover or WITHHELD in sent else []
+        return [
+            key for key in held if key not in sent and not any(each.touches(("f:data", "f:" + key)) for each in owners)
+        ]
     wanted = successor.wanted(record, live)
     declared = wanted.object.get("data") if isinstance(wanted.object.get("data"), dict) else {}
     assert isinstance(declared, dict)

@@ -1,11 +1,13 @@
 """What to record of an object that someone else made, so that taking it over changes nothing."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
+from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.trees import known_part
 from hclk8s.mapping.desired import Desired
-from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject
+from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject, ApiPath
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.untyped import MANIFEST_TYPES
@@ -16,6 +18,7 @@ from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, o
 from hclk8s.providers.kubernetes.diff.patch_managers import with_free_manager
 from hclk8s.providers.kubernetes.diff.removals import declares_all
 from hclk8s.providers.kubernetes.diff.revisions import sent_revisions
+from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields
 from hclk8s.providers.kubernetes.diff.wanted import Wanted
 from hclk8s.state.records import FieldPath, Inherited, ObjectRecord
 
@@ -73,6 +76,9 @@ def adopted(
     )
     write_only = sent_revisions(record, desired)
     record = replace(record, inherited=inherited, sent=wanted.object, returned={}, write_only=write_only)
+    record = replace(
+        record, sensitive=(*record.sensitive, *_sensitive_to_terraform(record, resource_type, live, wanted))
+    )
     comparison = Comparison(wanted, record, live)
     matches = comparison.matches_at(())
     record = comparison.recorded(live, record.status)
@@ -83,6 +89,17 @@ def adopted(
             sent = put(sent, place, entry, shape)
     # With nothing recorded as returned, the next plan asks the server.
     return replace(record, sent=known_part(sent), returned=record.returned if matches else {})
+
+
+def _sensitive_to_terraform(
+    record: ObjectRecord, resource_type: ResourceType, live: ApiObject, wanted: Wanted
+) -> tuple[FieldPath, ...]:
+    """The ignored fields that Terraform's state calls sensitive. Their values stay, whatever the block now says."""
+    paths: list[ApiPath] = []
+    for argument in record.takeover.sensitive_arguments if record.takeover and wanted.ignored else ():
+        with suppress(ArgumentError):  # It is a result, or a whole YAML body, which the schema calls sensitive.
+            paths += filter(None, resource_type.api_paths(argument, live))
+    return tuple(filter(PathSet(wanted.ignored).covers, sensitive_fields(paths, live, wanted.shape) if paths else ()))
 
 
 def _shared_key(path: tuple[str, ...], bare: ApiObject, wanted: Wanted) -> str | None:
@@ -104,6 +121,15 @@ def _lacks(path: tuple[str, ...], wanted: Wanted, live: ApiObject, bare: ApiObje
         and lookup(bare, path, shape) is MISSING
         and lookup(live, path, shape) != lookup(wanted.object, path, shape)
     )
+
+
+def former_selves(record: ObjectRecord, live: ApiObject) -> list[Owner]:
+    """The managers under which the record's own block has written the object, through either tool."""
+    owners = owners_of(live)
+    if record.manager:
+        return [each for each in owners if each.name == record.manager]
+    manifests = _terraforms_own(owners, record, has_own=False) if record.address.type in MANIFEST_TYPES else []
+    return [each for each in owners if each in manifests or each.name in ("HashiCorp", FIELD_MANAGER)]
 
 
 def _terraforms_own(owners: list[Owner], record: ObjectRecord, *, has_own: bool) -> list[Owner]:

@@ -1,6 +1,5 @@
-"""How two versions of an object differ, and whose doing that is."""
+"""How two versions of an object differ."""
 
-from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
@@ -18,7 +17,6 @@ from hclk8s.providers.kubernetes.diff.fields import (
     same,
     shape_at,
 )
-from hclk8s.providers.kubernetes.diff.ownership import Owner
 from hclk8s.providers.kubernetes.diff.presence import is_present, not_in_force
 from hclk8s.state.records import FieldPath
 
@@ -46,8 +44,9 @@ def differences(before: ApiObject, after: ApiObject, shape: Shape) -> list[Diffe
     return sorted(compared(before, after, shape), key=attrgetter("path"))
 
 
-def changed_paths(before: ApiObject, after: ApiObject, shape: Shape) -> list[FieldPath]:
-    return [each.path for each in differences(before, after, shape) if not each.is_respelling]
+def changes(before: ApiObject, after: ApiObject, shape: Shape) -> list[Difference]:
+    """The differences, less those that are only another spelling of a quantity."""
+    return [each for each in differences(before, after, shape) if not each.is_respelling]
 
 
 def without_respellings(comparison: Comparison, predicted: ApiObject) -> ApiObject:
@@ -62,31 +61,6 @@ def without_respellings(comparison: Comparison, predicted: ApiObject) -> ApiObje
             respelt[path] = live
     result: ApiObject = put_all(predicted, respelt, shape)
     return result
-
-
-def drifted(comparison: Comparison, paths: list[FieldPath]) -> Iterator[tuple[FieldPath, Owner | None]]:
-    """Those of the paths about to change whose live value is someone else's doing, each with its manager."""
-    live, record, shape = comparison.live, comparison.record, comparison.shape
-    others = [owner for owner in comparison.owners if owner.name != comparison.wanted.manager]
-    others.sort(key=lambda owner: owner.time, reverse=True)
-    earlier, now = Index(record.returned, shape), Index(live, shape)
-    secrets, dropped = PathSet(record.sensitive), PathSet(comparison.dropped)
-    for path in paths:
-        returned, value = earlier.at(path), now.at(path)
-        owner = next((owner for owner in others if owner.touches(path)), None)
-        if value is MISSING:
-            if returned is not MISSING:
-                yield path, None
-        elif secrets.covers(path) or secrets.reaches_into(path):
-            if owner and owner.name not in record.inherited.managers:
-                yield path, owner
-        elif not same(returned, value) and not dropped.covers(path):
-            if owner is None and returned is not MISSING:
-                # Ownership is recorded in the version that was written, where the field may have another name.
-                elsewhere = (each for each in others if each.api_version != live["apiVersion"])
-                owner = next((each for each in elsewhere if each.subresource != "status"), None)
-            if owner and (record.returned or owner.name not in record.inherited.managers):
-                yield path, owner
 
 
 def _is_hollow(tree: Any) -> bool:

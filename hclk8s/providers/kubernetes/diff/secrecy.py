@@ -1,12 +1,10 @@
-"""Keeping Secret data and sensitive values out of state, output and the server's messages."""
+"""Keeping Secret data and sensitive values out of state and output."""
 
-import base64
-import binascii
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
-from hclk8s.hcl.trees import without_paths
+from hclk8s.base.redaction import Redactor
+from hclk8s.hcl.trees import texts_in, without_paths
 from hclk8s.hcl.values import sensitive
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.objects import ApiObject, ApiPath
@@ -24,12 +22,11 @@ from hclk8s.providers.kubernetes.diff.fields import (
 )
 from hclk8s.state.records import FieldPath, ObjectRecord
 
+#: What state has in place of a sensitive value. It is part of the state format.
 WITHHELD = "(sensitive value)"
 
 #: State cannot do without these, whatever they were made from.
 _NAMING = {("f:apiVersion",), ("f:kind",), *(("f:metadata", step) for step in ("f:name", "f:namespace"))}
-#: Shorter text turns up inside ordinary words, so it is withheld from a message only where it is quoted.
-_SHORTEST_DISTINCTIVE = 4
 #: In a place, it stands for any step. It is part of the state format.
 _ANY = "*"
 
@@ -118,17 +115,12 @@ def exposed(
     # Under a shape that is not known, a wildcard also matches the fields that say which object this is.
     for path in {name[:end] for name in _NAMING for end in (1, 2)}:
         found.pop(path, None)
-    index = Index(declared, shape)
-    texts = {text for path in secrets for value in _texts(index.at(path)) for text in _spellings(value)}
-    if texts := {text for text in texts if len(text) >= _SHORTEST_DISTINCTIVE}:
-        given = Index(plain_trees[1], shape)
+    if copied := [*texts_at(secrets, declared, shape), *texts_at(record.sensitive, live, shape)]:
+        # The server copies a template's labels to its Job, and a person may copy a value anywhere.
+        own, given = Redactor(), Index(plain_trees[1], shape)
+        own.learn(copied)
         for path, value in _strings(without_server_fields(live), shape):
-            if (
-                path not in found
-                and path not in _NAMING
-                and value != given.at(path)
-                and any(text in value for text in texts)
-            ):
+            if path not in found and path not in _NAMING and value != given.at(path) and own.scrub(value) != value:
                 found[_before_telling_step(path, shape)] = None
     return tuple(found)
 
@@ -181,36 +173,7 @@ def marked_manifest(manifest: Any) -> Any:
     }
 
 
-def scrubbed(message: str, paths: Iterable[FieldPath], shape: Shape, *api_objects: ApiObject) -> str:
-    """A server's message without the sensitive values that it quotes from these objects."""
-    texts = {
-        spelling
-        for api_object, index in ((each, Index(each, shape)) for each in api_objects)
-        for path in {*paths, *sensitive_fields((), api_object, shape)}
-        for text in _texts(index.at(path))
-        for spelling in _spellings(text)
-    }
-    for text in sorted(filter(None, texts), key=len, reverse=True):
-        message = message.replace(f'"{text}"', WITHHELD).replace(f": {text}:", f": {WITHHELD}:")
-        if len(text) >= _SHORTEST_DISTINCTIVE:
-            message = message.replace(text, WITHHELD)
-    return message
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _texts(child)
-    elif type(value) in (str, int, float):
-        yield str(value)
-
-
-def _spellings(text: str) -> Iterator[str]:
-    import json
-
-    plain = [text]
-    with suppress(binascii.Error, ValueError):
-        plain.append(base64.b64decode(text, validate=True).decode())
-    for each in plain:
-        quoted = json.dumps(each, ensure_ascii=False)[1:-1]
-        yield from (each, quoted, quoted.translate({ord(special): f"\\u{ord(special):04x}" for special in "<>&"}))
+def texts_at(paths: Iterable[FieldPath], api_object: ApiObject, shape: Shape) -> Iterator[str]:
+    index = Index(api_object, shape)
+    for path in paths:
+        yield from texts_in(index.at(path))

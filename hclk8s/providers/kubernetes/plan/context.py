@@ -90,12 +90,16 @@ class ObjectDraft:
     def describer(self) -> Describer:
         return Describer(self.declaration, self.planning.run.configuration, self.change.schedule.create_before_destroy)
 
-    def attributes(self, live: ApiObject | None, *, changing: bool = False) -> Value:
-        return self.declaration.attributes(live, changing=changing, everything=self.planning.run.options.describe)
+    def attributes(
+        self, live: ApiObject | None, record: ObjectRecord | None = None, *, changing: bool = False
+    ) -> Value:
+        return self.declaration.attributes(
+            live, record, changing=changing, everything=self.planning.run.options.describe
+        )
 
     def leave_as(self, record: ObjectRecord, live: ApiObject, *, describes: bool = False) -> None:
         """Let references see the object as it is. If it `describes` the block, apply updates the record from it."""
-        attributes = self.attributes(live)
+        attributes = self.attributes(live, record)
         describe = self.describing(live) if describes else self.change.describe
         self.change = replace(
             self.change, record=record, attributes=attributes, prior_attributes=attributes, describe=describe

@@ -19,6 +19,7 @@ from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
 from hclk8s.providers.kubernetes.plan.context import Planned
 from hclk8s.providers.kubernetes.stored.attributes import described_by_type, without_terraforms_body
 from hclk8s.providers.kubernetes.stored.records import with_settings
+from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
 from hclk8s.state.records import ObjectRecord, Record, Status
 
 
@@ -72,7 +73,7 @@ def _foreseen_intent(change: ObjectChange, declaration: Declaration) -> ObjectRe
         sent=known_part(withheld(desired.object, secrets, shape)),
         sensitive=secrets,
     )
-    return with_settings(intent, desired)
+    return without_secret_keys(with_settings(intent, desired), declaration)
 
 
 def with_description(planned: Planned, configuration: Configuration) -> Planned:

@@ -15,7 +15,7 @@ async def plan_object(draft: ObjectDraft) -> None:
     live = await draft.live(record) if record else None
     if record and isinstance(live, dict) and _is_settled(draft, record, live):
         draft.declaration.check_ignore_changes()
-        record, attributes = with_settings(record, draft.declaration.desired), draft.attributes(live)
+        record, attributes = with_settings(record, draft.declaration.desired), draft.attributes(live, record)
         draft.change = replace(
             draft.change,
             record=record,

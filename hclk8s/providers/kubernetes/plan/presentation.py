@@ -15,7 +15,8 @@ from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, kind_of
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
-from hclk8s.providers.kubernetes.diff.differences import changed_paths, drifted, essence
+from hclk8s.providers.kubernetes.diff.differences import changes, essence
+from hclk8s.providers.kubernetes.diff.drift import drifted
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
     Index,
@@ -88,7 +89,7 @@ def showing_update(
     change: ObjectChange, declaration: Declaration, comparison: Comparison, after: ApiObject
 ) -> ObjectChange:
     live, shape, record = comparison.live, comparison.shape, comparison.record
-    paths = changed_paths(essence(live), essence(after), shape)
+    changed = changes(essence(live), essence(after), shape)
     secrets = live_secrets(record, live, shape, comparison.wanted)
     spoken_of = merge(record.sent, comparison.declared, shape)
     parts = [
@@ -104,13 +105,13 @@ def showing_update(
 
     old, new = (shown(side, comparison.outdated_defaults) for side in (0, 1))
     if equal(old, new):
-        old, new = (shown(side, paths) for side in (0, 1))
+        old, new = (shown(side, (each.path for each in changed)) for side in (0, 1))
     touches_pods = lookup(live, _TEMPLATE, shape) != lookup(after, _TEMPLATE, shape)
     return replace(
         change,
         before=old,
         after=new,
-        drift=_as_drift(drifted(comparison, paths), declaration, live, after),
+        drift=_as_drift(drifted(comparison, changed), declaration, live, after),
         restarts_pods=kind_of(identity_of(live)) in ROLLS_PODS and touches_pods,
     )
 

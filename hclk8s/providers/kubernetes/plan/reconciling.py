@@ -117,7 +117,10 @@ def _keep_or_wait(draft: ObjectDraft, comparison: Comparison, *, refreshed: bool
     if change.record and change.record.status is Status.PENDING:
         wait = wait_for(draft.declaration, first=True)
         if wait and (state := progress(comparison.live, wait)).state is not DONE:
-            attributes, cause = draft.attributes(comparison.live, changing=True), Reason(Why.NOT_READY, state.reason)
+            attributes, cause = (
+                draft.attributes(comparison.live, comparison.record, changing=True),
+                Reason(Why.NOT_READY, state.reason),
+            )
             draft.change = replace(
                 change, action=Action.WAIT, cause=cause, attributes=attributes, prior_attributes=attributes
             )
@@ -180,7 +183,7 @@ def _update(draft: ObjectDraft, preview: Preview) -> None:
         undeclared=left_in_place(declaration, comparison),
         not_in_force=not_in_force,
         changed_keys=_changed_keys(comparison.live, preview.after) if has_keys else (),
-        attributes=draft.attributes(_without_made_up(preview), changing=True),
+        attributes=draft.attributes(_without_made_up(preview), comparison.record, changing=True),
         prior_attributes=prior_attributes(declaration, comparison.record, comparison.live),
     )
     if preview.unverified:

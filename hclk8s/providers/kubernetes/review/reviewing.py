@@ -25,6 +25,7 @@ from hclk8s.providers.kubernetes.stored.recovery import (
     refuse_strange_cluster,
     respelt_outputs,
 )
+from hclk8s.providers.kubernetes.stored.secret_keys import unstored_keys
 
 
 class ClusterReviewer(Reviewer):
@@ -83,6 +84,9 @@ class ClusterReviewer(Reviewer):
             awaiting_cluster(each) if each.provider in awaited else each for each in object_changes(draft.changes)
         ]
         planning = self._walked.as_of(changes)
+        for change in changes:
+            if change.record and change.record.sensitive and change.live:
+                planning.run.redactor.learn(unstored_keys(change.record, change.live))
         warnings = await _last_warnings(changes, planning)
         ready = revised(changes, (finished(each, state.clusters) for each in planning.objects))
         return Findings(warnings=warnings, revisions=[_masked_as_before(each) for each in object_changes(ready)])

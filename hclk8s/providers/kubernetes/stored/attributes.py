@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from hclk8s.config.decode import Arguments
 from hclk8s.config.model import Configuration
@@ -22,6 +22,7 @@ from hclk8s.providers.kubernetes.diff.patch_managers import is_own_manager
 from hclk8s.providers.kubernetes.diff.secrecy import marked
 from hclk8s.providers.kubernetes.stored.instances import Instance, instance_of
 from hclk8s.providers.kubernetes.stored.records import remembered_object
+from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
 from hclk8s.state.records import ObjectRecord, Record, RequestRecord
 
 SomeRecord = TypeVar("SomeRecord", bound=Record)
@@ -63,7 +64,10 @@ class Describer(NamedTuple):
             )
         if self._keeps_its_body(record) and not with_secrets:
             instance.attributes.update((name, record.attributes.get(name)) for name in _OF_THE_BODY)
-        return _holding(record, instance, declaration.type, source, self.create_before_destroy)
+        record = _holding(record, instance, declaration.type, source, self.create_before_destroy)
+        if isinstance(record, ObjectRecord) and not with_secrets:
+            return cast(SomeRecord, without_secret_keys(record, declaration))
+        return record
 
     @property
     def _ignored(self) -> Collection[ValuePath]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hclk8s.hcl.trees import leaves, with_value, without_paths
+from hclk8s.hcl.trees import leaves, texts_in, with_value, without_paths
 from hclk8s.hcl.types import ANY
 from hclk8s.hcl.values import Value, ValuePath
 from hclk8s.mapping.assigned import LAST_APPLIED
@@ -58,6 +58,13 @@ def at_every_index(paths: Collection[ValuePath], attributes: Mapping[str, Any]) 
     patterns = {_without_indexes(path) for path in paths}
     named = ((path, _without_indexes(path)) for path, _ in (leaves(dict(attributes)) if patterns else ()))
     return [path for path, names in named if any(names[:end] in patterns for end in range(len(names) + 1))]
+
+
+def echoes(paths: Collection[ValuePath], attributes: Mapping[str, Any]) -> list[ValuePath]:
+    """The places that repeat these values. The server copies some, as a template's labels to its Job's, unmarked."""
+    secrets = {text for path in paths for text in texts_in(dig(attributes, *path))} - {"", "0"}
+    parts = {name: attributes.get(name) for name in ("metadata", "spec")} if secrets else {}
+    return [path for path, value in leaves(parts) if secrets.intersection(texts_in(value))]
 
 
 def _without_indexes(path: ValuePath) -> ValuePath:

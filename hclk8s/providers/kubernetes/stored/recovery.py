@@ -7,9 +7,11 @@ from typing import Any
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.graph.evaluation import Output
+from hclk8s.engine.model.redacting import concealed_where
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.plain import from_plain, load_value, to_plain
+from hclk8s.hcl.trees import texts_in
 from hclk8s.hcl.values import Marked, Value, is_known, sensitive, unmark_deep
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.objects import PROVIDERS_MANAGER, Identity, dig, group_of
@@ -20,7 +22,12 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_ki
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.diff.revisions import REVISION_ARGUMENTS
-from hclk8s.providers.kubernetes.stored.blanking import at_every_index, manifest_without_secrets, without_secrets
+from hclk8s.providers.kubernetes.stored.blanking import (
+    at_every_index,
+    echoes,
+    manifest_without_secrets,
+    without_secrets,
+)
 from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.document.outputs import stored_output
 from hclk8s.state.model import State, StoredOutput
@@ -78,9 +85,9 @@ def _without_secrets(instance: PluginRecord, catalog: Catalog) -> Mapping[str, A
 
         # Its schema calls every body sensitive, so only the block can say that one really is.
         return kubectl_without_secrets(KubectlManifest(catalog), attributes, None, instance.source, is_marked=False)
-    return without_secrets(
-        type_name, attributes, secrets if type_name in PATCH_TYPES else at_every_index(secrets, attributes)
-    )
+    if type_name in PATCH_TYPES:
+        return without_secrets(type_name, attributes, secrets)
+    return without_secrets(type_name, attributes, [*at_every_index(secrets, attributes), *echoes(secrets, attributes)])
 
 
 def patch_as_terraform_applied(record: ObjectRecord, catalog: Catalog) -> ObjectRecord | None:
@@ -209,11 +216,14 @@ async def refuse_strange_cluster(records: Iterable[ObjectRecord], state: State, 
 
 def masked_as_before(shown: Value, record: ObjectRecord) -> Value:
     """Marks what Terraform's state calls sensitive, which a block that has gone or changed no longer says."""
-    for path in record.takeover.sensitive_arguments if record.takeover else ():
+    if not (record.takeover and record.takeover.sensitive_arguments):
+        return shown
+    for path in record.takeover.sensitive_arguments:
         shown = _masked(shown, path)
         if path[:1] == ("manifest",):
             shown = _masked(shown, ["object", *path[1:]])
-    return shown
+    # The server copies some values, as a template's labels to its Job's.
+    return concealed_where(shown, set(texts_in(shown, only_marked=True)).__contains__)
 
 
 def _masked(value: Value, path: Sequence[str | int]) -> Value:

@@ -1,0 +1,195 @@
+"""Finding a run's secrets in text that carries no marks, such as a server's refusal or a copy in another object."""
+
+import base64
+import json
+import re
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from enum import IntEnum, auto
+from typing import NamedTuple
+from urllib.parse import quote, quote_plus
+
+MASK = "(sensitive value)"
+#: A shorter spelling turns up inside other words, so it counts only as a word by itself.
+MINIMUM_LENGTH = 8
+
+#: Secrets hold settings too. Masking these wherever they stand would hide nothing, and garble what is around them.
+_ORDINARY = re.compile(
+    r"""(?ix) .{0,3} | [\d.]{1,5} | true | false | null | none | enabled? | disabled? | required? | default | always
+    | never | value | sensitive | secret | password | token | user(name)? | admin(istrator)? | root | guest | system
+    | https? | local(host)? | 127\.0\.0\.1 | 0\.0\.0\.0 | kubernetes | kube-system | cluster(\.local)? | namespace
+    | postgres(ql)? | mysql | mariadb | mongodb | redis | rabbitmq | database | server | service | application
+    | prod(uction)? | staging | development | test(ing)? | main | master | latest | public | private | internal
+    | external | standard | info | debug | warn(ing)? | error | json | yaml | opaque"""
+)
+_WORD_START = re.compile(r"(?<![^\W_])\S")
+#: How a server names the value that it rejects, and how any message quotes one. A bracket opens an instance's key.
+_REJECTED = re.compile(r'(?<=: )(?:"([^"\n]+)"|([^\s":]+)(?=:))')
+_QUOTED = re.compile(r"""(?<![\w\[{,])(?:"([^"\s]+)"|'([^'\s]+)')""")
+_GO_JSON = {ord(each): f"\\u{ord(each):04x}" for each in "<>&\u2028\u2029"}
+_GO_QUOTED = {code: f"\\x{code:02x}" for code in (*range(32), 127)} | {
+    ord(each): "\\" + letter for each, letter in zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True)
+}
+
+
+class Secrecy(IntEnum):
+    """Messages are cleared of every secret. The stronger ones are also looked for in values that have no mark."""
+
+    #: It was made of a secret, as is each string of a manifest that holds one. It may well be public elsewhere.
+    DERIVED = auto()
+    #: It was declared sensitive, which `nonsensitive()` can take back.
+    SENSITIVE = auto()
+    #: A Secret holds it.
+    SECRET_DATA = auto()
+
+
+class _Secret(NamedTuple):
+    secrecy: Secrecy
+    text: str
+
+
+class Redactor:
+    """The secrets that a run has met. Any thread may use it.
+
+    What it is taught is iterated only once there is text to search, so a generator costs a quiet run nothing.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._unread: deque[tuple[Iterable[str], Secrecy]] = deque()
+        self._unread_names: deque[Iterable[str]] = deque()
+        self._learnt: set[_Secret] = set()
+        self._spellings: dict[str, _Secret] = {}
+        #: By their first characters, the lengths of the long spellings. A search costs the same for any number of them.
+        self._lengths: dict[str, set[int]] = {}
+        self._released: set[str] = set()
+        self._names = ""
+
+    def learn(self, texts: Iterable[str], secrecy: Secrecy = Secrecy.SENSITIVE) -> None:
+        self._unread.append((texts, secrecy))
+
+    def learn_names(self, names: Iterable[str]) -> None:
+        """Note addresses and objects' names. They are printed in any case, so a word of one is no secret."""
+        self._unread_names.append(names)
+
+    def release(self, texts: Iterable[str]) -> None:
+        """Let values show these sensitive texts, as `nonsensitive()` asks."""
+        self._released.update(texts)
+
+    def is_empty(self) -> bool:
+        with self._lock:
+            self._catch_up()
+            return not self._spellings
+
+    def scrub(self, message: str) -> str:
+        """Mask every secret in a message, and leave the text around it."""
+        return _masked(message, self._search(message, in_message=True))
+
+    def mentions(self, text: str) -> bool:
+        """Whether the text is a secret, however ordinary, or has one that `scrub` would mask."""
+        return bool(self._search(text, in_message=True)) or text in self._spellings
+
+    def reveals(self, value: str) -> set[str]:
+        """The secrets of which a value holds a copy. A short plain word is more likely there by chance."""
+        return {self._spellings[value[start:end]].text for start, end in self._search(value, in_message=False)}
+
+    def without_copies(self, value: str) -> str:
+        """Mask what `reveals` finds."""
+        return _masked(value, self._search(value, in_message=False))
+
+    def starred(self, source: str) -> str:
+        """The same, with an asterisk for each character, so that positions in the text stay true."""
+        for start, end in self._search(source, in_message=False):
+            source = source[:start] + re.sub(".", "*", source[start:end]) + source[end:]
+        return source
+
+    def _search(self, text: str, *, in_message: bool) -> list[tuple[int, int]]:
+        if not text:
+            return []
+        with self._lock:
+            self._catch_up()
+            if not self._spellings:
+                return []
+            places = [*self._long_ones(text), *self._words(text)]
+            found = [(start, end) for start, end in places if self._is_telling(text[start:end], in_message)]
+            if in_message:
+                found += self._quoted_ones(text)
+            return [(start, end) for start, end in found if not self._is_name(text[start:end])]
+
+    def _catch_up(self) -> None:
+        while self._unread:
+            texts, secrecy = self._unread.popleft()
+            for secret in {_Secret(secrecy, text) for text in texts} - self._learnt:
+                self._learnt.add(secret)
+                for spelling, meaning in _spellings(secret):
+                    self._spellings[spelling] = max(meaning, self._spellings.get(spelling, meaning))
+                    if len(spelling) >= MINIMUM_LENGTH:
+                        self._lengths.setdefault(spelling[:MINIMUM_LENGTH], set()).add(len(spelling))
+
+    def _long_ones(self, text: str) -> Iterator[tuple[int, int]]:
+        for start in range(len(text) - MINIMUM_LENGTH + 1):
+            for length in self._lengths.get(text[start : start + MINIMUM_LENGTH], ()):
+                if start + length <= len(text) and text[start : start + length] in self._spellings:
+                    yield start, start + length
+
+    def _words(self, text: str) -> Iterator[tuple[int, int]]:
+        for start in map(re.Match.start, _WORD_START.finditer(text)):
+            for end in range(start + 1, min(start + MINIMUM_LENGTH, len(text) + 1)):
+                if text[start:end] in self._spellings and not text[end : end + 1].isalnum():
+                    yield start, end
+
+    def _quoted_ones(self, text: str) -> Iterator[tuple[int, int]]:
+        """An ordinary secret is masked where the message is plainly about it."""
+        for pattern in (_REJECTED, _QUOTED):
+            for found in pattern.finditer(text):
+                word = found[group := found.lastindex or 0]
+                if word in self._spellings and (pattern is _REJECTED or len(word) < 4 or word.isdigit()):
+                    yield found.span(group)
+
+    def _is_telling(self, spelling: str, in_message: bool) -> bool:
+        secrecy, text = self._spellings[spelling]
+        if _ORDINARY.fullmatch(spelling):
+            return False
+        is_kept = secrecy is Secrecy.SECRET_DATA or (secrecy is Secrecy.SENSITIVE and text not in self._released)
+        is_short_word = len(spelling) < MINIMUM_LENGTH and spelling.isalpha()
+        return in_message or (is_kept and not is_short_word and not _ORDINARY.fullmatch(text))
+
+    def _is_name(self, spelling: str) -> bool:
+        while self._unread_names:
+            self._names += "".join(f"{name}\n" for name in self._unread_names.popleft())
+        return spelling in self._names and bool(re.search(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", self._names))
+
+
+def _masked(text: str, places: Iterable[tuple[int, int]]) -> str:
+    """Places that overlap or touch get one mask."""
+    parts: list[str] = []
+    shown_from = 0
+    for start, end in sorted(places):
+        if start > shown_from or not parts:
+            parts += [text[shown_from:start], MASK]
+        shown_from = max(shown_from, end)
+    return "".join([*parts, text[shown_from:]])
+
+
+def _spellings(secret: _Secret) -> Iterator[tuple[str, _Secret]]:
+    """Each way in which a message or a template may write the secret, or one of its lines."""
+    text = secret.text
+    content = text.encode(errors="surrogatepass")
+    found = {text, text.strip(), base64.b64encode(content).decode()}
+    if not _ORDINARY.fullmatch(text):
+        found |= {text.lower(), text.upper()} if len(text) >= MINIMUM_LENGTH else set()
+        # In a longer text, its base64 depends on its offset, and the characters at either end on its neighbours.
+        for offset, unsure in ((0, 0), (1, 2), (2, 3)):
+            found.add(base64.b64encode(bytes(offset) + content).decode()[unsure : (offset + len(content)) * 4 // 3])
+    if not (text.isascii() and text.isalnum()):
+        in_json = json.dumps(text, ensure_ascii=False)[1:-1]
+        found |= {in_json, in_json.translate(_GO_JSON), json.dumps(text)[1:-1], text.translate(_GO_QUOTED)}
+        found |= {repr(text)[1:-1], text.replace("'", "''"), quote(content), quote(content, ""), quote_plus(content)}
+    yield from ((each, secret) for each in found if each)
+    for line in map(str.strip, text.splitlines()) if "\n" in text.strip() else ():
+        # A line of a key is as secret as the key. A line of a settings file may be found in any other.
+        if re.fullmatch(r"[\w+/=]{32,}", line):
+            yield line, secret
+        elif len(line) >= 4 and not line.endswith((":", "{")):
+            yield line, secret._replace(secrecy=Secrecy.DERIVED)
