@@ -63,14 +63,15 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_kubectl_applies_it_in_order_with_secrets_withheld(offline_cli, kubectl, folder):
+def test_secrets_are_withheld_unless_asked_for_and_kubectl_applies_it_in_order(offline_cli, kubectl, folder):
     namespace = unique_name()
     rendered = offline_cli(folder, "render", f"-var=namespace={namespace}").checked()
     kinds = [each["kind"] for each in yaml.safe_load_all(rendered.out)]
     assert kinds == ["Namespace", "Secret", "ServiceAccount", "Deployment"]
     assert [text for text in ("hunter2", ENCODED, "replicas", "cpu") if text in rendered.out] == []
     assert "-show-sensitive" in rendered.err
-    kubectl("apply", "-f", "-", stdin=rendered.out)
+    whole = offline_cli(folder, "render", f"-var=namespace={namespace}", "-show-sensitive").checked()
+    kubectl("apply", "-f", "-", stdin=whole.out)
     annotations = kubectl.get("serviceaccount", "z", "-n", namespace)["metadata"]["annotations"]
     assert annotations.items() >= {"a": "no", "b": "1e3", "c": "two\nlines", "d": "pull"}.items()
 

@@ -41,11 +41,12 @@ def render(
 ) -> None:
     """Print the configuration's objects in apply order, with no cluster and no state.
 
-    A value that is known only after apply is an error.
+    A value that is known only after apply is an error. An object whose sensitive values are withheld
+    cannot be applied.
 
     \b
     Example:
-      hclk8s render | kubectl apply --dry-run=server -f -
+      hclk8s render -show-sensitive | kubectl apply --dry-run=server -f -
       hclk8s render -out=manifests
     """
     from hclk8s import PlanOptions

@@ -29,9 +29,13 @@ from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.diff.fields import Index
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
+from hclk8s.providers.kubernetes.stored.secret_keys import is_secret_key
 from hclk8s.state.model import State
 
 PLACEHOLDER = "withheld"
+#: No cluster serves a version that ends so. A merely invalid object would not do: for one of those, `kubectl apply
+#: --force` deletes the live object.
+_UNSERVED = "-withheld"
 #: The server parses these keys of a Secret.
 _JSON_KEYS = frozenset({".dockerconfigjson", ".dockercfg"})
 
@@ -131,20 +135,29 @@ def _sorted(before: dict[_Vertex, set[_Vertex]]) -> Iterator[_Vertex]:
 
 
 def _withheld(declaration: Declaration) -> ApiObject:
-    """Free text becomes a placeholder. Any other value is left out, since no placeholder would be of its kind."""
+    """Free text becomes a placeholder. Any other value is left out, since no placeholder would be of its kind.
+
+    Applying either would destroy the real value, so an object that lacks one is made unfit for that.
+    """
     desired, shape = declaration.desired, declaration.shape
     shown, dropped = desired.object, []
     is_secret = shown["apiVersion"] == "v1" and shown["kind"] == SECRET[1]
-    fields = sensitive_fields((*desired.sensitive, *desired.write_only), desired.object, shape)
+    reveals = declaration.redactor.reveals
+    copies = (path for path, value in leaves(shown) if isinstance(value, str) and reveals(value))
+    fields = sensitive_fields((*desired.sensitive, *desired.write_only, *copies), desired.object, shape)
     for base in map(Index(desired.object, shape).api_path, fields):
         for path, value in leaves(dig(desired.object, *base), base):
             leaf = _shape_at(shape, path)
-            if isinstance(value, str) and leaf.type in ("string", "bytes", "any") and not leaf.schema.get("enum"):
+            if is_secret_key(path[-1], declaration):
+                dropped.append(path)
+            elif isinstance(value, str) and leaf.type in ("string", "bytes", "any") and not leaf.schema.get("enum"):
                 text = "{}" if is_secret and path[-1] in _JSON_KEYS else PLACEHOLDER
                 is_encoded = leaf.type == "bytes" or (is_secret and path[0] == "data")
                 shown = with_value(shown, path, base64.b64encode(text.encode()).decode() if is_encoded else text)
             else:
                 dropped.append(path)
+    if fields:
+        shown = shown | {"apiVersion": shown["apiVersion"] + _UNSERVED}
     result: ApiObject = without_paths(shown, dropped)
     return result
 
@@ -158,9 +171,10 @@ def _shape_at(shape: Shape, path: ApiPath) -> Shape:
 def _remarks(selected: Sequence[Declaration], altered: Sequence[Declaration], graph: Graph) -> Iterator[Diagnostic]:
     requests = [name for name in graph.resources if name.mode == "managed" and name.type in REQUEST_TYPES]
     lists: dict[tuple[str, str], Sequence[object]] = {
-        ("Sensitive values are withheld", "Do not apply these over real ones; -show-sensitive prints the values"): [
-            each.address for each in altered
-        ],
+        (
+            "Sensitive values are withheld",
+            f"Without -show-sensitive, these have {_UNSERVED} after their apiVersion, and cannot be applied",
+        ): [each.address for each in altered],
         ("Some resources are left out", "These patch an object or make a request, and are no object themselves"): [
             *(each.address for each in selected if each.is_patch),
             *requests,
