@@ -2,15 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test model turns parity aws demo lint venv lock
+.PHONY: bench test quick compiled model turns parity aws demo lint venv lock
 
-test: $(INSTALLED)
+test: compiled
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
+
+# The tests that need no cluster, plugin, peer or server.
+quick: compiled
+	$(BIN)/pytest --numprocesses=2 --quick $(ARGS)
+
+# Where PYTHONDONTWRITEBYTECODE is set, every process of a test would compile each edited file again.
+compiled: $(INSTALLED)
+	$(BIN)/python -m compileall -q hclk8s tests/support
 
 # Random histories against a model of the rules. SEEDS is one number or a range.
 SEEDS ?= 1-20
 model: ROUNDS ?= 20
-model: $(INSTALLED)
+model: compiled
 	HCLK8S_TEST_SEEDS=$(SEEDS) HCLK8S_TEST_ROUNDS=$(ROUNDS) \
 		$(BIN)/pytest --numprocesses=2 tests/model --ignore=tests/model/test_turns.py $(ARGS)
 
@@ -18,12 +26,12 @@ model: $(INSTALLED)
 BACKENDS ?= all
 PEER ?= opentofu
 turns: ROUNDS ?= 3
-turns: $(INSTALLED)
+turns: compiled
 	HCLK8S_TEST_SEEDS=$(SEEDS) HCLK8S_TEST_ROUNDS=$(ROUNDS) HCLK8S_TEST_BACKENDS="$(BACKENDS)" HCLK8S_TEST_PEER=$(PEER) \
 		$(BIN)/pytest --numprocesses=2 --maxschedchunk=1 --verbose --durations=0 tests/model/test_turns.py $(ARGS)
 
 # Every resource type and data source, through OpenTofu and through hclk8s.
-parity: $(INSTALLED)
+parity: compiled
 	$(BIN)/pytest tests/parity $(ARGS)
 
 # The aws plugin against moto, beside OpenTofu. It downloads 300 MB, which unpack to 1.3 GB.
@@ -33,7 +41,7 @@ aws: $(INSTALLED)
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
 
-bench: $(INSTALLED)
+bench: compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(INSTALLED)
@@ -49,7 +57,6 @@ $(INSTALLED): setup.cfg requirements-dev.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hclk8s needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.lock --editable ".[sandbox,s3,gcs,azure,pg,dev]"
-	$(BIN)/python -m compileall -q hclk8s
 	touch $@
 
 # Pins the newest versions that setup.cfg allows. Run it with the oldest supported Python.

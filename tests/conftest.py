@@ -11,11 +11,12 @@ import pytest
 from hclk8s.sandbox.control import Sandbox
 from hclk8s.sandbox.images import Failure
 from tests.support.backends import places_on_demand
-from tests.support.clusters import create_account, unique_name
+from tests.support.clusters import create_account, new_namespaces, unique_name
 from tests.support.commands import Cli, Kubectl, Tofu
 from tests.support.folders import Folder
 from tests.support.isolation import isolate
 from tests.support.proxy import FaultProxy
+from tests.support.quick import Quick
 
 
 def run_folder():
@@ -23,7 +24,13 @@ def run_folder():
     return Path(os.environ["HCLK8S_TEST_RUN"])
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests that need no cluster, plugin, peer or server")
+
+
 def pytest_configure(config):
+    if config.getoption("quick"):
+        config.pluginmanager.register(Quick())
     if hasattr(config, "workerinput"):
         return
     folder = Path(tempfile.mkdtemp(prefix="hclk8s-tests-"))
@@ -107,12 +114,16 @@ def offline_cli():
     return Cli()
 
 
+@pytest.fixture(scope="session")
+def _namespaces(kubeconfig):
+    with new_namespaces(kubeconfig) as take:
+        yield take
+
+
 @pytest.fixture
-def namespace(kubectl):
+def namespace(_namespaces):
     """The name of a new namespace. Deleting it would cost more than most tests, so it goes with the sandbox."""
-    name = unique_name()
-    kubectl("create", "namespace", name)
-    return name
+    return _namespaces()
 
 
 @pytest.fixture

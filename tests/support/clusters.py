@@ -3,18 +3,41 @@
 import base64
 import secrets
 import time
+from contextlib import closing, contextmanager
 
 import yaml
 
+from hclk8s.cluster.connection import connect
+from hclk8s.cluster.kinds import NAMESPACE
+from hclk8s.mapping.objects import Kind
 from hclk8s.sandbox.components import Component
 from hclk8s.sandbox.credentials import write_kubeconfig
 
 RBAC = "rbac.authorization.k8s.io"
+_SERVICE_ACCOUNT = Kind("", "v1", "ServiceAccount", "serviceaccounts", True)
 
 
 def unique_name(prefix="test"):
     """Tests share a cluster, so whatever is not inside a test's own namespace needs such a name."""
     return f"{prefix}-{secrets.token_hex(5)}"
+
+
+@contextmanager
+def new_namespaces(kubeconfig):
+    """Gives a function that returns a new namespace. Each is made a turn early, so the controllers have filled it."""
+    with closing(connect({}, folder=kubeconfig.parent, kubeconfig=kubeconfig, environ={})) as cluster:
+
+        def create():
+            body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": unique_name()}}
+            return cluster.apply(NAMESPACE, body, manager="test", force=False)["metadata"]["name"]
+
+        def take():
+            made.append(create())
+            return made.pop(0)
+
+        made = [create()]
+        eventually(lambda: cluster.list(_SERVICE_ACCOUNT, made[0]))
+        yield take
 
 
 def eventually(probe, timeout=60):

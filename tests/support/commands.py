@@ -1,5 +1,6 @@
 """Running hclk8s, kubectl and OpenTofu as a user would: each in a process of its own."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -9,10 +10,13 @@ from typing import NamedTuple
 
 from hclk8s.sandbox.programs import install
 from hclk8s.sandbox.toolsets import CONTROL_PLANE, Toolset
+from tests.support.fork_server import ForkServer
 from tests.support.plugins import mirror_of, plugin_flags
 
 OPENTOFU = Toolset("opentofu", {"opentofu": "1.11.5", "terraform-provider-kubernetes": "3.1.0"})
 TIMEOUT = 300
+# Two take turns, so that one run and the next order their sets differently, as two fresh processes do.
+_FORK_SERVERS = itertools.cycle([ForkServer(), ForkServer()])
 
 
 class Result(NamedTuple):
@@ -51,7 +55,10 @@ def run(command, *, folder=None, env=None, stdin=None, timeout=TIMEOUT):
 
 
 class Cli:
-    """`python -m hclk8s` in a folder. It never raises for an exit code; see `Result.checked`."""
+    """`python -m hclk8s` in a folder. It never raises for an exit code; see `Result.checked`.
+
+    A call gets a process that has done its importing already, unless `env` has a variable for Python itself.
+    """
 
     command = (sys.executable, "-m", "hclk8s")
 
@@ -60,6 +67,8 @@ class Cli:
 
     def __call__(self, folder, *args, env=None, stdin=None, timeout=TIMEOUT):
         env = environment(self._variables, env)
+        if (server := next(_FORK_SERVERS)).can_run(env):
+            return Result(*server.run(args, folder, env, stdin, timeout))
         return run([*self.command, *args], folder=folder, env=env, stdin=stdin, timeout=timeout)
 
     def start(self, folder, *args, env=None):

@@ -18,6 +18,8 @@ def isolate(monkeypatch, home, cache):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     monkeypatch.setenv("HCLK8S_PROGRAMS", str(programs))
+    # OpenTofu, kubectl and the plugins end so soon that a fifth of their time is saved by collecting less garbage.
+    monkeypatch.setenv("GOGC", "400")
     # Cloud SDKs would otherwise look for a metadata server.
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("NO_GCE_CHECK", "true")

@@ -1,0 +1,25 @@
+"""`--quick`: only the tests that need no cluster, plugin, peer or server."""
+
+import pytest
+
+from hclk8s.sandbox.toolsets import Toolset
+
+#: Every fixture that gives one of those is among these, or asks for one of these.
+_SLOW_FIXTURES = frozenset({"sandbox", "_second_sandbox", "unstarted_sandbox", "new_place", "fake_plugins"})
+
+
+def _leave_out(*_):
+    pytest.skip("it needs a cluster, a plugin, a peer or a server")
+
+
+class Quick:
+    def pytest_collection_modifyitems(self, config, items):
+        config.hook.pytest_deselected(items=[each for each in items if _SLOW_FIXTURES & {*each.fixturenames}])
+        items[:] = [each for each in items if not _SLOW_FIXTURES & {*each.fixturenames}]
+
+    @pytest.fixture(scope="session", autouse=True)
+    def _no_programs(self):
+        """Skip a test that reaches for a program, such as a cluster's, only once it runs."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Toolset, "prefix", property(_leave_out))
+            yield
