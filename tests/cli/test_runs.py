@@ -254,6 +254,7 @@ def test_a_plan_imports_only_what_its_changes_need(cli, folder):
     assert imported() == []
     assert imported("-var=colour=blue") == [
         "deepdiff",
+        "pydantic_core",
         "hclk8s.cli.views.plan",
         "hclk8s.providers.kubernetes.diff.comparison",
     ]
