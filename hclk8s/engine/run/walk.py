@@ -66,11 +66,8 @@ class Walk(Generic[Vertex]):
             self.round = Round.LAST if is_stuck else Round.LATER
 
     async def _enter(self, vertex: Vertex, group: asyncio.TaskGroup) -> None:
-        """Goes on along a chain of vertices, since a task for each would cost more than many a visit does."""
-        while ready := await self._visit_and_release(vertex):
-            vertex, *others = ready
-            for each in others:
-                group.create_task(self._enter(each, group))
+        for each in await self._visit_and_release(vertex):
+            group.create_task(self._enter(each, group))
 
     async def _visit_and_release(self, vertex: Vertex) -> list[Vertex]:
         """Return the vertices that were waiting only for this one."""
