@@ -23,6 +23,7 @@ from hclk8s.mapping.objects import dig
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import native_provider
 from hclk8s.plugins.schema import Member
+from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.builtin.remote_state import REMOTE_STATE
 from hclk8s.providers.mock.filling import Mock
 from hclk8s.providers.mock.plausible import MOCK_DOMAIN, plausible_values
@@ -33,7 +34,7 @@ _REAL = ("helm", "random", "tls", "time", "cloudinit")
 #: These have some data sources that only read, which are real.
 _READING = ("local", "http")
 _FILE_READS = ("local_file", "local_sensitive_file")
-_OFFICIAL = ("", "hashicorp", "opentofu")
+_OFFICIAL = ("hashicorp", "opentofu")
 
 
 def confined(settings: Settings, folder: Path) -> Settings:
@@ -150,8 +151,8 @@ class Rehearsal(Mocks):
 
 def _official_type(source: str) -> str:
     """Anyone may publish a provider named "random", so another's is not known to be harmless."""
-    *_, namespace, provider_type = ("", *source.lower().split("/"))
-    return provider_type if namespace in _OFFICIAL else ""
+    parts = ProviderSource.split(source)
+    return parts.type if parts.namespace in _OFFICIAL else ""
 
 
 def _argument(block: Block, name: str) -> Value:
