@@ -7,7 +7,7 @@ import pytest
 from hclk8s.hcl.types import NUMBER, STRING
 from hclk8s.hcl.values import Unknown
 from hclk8s.mapping.catalog import Catalog
-from hclk8s.providers.kubernetes.diff.differences import differences
+from hclk8s.providers.kubernetes.diff.differences import differences, essence
 from hclk8s.providers.kubernetes.diff.fields import MISSING, describe
 
 SHAPE = Catalog().shape("v1", "Pod")
@@ -44,6 +44,11 @@ def found(before, after):
 @pytest.mark.parametrize(("before", "after", "expected"), CASES.values(), ids=CASES)
 def test_each_difference_has_its_path_and_values(before, after, expected):
     assert found(before, after) == expected
+
+
+def test_a_revision_that_the_controller_counts_up_is_no_difference():
+    read, previewed = ({"metadata": {"annotations": {"deployment.kubernetes.io/revision": each}}} for each in "12")
+    assert differences(essence(read), essence(previewed), SHAPE) == []
 
 
 def test_a_text_is_not_compared_line_by_line(monkeypatch):

@@ -20,9 +20,14 @@ from hclk8s.providers.kubernetes.diff.fields import (
 from hclk8s.providers.kubernetes.diff.presence import is_present, not_in_force
 from hclk8s.state.records import FieldPath
 
-#: The first may hold a Secret's data; the server moves the second whenever the pod template changes.
-_BOOKKEEPING = {"kubectl.kubernetes.io/last-applied-configuration", "deprecated.daemonset.template.generation"}
-_BOOKKEEPING |= STATUS_ANNOTATIONS
+#: The first may hold a Secret's data. The cluster moves the next two whenever the pod template changes, which may be
+#: between a plan's read and its dry run.
+_BOOKKEEPING = {
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "deprecated.daemonset.template.generation",
+    "deployment.kubernetes.io/revision",
+    *STATUS_ANNOTATIONS,
+}
 
 
 def essence(api_object: ApiObject) -> ApiObject:
