@@ -5,12 +5,14 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.provisioners import LOCAL_EXEC, check_provisioners
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.model.options import Mode
 from hclk8s.engine.provider import Providers, Survey
 from hclk8s.engine.run.context import Phase, blaming
 from hclk8s.engine.run.provisioners import unsupported_provisioner
 from hclk8s.engine.run.walk import Postponed, Walk
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
 from hclk8s.hcl.values import UNKNOWN, Value
+from hclk8s.state.model import State
 
 
 async def survey(providers: Providers) -> Survey:
@@ -30,6 +32,15 @@ async def survey_whole(providers: Providers) -> Survey:
     """Survey all of a run's configuration, including what `-target` and `-exclude` leave out."""
     run = providers.run
     return await survey(providers.for_run(replace(run, graph=run.graph.whole, phase=Phase.RENDER)))
+
+
+async def refuse_invalid(providers: Providers) -> None:
+    """Raise what `validate` finds in all of a run's configuration. A destroy evaluates too little to meet it."""
+    run = providers.run
+    validating = replace(run, graph=run.graph.whole, phase=Phase.VALIDATE, inputs={}, state=State())
+    found = (await survey(providers.for_run(validating))).diagnostics
+    if errors := [each for each in found if each.severity is Severity.ERROR]:
+        raise DiagnosticError(*errors)
 
 
 class _Surveyor:
@@ -63,7 +74,8 @@ class _Surveyor:
             block = self._providers.block(node, instance, self.walk.round)
             try:
                 with blaming(node, instance.address):
-                    self._run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+                    if self._run.options.mode is not Mode.DESTROY:
+                        self._run.evaluation.check(node.resource.lifecycle.preconditions, instance)
                     values[instance.address] = await self._providers.of_block(block).validate(block)
                     if self._run.phase is Phase.VALIDATE and node.resource.provisioners:
                         check_provisioners(node.resource.provisioners, instance.scope)

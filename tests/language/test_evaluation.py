@@ -161,7 +161,7 @@ def test_nothing_is_deleted_without_its_provisioner(run, refusal, count, mode):
     text = 'resource "terraform_data" "a" {\n count = %d\n provisioner "local-exec" {\n when = %s\n }\n}\n'
     run('resource "terraform_data" "a" { count = 1 }')
     assert '"command" is required' in refusal(text % (count, "destroy"), mode=mode)[0].detail
-    assert [each.action for each in run(text % (count, "create"), mode=mode).changes] == ["delete"]
+    assert [each.action for each in run(text % (count, 'create\n command = "false"'), mode=mode).changes] == ["delete"]
 
 
 @pytest.mark.parametrize(

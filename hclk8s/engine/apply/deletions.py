@@ -12,7 +12,7 @@ from itertools import count, product
 
 from hclk8s.config.addresses import ModulePath
 from hclk8s.engine.model.changes import DELETING, WRITING, Action, Change
-from hclk8s.engine.run.steps import Edges, Stage, Step, Strength
+from hclk8s.engine.run.steps import Edges, Stage, Step, Strength, is_deleted_last
 
 #: A step for each of some changes, by the change's position.
 _Steps = Mapping[int, Step]
@@ -23,13 +23,6 @@ class _First(Enum):
 
     USER = auto()
     USED = auto()
-
-
-def is_deleted_last(change: Change) -> bool:
-    """Whether `create_before_destroy` holds for the change's deletion. With no block, state says so."""
-    if change.action is Action.REPLACE:
-        return change.schedule.create_before_destroy and not change.schedule.reuses_name
-    return change.record is not None and (change.record.create_before_destroy or bool(change.record.deposed))
 
 
 def order_deletions(edges: Edges) -> None:

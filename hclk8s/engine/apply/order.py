@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.apply.cycles import reached, reversed_edges, untangled
-from hclk8s.engine.apply.deletions import is_deleted_last, order_deletions
+from hclk8s.engine.apply.deletions import order_deletions
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import DELETING, WRITING, Action
-from hclk8s.engine.run.steps import Edges, Stage, Step, Strength
+from hclk8s.engine.run.steps import Edges, Stage, Step, Strength, is_deleted_last
 
 
 def ordered(edges: Edges, nodes: Sequence[Node]) -> dict[Step, set[Step]]:

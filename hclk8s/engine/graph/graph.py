@@ -186,10 +186,14 @@ class Graph:
             elif own or inherited:
                 affected[node] = own | inherited
         gone = {node.address for node in dropped if isinstance(node, ResourceNode)}
+        # With a module go the blocks that only state has in it.
+        calls = [(*node.module, node.call.name) for node in dropped if isinstance(node, CallNode)]
 
         def includes(address: InstanceAddress) -> bool:
             resource = address.resource
             if resource in gone or any(each.touches(resource) for each in whole):
+                return False
+            if any(resource.module[: len(each)] == each for each in calls):
                 return False
             return self.includes(address) and not any(each.contains(address) for each in partial)
 

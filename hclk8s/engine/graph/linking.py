@@ -92,7 +92,7 @@ class Linker:
             arguments = dict(call.arguments)
             self._names[path[:-1]].children[call.name] = names
             names.call = self._add(CallNode(path[:-1], f"module.{call.name}", call.span, call))
-            names.close = self._add(CloseNode(path[:-1], f"module.{call.name} (complete)", call.span))
+            names.close = self._add(CloseNode(path[:-1], f"module.{call.name} (complete)", call.span, path))
             self._edge(names.close, names.call)
         for name, variable in module.variables.items():
             node = VariableNode(path, f"var.{name}", variable.span, variable, arguments.get(name))

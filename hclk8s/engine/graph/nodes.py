@@ -115,6 +115,9 @@ class CallNode(Node):
 class CloseNode(Node):
     """Depends on everything in a module, so that one edge to it stands for all those."""
 
+    #: The path of that module.
+    inside: tuple[str, ...]
+
 
 @dataclass(eq=False, slots=True, repr=False)
 class CheckNode(Node):

@@ -1,16 +1,23 @@
 """Which records no block describes any more, and what becomes of them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hclk8s.config.addresses import InstanceAddress, parse_target
+from hclk8s.config.addresses import InstanceAddress, ModulePath, parse_target
 from hclk8s.config.moves import is_forgotten
+from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.model.changes import Action, Change
-from hclk8s.engine.model.options import Mode, PlanOptions
+from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.plan.uses import with_dropped_blocks_used, with_waiting_ruled_out
 from hclk8s.engine.provider import Providers
+from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.walk import all_of
 from hclk8s.state.records import Record
+
+#: A resource by its address, in one instance of its module or, with None, in all.
+_Scoped = tuple[str, ModulePath | None]
 
 
 async def with_orphans(providers: Providers, walked: Iterable[Change]) -> tuple[list[Change], list[Record]]:
@@ -18,7 +25,7 @@ async def with_orphans(providers: Providers, walked: Iterable[Change]) -> tuple[
     run = providers.run
     changes: list[Change] = []
     if run.options.mode is Mode.DESTROY:
-        orphans, doomed = run.prior.records, destroyed(run.prior.records, run.options)
+        orphans, doomed = run.prior.records, _destroyed(run.prior.records, run)
     else:
         superseded = set()
         for change in walked:
@@ -35,7 +42,7 @@ async def with_orphans(providers: Providers, walked: Iterable[Change]) -> tuple[
     untouched = [_deposed_if(record, held) for record in orphans if record.key not in going]
     taken = {change.address for change in changes}
     changes += filter(None, await all_of([_plan_orphan(providers, _deposed_if(each, taken)) for each in doomed]))
-    return changes, untouched
+    return with_waiting_ruled_out(with_dropped_blocks_used(changes, run.graph)), untouched
 
 
 def _deposed_if(record: Record, taken: set[InstanceAddress]) -> Record:
@@ -52,32 +59,49 @@ async def _plan_orphan(providers: Providers, record: Record) -> Change | None:
         return replace(change, action=Action.FORGET)
     is_destroy = run.options.mode is Mode.DESTROY
     cause = Reason(Why.DESTROY if is_destroy else Why.DEPOSED if record.deposed else Why.NO_BLOCK)
-    return await providers.of_record(record).plan_deletion(replace(change, cause=cause), record)
+    deletion = await providers.of_record(record).plan_deletion(replace(change, cause=cause), record)
+    if deletion and is_destroy:
+        return replace(deletion, schedule=deletion.schedule._replace(dependencies=_declared_uses(record, run.graph)))
+    return deletion
 
 
-def destroyed(records: list[Record], options: PlanOptions) -> list[Record]:
+def _declared_uses(record: Record, graph: Graph) -> tuple[str, ...]:
+    """What the record's block depends on. As in Terraform, a block that the run leaves out has no say."""
+    node = graph.resources.get(record.address.resource)
+    return graph.stored_dependencies(node) if node and graph.includes(record.address) else ()
+
+
+def _destroyed(records: list[Record], run: RunContext) -> list[Record]:
     """Destroying a target takes what depends on it along, and excluding one spares what it depends on."""
-    reached = _reach(records, options)
-    return [record for record in records if (record.key in reached) == bool(options.targets)]
+    if not (run.options.targets or run.options.excludes):
+        return records
+    reached = _reach(records, run)
+    return [record for record in records if (record.key in reached) == bool(run.options.targets)]
 
 
-def _reach(records: list[Record], options: PlanOptions) -> set[str]:
+def _reach(records: list[Record], run: RunContext) -> set[str]:
     """The keys of the targets and all that depends on them, or of the excluded and all that they depend on."""
-    named = [parse_target(text) for text in options.targets or options.excludes]
-    by_resource: dict[str, list[Record]] = {}
-    dependents: dict[str, list[Record]] = {}
+    modules = {str(each.address.resource): each.address.resource.module for each in records}
+
+    def names_of(record: Record) -> list[_Scoped]:
+        return [(str(record.address.resource), within) for within in (None, record.address.module)]
+
+    def used_by(record: Record) -> list[_Scoped]:
+        """One instance of a module does not use another's resources."""
+        address, names = record.address, {*record.dependencies, *_declared_uses(record, run.graph)}
+        module = address.resource.module
+        return [(name, address.module if modules.get(name) == module else None) for name in names]
+
+    leads_to, is_found_by = (names_of, used_by) if run.options.targets else (used_by, names_of)
+    found: dict[_Scoped, list[Record]] = defaultdict(list)
     for record in records:
-        by_resource.setdefault(str(record.address.resource), []).append(record)
-        for name in record.dependencies:
-            dependents.setdefault(name, []).append(record)
+        for name in is_found_by(record):
+            found[name].append(record)
+    named = [parse_target(text) for text in run.options.targets or run.options.excludes]
     queue = [record for record in records if any(target.contains(record.address) for target in named)]
     reached = {record.key for record in queue}
     while queue:
-        record = queue.pop()
-        table, names = (
-            (dependents, [str(record.address.resource)]) if options.targets else (by_resource, record.dependencies)
-        )
-        for other in (each for name in names for each in table.pop(name, ())):
+        for other in (each for name in leads_to(queue.pop()) for each in found.pop(name, ())):
             if other.key not in reached:
                 reached.add(other.key)
                 queue.append(other)

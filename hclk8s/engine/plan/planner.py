@@ -7,7 +7,7 @@ from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
-from hclk8s.engine.model.changes import CREATING, Action, Change
+from hclk8s.engine.model.changes import CREATING, Action, Change, Schedule
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.concealing import with_import_concealed
 from hclk8s.engine.plan.triggering import triggering_changes
@@ -23,7 +23,7 @@ from hclk8s.hcl.values import UNKNOWN, Value, is_known
 def plan_request(
     run: RunContext, block: Block, prior: PriorState, forced: Reason | None, import_id: str = ""
 ) -> PlanRequest:
-    dependencies = tuple(sorted(map(str, run.graph.resource_dependencies(block.node))))
+    dependencies = run.graph.stored_dependencies(block.node)
     return PlanRequest(block, prior, forced, import_id, dependencies, block.node in run.graph.creating_first)
 
 
@@ -126,7 +126,8 @@ class Planner:
         if reading.is_deferred and self._proposes:
             cause = Reason(Why.DEPENDENCY_PENDING if is_known(reading.arguments) else Why.ARGUMENTS_UNKNOWN)
             change = Change(block.address, Action.READ, block.provider, after=reading.arguments, cause=cause)
-            self._note(replace(change, attributes=reading.value))
+            schedule = Schedule(self.run.graph.stored_dependencies(block.node))
+            self._note(replace(change, attributes=reading.value, schedule=schedule))
         return reading.value
 
     async def _plan(self, provider: Provider, block: Block, import_id: str) -> Change:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import
+from hclk8s.engine.graph.nodes import Node, ValidationNode, VariableNode
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
@@ -18,7 +19,7 @@ from hclk8s.engine.plan.selection import unmatched_addresses
 from hclk8s.engine.provider import Findings, PlanDraft, Providers, Survey
 from hclk8s.engine.run.provisioners import refused_provisioners
 from hclk8s.engine.run.walk import Stopped
-from hclk8s.engine.validate import survey_whole
+from hclk8s.engine.validate import refuse_invalid, survey_whole
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, did_you_mean, error, warning
 from hclk8s.hcl.trees import with_value
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, is_known, marked_paths, marks_within
@@ -34,6 +35,8 @@ async def make_plan(providers: Providers) -> Plan:
     start, options = providers.run, providers.run.options
     if options.replace and options.mode is not Mode.NORMAL:
         raise error("Incompatible options", f"-replace cannot be combined with -{options.mode}.")
+    if options.mode is Mode.DESTROY and not start.is_disposable:
+        await refuse_invalid(providers)
     forced = {parse_instance_address(text): Reason(Why.REQUESTED) for text in options.replace}
     while True:
         async with providers.for_run(replace(start, state=start.state.copy())) as walking:
@@ -54,19 +57,18 @@ class _Attempt:
         self._surveyed: Survey | None = None
 
     def _needed_to_destroy(self) -> Graph:
-        """The providers, and the data sources that Terraform reads as it refreshes.
+        """The providers, the data sources that Terraform reads as it refreshes, and the variables that have rules.
 
         One that depends on a managed resource is left unread, since that resource may be gone already.
         """
         graph = self._graph
         if not self._options.refresh or self._run.state.is_empty:
             return provider_graph(graph)
-        sources = (
-            node
-            for address, node in graph.resources.items()
-            if address.mode == "data" and all(each.mode != "managed" for each in graph.resource_dependencies(node))
-        )
-        return graph.only([*graph.providers.values(), *sources])
+        wanted: list[Node] = [node for address, node in graph.resources.items() if address.mode == "data"]
+        if not self._options.targets:
+            wanted += (node for node in graph.nodes if _has_rules(node))
+        free = (node for node in wanted if all(each.mode != "managed" for each in graph.resource_dependencies(node)))
+        return graph.only([*graph.providers.values(), *free])
 
     async def make(self) -> dict[InstanceAddress, Reason]:
         """Raises every problem found. Returns the instances that must be replaced too, which takes another walk."""
@@ -184,6 +186,10 @@ class _Attempt:
             )
 
 
+def _has_rules(node: Node) -> bool:
+    return isinstance(node, ValidationNode) or (isinstance(node, VariableNode) and bool(node.variable.validations))
+
+
 def completed(change: Change) -> Change:
     """Mark a replacement that rests on unknown values, and bring a record that stays up to date with its block."""
     if change.action is Action.REPLACE and not (change.is_certain and is_known(change.arguments)):
@@ -193,9 +199,11 @@ def completed(change: Change) -> Change:
         return change
     # Until an update is made, the object still uses what it did, which must not be deleted before then.
     dependencies = record.dependencies if change.action is Action.UPDATE else change.schedule.dependencies
-    if (record.provider, record.dependencies) == (change.provider, dependencies):
+    first = change.schedule.create_before_destroy
+    if (record.provider, record.dependencies, record.create_before_destroy) == (change.provider, dependencies, first):
         return change
-    return replace(change, record=replace(record, provider=change.provider, dependencies=dependencies))
+    record = replace(record, provider=change.provider, dependencies=dependencies, create_before_destroy=first)
+    return replace(change, record=record)
 
 
 def _without_ephemeral(change: Change) -> Change:

@@ -6,14 +6,14 @@ gives way. A request and the wait after it are separate steps, so that the wait 
 
 from collections import defaultdict
 from collections.abc import Sequence
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from hclk8s.engine.graph.nodes import Node
 from hclk8s.engine.model.changes import Action, Change
 
 
-class Stage(IntEnum):  # hashed in C, unlike a plain Enum, and every step is a key many times over
+class Stage(Enum):
     EVALUATE = auto()  # a node; for a resource, its instances are found
     PUBLISH = auto()  # a resource's values become known to what refers to it
     REPLAN = auto()  # a provisional change is planned again, with its values known
@@ -43,6 +43,13 @@ class Strength(IntEnum):
     HOLDING = auto()  # a container, such as a namespace, before its contents
     RIVALRY = auto()  # do not delete what another block may turn out to describe
     REFERENCE = auto()
+
+
+def is_deleted_last(change: Change) -> bool:
+    """Whether `create_before_destroy` holds for the change's deletion. With no block, state says so."""
+    if change.action is Action.REPLACE:
+        return change.schedule.create_before_destroy and not change.schedule.reuses_name
+    return change.record is not None and (change.record.create_before_destroy or bool(change.record.deposed))
 
 
 class Edges:

@@ -48,6 +48,9 @@ BUILTIN_TYPES: Mapping[str, BuiltinType] = {
 
 
 def builtin_arguments(resource: Resource, scope: Scope) -> Arguments:
+    if resource.type not in BUILTIN_TYPES:
+        advice = did_you_mean(resource.type, BUILTIN_TYPES)
+        raise error("Unknown resource type", f'There is no resource type "{resource.type}".{advice}', resource.span)
     schema = BUILTIN_TYPES[resource.type].schema
     for name, *_ in resource.lifecycle.ignore_changes:
         if name not in schema.attributes:
