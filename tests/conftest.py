@@ -16,7 +16,6 @@ from tests.support.commands import Cli, Kubectl, Tofu
 from tests.support.folders import Folder
 from tests.support.isolation import isolate
 from tests.support.proxy import FaultProxy
-from tests.support.quick import Quick
 
 
 def run_folder():
@@ -30,7 +29,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if config.getoption("quick"):
-        config.pluginmanager.register(Quick())
+        config.pluginmanager.import_plugin("tests.support.quick")
     if hasattr(config, "workerinput"):
         return
     folder = Path(tempfile.mkdtemp(prefix="hclk8s-tests-"))

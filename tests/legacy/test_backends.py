@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import pytest
 from filelock import FileLock
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.encryption.sealing import UNSEALED
 from hclk8s.state.legacy import earlier
@@ -172,7 +173,8 @@ def test_an_account_that_may_not_look_has_no_earlier_state(new_stack, account, n
 
 
 def outputs(reader, backend_type, **config):
-    return remote_outputs(backend_type, config, "default", reader.folder, {"environ": reader.environ}, UNSEALED)
+    access = {"environ": reader.environ, "redactor": Redactor()}
+    return remote_outputs(backend_type, config, "default", reader.folder, access, UNSEALED)
 
 
 @pytest.mark.parametrize(
