@@ -111,3 +111,18 @@ def test_a_removed_alias_is_never_replaced_by_the_default_cluster(folder, other,
     assert "Provider configuration not present" in folder.write(config_map("home", "web")).refusal()
     folder.write(alias("west", other), "providers.tf").settle()
     assert (other.names(), list(objects.data())) == ([], ["web"])
+
+
+@pytest.mark.parametrize(
+    ("name", "order"), [("web", ""), ("new", ""), ("new", "lifecycle { create_before_destroy = true }")]
+)
+def test_an_alias_is_renamed_in_the_edit_that_replaces_its_object(folder, other, name, order):
+    def frozen(provider, name, value):
+        extra = f"provider = kubernetes.{provider}\n immutable = true\n {order}"
+        return alias(provider, other) + config_map("web", name, f'{{ a = "{value}" }}', extra)
+
+    folder.write(frozen("west", "web", 1)).apply()
+    assert folder.write(frozen("europe", name, 2)).settle().counts.destroyed == 1
+    assert other.names() == [name]
+    folder.write(frozen("asia", name, 2)).destroy()
+    assert not other.names()

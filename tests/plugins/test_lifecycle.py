@@ -186,3 +186,16 @@ def test_a_native_folder_loads_nothing_of_the_plugins(plain):
         .err
     )
     assert [name for name in ("grpc", "msgpack", "protobuf", "hosted.provider") if name in imported] == []
+
+
+def aliased(alias, body):
+    provider = f'provider "random" {{ alias = "{alias}" }}\n'
+    return provider + f'resource "random_id" "a" {{\n provider = random.{alias}\n {body}\n}}'
+
+
+@pytest.mark.parametrize("order", ["", "lifecycle { create_before_destroy = true }"])
+def test_a_block_deletes_its_objects_through_its_renamed_provider(fake, order):
+    fake.write(aliased("first", "count = 2\n byte_length = 1")).apply()
+    assert fake.write(aliased("second", f"count = 1\n byte_length = 2\n {order}")).settle().counts.destroyed == 2
+    assert "Provider configuration not present" in fake.write('provider "random" { alias = "third" }').refusal()
+    assert fake.write(aliased("third", "count = 1\n byte_length = 2")).destroy().counts.destroyed == 1

@@ -31,6 +31,7 @@ from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_r
 from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart
 from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_members
 from hclk8s.providers.helm.inspection import CHART_NOTE, Inspection
+from hclk8s.providers.helm.interrupted import install_notes, is_made_by
 from hclk8s.providers.helm.losses import ReleaseReviewer, manifests_to_delete, stake_in, swept_by
 from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.releases import History, NotInspectable
@@ -214,6 +215,28 @@ class HelmProvider(HostedProvider):
             history.name,
         ]
 
+    async def handed_to(self, provider: str, record: PluginRecord) -> PluginRecord:
+        """A release of that name in another cluster is not the record's."""
+        handed = await super().handed_to(provider, record)
+        if (await self.connected_for(handed))[0].is_awaited:
+            return record
+        return handed if await self._clusters.shares_cluster(record, self._clusters.by_provider[provider]) else record
+
+    async def left_behind(self, intent: PluginRecord) -> PluginRecord | None:
+        if not intent.notes:
+            return None
+        connection, calls = await self.connected_for(intent)
+        if connection.is_awaited:
+            return None
+        try:
+            history = await self._history(intent.provider, intent.notes)
+            if not (history.exists and await is_made_by(intent.notes, history)):
+                return None
+        except NotInspectable:
+            return None
+        found = await self.run.workers.run(partial(calls.imported, f"{history.namespace}/{history.name}"))
+        return calls.record(replace(intent, status=Status.TAINTED, notes={}), found, ())
+
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:
         deletion = await super().plan_deletion(change, record)
         return _without_metadata(deletion) if isinstance(deletion, HostedChange) else deletion
@@ -299,10 +322,11 @@ class HelmProvider(HostedProvider):
             ]
             return result._replace(problems=problems)
 
+        intent = replace(base, notes=install_notes(history))
         watching = asyncio.create_task(watch(partial(self._history, change.provider, config), report))
         try:
             return planned._replace(value=_after_upgrade(calls.schema, planned.value)), await self.journalled(
-                calls, change, base, send
+                calls, change, intent, send
             )
         finally:
             watching.cancel()

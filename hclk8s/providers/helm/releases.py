@@ -43,6 +43,8 @@ class Revision:
     values: Mapping[str, Any] = field(repr=False)
     chart: Mapping[str, Any] = field(repr=False)
     hooks: list[Mapping[str, Any]] = field(repr=False)
+    #: The field managers of Helm's record.
+    writers: tuple[str, ...]
 
     def is_made_like(self, other: "Revision") -> bool:
         return (self.values, self.chart) == (other.values, other.chart)
@@ -113,6 +115,7 @@ class History:
                 data.get("config") or {},
                 data.get("chart") or {},
                 data.get("hooks") or [],
+                tuple(each["manager"] for each in dig(stored, "metadata", "managedFields") or ()),
             )
         except ApiError as refusal:
             if refusal.status != HTTPStatus.FORBIDDEN:

@@ -92,6 +92,9 @@ class PluginConnections:
             self._connections[key] = in_background(start())
         return (await self._connections[key]).client
 
+    def has_block(self, provider: str) -> bool:
+        return provider in self._blocks
+
     def is_awaited(self, provider: str) -> bool:
         return provider in self._blocks and is_awaited(self._blocks[provider])
 

@@ -138,7 +138,7 @@ class HostedProvider(ProviderBase):
 
     async def _plan(self, request: PlanRequest, *, reads: bool) -> Change:
         connection, calls = await self.connected(request.block)
-        change, config = self._new_change(request, connection, calls), self.evaluated(request.block, calls)
+        change, config = await self._new_change(request, connection, calls), self.evaluated(request.block, calls)
         forced = request.reason_to_replace(change.record) if change.record else None
         change, found = await self.look_up(calls, change, request.import_id, reads=reads and not connection.is_awaited)
         return await self.decide(calls, change, found, config, forced)
@@ -146,7 +146,7 @@ class HostedProvider(ProviderBase):
     async def refresh(self, request: PlanRequest) -> Change:
         connection, calls = await self.connected(request.block)
         change, reads = (
-            self._new_change(request, connection, calls),
+            await self._new_change(request, connection, calls),
             self.run.options.refresh and not connection.is_awaited,
         )
         change, found = await self.look_up(calls, change, request.import_id, reads=reads)
@@ -159,9 +159,14 @@ class HostedProvider(ProviderBase):
 
     async def plan_deletion(self, change: Change, record: Record) -> Change | None:
         assert isinstance(record, PluginRecord)
+        node = self.run.graph.resources.get(record.address.resource)
+        if node and not node.provider_key and not self.connections.has_block(record.provider):
+            record = await self.handed_to(str(node.provider), record)
         if record.is_tentative:
-            self.run.warnings.append(_was_in_flight(record))
-            return None
+            if (left := await self.left_behind(record)) is None:
+                self.run.warnings.append(_was_in_flight(record))
+                return None
+            record = left
         connection, calls = await self.connected_for(record)
         deletion = self.change_type(
             record.address, Action.DELETE, record.provider, moved_from=change.moved_from, record=record
@@ -272,6 +277,14 @@ class HostedProvider(ProviderBase):
         """The provider configuration to send, and the plugin's environment if that is not the project's."""
         return config, None
 
+    async def handed_to(self, provider: str, record: PluginRecord) -> PluginRecord:
+        """Give the record to its block's provider configuration, through which Terraform reads and deletes it."""
+        return replace(record, provider=provider)
+
+    async def left_behind(self, intent: PluginRecord) -> PluginRecord | None:
+        """Return a record of the object that a killed run was creating, if that can be told from anyone else's."""
+        return None
+
     def noted(self, base: PluginRecord, change: HostedChange, result: Answer) -> PluginRecord:
         """The record that an applied change starts from."""
         return base
@@ -351,7 +364,7 @@ class HostedProvider(ProviderBase):
             self.run.redactor,
         )
 
-    def _new_change(self, request: PlanRequest, connection: Connection, calls: Calls) -> HostedChange:
+    async def _new_change(self, request: PlanRequest, connection: Connection, calls: Calls) -> HostedChange:
         change, record = (
             _run_by(request.new_change(self.change_type), connection, calls),
             request.claim_own(PluginRecord),
@@ -359,6 +372,8 @@ class HostedProvider(ProviderBase):
         if record and record.is_tentative:
             self.run.warnings.append(_was_in_flight(record))
             return change
+        if record and record.provider != change.provider:
+            record = await self.handed_to(change.provider, record)
         return replace(change, record=record)
 
 

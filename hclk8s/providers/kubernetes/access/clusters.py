@@ -15,7 +15,7 @@ from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
 from hclk8s.providers.kubernetes.access.connections import Connections, replaces_connection
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.state.model import Bind
-from hclk8s.state.records import ObjectRecord, RequestRecord
+from hclk8s.state.records import ObjectRecord, Record, RequestRecord
 
 
 class Clusters:
@@ -61,7 +61,7 @@ class Clusters:
                 "cluster, confirm that with -accept-cluster.",
             )
 
-    async def shares_cluster(self, record: ObjectRecord, reader: ClusterReader) -> bool:
+    async def shares_cluster(self, record: Record, reader: ClusterReader) -> bool:
         """Whether a record's object lives in the cluster that a reader reaches."""
         if record.provider == reader.provider:
             return True

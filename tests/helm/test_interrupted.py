@@ -1,0 +1,59 @@
+"""Destroying after a run was killed during an install, and after a provider's alias was renamed."""
+
+import json
+
+from hclk8s.engine.model.options import Mode
+from tests.helm.test_releases import both_versions
+from tests.support.clusters import eventually
+
+
+def releases(folder):
+    return {each["name"]: each["status"] for each in json.loads(folder.helm("list", "--all", "--output=json"))}
+
+
+def kill_when(folder, cli, status):
+    with cli.start(folder.path, "apply", "-auto-approve") as process:
+        try:
+            eventually(lambda: releases(folder) == {"shop": status})
+        finally:
+            process.kill()
+
+
+@both_versions
+def test_destroy_uninstalls_what_a_killed_install_left(shop, cli, failing_image, live):
+    kill_when(shop.release(image=failing_image()), cli, "pending-install")
+    assert "prevent_destroy" in shop.release("lifecycle { prevent_destroy = true }").refusal(mode=Mode.DESTROY)
+    assert shop.release().destroy().counts.destroyed == 1
+    assert (releases(shop), live("deployment"), shop.warnings(mode=Mode.DESTROY)) == ({}, None, "")
+
+
+def test_a_release_from_before_the_killed_run_stays(shop, cli, failing_image):
+    shop.helm("install", "shop", "./chart")
+    kill_when(shop.release("upgrade_install = true", image=failing_image()), cli, "pending-upgrade")
+    assert "may have been left behind" in shop.warnings(mode=Mode.DESTROY)
+    shop.destroy()
+    assert list(releases(shop)) == ["shop"]
+
+
+def test_a_release_that_someone_has_installed_since_stays(shop, cli, failing_image):
+    kill_when(shop.release(image=failing_image()), cli, "pending-install")
+    shop.helm("uninstall", "shop", "--no-hooks")
+    shop.helm("install", "shop", "./chart")
+    shop.destroy()
+    assert releases(shop) == {"shop": "deployed"}
+
+
+def through(folder, alias):
+    return folder.release(f"provider = helm.{alias}\n wait = false", before=f'provider "helm" {{ alias = "{alias}" }}')
+
+
+def test_a_renamed_alias_deletes_its_release_only_in_the_recorded_cluster(shop, second_sandbox):
+    through(shop, "old").apply()
+    through(shop, "new").apply(replace=("helm_release.shop",))
+    assert shop.revisions == ["deployed"]
+    home = shop.settings
+    shop.use(second_sandbox.kubeconfig)
+    assert "Provider configuration not present" in through(shop, "newer").refusal(mode=Mode.DESTROY)
+    shop.settings = home
+    shop.destroy()
+    assert releases(shop) == {}
