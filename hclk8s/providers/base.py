@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.engine.provider import Block, Provider, Reading
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.hcl.values import Value
 
 if TYPE_CHECKING:
     from hclk8s.plugins.installed import InstalledPlugins
-    from hclk8s.providers.builtin.remote_state import ReadOutputs
+    from hclk8s.plugins.schema import ObjectSchema
     from hclk8s.providers.kubernetes.access.connections import Connections
     from hclk8s.providers.mock.filling import Mock
-    from hclk8s.providers.mock.provider import Checked
 
 #: Given an object's UID, names the other workspaces whose states have that object.
 WorkspacesHolding = Callable[[str], tuple[str, ...] | Unchecked]
+#: Takes a backend's type, its arguments, a workspace, and the names by which an encryption block may know the block.
+ReadOutputs = Callable[[str, Mapping[str, Any], str, Sequence[str]], dict[str, Value]]
+
+
+class Checked(NamedTuple):
+    """A mocked block that has passed its real provider's validation."""
+
+    source: str
+    schema: ObjectSchema
+    #: The block as an object, with its marks.
+    config: Value
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

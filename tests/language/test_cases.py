@@ -23,7 +23,7 @@ def without_empty(parts):
 
 def actions(change):
     if change.action is Action.REPLACE:
-        return ["create", "delete"] if change.create_before_destroy else ["delete", "create"]
+        return ["create", "delete"] if change.schedule.create_before_destroy else ["delete", "create"]
     return [change.action]
 
 

@@ -5,9 +5,9 @@ from hclk8s.engine.graph.nodes import ProviderNode, Support
 from hclk8s.engine.provider import Block, Provider, ProviderBlock, Providers
 from hclk8s.operations.runs.native import native_provider
 from hclk8s.plugins.schema import object_schema
+from hclk8s.providers.base import Checked
 from hclk8s.providers.hosted.arguments import configured
 from hclk8s.providers.hosted.provider import HostedProvider
-from hclk8s.providers.mock.provider import Checked
 
 
 class MockChecks:

@@ -14,9 +14,8 @@ from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.operations.runs.missing_plugins import explain_missing_plugins
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import native_provider
-from hclk8s.providers.base import ProviderBase, Services, WorkspacesHolding, complete
+from hclk8s.providers.base import ProviderBase, ReadOutputs, Services, WorkspacesHolding, complete
 from hclk8s.providers.builtin.provider import BuiltinProvider
-from hclk8s.providers.builtin.remote_state import ReadOutputs
 from hclk8s.providers.kubernetes.access.connections import Connections
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.state.records import BuiltinRecord, ObjectRecord, PluginRecord, Record, RequestRecord

@@ -1,9 +1,8 @@
 """The provider of the data source `terraform_remote_state`."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from hclk8s.config.addresses import InstanceAddress, format_key
 from hclk8s.config.schema import AttributeSchema, BlockSchema
@@ -17,8 +16,6 @@ from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.state.document.values import stored_attributes
 
 REMOTE_STATE = "terraform_remote_state"
-#: Takes a backend's type, its arguments, a workspace, and the names by which an encryption block may know the block.
-ReadOutputs = Callable[[str, Mapping[str, Any], str, Sequence[str]], dict[str, Value]]
 _SCHEMA = BlockSchema(
     {
         "backend": AttributeSchema(STRING, required=True),

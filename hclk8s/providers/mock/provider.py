@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance
@@ -22,15 +21,6 @@ from hclk8s.providers.mock.filling import Mock, filled
 from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.model import Put
 from hclk8s.state.records import MOCK_NOTE, PluginRecord, Record
-
-
-class Checked(NamedTuple):
-    """A block that has passed its real provider's validation."""
-
-    source: str
-    schema: ObjectSchema
-    #: The block as an object, with its marks.
-    config: Value
 
 
 class MockProvider(ProviderBase):
