@@ -12,6 +12,7 @@ from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.trees import texts_in
 from hclk8s.hcl.types import ANY, STRING
 from hclk8s.hcl.values import UNKNOWN, Marked, Value, concealed, is_known, unmark, unmark_deep
+from hclk8s.providers.base import ReadOutputs
 from hclk8s.providers.builtin.provider import BuiltinProvider
 from hclk8s.state.document.values import stored_attributes
 
