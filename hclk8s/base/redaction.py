@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
@@ -112,9 +113,11 @@ class Redactor:
             if not self._spellings:
                 return []
             places = [*self._long_ones(text), *self._words(text)]
-            found = [(start, end) for start, end in places if self._is_telling(text[start:end], in_message)]
+            found = [(start, end) for start, end in places if not _ORDINARY.fullmatch(text[start:end])]
             if in_message:
                 found += self._quoted_ones(text)
+            elif found:
+                found = self._copies(text, found)
             return [(start, end) for start, end in found if not self._is_name(text[start:end])]
 
     def _catch_up(self) -> None:
@@ -147,13 +150,23 @@ class Redactor:
                 if word in self._spellings and (pattern is _REJECTED or len(word) < 4 or word.isdigit()):
                     yield found.span(group)
 
-    def _is_telling(self, spelling: str, in_message: bool) -> bool:
-        secrecy, text = self._spellings[spelling]
-        if _ORDINARY.fullmatch(spelling):
-            return False
-        is_kept = secrecy is Secrecy.SECRET_DATA or (secrecy is Secrecy.SENSITIVE and text not in self._released)
-        is_short_word = len(spelling) < MINIMUM_LENGTH and spelling.isalpha()
-        return in_message or (is_kept and not is_short_word and not _ORDINARY.fullmatch(text))
+    def _copies(self, value: str, places: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        @cache
+        def is_copied_by_lines(text: str) -> bool:
+            """As when it is indented. One line proves nothing: a public key shares some with its private key."""
+            lines = _lines(text)
+            return bool(lines) and self._is_kept(self._spellings[text]) and all(line in value for line in lines)
+
+        def is_copy(spelling: str) -> bool:
+            secret = self._spellings[spelling]
+            is_short_word = len(spelling) < MINIMUM_LENGTH and spelling.isalpha()
+            return not is_short_word and (self._is_kept(secret) or is_copied_by_lines(secret.text))
+
+        return [(start, end) for start, end in places if is_copy(value[start:end])]
+
+    def _is_kept(self, secret: _Secret) -> bool:
+        is_released = secret.secrecy is Secrecy.SENSITIVE and secret.text in self._released
+        return secret.secrecy > Secrecy.DERIVED and not (is_released or _ORDINARY.fullmatch(secret.text))
 
     def _is_name(self, spelling: str) -> bool:
         while self._unread_names:
@@ -187,9 +200,10 @@ def _spellings(secret: _Secret) -> Iterator[tuple[str, _Secret]]:
         found |= {in_json, in_json.translate(_GO_JSON), json.dumps(text)[1:-1], text.translate(_GO_QUOTED)}
         found |= {repr(text)[1:-1], text.replace("'", "''"), quote(content), quote(content, ""), quote_plus(content)}
     yield from ((each, secret) for each in found if each)
-    for line in map(str.strip, text.splitlines()) if "\n" in text.strip() else ():
-        # A line of a key is as secret as the key. A line of a settings file may be found in any other.
-        if re.fullmatch(r"[\w+/=]{32,}", line):
-            yield line, secret
-        elif len(line) >= 4 and not line.endswith((":", "{")):
-            yield line, secret._replace(secrecy=Secrecy.DERIVED)
+    yield from ((line, _Secret(Secrecy.DERIVED, text)) for line in _lines(text))
+
+
+def _lines(text: str) -> list[str]:
+    """The telling lines of a text that has several."""
+    lines = map(str.strip, text.splitlines()) if "\n" in text.strip() else ()
+    return [line for line in lines if len(line) >= 4 and not line.endswith((":", "{"))]

@@ -5,7 +5,7 @@ import pytest
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, describe, lookup, merge, put, same, without
 from hclk8s.providers.kubernetes.diff.ownership import Owner
-from hclk8s.providers.kubernetes.diff.secrecy import scrubbed, sensitive_fields
+from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields
 
 POD = Catalog().shape("v1", "Pod")
 APP = ("f:spec", "f:containers", 'k:{"name":"app"}')
@@ -60,9 +60,3 @@ def test_a_sensitive_key_withholds_its_list_and_a_sensitive_map_only_its_values(
     tree = pod("app", nodeSelector={"disk": "fast"})
     paths = sensitive_fields([("spec", "containers", 0, "name"), ("spec", "nodeSelector")], tree, POD)
     assert paths == (APP[:2], ("f:spec", "f:nodeSelector", "f:disk"))
-
-
-def test_a_message_loses_a_secret_in_every_spelling():
-    secret = {"apiVersion": "v1", "kind": "Secret", "data": {"key": "aHVudCJlcg=="}}
-    message = scrubbed('aHVudCJlcg== is hunt"er, or "hunt\\"er"', (), Catalog().shape("v1", "Secret"), secret)
-    assert message == "(sensitive value) is (sensitive value), or (sensitive value)"

@@ -67,6 +67,12 @@ def test_a_short_secret_or_a_line_is_masked_where_a_message_quotes_it(secret, me
     assert (redactor.scrub(message), redactor.reveals(message)) == (expected.replace("*", MASK), set())
 
 
+def test_a_value_holds_a_copy_of_several_lines_only_if_it_has_them_all():
+    redactor = knowing("first of the key\nsecond of the key\n")
+    assert redactor.without_copies("key: |\n  first of the key\n  second of the key") == f"key: |\n  {MASK}\n  {MASK}"
+    assert redactor.reveals("second of the key") == set()
+
+
 def test_overlapping_secrets_leave_nothing_and_a_mask_stays_as_it_is():
     redactor = knowing("salted-caramel", "caramel-fudge", "sensitive", "value")
     assert redactor.scrub(redactor.scrub("a salted-caramel-fudge b")) == f"a {MASK} b"
