@@ -396,12 +396,12 @@ class Evaluation:
         if frame.path:
             frame.outputs[output.name] = mark(value, [SENSITIVE] * output.sensitive + [EPHEMERAL] * output.ephemeral)
             return
-        if SENSITIVE in marks and not output.sensitive and not self._validating:
+        if SENSITIVE in marks and not output.sensitive:
             raise error("Output refers to sensitive values", "If you mean to export them, add sensitive = true.")
         if self._incomplete and self._incomplete & self._graph.resource_dependencies(node) and not is_known(value):
             return  # apply could not tell it either, so it stays as it is
-        is_sensitive = output.sensitive or SENSITIVE in marks
-        self.outputs[output.name] = Output(unmark_deep(value)[0], is_sensitive, CONCEALED in marks and not is_sensitive)
+        is_concealed = CONCEALED in marks and not output.sensitive
+        self.outputs[output.name] = Output(unmark_deep(value)[0], output.sensitive, is_concealed)
 
     def _visit_check(self, node: CheckNode, frame: _Frame) -> None:
         failed = failures(node.check.assertions, frame.scope, "Check block assertion failed")
