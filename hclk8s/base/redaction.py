@@ -5,7 +5,7 @@ import json
 import re
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
@@ -24,6 +24,7 @@ _ORDINARY = re.compile(
     | prod(uction)? | staging | development | test(ing)? | main | master | latest | public | private | internal
     | external | standard | info | debug | warn(ing)? | error | json | yaml | opaque"""
 )
+_CREDENTIAL = re.compile(r"(TOKEN|PASSWORD|SECRET|(ACCESS|API|PRIVATE)_KEY)$")
 _WORD_START = re.compile(r"(?<![^\W_])\S")
 #: How a server names the value that it rejects, and how any message quotes one. A bracket opens an instance's key.
 _REJECTED = re.compile(r'(?<=: )(?:"([^"\n]+)"|([^\s":]+)(?=:))')
@@ -64,11 +65,16 @@ class Redactor:
         self._spellings: dict[str, _Secret] = {}
         #: By their first characters, the lengths of the long spellings. A search costs the same for any number of them.
         self._lengths: dict[str, set[int]] = {}
+        self._seeks_copies = False
         self._released: set[str] = set()
         self._names = ""
 
     def learn(self, texts: Iterable[str], secrecy: Secrecy = Secrecy.SENSITIVE) -> None:
         self._unread.append((texts, secrecy))
+
+    def learn_environment(self, environ: Mapping[str, str]) -> None:
+        """Take in the credentials that a program which we start will find there."""
+        self.learn((value for name, value in environ.items() if _CREDENTIAL.search(name)), Secrecy.DERIVED)
 
     def learn_names(self, names: Iterable[str]) -> None:
         """Note addresses and objects' names. They are printed in any case, so a word of one is no secret."""
@@ -78,10 +84,11 @@ class Redactor:
         """Let values show these sensitive texts, as `nonsensitive()` asks."""
         self._released.update(texts)
 
-    def is_empty(self) -> bool:
+    def seeks_copies(self) -> bool:
+        """Whether any value could reveal a secret."""
         with self._lock:
             self._catch_up()
-            return not self._spellings
+            return self._seeks_copies
 
     def scrub(self, message: str) -> str:
         """Mask every secret in a message, and leave the text around it."""
@@ -110,7 +117,7 @@ class Redactor:
             return []
         with self._lock:
             self._catch_up()
-            if not self._spellings:
+            if not (self._spellings if in_message else self._seeks_copies):
                 return []
             places = [*self._long_ones(text), *self._words(text)]
             found = [(start, end) for start, end in places if not _ORDINARY.fullmatch(text[start:end])]
@@ -125,6 +132,7 @@ class Redactor:
             texts, secrecy = self._unread.popleft()
             for secret in {_Secret(secrecy, text) for text in texts} - self._learnt:
                 self._learnt.add(secret)
+                self._seeks_copies |= secrecy > Secrecy.DERIVED
                 for spelling, meaning in _spellings(secret):
                     self._spellings[spelling] = max(meaning, self._spellings.get(spelling, meaning))
                     if len(spelling) >= MINIMUM_LENGTH:
@@ -198,6 +206,8 @@ def _spellings(secret: _Secret) -> Iterator[tuple[str, _Secret]]:
     if not (text.isascii() and text.isalnum()):
         in_json = json.dumps(text, ensure_ascii=False)[1:-1]
         found |= {in_json, in_json.translate(_GO_JSON), json.dumps(text)[1:-1], text.translate(_GO_QUOTED)}
+        # A server quotes a whole patch, which is JSON, with Go's %q.
+        found.add(in_json.translate(_GO_JSON).translate(_GO_QUOTED))
         found |= {repr(text)[1:-1], text.replace("'", "''"), quote(content), quote(content, ""), quote_plus(content)}
     yield from ((each, secret) for each in found if each)
     yield from ((line, _Secret(Secrecy.DERIVED, text)) for line in _lines(text))

@@ -40,11 +40,11 @@ def connect(
         settings = with_variables(arguments, environ, provider_type)
     target = choose_target(settings, folder, environ)
     route = Route(target, environ)
-    credentials = Credentials(target, folder, environ) if route.is_private else None
     redactor = redactor or Redactor()
     redactor.learn(texts_in([settings.get(name) for name in _SECRET_ARGUMENTS]))
     # Every run names these, though a cloud's provider may call them sensitive.
     redactor.learn_names([route.server, target.context])
+    credentials = Credentials(target, folder, environ, redactor) if route.is_private else None
     transport = Transport(route, credentials, impersonation_headers(target.user), _patience(environ), log, redactor)
     return Cluster(transport, target.context, target.namespace)
 

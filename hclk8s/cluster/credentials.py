@@ -11,6 +11,7 @@ from urllib.parse import quote
 from kubernetes.client.configuration import Configuration
 from kubernetes.config.config_exception import ConfigException
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cluster.kubeconfig import Entry
 from hclk8s.cluster.target import Target
 from hclk8s.cluster.tls import KeyPair, client_key_pair
@@ -34,8 +35,8 @@ class Credential:
 
 
 class Credentials:
-    def __init__(self, target: Target, folder: Path, environ: Mapping[str, str]) -> None:
-        self._target, self._folder, self._environ = target, folder, environ
+    def __init__(self, target: Target, folder: Path, environ: Mapping[str, str], redactor: Redactor) -> None:
+        self._target, self._folder, self._environ, self._redactor = target, folder, environ, redactor
         self._pair = client_key_pair(target.user)
         self._lock = threading.Lock()
         self._current = Credential({}, renew_at=-math.inf)
@@ -67,13 +68,16 @@ class Credentials:
         elif "exec" in user and not pair:  # As in kubectl, any other credential comes before the plugin.
             from hclk8s.cluster.exec_plugin import run_plugin
 
-            token, pair, expiry = run_plugin(user["exec"], self._target.cluster, self._folder, self._environ)
+            token, pair, expiry = run_plugin(
+                user["exec"], self._target.cluster, self._folder, self._environ, self._redactor
+            )
             authorization = f"Bearer {token.strip()}" if token else ""
             if expiry is not None:
                 now = time.time()
                 renew_at = max(expiry - min(_EXPIRY_MARGIN, (expiry - now) / 2), now + 1)
         if not (authorization.isascii() and authorization.isprintable()):
             raise error("Invalid token", "It holds a line break or another character that no token has.")
+        self._redactor.learn(authorization.split()[-1:])  # A proxy's refusal may quote it.
         return Credential({"Authorization": authorization} if authorization else {}, pair, renew_at)
 
 

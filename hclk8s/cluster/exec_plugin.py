@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.cluster.kubeconfig import Entry
 from hclk8s.cluster.tls import KeyPair, read_pem
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -32,7 +33,7 @@ class Issued(NamedTuple):
     expiry: float | None
 
 
-def run_plugin(plugin: Entry, cluster: Entry, folder: Path, environ: Mapping[str, str]) -> Issued:
+def run_plugin(plugin: Entry, cluster: Entry, folder: Path, environ: Mapping[str, str], redactor: Redactor) -> Issued:
     if not plugin.get("command") or not plugin.get("apiVersion"):
         raise error("Invalid exec credential plugin", "It needs a command and an API version.")
     mode = plugin.get("interactiveMode", "IfAvailable")
@@ -45,7 +46,7 @@ def run_plugin(plugin: Entry, cluster: Entry, folder: Path, environ: Mapping[str
     request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
     variables = {str(each["name"]): str(each.get("value") or "") for each in plugin.get("env", ())}
     try:
-        with _echoed() as (errors, said):
+        with _echoed(redactor) as (errors, said):
             finished = subprocess.run(
                 [plugin["command"], *map(str, plugin.get("args", ()))],
                 cwd=folder,
@@ -66,7 +67,7 @@ def run_plugin(plugin: Entry, cluster: Entry, folder: Path, environ: Mapping[str
 
 
 @contextmanager
-def _echoed() -> Iterator[tuple[int, list[str]]]:
+def _echoed(redactor: Redactor) -> Iterator[tuple[int, list[str]]]:
     """A descriptor whose lines are shown at once, since a plugin may ask for a login there, and kept for an error."""
     said, (reading, writing) = list[str](), os.pipe()
 
@@ -74,7 +75,7 @@ def _echoed() -> Iterator[tuple[int, list[str]]]:
         with open(reading, encoding="utf-8", errors="replace") as lines:
             for line in lines:
                 said.append(line)
-                print("".join(filter(str.isprintable, line)), file=sys.stderr, flush=True)
+                print("".join(filter(str.isprintable, redactor.scrub(line))), file=sys.stderr, flush=True)
 
     (thread := threading.Thread(target=echo, daemon=True)).start()
     try:

@@ -92,8 +92,6 @@ class Transport:
             body = response.data
         except (exceptions.HTTPError, OSError) as failure:
             return self._no_answer(failure)
-        # A proxy's refusal may quote the credential.
-        self.redactor.learn(each.rpartition(" ")[2] for each in credential.headers.values())
         refusal = ApiError.from_answer(response.status, body, str(request), retried=retried)
         if not is_passing(refusal):
             return _Setback(refusal, 0)

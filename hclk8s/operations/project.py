@@ -90,6 +90,7 @@ class Project:
         #: Every diagnostic, event and line of a log passes it on its way out.
         self.redactor = redactor or Redactor()
         self.folder, self.settings = folder, scrubbed_logs(settings or Settings(), self.redactor)
+        self.redactor.learn_environment(self.settings.environ)
         self.listener: Listener = lambda event: listener(scrubbed_event(event, self.redactor))
         if self.settings.rehearsal_folder:
             from hclk8s.operations.runs.rehearsal import confined

@@ -173,6 +173,16 @@ def test_rendering_and_importing(planted, by_hand):
     assert_kept(planted, [*SOURCES, *DATA, "awkward"])
 
 
+def test_ordinary_words_in_a_secret_change_nothing_else_in_a_plan(session):
+    words = ["true", "admin", "default", "postgres", "5432", "NS", "web", "app", "selector", "container"]
+    others = deployment("postgres:16", container=f"args = {json.dumps(words[:-2])}") + config_map("admin")
+    session.write(others)
+    plain = session("plan", "--verbose").partition("  # kubernetes_config_map_v1")[2].partition("\nPlan:")[0]
+    session.write(others + secret("words", f"data = {json.dumps(dict(zip('abcdefghij', words, strict=True)))}"))
+    assert '"postgres:16"' in plain
+    assert plain in session.plan_in_every_form()
+
+
 def test_a_tests_reports(session, monkeypatch):
     monkeypatch.setenv("TF_VAR_flag", word("flag"))
     session.write(
@@ -249,7 +259,13 @@ def test_credentials_that_a_server_quotes(session, monkeypatch):
         assert "Bearer (sensitive value) is refused" in session("plan", "--verbose", code=1)
         session.write(f'terraform {{\n backend "http" {{\n address = "{address}"\n username = "ann"\n }}\n}}\n')
         assert "403" in session("plan", "--verbose", code=1)
-    assert_kept(session, ["token", "backend"])
+        monkeypatch.delenv("KUBE_TOKEN")
+        monkeypatch.setenv("CLOUD_SECRET_ACCESS_KEY", word("cloud"))
+        script = f'"-c", "echo $0 and $CLOUD_SECRET_ACCESS_KEY >&2; false", sensitive("{word("argument")}")'
+        login = f'api_version = "client.authentication.k8s.io/v1"\n command = "sh"\n args = [{script}]'
+        session.write(f'provider "kubernetes" {{\n host = "{address}"\n exec {{\n {login}\n }}\n}}\n{config_map()}')
+        assert "(sensitive value) and (sensitive value)" in session("plan", code=1)
+    assert_kept(session, ["token", "backend", "argument", "cloud"])
 
 
 def test_plugins_and_the_python_api(folder, tmp_path_factory):

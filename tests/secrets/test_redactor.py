@@ -28,6 +28,7 @@ def knowing(*texts, secrecy=Secrecy.SECRET_DATA):
         json.dumps(SECRET)[1:-1],
         'p\\u003css \\"wörd\\"\\\\\\u0026/\\u00071',  # Go's encoding/json
         'p<ss \\"wörd\\"\\\\&/\\a1',  # Go's %q
+        'p\\\\u003css \\\\\\"wörd\\\\\\"\\\\\\\\\\\\u0026/\\\\u00071',  # the one within the other
         quote(SECRET),
         quote_plus(SECRET),
         base64.b64encode(SECRET.encode()).decode(),

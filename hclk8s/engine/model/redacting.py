@@ -89,7 +89,7 @@ def without_copies(before: Value, after: Value, redactor: Redactor) -> tuple[Val
 
     Where one secret gives way to another, the two masks would look unchanged, so such strings are marked whole.
     """
-    if redactor.is_empty():
+    if not redactor.seeks_copies():
         return before, after
     reveals = cache(redactor.reveals)
     old, new = (set().union(*map(reveals, texts_in(each))) if before and after else set() for each in (before, after))
