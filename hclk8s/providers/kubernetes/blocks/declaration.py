@@ -18,7 +18,7 @@ from hclk8s.hcl.trees import dotted, leaves, texts_in, without_paths
 from hclk8s.hcl.values import Unknown, Value, ValuePath
 from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
-from hclk8s.mapping.manifest_object import IDENTITY_PATHS
+from hclk8s.mapping.manifest_object import IDENTITY_PATHS, is_secret
 from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.mapping.resource_type import ResourceType
@@ -90,7 +90,8 @@ class Declaration:
         """Tell the redactor the block's secrets, and the names that messages about its object need."""
         desired, api_object = self.desired, self.desired.object
         learn_secrets(api_object, self.redactor)
-        values = (dig(api_object, *path) for path in (*desired.sensitive, *desired.write_only))
+        learnt = ("data",) if is_secret(api_object) else None
+        values = (dig(api_object, *path) for path in (*desired.sensitive, *desired.write_only) if path[:1] != learnt)
         self.redactor.learn((text for each in values for text in texts_in(each)), Secrecy.DERIVED)
         self.redactor.learn_names(text for path in IDENTITY_PATHS for text in texts_in(dig(api_object, *path)))
 
