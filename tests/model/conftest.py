@@ -8,8 +8,7 @@ from tests.model.program import Program
 
 @pytest.fixture(scope="session")
 def program():
-    with closing(Program()) as running:
-        yield running
+    return Program()
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from tests.support.plugins import mirror_of, plugin_flags
 OPENTOFU = Toolset("opentofu", {"opentofu": "1.11.5", "terraform-provider-kubernetes": "3.1.0"})
 TIMEOUT = 300
 # Two take turns, so that one run and the next order their sets differently, as two fresh processes do.
-_FORK_SERVERS = itertools.cycle([ForkServer(), ForkServer()])
+FORK_SERVERS = itertools.cycle([ForkServer(), ForkServer()])
 
 
 class Result(NamedTuple):
@@ -67,7 +67,7 @@ class Cli:
 
     def __call__(self, folder, *args, env=None, stdin=None, timeout=TIMEOUT):
         env = environment(self._variables, env)
-        if (server := next(_FORK_SERVERS)).can_run(env):
+        if (server := next(FORK_SERVERS)).can_run(env):
             return Result(*server.run(args, folder, env, stdin, timeout))
         return run([*self.command, *args], folder=folder, env=env, stdin=stdin, timeout=timeout)
 

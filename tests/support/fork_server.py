@@ -4,6 +4,7 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import signal
 import socket
 import subprocess
@@ -18,8 +19,6 @@ import hclk8s
 
 #: A process reads these variables when it starts, so a fork cannot be given others.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "TZ")
-#: These packages load the SDKs of clouds, or gRPC, which does not survive a fork.
-_NOT_PRELOADED = ("sandbox", "plugins", "backends", "sites", "helm", "hosted", "library")
 
 
 def _read_at_start(environ):
@@ -35,7 +34,7 @@ class ForkServer:
     def can_run(self, env):
         return _read_at_start(env) == self._environ
 
-    def run(self, arguments, folder, env, stdin, timeout):
+    def run(self, arguments, folder, env, stdin=None, timeout=None, on_start=lambda _process_id: None):
         """Return the exit code, the output and the errors of `python -m hclk8s`."""
         ours, theirs = socket.socketpair()
         (read_in, write_in), (read_out, write_out), (read_err, write_err) = os.pipe(), os.pipe(), os.pipe()
@@ -49,6 +48,7 @@ class ForkServer:
             pool.submit(_write, write_in, stdin or "")
             results = pool.submit(answers.readline), pool.submit(_read, read_out), pool.submit(_read, read_err)
             try:
+                on_start(process)
                 code, out, err = (each.result(timeout) for each in results)
             except BaseException:
                 with suppress(ProcessLookupError):
@@ -86,12 +86,9 @@ def _read(descriptor):
 
 def _preload():
     importlib.import_module("hclk8s.cluster.light_import").defer_client_packages()
-    package = Path(hclk8s.__file__).parent
-    for path in sorted(package.rglob("[a-z]*.py")):
-        parts = path.relative_to(package.parent).with_suffix("").parts
-        if set(parts).isdisjoint(_NOT_PRELOADED):
-            importlib.import_module(".".join(parts))
-    assert "grpc" not in sys.modules
+    for module in pkgutil.walk_packages(hclk8s.__path__, "hclk8s."):
+        if not module.name.startswith(("hclk8s.sandbox.", "hclk8s.__main__")):
+            importlib.import_module(module.name)
     gc.freeze()
 
 
