@@ -1,1 +1,1 @@
-"""Small helpers that any package may use: caches, files, patterns, times and wording."""
+"""Small helpers that any package may use: the cache, files, HTTP, patterns, redaction, times and wording."""
