@@ -106,11 +106,11 @@ class _Moves:
             call = self.modules[path].calls.get(name)
             path = (*path, name)
             if call is None:
-                return address
+                return address._replace(module=(*steps, *address.module[len(steps) :]))
             steps = (*steps, ModuleStep(name, key if (path, None, "", "") in self.rekeyed else _implied_key(call, key)))
         resource = self.modules[path].resources.get(ResourceName(address.mode, address.type, address.name))
         if resource is None:
-            return address
+            return address._replace(module=steps)
         key = address.key if address.resource in self.rekeyed else _implied_key(resource, address.key)
         return address if key == address.key and steps == address.module else address._replace(module=steps, key=key)
 

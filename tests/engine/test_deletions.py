@@ -70,6 +70,11 @@ def test_destroying_one_instance_of_a_module_takes_nothing_of_another(plain):
     assert plain.actions(mode=Mode.DESTROY, excludes=("module.m[1]",)) == expected
 
 
+def test_a_dropped_block_follows_its_module_to_instance_0(plain):
+    plain.write(module(plain, data("a"))).apply()
+    assert plain.write(module(plain, "", "count = 1")).actions() == {"module.m[0].terraform_data.a": "delete"}
+
+
 def test_a_module_that_is_left_out_keeps_its_dropped_blocks(plain):
     plain.write(data("base") + module(plain, data("a"), "depends_on = [terraform_data.base]")).apply()
     module(plain, "")
