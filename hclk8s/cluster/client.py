@@ -96,7 +96,7 @@ class Cluster:
             "container": container,
             "tailLines": count,
             "limitBytes": 1 << 16,
-            "previous": "true" * previous,
+            "previous": "true" if previous else "",
         }
         request = Request(
             "GET", with_query(object_path(POD, namespace, pod, "log"), query), accept="*/*", patient=False

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.kinds import EVENT, POD, REPLICA_SET, STORAGE_CLASS
-from hclk8s.cluster.troubles import Surroundings, Trouble, awaits_consumer, find_trouble
+from hclk8s.cluster.troubles import Evidence, Trouble, awaits_consumer, find_trouble
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.objects import ApiObject, Kind, dig
 
@@ -23,11 +23,11 @@ class Finding(NamedTuple):
     is_idle: bool = False
 
 
-def surroundings_of(cluster: Cluster, namespace: str, objects: Sequence[ApiObject]) -> Surroundings:
-    """What cannot be read is done without: it only ever explains a wait or shortens it."""
+def surroundings_of(cluster: Cluster, namespace: str, objects: Sequence[ApiObject]) -> Evidence:
+    """Read the workloads' pods and events. A failed read is ignored, as these only explain or shorten a wait."""
     workloads = [each for each in objects if (each["apiVersion"], each["kind"]) in _WORKLOADS]
     deployments = [each for each in workloads if each["kind"] == "Deployment"]
-    return Surroundings(
+    return Evidence(
         [pod for labels in _selectors(workloads) for pod in _list(cluster, POD, namespace, labels=labels)],
         [each for labels in _selectors(deployments) for each in _list(cluster, REPLICA_SET, namespace, labels=labels)],
         _list(cluster, EVENT, namespace or "default", fields="type=Warning"),

@@ -22,8 +22,9 @@ def learn_secrets(api_object: ApiObject, redactor: Redactor) -> None:
 
 def _data(secret: ApiObject) -> Iterator[str]:
     """Data that is no text can only be quoted as it is encoded."""
-    for encoded in () if secret.get("type") == _RELEASE_TYPE else texts_in(secret.get("data")):
-        text = encoded
-        with suppress(ValueError):
-            text = base64.b64decode(encoded.replace("\n", ""), validate=True).decode()
-        yield text
+    if secret.get("type") != _RELEASE_TYPE:
+        for encoded in texts_in(secret.get("data")):
+            text = encoded
+            with suppress(ValueError):
+                text = base64.b64decode(encoded.replace("\n", ""), validate=True).decode()
+            yield text

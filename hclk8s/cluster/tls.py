@@ -45,7 +45,7 @@ def client_key_pair(user: Entry) -> KeyPair | None:
 
 
 class Trust:
-    """Whom to believe that the server is the server."""
+    """How to verify the server's certificate."""
 
     def __init__(self, cluster: Entry) -> None:
         self.insecure = bool(cluster.get("insecure-skip-tls-verify"))

@@ -20,7 +20,7 @@ class Trouble(NamedTuple):
     curable: bool = False
 
 
-class Surroundings(NamedTuple):
+class Evidence(NamedTuple):
     """What could be read in a namespace."""
 
     pods: Sequence[ApiObject] = ()
@@ -46,7 +46,7 @@ _ROUTINE = ("ContainerCreating", "PodInitializing")
 _QUOTA = re.compile(r"exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)")
 
 
-def find_trouble(live: ApiObject, around: Surroundings) -> Trouble | None:
+def find_trouble(live: ApiObject, around: Evidence) -> Trouble | None:
     """The gravest trouble of the current revision. That of an old one is what the change may be there to fix."""
     owner = _current_owner(live, around.replica_sets)
     pods = [live] if live["kind"] == "Pod" else _current_pods(live, owner, around.pods)
@@ -58,7 +58,7 @@ def find_trouble(live: ApiObject, around: Surroundings) -> Trouble | None:
     return min(troubles, key=lambda each: (each.patience is None, each.patience), default=None)
 
 
-def pods_of(live: ApiObject, around: Surroundings) -> tuple[list[ApiObject], list[ApiObject]]:
+def pods_of(live: ApiObject, around: Evidence) -> tuple[list[ApiObject], list[ApiObject]]:
     """A workload's pods of the current revision, and those of earlier ones."""
     if live["kind"] == "Pod":
         return [live], []

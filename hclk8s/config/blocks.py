@@ -101,7 +101,9 @@ def read_conditions(content: Content, kind: str, problems: Problems) -> tuple[Co
 
 
 def _check_repetition(content: Content, enabled: Expression | None, problems: Problems) -> None:
-    given = [name for name in ("count", "for_each") if name in content.attributes] + ["enabled"] * (enabled is not None)
+    given = [name for name in ("count", "for_each") if name in content.attributes]
+    if enabled is not None:
+        given.append("enabled")
     if len(given) > 1:
         summary = f'Invalid combination of "{given[0]}" and "{given[1]}"'
         problems.add(summary, "Only one of them may say how many there are.", content.attributes[given[0]].span)

@@ -135,10 +135,11 @@ def dynamic_content_of(body: Body, reference: Traversal) -> Span | None:
     """The content of the innermost dynamic block that holds the reference, if any does."""
     place = reference.span
     blocks = list(body.blocks)
-    for attribute in body.attributes.values() if body.is_json else ():
-        if _holds(attribute.span, place) or isinstance(attribute.expression, JsonRepeats):
-            with suppress(DiagnosticError):  # without a schema, only its form says whether it could be a block
-                blocks += as_blocks(attribute, int(attribute.name == "dynamic"))
+    if body.is_json:
+        for attribute in body.attributes.values():
+            if _holds(attribute.span, place) or isinstance(attribute.expression, JsonRepeats):
+                with suppress(DiagnosticError):  # without a schema, only its form says whether it could be a block
+                    blocks += as_blocks(attribute, int(attribute.name == "dynamic"))
     for block in blocks:
         content = read_dynamic(block).content if block.type == "dynamic" else None
         if inner := dynamic_content_of((content or block).body, reference):

@@ -58,7 +58,8 @@ def copy_module(text: str, folder: Path, environ: Mapping[str, str]) -> None:
             remote, package = _package_of(source, Registries(environ), "")[0], Path(scratch, "package")
             pointed_to = _download(remote._replace(subfolder=""), package)
             module = package / _find_subfolder(package, posixpath.join(pointed_to, remote.subfolder))
-        ignored = shutil.ignore_patterns(".git", ".terraform", *[folder.name] * folder.is_relative_to(module.resolve()))
+        inside = [folder.name] if folder.is_relative_to(module.resolve()) else []
+        ignored = shutil.ignore_patterns(".git", ".terraform", *inside)
         shutil.copytree(module, folder, symlinks=True, ignore=ignored, dirs_exist_ok=True)
 
 
@@ -137,7 +138,7 @@ def _download(source: RemoteSource, destination: Path, pointers: int = _MOST_POI
     query = [each for each in source.query.split("&") if each and not each.startswith(("archive=", "checksum="))]
     archive = parameters.get("archive") or next((each for each in FORMATS if source.url.endswith(f".{each}")), "")
     if archive:
-        url = source.url + "?" * bool(query) + "&".join(query)
+        url = f"{source.url}?{'&'.join(query)}" if query else source.url
         download_archive(url, archive, parameters.get("checksum", ""), destination)
         return ""
     page = get(f"{source.url}?{'&'.join([*query, 'terraform-get=1'])}", use_netrc=True)

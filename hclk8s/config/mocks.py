@@ -59,7 +59,8 @@ def read_mock_data(blocks: Iterable[Block], problems: Problems) -> MockData:
 def _add(data: MockData, block: Block, problems: Problems) -> None:
     verb, _, noun = block.type.partition("_")
     name = "defaults" if verb == "mock" else "outputs" if noun == "module" else "values"
-    content = content_of(block, (name, "override_during", *["target"] * (verb == "override")), {}, problems)
+    targeting = ["target"] if verb == "override" else []
+    content = content_of(block, (name, "override_during", *targeting), {}, problems)
     values = constant(content.attributes[name], ANY) if name in content.attributes else {}
     if not isinstance(values, dict):
         raise error(f'Invalid value for "{name}"', "It must be an object.", content.attributes[name].span)

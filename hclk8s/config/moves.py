@@ -156,11 +156,12 @@ class MovedAway:
         self._moves = _Moves(configuration.modules)
 
     def refuse(self, declared: Iterable[InstanceAddress]) -> None:
-        for address in declared if self._moves.by_source else ():
-            if found := self._moves.step(address, set()):
-                move, destination = found
-                detail = f"{address} is still declared, so it cannot have moved to {destination}."
-                raise error("Moved object still exists", detail, move.block.span)
+        if self._moves.by_source:
+            for address in declared:
+                if found := self._moves.step(address, set()):
+                    move, destination = found
+                    detail = f"{address} is still declared, so it cannot have moved to {destination}."
+                    raise error("Moved object still exists", detail, move.block.span)
 
 
 def removal_of(configuration: Configuration, address: InstanceAddress) -> Removed | None:

@@ -63,10 +63,11 @@ def _read_provisioner(block: Block, shared: Block | None, problems: Problems) ->
     provisioner = Provisioner(
         _keyword(content, "when") == "destroy", block.span, block.labels[0], body, connection, continues
     )
-    for reference in provisioner_references([provisioner]) if provisioner.on_destroy else ():
-        if reference.root not in _NAMES_ON_DESTROY and (reference.root, *reference.steps[:1]) != ("each", "key"):
-            detail = "It and its connection may refer only to self, count.index, each.key, path and terraform."
-            problems.add("Invalid reference from destroy provisioner", detail, reference.span)
+    if provisioner.on_destroy:
+        for reference in provisioner_references([provisioner]):
+            if reference.root not in _NAMES_ON_DESTROY and (reference.root, *reference.steps[:1]) != ("each", "key"):
+                detail = "It and its connection may refer only to self, count.index, each.key, path and terraform."
+                problems.add("Invalid reference from destroy provisioner", detail, reference.span)
     return provisioner
 
 

@@ -33,7 +33,7 @@ class RegistrySource(NamedTuple):
     subfolder: str
 
     def __str__(self) -> str:
-        return f"{self.host or DEFAULT_REGISTRY}/{self.package}{'//' * bool(self.subfolder)}{self.subfolder}"
+        return f"{self.host or DEFAULT_REGISTRY}/{self.package}{'//' if self.subfolder else ''}{self.subfolder}"
 
 
 class RemoteSource(NamedTuple):
@@ -47,7 +47,7 @@ class RemoteSource(NamedTuple):
     def __str__(self) -> str:
         """The form in which Terraform records it."""
         getter, subfolder = self.getter and f"{self.getter}::", self.subfolder and f"//{self.subfolder}"
-        return f"{getter}{self.url}{subfolder}{'?' * bool(self.query)}{self.query}"
+        return f"{getter}{self.url}{subfolder}{'?' if self.query else ''}{self.query}"
 
 
 ModuleSource = LocalSource | LibrarySource | RegistrySource | RemoteSource

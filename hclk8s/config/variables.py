@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from hclk8s.config.model import Variable
+from hclk8s.config.model import OutputBlock, Variable
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Span, error
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, Value, mark, unmark
@@ -14,8 +14,9 @@ def is_secret(variable: Variable) -> bool:
     return variable.sensitive or variable.ephemeral
 
 
-def with_marks(variable: Variable, value: Value) -> Value:
-    return mark(value, [SENSITIVE] * variable.sensitive + [EPHEMERAL] * variable.ephemeral)
+def with_marks(block: Variable | OutputBlock, value: Value) -> Value:
+    declared = {SENSITIVE: block.sensitive, EPHEMERAL: block.ephemeral}
+    return mark(value, [each for each, is_set in declared.items() if is_set])
 
 
 def settle(variable: Variable, given: Mapping[str, Value], span: Span | None = None, origin: str = "") -> Value:

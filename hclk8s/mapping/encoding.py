@@ -239,11 +239,12 @@ def _spread(field: Field, blocks: list[Arguments]) -> list[tuple[int, Arguments]
 
 def _culprit(field: Field, plain: Value) -> str:
     """A sentence that names the entry of a map which is misspelt, and the likely fix for a quantity."""
-    for key, value in plain.items() if isinstance(plain, dict) else ():
-        try:
-            _spelled(field, {key: value})
-        except SpellingError:
-            shorter = str(value).replace(" ", "").removesuffix("B").removesuffix("b")
-            is_fix = shorter != value and parse_quantity(shorter) is not None
-            return f' {key} = "{value}" is not.' + f' Did you mean "{shorter}"?' * is_fix
+    if isinstance(plain, dict):
+        for key, value in plain.items():
+            try:
+                _spelled(field, {key: value})
+            except SpellingError:
+                shorter = str(value).replace(" ", "").removesuffix("B").removesuffix("b")
+                is_fix = shorter != value and parse_quantity(shorter) is not None
+                return f' {key} = "{value}" is not.' + (f' Did you mean "{shorter}"?' if is_fix else "")
     return ""

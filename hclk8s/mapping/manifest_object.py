@@ -154,13 +154,14 @@ class _Encoder:
         if self.coerce or item_shape.type != "any":
             items = [item for item in items if _unmarked(item) is not None]
         encoded = [self.value(item, item_shape, (*path, index), hidden) for index, item in enumerate(items)]
-        for key in shape.keys if self.fill_keys else ():
-            # Server-side apply tells items apart by their keys, so a port must say its protocol.
-            if default := item_shape.child(key).default:
-                encoded = [
-                    with_value(item, (key,), default) if isinstance(item, dict) and key not in item else item
-                    for item in encoded
-                ]
+        if self.fill_keys:
+            for key in shape.keys:
+                # Server-side apply tells items apart by their keys, so a port must say its protocol.
+                if default := item_shape.child(key).default:
+                    encoded = [
+                        with_value(item, (key,), default) if isinstance(item, dict) and key not in item else item
+                        for item in encoded
+                    ]
         return encoded
 
 

@@ -54,13 +54,14 @@ def stored_block(
     """
     layout = _layout(block, provider_only)
     values = dict(layout.defaults)
-    for name, value in declared.items() if declared else ():
+    for name, value in (declared or {}).items():
         if value is not None and (field := layout.stored.get(name)):
             values[name] = _declared_blocks(field, field.block, value, live, provider_only) if field.block else value
-    for field in () if not live else layout.readable if declared is None else layout.computed:
-        found = None if declared and declared.get(field.name) else dig(live, *field.path or ())
-        if found or (found is not None and field.block is None):
-            values[field.name] = _found(field, found)
+    if live:
+        for field in layout.readable if declared is None else layout.computed:
+            found = None if declared and declared.get(field.name) else dig(live, *field.path or ())
+            if found or (found is not None and field.block is None):
+                values[field.name] = _found(field, found)
     return values
 
 

@@ -88,13 +88,14 @@ def provider_faults(root: Block, desired: Desired, live: ApiObject) -> list[tupl
 def align_sets(root: Block, api_object: ApiObject, live: ApiObject) -> ApiObject:
     """Shares all that it does not change with `api_object`."""
     aligned = api_object
-    for pair in _pairs(_Pair(root, api_object, live, (), ())) if _has_order(api_object) else ():
-        for api_name, wanted in pair.wanted.items():
-            if type(wanted) is not list or (found := pair.live.get(api_name)) == wanted or type(found) is not list:
-                continue
-            field = pair.block.by_api_name.get(api_name)
-            if field and _is_set(field) and is_known(wanted) and _members(wanted) == _members(found):
-                aligned = with_value(aligned, (*pair.wanted_at, api_name), found)
+    if _has_order(api_object):
+        for pair in _pairs(_Pair(root, api_object, live, (), ())):
+            for api_name, wanted in pair.wanted.items():
+                if type(wanted) is not list or (found := pair.live.get(api_name)) == wanted or type(found) is not list:
+                    continue
+                field = pair.block.by_api_name.get(api_name)
+                if field and _is_set(field) and is_known(wanted) and _members(wanted) == _members(found):
+                    aligned = with_value(aligned, (*pair.wanted_at, api_name), found)
     return aligned
 
 

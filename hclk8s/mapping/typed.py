@@ -160,8 +160,9 @@ class TypedResource:
         if metadata is not None:
             metadata["self_link"] = self._self_link(namespace, name) if known else _UNKNOWN_TEXT
             self._hide_internal_keys(metadata, _only_block(arguments.get("metadata")) or {})
-            for moved in _MOVED_BY_A_WRITE if changing else ():
-                metadata[moved] = Unknown(_block_of(self.root, "metadata").fields[moved].type)
+            if changing:
+                for moved in _MOVED_BY_A_WRITE:
+                    metadata[moved] = Unknown(_block_of(self.root, "metadata").fields[moved].type)
         return values
 
     def _place(self, arguments: Arguments, live: ApiObject | None) -> tuple[Value, Value]:

@@ -100,7 +100,9 @@ def _check_fields(value: ApiObject, shape: Shape, path: ApiPath, problems: list[
         elif not shape.preserves_unknown:
             problems.append(Problem((*path, name), f'There is no field "{name}".{did_you_mean(name, fields)}', True))
     # Built-in schemas call fields required that the server fills in or does without.
-    for name in () if shape.built_in else shape.required:
+    if shape.built_in:
+        return
+    for name in shape.required:
         if value.get(name) is None and shape.child(name).default is None and not _is_null_allowed(value, name, shape):
             problems.append(Problem((*path, name), f'The field "{name}" is required.'))
 

@@ -96,7 +96,7 @@ class PluginProcess:
             with suppress(queue.Empty):
                 line = first.get(timeout=_POLL_SECONDS).decode(errors="replace").strip()
                 if found := _HANDSHAKE.fullmatch(line):
-                    return int(found["version"]), "unix:" * (found["network"] == "unix") + found["address"]
+                    return int(found["version"]), ("unix:" if found["network"] == "unix" else "") + found["address"]
                 self.note(line)
                 raise self.failure("It did not announce itself as a provider of protocol 5 or 6.")
         raise self.failure(f"It has not announced itself after {HANDSHAKE_SECONDS:g} s.")

@@ -159,13 +159,14 @@ def object_schema(block: BlockSchema, around: tuple[frozenset[str], ...] = ()) -
         )
         for name, each in block.attributes.items()
     }
-    for name, nested in () if names in around else block.blocks.items():
-        members[name] = Member(
-            nested=object_schema(nested.block, (*around, names)),
-            nesting=Nesting.SINGLE if nested.single else Nesting.LIST,
-            is_block=True,
-            optional=True,
-            min_items=nested.min_items,
-            max_items=nested.max_items or 0,
-        )
+    if names not in around:
+        for name, nested in block.blocks.items():
+            members[name] = Member(
+                nested=object_schema(nested.block, (*around, names)),
+                nesting=Nesting.SINGLE if nested.single else Nesting.LIST,
+                is_block=True,
+                optional=True,
+                min_items=nested.min_items,
+                max_items=nested.max_items or 0,
+            )
     return ObjectSchema(members)

@@ -1,7 +1,7 @@
 import pytest
 
 from hclk8s.cluster.readiness import DONE, FAILED, WAITING, progress
-from hclk8s.cluster.troubles import Surroundings, find_trouble
+from hclk8s.cluster.troubles import Evidence, find_trouble
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.desired import Wait
 
@@ -123,15 +123,15 @@ def refused(requested, time="2030-01-01T00:00:20Z"):
 @pytest.mark.parametrize(
     ("around", "expected"),
     [
-        (Surroundings([pod("ContainerCreating")]), None),
-        (Surroundings([pod("InvalidImageName", revision="old")]), None),
-        (Surroundings([pod("CreateContainerConfigError"), pod("InvalidImageName")]), ("image", 0)),
-        (Surroundings([pod("ImagePullBackOff", message="i/o timeout")]), ("image", 35)),
-        (Surroundings([pod("CrashLoopBackOff", restarts=1)]), ("crash", None)),
-        (Surroundings([pod("CrashLoopBackOff", restarts=3)]), ("crash", 12)),
-        (Surroundings(events=[refused("2")]), ("quota", 5)),
-        (Surroundings(events=[refused("500m")]), ("quota", 35)),
-        (Surroundings(events=[refused("2", time="2030-01-01T00:00:00Z")]), None),
+        (Evidence([pod("ContainerCreating")]), None),
+        (Evidence([pod("InvalidImageName", revision="old")]), None),
+        (Evidence([pod("CreateContainerConfigError"), pod("InvalidImageName")]), ("image", 0)),
+        (Evidence([pod("ImagePullBackOff", message="i/o timeout")]), ("image", 35)),
+        (Evidence([pod("CrashLoopBackOff", restarts=1)]), ("crash", None)),
+        (Evidence([pod("CrashLoopBackOff", restarts=3)]), ("crash", 12)),
+        (Evidence(events=[refused("2")]), ("quota", 5)),
+        (Evidence(events=[refused("500m")]), ("quota", 35)),
+        (Evidence(events=[refused("2", time="2030-01-01T00:00:00Z")]), None),
     ],
 )
 def test_how_long_a_trouble_is_put_up_with(around, expected):

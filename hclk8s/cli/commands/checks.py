@@ -38,7 +38,7 @@ def validate(invocation: Invocation, as_json: bool) -> int:
     else:
         invocation.report(diagnostics)
         if is_valid:
-            invocation.terminal.out(f"Success! The configuration is valid{', with warnings' * bool(diagnostics)}.")
+            invocation.terminal.out(f"Success! The configuration is valid{', with warnings' if diagnostics else ''}.")
     return 0 if is_valid else 1
 
 

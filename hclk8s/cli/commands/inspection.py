@@ -79,7 +79,7 @@ def graph(invocation: Invocation, detail: str | None, saved: Path | None) -> Non
     Example:
       hclk8s graph | dot -Tsvg > graph.svg
     """
-    from hclk8s.cli.commands.running import saved_plan
+    from hclk8s.cli.commands.plan_and_apply import saved_plan
 
     with invocation.project(offline=True, saved=saved_plan(invocation, saved) if saved else None) as project:
         found = project.graph()

@@ -99,7 +99,8 @@ def copy(invocation: Invocation, name: str, folder: Path) -> None:
         # Not with their modes: an installed package may be read-only.
         shutil.copyfile(path, destination / path.name)
     is_plain = not folder.is_absolute() and folder.parts[:1] != ("..",)
-    invocation.terminal.out(f"Copied {original.name}. Call it with source = {quote('./' * is_plain + str(folder))}.")
+    source = f"./{folder}" if is_plain else str(folder)
+    invocation.terminal.out(f"Copied {original.name}. Call it with source = {quote(source)}.")
 
 
 def _modules() -> dict[str, Path]:

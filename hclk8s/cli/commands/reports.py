@@ -45,7 +45,8 @@ class Report:
         chdir = [f"-chdir={invocation.chdir}"] if invocation.chdir else []
         state = [f"-state={invocation.state}"] if invocation.state else []
         operands = ["--", str(path)] if str(path).startswith("-") else [str(path)]
-        command = shlex.join(["hclk8s", *chdir, *["--sandbox"] * invocation.sandbox, "apply", *state, *operands])
+        sandbox = ["--sandbox"] if invocation.sandbox else []
+        command = shlex.join(["hclk8s", *chdir, *sandbox, "apply", *state, *operands])
         self._terminal.out(["", f"Saved the plan to {path}. To perform exactly these actions:", f"  {command}"])
 
     def progress(self, plan: Plan) -> AbstractContextManager[Listener]:

@@ -101,8 +101,8 @@ def show(invocation: Invocation, plan_file: Path | None, as_json: bool, form: st
 
 def _show_plan(invocation: Invocation, path: Path, form: str) -> None:
     from hclk8s import Project, Settings
+    from hclk8s.cli.commands.plan_and_apply import saved_plan
     from hclk8s.cli.commands.reports import report_for
-    from hclk8s.cli.commands.running import saved_plan
     from hclk8s.cli.json_views.plan import plan_json
 
     plan = saved_plan(invocation, path)

@@ -70,7 +70,7 @@ def plan(
       hclk8s plan -var image=web:2
       hclk8s plan -out=saved.plan -detailed-exitcode
     """
-    from hclk8s.cli.commands.running import run_plan
+    from hclk8s.cli.commands.plan_and_apply import run_plan
 
     if as_json and form:
         raise click.UsageError("Give -json or --format, not both.")
@@ -99,7 +99,7 @@ def apply(
       hclk8s apply -target=module.web -wait=false
     """
     from hclk8s import PlanOptions
-    from hclk8s.cli.commands.running import run_apply, run_saved
+    from hclk8s.cli.commands.plan_and_apply import run_apply, run_saved
 
     options = _plan_options(**planning)
     if plan_file is None:
@@ -126,7 +126,7 @@ def destroy(invocation: Invocation, /, auto_approve: bool, wait: bool, as_json: 
       hclk8s destroy
       hclk8s destroy -target=kubernetes_job_v1.migrate
     """
-    from hclk8s.cli.commands.running import run_apply
+    from hclk8s.cli.commands.plan_and_apply import run_apply
 
     options = _plan_options(**planning, destroy=True)
     return run_apply(invocation, options, approved=auto_approve, wait=wait, as_json=as_json)
@@ -147,7 +147,7 @@ def refresh(invocation: Invocation, /, as_json: bool, **planning: Any) -> int:
     Example:
       hclk8s refresh
     """
-    from hclk8s.cli.commands.running import run_apply
+    from hclk8s.cli.commands.plan_and_apply import run_apply
 
     return run_apply(
         invocation, _plan_options(**planning, refresh_only=True), approved=True, wait=True, as_json=as_json

@@ -95,7 +95,7 @@ def init(
             install_plugins(project, InstallOptions(upgrade, folders, bool(lockfile), backend, helpers), out)
         )
     is_empty = not any(configuration.files.values())
-    out(f"hclk8s has been successfully initialized{', in a folder with no configuration' * is_empty}!")
+    out(f"hclk8s has been successfully initialized{', in a folder with no configuration' if is_empty else ''}!")
 
 
 @click.command()

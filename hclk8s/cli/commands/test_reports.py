@@ -64,8 +64,8 @@ def clean_up_command(invocation: Invocation) -> str:
     return shlex.join(
         [
             "hclk8s",
-            *[f"-chdir={invocation.chdir}"] * bool(invocation.chdir),
-            *["--sandbox"] * invocation.sandbox,
+            *([f"-chdir={invocation.chdir}"] if invocation.chdir else []),
+            *(["--sandbox"] if invocation.sandbox else []),
             "test",
             "-cleanup",
         ]

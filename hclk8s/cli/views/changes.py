@@ -35,7 +35,9 @@ _INDENT = "  " + STEP
 
 def concise_line(change: Change) -> str:
     name, reason = change.object_name, change.reason
-    remarks = [f"because {reason}"] * bool(reason) + ["it has drifted"] * bool(change.drift)
+    remarks = [f"because {reason}"] if reason else []
+    if change.drift:
+        remarks.append("it has drifted")
     line = f"{change.address}{name and f' ({one_line(name)})'} {_fate(change)}{RESET}"
     return f"{_SIGNS.get(change.action, STEP)}{', '.join([line, *map(one_line, remarks)])}"
 

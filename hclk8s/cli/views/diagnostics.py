@@ -57,15 +57,16 @@ def _body(diagnostic: Diagnostic, width: int | None) -> Iterator[str]:
         yield f"  {place}"
     if diagnostic.span:
         yield from _quoted(diagnostic.span, _COLOURS[diagnostic.severity], width)
-    for line in diagnostic.detail.split("\n") if diagnostic.detail else ():
-        # An indented line is a command or an item of a list, and has to stay whole to be copied.
-        if width is None or not line or line.startswith(" "):
-            yield f"  {line}".rstrip()
-        else:
-            room = max(min(width, _WIDEST_PROSE) - 2, _NARROWEST)
-            yield from (
-                "  " + each for each in textwrap.wrap(line, room, break_long_words=False, break_on_hyphens=False)
-            )
+    if diagnostic.detail:
+        for line in diagnostic.detail.split("\n"):
+            # An indented line is a command or an item of a list, and has to stay whole to be copied.
+            if width is None or not line or line.startswith(" "):
+                yield f"  {line}".rstrip()
+            else:
+                room = max(min(width, _WIDEST_PROSE) - 2, _NARROWEST)
+                yield from (
+                    "  " + each for each in textwrap.wrap(line, room, break_long_words=False, break_on_hyphens=False)
+                )
 
 
 def _quoted(span: Span, colour: str, width: int | None) -> list[str]:

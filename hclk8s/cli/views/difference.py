@@ -162,8 +162,9 @@ class Difference:
             for tag, old_start, position, new_start, new_end in group:
                 for line in before[old_start:position]:
                     self._add(f"{indent}{SAME if tag == 'equal' else REMOVED}{line}")
-                for line in after[new_start:new_end] if tag != "equal" else ():
-                    self._add(f"{indent}{ADDED}{line}")
+                if tag != "equal":
+                    for line in after[new_start:new_end]:
+                        self._add(f"{indent}{ADDED}{line}")
         self._fold(indent, line=len(before) - position)
 
     def _fold(self, indent: str, **counts: int) -> None:

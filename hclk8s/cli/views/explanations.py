@@ -31,12 +31,12 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
 def _facts(argument: Argument) -> str:
     facts = [
         argument.type,
-        "required" * argument.required,
-        "read-only" * (not argument.settable),
-        "sensitive" * argument.sensitive,
+        "required" if argument.required else "",
+        "" if argument.settable else "read-only",
+        "sensitive" if argument.sensitive else "",
         "" if argument.default is None else f"default {write_value(argument.default).strip()}",
-        f"one of {' | '.join(argument.choices)}" * bool(argument.choices),
-        "hclk8s only" * (not argument.in_provider),
+        f"one of {' | '.join(argument.choices)}" if argument.choices else "",
+        "" if argument.in_provider else "hclk8s only",
     ]
     return ", ".join(filter(None, facts)) + (styled(DIM, f"  (API: {argument.api_name})") if argument.api_name else "")
 

@@ -54,4 +54,4 @@ def shortened(lines: list[str], text: str, other: str = "") -> str:
     )
     start = max(0, min(shared, len(text)) - _CHARACTERS_KEPT // 3)
     note = f"... ({len(text) - _CHARACTERS_KEPT:,} characters folded)"
-    return "..." * bool(start) + text[start : start + _CHARACTERS_KEPT] + styled(DIM, note)
+    return ("..." if start else "") + text[start : start + _CHARACTERS_KEPT] + styled(DIM, note)

@@ -57,7 +57,8 @@ def _fitted(parts: list[list[str]], concise: Callable[[], list[list[str]]], room
     note = (
         f"The differences of {counted(shortened, 'change')} are left out, to fit a comment. Run the plan to see them."
     )
-    return [*[note, ""] * bool(shortened), *(line for part in parts for line in part)]
+    lines = [line for part in parts for line in part]
+    return [note, "", *lines] if shortened else lines
 
 
 def _cut(lines: Iterable[str], room: int) -> list[str]:

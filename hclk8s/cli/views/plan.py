@@ -35,7 +35,7 @@ def detail_parts(plan: Plan, detail: Detail) -> list[list[str]]:
         lines += ["hclk8s will perform the following actions:", ""]
     visible.sort(key=lambda change: _ORDER.index(change.action))
     if detail is Detail.CONCISE:
-        parts = [lines, *([concise_line(change)] for change in visible), [""] * bool(visible)]
+        parts = [lines, *([concise_line(change)] for change in visible), [""] if visible else []]
     else:
         parts = [lines, *([*change_lines(change, detail), ""] for change in visible)]
     if outputs := _output_lines(plan, [] if detail is Detail.WHOLE else FoldedLines()):

@@ -18,7 +18,7 @@ _FATES = {
 
 def release_lines(change: ReleaseChange, indent: str, new_lines: Callable[[], list[str]]) -> Iterator[str]:
     for each in change.objects:
-        restarts = ", and its pods restart" * each.restarts_pods
+        restarts = ", and its pods restart" if each.restarts_pods else ""
         yield from ("", f"{indent}{BOLD}# {one_line(str(each.identity))} {_FATES[each.action]}{restarts}{RESET}")
         lines = new_lines()
         if each.action is Action.UPDATE:

@@ -154,9 +154,10 @@ class Applier:
         assert isinstance(node, ResourceNode)
         instances, lifecycle = self._instances[node], node.resource.lifecycle
         self.run.evaluation.publish(node, {address: self._values[address] for address in instances})
-        for address, instance in instances.items() if lifecycle.postconditions or lifecycle.preconditions else ():
-            self.run.evaluation.check(lifecycle.preconditions, instance)
-            self.run.evaluation.check(lifecycle.postconditions, instance, self._values[address])
+        if lifecycle.postconditions or lifecycle.preconditions:
+            for address, instance in instances.items():
+                self.run.evaluation.check(lifecycle.preconditions, instance)
+                self.run.evaluation.check(lifecycle.postconditions, instance, self._values[address])
 
     @contextmanager
     def _reporting(self, change: Change, operation: Operation) -> Iterator[None]:

@@ -368,7 +368,7 @@ class Evaluation:
         return self._settled.value
 
     def _report_dropped(self, node: VariableNode, argument: Value) -> None:
-        """Others' modules must run as they do under Terraform. Ours can refuse, though not during an apply."""
+        """Warn of attributes that a variable's type drops. In a library module, raise, except at apply."""
         assert node.argument
         dropped = list(dropped_attributes(node.variable, node.argument, argument))
         if dropped and is_built_in(self._modules[node.module]) and not self._applying:
@@ -394,7 +394,7 @@ class Evaluation:
             advice = "It needs ephemeral = true." if frame.path else "The root module's outputs are kept in state."
             raise error("Ephemeral value not allowed", f"This output holds an ephemeral value. {advice}")
         if frame.path:
-            frame.outputs[output.name] = mark(value, [SENSITIVE] * output.sensitive + [EPHEMERAL] * output.ephemeral)
+            frame.outputs[output.name] = with_marks(output, value)
             return
         if SENSITIVE in marks and not output.sensitive:
             raise error("Output refers to sensitive values", "If you mean to export them, add sensitive = true.")

@@ -285,9 +285,10 @@ class Linker:
         """What uses a variable waits for its validation, unless the validation needs it."""
         validations = {node.subject: node for node in self.nodes if isinstance(node, ValidationNode)}
         users: dict[Node, list[Node]] = {subject: [] for subject in validations}
-        for node in self.nodes if validations else ():
-            for dependency in users.keys() & node.dependencies:
-                users[dependency].append(node)
+        if validations:
+            for node in self.nodes:
+                for dependency in users.keys() & node.dependencies:
+                    users[dependency].append(node)
         for subject, validation in validations.items():
             earlier = with_ancestors([validation])
             for user in users[subject]:

@@ -30,7 +30,9 @@ def provisioners_on_deleting(configuration: Configuration, change: Change) -> Se
 
 def refused_provisioners(run: RunContext, changes: Iterable[Change]) -> Iterator[Diagnostic]:
     """The errors in the provisioners that would be due, which include being one that hclk8s cannot run."""
-    for change in () if run.settings.rehearsal_folder else changes:
+    if run.settings.rehearsal_folder:
+        return
+    for change in changes:
         creating, deleting = (
             due(run.configuration, change) for due in (provisioners_on_creating, provisioners_on_deleting)
         )

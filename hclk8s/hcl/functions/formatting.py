@@ -119,7 +119,7 @@ def _natural(verb: _Verb, value: Value) -> str:
     if "#" not in verb.flags and isinstance(value, str):
         return _padded(verb, value)
     if "#" not in verb.flags and type(value) in (int, Fraction):
-        return _padded(verb, "-" * (value < 0) + _general(abs(value), None))
+        return _padded(verb, ("-" if value < 0 else "") + _general(abs(value), None))
     return _padded(verb, jsonencode(value))
 
 

@@ -16,7 +16,7 @@ from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.operations.import_export.new_blocks import drafted, project_with, write_new_file
 from hclk8s.operations.import_export.outcome import Outcome, claimed_elsewhere
-from hclk8s.operations.import_export.selection import Found, Pattern, Selection, chosen_kinds, find
+from hclk8s.operations.import_export.selection import Pattern, SearchResult, Selection, chosen_kinds, find
 from hclk8s.operations.import_export.walking import Walked, completed, in_order, walked
 from hclk8s.operations.project import Project
 from hclk8s.operations.runs.native import support_of
@@ -106,7 +106,7 @@ class _Importer:
         return state
 
     async def _reader(self, walk: Walked) -> ClusterReader:
-        """That of the cluster to search."""
+        """Return the reader for the cluster to import from."""
         default = parse_provider_address(f"kubernetes.{self.request.alias}".removesuffix("."))
         alias, providers = default.alias, self.project.configuration.root.providers
         aliases = sorted(name.alias for name in providers if name.name == "kubernetes")
@@ -129,7 +129,7 @@ class _Importer:
         is_whole = is_live and not planned.declaration.is_patch
         return is_whole and change.identity is not None and self.selection.matches(change.identity)
 
-    async def _described(self, walk: Walked, reader: ClusterReader, found: Found) -> list[Planned]:
+    async def _described(self, walk: Walked, reader: ClusterReader, found: SearchResult) -> list[Planned]:
         selection = self.selection
         kinds = {(kind.group, kind.name) for kind in await chosen_kinds(reader, selection.kinds)}
         described = []
@@ -153,7 +153,7 @@ class _Importer:
         return await walk.with_imports(state, [each.change for each in bound])
 
     async def _undescribed(
-        self, walk: Walked, reader: ClusterReader, found: Found, described: list[Planned]
+        self, walk: Walked, reader: ClusterReader, found: SearchResult, described: list[Planned]
     ) -> dict[Identity, ApiObject]:
         """The objects to write blocks for. The outcome is told why each of the others is not among them."""
         outcome, new = self.outcome, {}

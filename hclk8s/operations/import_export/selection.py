@@ -70,7 +70,7 @@ class Selection:
 
 
 @dataclass(slots=True)
-class Found:
+class SearchResult:
     objects: dict[Identity, ApiObject] = field(default_factory=dict)
     #: By reason, the kinds and APIs that could not be searched.
     unsearched: dict[str, set[str]] = field(default_factory=dict)
@@ -118,9 +118,9 @@ def _spellings(served: Served) -> set[str]:
     return names | {f"{name}.{kind.group}" for name in names}
 
 
-async def find(reader: ClusterReader, selection: Selection) -> Found:
+async def find(reader: ClusterReader, selection: Selection) -> SearchResult:
     """A kind that may not be read, or whose API is down, is no obstacle to the others."""
-    kinds, found = await chosen_kinds(reader, selection.kinds), Found()
+    kinds, found = await chosen_kinds(reader, selection.kinds), SearchResult()
     if not selection.kinds and (down := (await reader.discovery()).unavailable):
         found.unsearched[_DOWN] = set(down)
 

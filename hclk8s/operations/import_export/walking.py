@@ -17,9 +17,9 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.mapping.objects import Identity
 from hclk8s.operations.project import Project
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
-from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.providers.kubernetes.stored.recovery import refuse_strange_cluster
 from hclk8s.state.model import State
 

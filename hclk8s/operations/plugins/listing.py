@@ -33,7 +33,7 @@ def provider_lines(project: Project) -> Iterator[str]:
         yield f"{indent}module.{path[-1]}" if path else "."
         for name in _local_names(module):
             version = module.required_providers[name].version if name in module.required_providers else ""
-            remark = " (built in)" * bool(native_provider(module.provider_type(name)))
+            remark = " (built in)" if native_provider(module.provider_type(name)) else ""
             source = full_source(project, module.provider_source(name))
             yield f"{indent}  provider[{source}]{version and ' '}{version}{remark}"
     if in_state := sorted({each.provider_source for each in project.store.peek().records.values()} - {""}):

@@ -146,7 +146,7 @@ def difference(
     shape, before, after = manifest.shape, old.manifest.object if old else None, new.object if new else None
     drift: tuple[Drift, ...] = ()
     if old and old.live is None and not old.is_unreadable:
-        before, drift = None, (Drift(()),) * old.is_missing
+        before, drift = None, (Drift(()),) if old.is_missing else ()
     elif old and old.live and old.can_be_repaired:
         live = Index(old.live, shape)
         before = put_all(before, {path: live.at(path) for path, _ in old.altered}, shape)

@@ -22,7 +22,7 @@ from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.charts import chart_files, digest_of, is_installed_from, local_chart
 from hclk8s.providers.helm.differences import Installed, difference, dry_run, installed
 from hclk8s.providers.helm.objects import Manifest, hooks_among, manifests_in, with_unknowns
-from hclk8s.providers.helm.releases import History, NotInspectable, Revision
+from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory, Revision
 from hclk8s.providers.helm.rendering import RenderError, Rendering, as_install, as_upgrade, with_stand_ins
 from hclk8s.providers.helm.values import as_installed, keeping_write_only, secret_values
 from hclk8s.providers.hosted.calls import Calls
@@ -45,7 +45,7 @@ class Inspection:
     run: RunContext
     calls: Calls
     change: ReleaseChange
-    history: History
+    history: ReleaseHistory
     #: Gives the plugin's process that has the `manifest` experiment on.
     experimenting: Callable[[], Awaitable[Client]]
     #: Whether something that the release depends on is yet to be applied, which may cure a refusal.

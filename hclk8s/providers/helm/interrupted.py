@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from hclk8s.base.times import current_time
-from hclk8s.providers.helm.releases import History
+from hclk8s.providers.helm.releases import ReleaseHistory
 
 _STARTED = "install_started"
 #: The server names a record's writer after its program, which tells the plugin from `helm`.
@@ -13,14 +13,14 @@ _PLUGIN = "terraform-provider-helm"
 _LONGEST_START = timedelta(minutes=10)
 
 
-def install_notes(history: History | None) -> Mapping[str, str]:
+def install_notes(history: ReleaseHistory | None) -> Mapping[str, str]:
     """What an install's intent remembers. That is nothing unless the release is known not to exist yet."""
     if history is None or history.exists:
         return {}
     return {"namespace": history.namespace, "name": history.name, _STARTED: current_time()}
 
 
-async def is_made_by(notes: Mapping[str, str], history: History) -> bool:
+async def is_made_by(notes: Mapping[str, str], history: ReleaseHistory) -> bool:
     """Whether the release is that install's work, and not that of someone who has used the name since."""
     revision = await history.revision(history.latest)
     try:

@@ -9,16 +9,16 @@ from hclk8s.hcl.diagnostics import warning
 from hclk8s.mapping.objects import Identity, dig
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.objects import Manifest, manifests_in
-from hclk8s.providers.helm.releases import History
+from hclk8s.providers.helm.releases import ReleaseHistory
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.blocks.stakes import contents_of, holds_data
-from hclk8s.providers.kubernetes.stored.records import object_records
+from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.state.records import Record
 
 _KEEPING = 'Helm deletes it with all that it holds, unless it has the annotation "helm.sh/resource-policy: keep".'
 
 
-async def manifests_to_delete(history: History) -> dict[Identity, Manifest]:
+async def manifests_to_delete(history: ReleaseHistory) -> dict[Identity, Manifest]:
     """Helm uninstalls what its last revision has, even one that failed. Raises `NotInspectable`."""
     if not history.exists:
         return {}

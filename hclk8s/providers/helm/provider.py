@@ -34,7 +34,7 @@ from hclk8s.providers.helm.inspection import CHART_NOTE, Inspection
 from hclk8s.providers.helm.interrupted import install_notes, is_made_by
 from hclk8s.providers.helm.losses import ReleaseReviewer, manifests_to_delete, stake_in, swept_by
 from hclk8s.providers.helm.objects import Manifest
-from hclk8s.providers.helm.releases import History, NotInspectable
+from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.helm.restarts import restarting_after
 from hclk8s.providers.helm.values import keeping_write_only, resetting, secret_values
 from hclk8s.providers.helm.watching import watch
@@ -82,13 +82,13 @@ class HelmProvider(HostedProvider):
         self.run.redactor.learn(secret_values(config), Secrecy.DERIVED)
         return config
 
-    async def _history(self, provider: str, release: Value, *, fresh: bool = False) -> History:
+    async def _history(self, provider: str, release: Value, *, fresh: bool = False) -> ReleaseHistory:
         environ = self.run.settings.environ
         driver = self._configs[provider]["helm_driver"] or environ.get("HELM_DRIVER", "")
         namespace = release["namespace"] or environ.get("HELM_NAMESPACE") or "default"
         if not is_known([namespace, release["name"]]):
             raise NotInspectable("its name or namespace is known only after apply")
-        return await History.of(
+        return await ReleaseHistory.of(
             self._clusters.by_provider[provider],
             driver,
             namespace,
@@ -96,7 +96,7 @@ class HelmProvider(HostedProvider):
             fresh=fresh or self.run.phase is Phase.APPLY,
         )
 
-    def _inspection(self, calls: Calls, change: HostedChange, history: History) -> Inspection:
+    def _inspection(self, calls: Calls, change: HostedChange, history: ReleaseHistory) -> Inspection:
         assert isinstance(change, ReleaseChange)
 
         async def experimenting() -> Client:
@@ -200,7 +200,7 @@ class HelmProvider(HostedProvider):
             return _not_inspected(inspection.change, obstacle)
         return inspection.change
 
-    def _refuse_existing(self, change: Change, history: History) -> None:
+    def _refuse_existing(self, change: Change, history: ReleaseHistory) -> None:
         if history.exists and not any(self._holds(each, history) for each in self.run.prior.records):
             where = f"{history.namespace}/{history.name}"
             command = shlex.join(["hclk8s", "import", str(change.address), where])
@@ -209,7 +209,7 @@ class HelmProvider(HostedProvider):
             )
 
     @staticmethod
-    def _holds(record: Record, history: History) -> bool:
+    def _holds(record: Record, history: ReleaseHistory) -> bool:
         return isinstance(record, PluginRecord) and [record.attributes.get(each) for each in ("namespace", "name")] == [
             history.namespace,
             history.name,
@@ -331,7 +331,7 @@ class HelmProvider(HostedProvider):
         finally:
             watching.cancel()
 
-    async def _checked_history(self, change: Change, release: Value) -> History | None:
+    async def _checked_history(self, change: Change, release: Value) -> ReleaseHistory | None:
         """Raises unless the provider reaches the cluster that state records for it."""
         with suppress(NotInspectable):
             try:

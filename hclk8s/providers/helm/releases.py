@@ -51,7 +51,7 @@ class Revision:
 
 
 @dataclass(frozen=True)
-class History:
+class ReleaseHistory:
     reader: ClusterReader
     kind: Kind
     namespace: str
@@ -62,7 +62,7 @@ class History:
     @classmethod
     async def of(
         cls, reader: ClusterReader, driver: str, namespace: str, name: str, *, fresh: bool = False
-    ) -> "History":
+    ) -> "ReleaseHistory":
         """Raises `NotInspectable`. Any other failure, such as an expired token, is an error."""
         await reader.cluster()
         if (kind := built_in_kind("v1", _DRIVERS.get(driver.lower(), ""))) is None:

@@ -24,13 +24,14 @@ def secret_values(release: Value) -> Iterator[str]:
     """Every value in the sensitive arguments of a release, which must carry its marks."""
     for name in ("values", "set_list", *SETTERS):
         entries, marks = unmark(dig(release, name))
-        for entry in entries if isinstance(entries, list) else ():
-            if marks or marks_within(entry) or name in ("set_sensitive", "set_wo"):
-                plain = unmark_deep(entry)[0]
-                if name == "values":
-                    yield from _texts_in_yaml(plain)
-                else:
-                    yield from (piece for text in texts_in(dig(plain, "value")) for piece in _pieces(text))
+        if isinstance(entries, list):
+            for entry in entries:
+                if marks or marks_within(entry) or name in ("set_sensitive", "set_wo"):
+                    plain = unmark_deep(entry)[0]
+                    if name == "values":
+                        yield from _texts_in_yaml(plain)
+                    else:
+                        yield from (piece for text in texts_in(dig(plain, "value")) for piece in _pieces(text))
 
 
 def _texts_in_yaml(document: Value) -> Iterator[str]:

@@ -10,13 +10,13 @@ from hclk8s.cluster.reading import read_objects
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.providers.helm.objects import manifests_in
-from hclk8s.providers.helm.releases import History, NotInspectable
+from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.kubernetes.blocks.kinds import CLAIM, RUNS_PODS, kind_of
 
 _PAUSE_SECONDS = 2
 
 
-async def watch(history_now: Callable[[], Awaitable[History]], report: Callable[[str], None]) -> None:
+async def watch(history_now: Callable[[], Awaitable[ReleaseHistory]], report: Callable[[str], None]) -> None:
     """Report each new reason, until cancelled."""
     last = ""
     while True:
@@ -26,7 +26,7 @@ async def watch(history_now: Callable[[], Awaitable[History]], report: Callable[
                 report(last := reason)
 
 
-async def trouble_of(history: History) -> str:
+async def trouble_of(history: ReleaseHistory) -> str:
     """What keeps a workload or a hook of the newest revision from being ready, or nothing."""
     if not history.latest:
         return ""

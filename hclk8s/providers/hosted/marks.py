@@ -34,13 +34,14 @@ def marked_like(schema: ObjectSchema, value: Value, config: Value) -> Value:
 
 def paths_where(schema: ObjectSchema, value: Value, is_meant: Callable[[Member], bool]) -> Iterator[ValuePath]:
     """The paths to the members that are meant. A path into a set ends at the set."""
-    for name, member in schema.members.items() if isinstance(value, dict) else ():
-        if is_meant(member):
-            yield (name,)
-        elif member.nested:
-            for steps, each in member.objects(value[name]):
-                for path in paths_where(member.nested, each, is_meant):
-                    yield (name,) if member.nesting is Nesting.SET else (name, *steps, *path)
+    if isinstance(value, dict):
+        for name, member in schema.members.items():
+            if is_meant(member):
+                yield (name,)
+            elif member.nested:
+                for steps, each in member.objects(value[name]):
+                    for path in paths_where(member.nested, each, is_meant):
+                        yield (name,) if member.nesting is Nesting.SET else (name, *steps, *path)
 
 
 def without_write_only(schema: ObjectSchema, value: Value) -> Value:

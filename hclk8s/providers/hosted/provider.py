@@ -80,7 +80,8 @@ class HostedProvider(ProviderBase):
                 self.run.configuration.modules[node.module].provider_source(node.address.name)
             )
         except Unavailable:
-            self.run.warnings += [_not_checked(str(node), node.span)] * bool(body.attributes or body.blocks)
+            if body.attributes or body.blocks:
+                self.run.warnings.append(_not_checked(str(node), node.span))
             return
         client = await self.run.workers.run(lambda: plugin.unconfigured)
         if body.attributes or body.blocks:  # An empty block may stand for one that a caller passes in.

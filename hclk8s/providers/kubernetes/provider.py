@@ -35,13 +35,13 @@ from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_chan
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import UnknownTypeError, check, declare
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft
 from hclk8s.providers.kubernetes.plan.finishing import with_description
 from hclk8s.providers.kubernetes.plan.objects import plan_object
 from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
 from hclk8s.providers.kubernetes.review.losses import current_contents, needs_survey, ties_of
 from hclk8s.providers.kubernetes.review.reviewing import ClusterReviewer
-from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.providers.kubernetes.stored.recovery import (
     correctly_scoped,
 )
@@ -84,8 +84,9 @@ class KubernetesProvider(ProviderBase):
     async def configure(self, block: ProviderBlock) -> bool:
         arguments = connection_arguments(block, self.run.settings)
         reader = self.clusters.configure(block.address, block.node.provider_type, arguments)
-        for definition in self.services.connections.saved_definitions if self.run.is_offline else ():
-            reader.catalog.add_definition(definition, in_cluster=True)
+        if self.run.is_offline:
+            for definition in self.services.connections.saved_definitions:
+                reader.catalog.add_definition(definition, in_cluster=True)
         reader.strict = strictness_of(block.node, block.scope) if self.run.options.strict else None
         reader.view = self._view
         if self.run.phase is Phase.PLAN and not reader.awaited:
@@ -244,7 +245,7 @@ class KubernetesProvider(ProviderBase):
 
     @classmethod
     def stored_value(cls, record: Record, *, complete: bool) -> dict[str, Value]:
-        from hclk8s.providers.kubernetes.stored.shown import stored_answer, stored_object
+        from hclk8s.providers.kubernetes.plan.stored_values import stored_answer, stored_object
 
         if isinstance(record, RequestRecord):
             return stored_answer(record)

@@ -32,7 +32,8 @@ def filled(schema: ObjectSchema, config: Value, mock: Mock, given: Value, path: 
     """`given` has the user's values for this object. One object serves all the repeats of a block."""
     if not isinstance(given, Mapping):
         raise _invalid(mock, path, "takes one object, which serves each of its blocks")
-    for name in given.keys() - schema.members.keys() if mock.is_strict else ():
+    if mock.is_strict and (strays := given.keys() - schema.members.keys()):
+        name = min(strays)
         raise _invalid(mock, (*path, name), f"is no attribute.{did_you_mean(name, schema.members)}".removesuffix("."))
     members = {}
     for name, member in schema.members.items():
@@ -68,7 +69,7 @@ def _completed(given: Value, of: Type) -> Value:
 
 
 def _invalid(mock: Mock, path: ValuePath, fault: str) -> DiagnosticError:
-    return error("Invalid mock value", f"{dotted(path)} {fault}{'.' * (not fault.endswith('?'))}", mock.given.span)
+    return error("Invalid mock value", f"{dotted(path)} {fault}{'' if fault.endswith('?') else '.'}", mock.given.span)
 
 
 def blank_values(type_name: str) -> Invent:

@@ -123,10 +123,11 @@ def _migrate(source: Backend, destination: Backend, force: bool, lock_timeout: f
         with old.lock("migration", lock_timeout, exclusive=can_lock), new.lock("migration", lock_timeout):
             _copy(old, new, force)
     # A local file that stayed would come back, outdated, if the block were removed. Its backup remains.
-    for old, new in pairs.values() if source.type == LOCAL else ():
-        with old.lock("migration", lock_timeout):
-            if have_same_content(old.read(), new.read()):
-                old.delete()
+    if source.type == LOCAL:
+        for old, new in pairs.values():
+            with old.lock("migration", lock_timeout):
+                if have_same_content(old.read(), new.read()):
+                    old.delete()
     return list(pairs)
 
 

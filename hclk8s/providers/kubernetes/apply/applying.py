@@ -93,9 +93,10 @@ class Applying:
             return Result()
         reader = await self.clusters.home_of(record)
         keeps = isinstance(change, ObjectChange) and change.leaves_pods
-        for name, size in change.grown_claims.items() if isinstance(change, ObjectChange) else ():
-            await self.run.workers.run(self.run.journal.confirm)
-            await reader.request(partial(resize_claim, record.identity.namespace, name, size))
+        if isinstance(change, ObjectChange):
+            for name, size in change.grown_claims.items():
+                await self.run.workers.run(self.run.journal.confirm)
+                await reader.request(partial(resize_claim, record.identity.namespace, name, size))
         lingering = await delete(
             clearance, reader, self.run.journal, frees_name=change.schedule.reuses_name, leaves_dependents=keeps
         )

@@ -33,8 +33,8 @@ from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait
 from hclk8s.providers.kubernetes.blocks.workloads import disown_restart, orphaned_pods, restart, with_restart_of
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, merge, same
+from hclk8s.providers.kubernetes.diff.records import with_settings
 from hclk8s.providers.kubernetes.stored.attributes import Describer
-from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
 from hclk8s.state.model import Put, Settle
 from hclk8s.state.records import ObjectRecord, Status

@@ -10,7 +10,7 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.inspection import surroundings_of
 from hclk8s.cluster.kinds import POD, SECRET
 from hclk8s.cluster.readiness import condition
-from hclk8s.cluster.troubles import Surroundings, pods_of
+from hclk8s.cluster.troubles import Evidence, pods_of
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.mapping.objects import ApiObject, Kind, dig, identity_of
@@ -103,7 +103,7 @@ def _what_serves(serving: list[ApiObject], current: list[ApiObject]) -> str:
     return f"No old pod is serving, and {ready} of the new ones are." if ready else "No pod is serving."
 
 
-def _template_of(serving: list[ApiObject], around: Surroundings, cluster: Cluster) -> Any:
+def _template_of(serving: list[ApiObject], around: Evidence, cluster: Cluster) -> Any:
     """The template from which the pods that still serve were made."""
     for metadata in (pod["metadata"] for pod in serving):
         owner, revision = metadata["ownerReferences"][0], dig(metadata, "labels", "controller-revision-hash")

@@ -18,7 +18,7 @@ from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.differences import moved_paths
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, describe, has_repeated_key
 from hclk8s.providers.kubernetes.diff.hand_over import HandOver
-from hclk8s.providers.kubernetes.stored.records import recognised
+from hclk8s.providers.kubernetes.diff.records import recognised
 from hclk8s.state.records import FieldPath, ObjectRecord
 
 #: A busy controller may write an object's status between any read and the write that follows.

@@ -11,10 +11,10 @@ from hclk8s.providers.kubernetes.blocks.kinds import (
     TOKEN_SECRET_TYPE,
     kind_of,
 )
-from hclk8s.providers.kubernetes.diff.adoption import former_selves
 from hclk8s.providers.kubernetes.diff.fields import is_under
+from hclk8s.providers.kubernetes.diff.former_managers import former_selves
+from hclk8s.providers.kubernetes.diff.records import remembered_object
 from hclk8s.providers.kubernetes.diff.secrecy import WITHHELD
-from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.state.records import ObjectRecord
 
 

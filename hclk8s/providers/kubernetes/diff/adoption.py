@@ -7,12 +7,13 @@ from dataclasses import replace
 from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.trees import known_part
 from hclk8s.mapping.desired import Desired
-from hclk8s.mapping.objects import FIELD_MANAGER, PROVIDERS_MANAGER, ApiObject, ApiPath
+from hclk8s.mapping.objects import ApiObject, ApiPath
 from hclk8s.mapping.resource_type import ResourceType
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, PathSet, field_set, lookup, put, to_field_paths
+from hclk8s.providers.kubernetes.diff.former_managers import terraforms_own
 from hclk8s.providers.kubernetes.diff.managers import TERRAFORM_TOOLS, Author, author_of
 from hclk8s.providers.kubernetes.diff.ownership import Owner, applier, leaves, owners_of
 from hclk8s.providers.kubernetes.diff.patch_managers import with_free_manager
@@ -52,7 +53,7 @@ def adopted(
     ]
     is_manifest = record.takeover is not None and record.address.type in MANIFEST_TYPES
     if is_manifest:
-        predecessors = _terraforms_own(others, record, has_own=own is not None)
+        predecessors = terraforms_own(others, record, has_own=own is not None)
     else:
         predecessors = [each for each in others if _is_predecessor(each, wanted)]
     if own and record.address.type == "kubernetes_manifest" and not declares_all(own.fields, wanted.object, shape):
@@ -96,9 +97,10 @@ def _sensitive_to_terraform(
 ) -> tuple[FieldPath, ...]:
     """The ignored fields that Terraform's state calls sensitive. Their values stay, whatever the block now says."""
     paths: list[ApiPath] = []
-    for argument in record.takeover.sensitive_arguments if record.takeover and wanted.ignored else ():
-        with suppress(ArgumentError):  # It is a result, or a whole YAML body, which the schema calls sensitive.
-            paths += filter(None, resource_type.api_paths(argument, live))
+    if record.takeover and wanted.ignored:
+        for argument in record.takeover.sensitive_arguments:
+            with suppress(ArgumentError):  # It is a result, or a whole YAML body, which the schema calls sensitive.
+                paths += filter(None, resource_type.api_paths(argument, live))
     return tuple(filter(PathSet(wanted.ignored).covers, sensitive_fields(paths, live, wanted.shape) if paths else ()))
 
 
@@ -121,28 +123,6 @@ def _lacks(path: tuple[str, ...], wanted: Wanted, live: ApiObject, bare: ApiObje
         and lookup(bare, path, shape) is MISSING
         and lookup(live, path, shape) != lookup(wanted.object, path, shape)
     )
-
-
-def former_selves(record: ObjectRecord, live: ApiObject) -> list[Owner]:
-    """The managers under which the record's own block has written the object, through either tool."""
-    owners = owners_of(live)
-    if record.manager:
-        return [each for each in owners if each.name == record.manager]
-    manifests = _terraforms_own(owners, record, has_own=False) if record.address.type in MANIFEST_TYPES else []
-    return [each for each in owners if each in manifests or each.name in ("HashiCorp", FIELD_MANAGER)]
-
-
-def _terraforms_own(owners: list[Owner], record: ObjectRecord, *, has_own: bool) -> list[Owner]:
-    """The other managers under which a manifest was written, which may declare only a part of someone else's object.
-
-    `has_own` says that the manager which the block now names is one of the object's.
-    """
-    is_kubectl = record.address.type == "kubectl_manifest"
-    if applying := applier(owners, "kubectl" if is_kubectl else PROVIDERS_MANAGER):
-        return [applying]
-    # Before its block named a manager, and in releases that had a state of their own, hclk8s wrote it as itself.
-    names = {*(TERRAFORM_TOOLS if is_kubectl else ()), *(() if has_own else (FIELD_MANAGER,))}
-    return [each for each in owners if each.name in names]
 
 
 def _may_have_made(manager: str) -> bool:

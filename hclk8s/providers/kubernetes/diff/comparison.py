@@ -360,9 +360,10 @@ class Comparison:
     def _own_body(self) -> ApiObject:
         shape, live = self.shape, Index(self.live, self.shape)
         body = without(self.wanted.object, self.inherited.unsent, shape)
-        for path in () if self.wanted.strict else self._extended.keys() - set(self.pinned):
-            new, old, bare = (lookup(tree, path, shape) for tree in (body, self.record.sent, self.bare))
-            body = put(body, path, with_additions(new, old, bare, shape_at(shape, path)), shape)
+        if not self.wanted.strict:
+            for path in self._extended.keys() - set(self.pinned):
+                new, old, bare = (lookup(tree, path, shape) for tree in (body, self.record.sent, self.bare))
+                body = put(body, path, with_additions(new, old, bare, shape_at(shape, path)), shape)
         body = put_all(body, {path: self._resent(path, live) for path in (*self.ignored, *self.pinned)}, shape)
         inherited = (*self.inherited.values, *self.inherited.faults)
         resent: ApiObject = put_all(body, {path: live.at(path) for path in inherited}, shape)

@@ -22,9 +22,10 @@ def last_applied_text(written: ApiObject | None) -> str:
     annotations = dig(copy, "metadata", "annotations") or {}
     # Without this map in the copy, kubectl would not look into it.
     copy = with_value(copy, _PLACE[:-1], annotations)
-    for name in ("data", "stringData") if is_secret(copy) else ():
-        if copy.get(name):
-            copy[name] = dict.fromkeys(copy[name], "")
+    if is_secret(copy):
+        for name in ("data", "stringData"):
+            if copy.get(name):
+                copy[name] = dict.fromkeys(copy[name], "")
     text = canonical(copy)
     return text.decode() + "\n" if len(text) + len(canonical(annotations)) < _MOST_BYTES else ""
 

@@ -17,8 +17,8 @@ from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.stored.attributes import Describer
-from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.records import ObjectRecord, Record
 
 if TYPE_CHECKING:

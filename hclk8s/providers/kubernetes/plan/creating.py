@@ -16,10 +16,10 @@ from hclk8s.providers.kubernetes.blocks.declaring import check
 from hclk8s.providers.kubernetes.blocks.kinds import JOB, RUNS_PODS, SECRET, kind_of
 from hclk8s.providers.kubernetes.blocks.stakes import contents_of, ignores_absent_data
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
+from hclk8s.providers.kubernetes.diff.records import recognised, remembered_object
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.known_paths import is_known_at
 from hclk8s.providers.kubernetes.plan.presentation import as_declared, as_found, prior_attributes, withheld_body
-from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
 from hclk8s.state.records import ObjectRecord, Status
 
 

@@ -15,10 +15,10 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import needs_of
 from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait, wait_for
+from hclk8s.providers.kubernetes.diff.records import with_settings
 from hclk8s.providers.kubernetes.diff.secrecy import sensitive_fields, withheld
 from hclk8s.providers.kubernetes.plan.context import Planned
 from hclk8s.providers.kubernetes.stored.attributes import described_by_type, without_terraforms_body
-from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
 from hclk8s.state.records import ObjectRecord, Record, Status
 

@@ -10,8 +10,8 @@ from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
+from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
-from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.records import ObjectRecord
 
 

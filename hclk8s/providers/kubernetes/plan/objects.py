@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.providers.kubernetes.diff.as_applied import is_as_applied
+from hclk8s.providers.kubernetes.diff.records import with_settings
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.matching import record_for
-from hclk8s.providers.kubernetes.stored.records import with_settings
 from hclk8s.state.records import ObjectRecord, Status
 
 

@@ -11,10 +11,10 @@ from hclk8s.mapping.untyped import untyped_resource
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.declaring import find_type
 from hclk8s.providers.kubernetes.diff.patch_managers import lost_manager
+from hclk8s.providers.kubernetes.diff.records import recognised, remembered_object
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
 from hclk8s.providers.kubernetes.plan.presentation import as_found, found_attributes, live_secrets
 from hclk8s.providers.kubernetes.stored.attributes import without_terraforms_body
-from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
 from hclk8s.providers.kubernetes.stored.recovery import patch_as_terraform_applied
 from hclk8s.state.records import ObjectRecord
 

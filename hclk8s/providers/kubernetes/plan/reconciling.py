@@ -18,6 +18,7 @@ from hclk8s.providers.kubernetes.diff.adoption import adopted
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.differences import essence
 from hclk8s.providers.kubernetes.diff.fields import same
+from hclk8s.providers.kubernetes.diff.records import recognised, remembered_object, with_settings
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.creating import plan_creation, plan_recreation
 from hclk8s.providers.kubernetes.plan.growing import claim_growth, plan_growth
@@ -30,7 +31,6 @@ from hclk8s.providers.kubernetes.plan.replacing import (
     reason_to_replace,
     would_only_be_refused,
 )
-from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object, with_settings
 from hclk8s.state.records import ObjectRecord, Status
 
 #: A dry run makes these up, and the real write will get others.
@@ -88,8 +88,9 @@ def comparison_for(draft: ObjectDraft, record: ObjectRecord, live: ApiObject, *,
     wanted = declaration.wanted(record, live)
     if record.is_unadopted and adopts:
         record = adopted(record, wanted, declaration.desired, declaration.type, live)
-    for path, text in declaration.type.provider_faults(declaration.desired, live) if record.inherited.faults else ():
-        draft.planning.run.warnings.append(declaration.warning("Left as Terraform made it", text, path))
+    if record.inherited.faults:
+        for path, text in declaration.type.provider_faults(declaration.desired, live):
+            draft.planning.run.warnings.append(declaration.warning("Left as Terraform made it", text, path))
     draft.change = replace(draft.change, record=record, live=live)
     return Comparison(wanted, record, live)
 

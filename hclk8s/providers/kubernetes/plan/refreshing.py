@@ -6,13 +6,13 @@ from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.options import Mode
 from hclk8s.hcl.values import is_known
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
+from hclk8s.providers.kubernetes.diff.records import recognised, remembered_object
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.creating import has_run_once, old_object, reason_it_is_gone
 from hclk8s.providers.kubernetes.plan.matching import rebound, record_for
 from hclk8s.providers.kubernetes.plan.presentation import prior_attributes, showing_update
 from hclk8s.providers.kubernetes.plan.preview import guessed
 from hclk8s.providers.kubernetes.plan.reconciling import comparison_for, is_only_drift_left_out, keep
-from hclk8s.providers.kubernetes.stored.records import recognised, remembered_object
 from hclk8s.state.records import ObjectRecord
 
 

@@ -17,8 +17,8 @@ from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.kinds import CLAIM, DEFINITION, NAMESPACE, SECRET, STATEFUL_SET, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import holders, is_holder
 from hclk8s.providers.kubernetes.blocks.stakes import undeclared_keys
+from hclk8s.providers.kubernetes.diff.records import remembered_object
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning
-from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.state.records import ObjectRecord
 
 Place = tuple[str, Identity]
@@ -73,11 +73,12 @@ def made_again(
 ) -> tuple[dict[InstanceAddress, Reason], list[Diagnostic]]:
     """The objects to replace because what holds them is replaced, and errors for new ones whose holder goes."""
     doomed, again, errors = Doomed(changes, planning), {}, []
-    for change, declaration, reader in planning.objects if doomed.by_place else ():
+    if not doomed.by_place:
+        return {}, []
+    for change, declaration, reader in planning.objects:
         seen = [declaration.desired.object, *([change.live] if change.live and not change.is_new else [])]
-        for going in (
-            each for one in seen for each in doomed.sweeping(one, declaration.kind, cluster_key(reader.fingerprint))
-        ):
+        cluster = cluster_key(reader.fingerprint)
+        for going in (each for one in seen for each in doomed.sweeping(one, declaration.kind, cluster)):
             holder = going.record and going.record.identity
             if going.key == change.key or not going.is_certain or not holder:
                 continue
@@ -165,8 +166,9 @@ async def collateral(changes: Sequence[ObjectChange], planning: ClusterPlanning)
         contents: dict[Identity, list[ApiObject]] = defaultdict(list)
         for kind, found in await _contents(planning.clusters.by_provider[provider], list(going)):
             for each in found:
-                for holder in holders(each, kind) if identity_of(each) not in ours and _is_wanted(each) else ():
-                    contents[holder].append(each)
+                if identity_of(each) not in ours and _is_wanted(each):
+                    for holder in holders(each, kind):
+                        contents[holder].append(each)
         warnings += [_not_ours(going[holder], holder, held) for holder, held in contents.items() if holder in going]
     return warnings
 

@@ -14,8 +14,8 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_ki
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, RunsWorkloads
 from hclk8s.providers.kubernetes.blocks.kinds import CONFIG_MAP, ROLLS_PODS, SECRET, GroupKind, kind_of
 from hclk8s.providers.kubernetes.blocks.workloads import last_restart
+from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
-from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.model import Restart
 
 _KINDS = {"secret": SECRET, "configMap": CONFIG_MAP}

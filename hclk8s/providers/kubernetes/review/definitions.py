@@ -51,7 +51,8 @@ async def _reviewed(planned: Planned) -> Diagnostic | None:
         f"  {what}{_touching(how, some, kind.name)}"
         for what, how, some in sorted(touched, key=lambda each: not each[2])
     ]
-    lines[_LINES_AT_MOST:] = [f"  and {len(lines) - _LINES_AT_MOST} more"] * (len(lines) > _LINES_AT_MOST)
+    if len(lines) > _LINES_AT_MOST:
+        lines[_LINES_AT_MOST:] = [f"  and {len(lines) - _LINES_AT_MOST} more"]
     count = len({each["metadata"]["uid"] for _, _, some in touched for each in some or ()})
     total = (
         f"Its {kind.name} objects could not be listed"
@@ -66,9 +67,9 @@ async def _reviewed(planned: Planned) -> Diagnostic | None:
 def _touching(how: str, objects: list[ApiObject] | None, kind: str) -> str:
     if objects is None:
         return ""
-    names = ", ".join(
-        [*(identity_of(each).id for each in objects[:_NAMED_AT_MOST]), *["..."] * (len(objects) > _NAMED_AT_MOST)]
-    )
+    names = ", ".join(identity_of(each).id for each in objects[:_NAMED_AT_MOST])
+    if len(objects) > _NAMED_AT_MOST:
+        names += ", ..."
     return f", {how} {len(objects)} {kind} ({names})" if objects else f", {how} no live object"
 
 
@@ -79,7 +80,7 @@ def _breaks(definition: ApiObject, new_spec: ApiObject) -> Iterator[_Break]:
         if (version.get("served") and not dig(new, name, "served")) or (name in stored and name not in new):
             what = (
                 f"{'stops serving' if name in new else 'drops version'} "
-                f"{name}{', in which objects are stored' * (name in stored)}"
+                f"{name}{', in which objects are stored' if name in stored else ''}"
             )
             yield what, "which was used to write", partial(_was_written_in, f"{group}/{name}")
     pairs = {(name, name) for name in old.keys() & new.keys()}

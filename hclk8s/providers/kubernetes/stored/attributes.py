@@ -19,9 +19,9 @@ from hclk8s.mapping.typed import TypedResource
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.diff.patch_managers import is_own_manager
+from hclk8s.providers.kubernetes.diff.records import remembered_object
 from hclk8s.providers.kubernetes.diff.secrecy import marked
 from hclk8s.providers.kubernetes.stored.instances import Instance, instance_of
-from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
 from hclk8s.state.records import ObjectRecord, Record, RequestRecord
 

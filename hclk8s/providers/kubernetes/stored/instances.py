@@ -62,8 +62,9 @@ def _sensitive_attributes(values: dict[str, Value], by_schema: list[ValuePath]) 
 def _typed(typed: TypedResource, arguments: Arguments, live: ApiObject) -> tuple[dict[str, Value], list[ValuePath]]:
     identity = identity_of(live)
     values = stored_block(typed.root, arguments, live, provider_only=typed.in_provider) | {"id": identity.id}
-    for name in _NOT_REFRESHED.get(typed.kind_name, ()) if typed.in_provider else ():
-        values.setdefault(name, zero_of(typed.root.fields[name].type))
+    if typed.in_provider:
+        for name in _NOT_REFRESHED.get(typed.kind_name, ()):
+            values.setdefault(name, zero_of(typed.root.fields[name].type))
     if not typed.in_provider:
         values |= {"api_version": typed.api_version, "kind": typed.kind_name}
     return values, [(name,) for name in typed.sensitive_names]

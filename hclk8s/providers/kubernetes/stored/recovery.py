@@ -21,6 +21,7 @@ from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind, cluster_key
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.diff.revisions import REVISION_ARGUMENTS
 from hclk8s.providers.kubernetes.stored.blanking import (
     at_every_index,
@@ -28,7 +29,6 @@ from hclk8s.providers.kubernetes.stored.blanking import (
     manifest_without_secrets,
     without_secrets,
 )
-from hclk8s.providers.kubernetes.stored.records import object_records
 from hclk8s.state.document.outputs import stored_output
 from hclk8s.state.model import State, StoredOutput
 from hclk8s.state.records import ObjectRecord, PluginRecord, Record, RequestRecord, Takeover

@@ -7,9 +7,9 @@ from hclk8s.hcl.values import Value, sensitive
 from hclk8s.mapping.catalog import bundled_catalog
 from hclk8s.mapping.shape import ANY_SHAPE
 from hclk8s.providers.kubernetes.blocks.declaring import known_type
+from hclk8s.providers.kubernetes.diff.records import remembered_object
 from hclk8s.providers.kubernetes.diff.secrecy import marked
 from hclk8s.providers.kubernetes.plan.presentation import found_attributes
-from hclk8s.providers.kubernetes.stored.records import remembered_object
 from hclk8s.state.records import ObjectRecord, RequestRecord
 
 

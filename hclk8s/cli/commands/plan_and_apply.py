@@ -89,7 +89,7 @@ def _is_approved(invocation: Invocation, plan: Plan) -> bool:
         raise error("There is nobody to approve this", "With -input=false, give -auto-approve or a saved plan.")
     question, explanation = _QUESTIONS[plan.options.mode]
     place = "" if plan.workspace == "default" else f' in workspace "{plan.workspace}"'
-    return confirm(f"{question}{place}{' in the sandbox' * invocation.sandbox}?", explanation, "-auto-approve")
+    return confirm(f"{question}{place}{' in the sandbox' if invocation.sandbox else ''}?", explanation, "-auto-approve")
 
 
 def _apply(invocation: Invocation, report: Report, project: Project, plan: Plan, wait: bool) -> int:
