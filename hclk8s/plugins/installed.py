@@ -63,13 +63,6 @@ class InstalledPlugins:
                 self._found[source] = self._verified(source)
             return self._found[source]
 
-    def is_installed(self, written: str) -> bool:
-        """Whether `find` has something to check."""
-        source = self.resolved(written)
-        if source.as_usually_written in self.overridden:
-            return True
-        return source in self.locked and self._folder(source).is_dir()
-
     def _folder(self, source: ProviderSource) -> Path:
         home = providers_folder(self._launch.folder, self._launch.environ)
         return home / package_place(source, self.locked[source].version)

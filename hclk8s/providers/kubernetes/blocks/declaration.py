@@ -15,7 +15,7 @@ from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.redacting import concealed_where
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span
 from hclk8s.hcl.trees import dotted, leaves, texts_in, without_paths
-from hclk8s.hcl.values import Unknown, Value, ValuePath
+from hclk8s.hcl.values import Value, ValuePath
 from hclk8s.mapping.arguments import restated
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.manifest_object import IDENTITY_PATHS, is_secret
@@ -111,10 +111,6 @@ class Declaration:
         if isinstance(api_version, str) and isinstance(kind, str) and isinstance(namespace, str):
             return Identity(group_of(api_version), kind, namespace, name) if isinstance(name, str) else None
         return None
-
-    @property
-    def is_name_unknown(self) -> bool:
-        return isinstance(dig(self.desired.object, "metadata", "name"), Unknown)
 
     @property
     def name_prefix(self) -> str | None:
