@@ -76,3 +76,24 @@ def test_it_does_not_take_along_an_object_that_another_block_has(shop):
     assert "It is to stay managed" in shop.write(theirs).refusal()
     shop.release("wait = false", before=theirs)
     assert "It is to stay managed" in shop.refusal(mode=Mode.DESTROY, targets=("helm_release.shop",))
+
+
+def test_a_late_name_that_comes_out_the_same_keeps_the_release(shop):
+    def release(turn, name):
+        late = f'resource "terraform_data" "late" {{ input = ["{name}", {turn}] }}'
+        return shop.release("wait = false", before=late, claim=True).edit(
+            '"shop"\n namespace', "terraform_data.late.output[0]\n namespace"
+        )
+
+    release(1, "shop").apply()
+    release(2, "shop").settle()
+    assert "would delete what it holds" in str(release(3, "other").attempt().errors)
+    assert shop.revisions == ["deployed"]
+
+
+def test_a_failed_upgrade_does_not_make_a_tainted_release_worthless(shop, cli, failing_image):
+    shop.release("wait = false", claim=True).apply()
+    assert shop.release("timeout = 1", claim=True, image=failing_image()).attempt().errors
+    shop.apply(mode=Mode.REFRESH_ONLY)
+    cli(shop.path, "taint", "helm_release.shop").checked()
+    assert "would delete what it holds" in shop.release("wait = false", claim=True).refusal()

@@ -1,21 +1,33 @@
 """What uninstalling a release would destroy."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from hclk8s.engine.gate.facts import NO_TIES, Loss, Stake, Unchecked
+from hclk8s.engine.model.reasons import Why
 from hclk8s.engine.provider import Findings, PlanDraft, Reviewer
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import warning
+from hclk8s.hcl.values import Value, is_known
 from hclk8s.mapping.objects import Identity, dig
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.objects import Manifest, manifests_in
 from hclk8s.providers.helm.releases import ReleaseHistory
+from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.blocks.stakes import contents_of, holds_data
 from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.state.records import Record
 
 _KEEPING = 'Helm deletes it with all that it holds, unless it has the annotation "helm.sh/resource-policy: keep".'
+
+
+def with_doubt_of_unknown_name(change: HostedChange, config: Value) -> HostedChange:
+    """A name or namespace that only apply knows may come out the same, so the gate waits for it."""
+    is_doubtful = not any(is_known(dig(config, *path)) for path in change.replace_paths)
+    if change.cause and change.why is Why.IMMUTABLE and is_doubtful:
+        return replace(change, cause=change.cause._replace(is_certain=False))
+    return change
 
 
 async def manifests_to_delete(history: ReleaseHistory) -> dict[Identity, Manifest]:

@@ -32,7 +32,13 @@ from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart
 from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_members
 from hclk8s.providers.helm.inspection import CHART_NOTE, Inspection
 from hclk8s.providers.helm.interrupted import install_notes, is_made_by
-from hclk8s.providers.helm.losses import ReleaseReviewer, manifests_to_delete, stake_in, swept_by
+from hclk8s.providers.helm.losses import (
+    ReleaseReviewer,
+    manifests_to_delete,
+    stake_in,
+    swept_by,
+    with_doubt_of_unknown_name,
+)
 from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.helm.restarts import restarting_after
@@ -160,6 +166,7 @@ class HelmProvider(HostedProvider):
         change = await super().decide(calls, change, found, config, forced)
         if change.address.type != RELEASE_TYPE:
             return change
+        change = with_doubt_of_unknown_name(change, config)
         if not change.awaits_provider:
             change = replace(
                 change, drift=change.drift + drift, record=record if drift and change.record else change.record
@@ -249,9 +256,17 @@ class HelmProvider(HostedProvider):
 
     async def contents(self, record: Record, change: Change) -> Contents:
         # A first install that failed holds nothing that anyone has relied on.
-        has_worked = record.attributes.get("status") == "deployed" or record.status is not Status.TAINTED
+        has_worked = record.status is not Status.TAINTED or await self._was_ever_deployed(record)
         stake = stake_in(await self._to_delete(record)) if has_worked else Stake.NOTHING
         return Contents(name=f"The release {record.attributes.get('name')}", stake=stake, keep_on_destroy=False)
+
+    async def _was_ever_deployed(self, record: Record) -> bool:
+        try:
+            return record.provider not in self._configs or bool(
+                (await self._history(record.provider, record.attributes)).deployed
+            )
+        except NotInspectable:
+            return True
 
     async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
         found, others = [], draft.records
