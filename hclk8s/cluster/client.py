@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,6 +26,7 @@ PAGE_SIZE = 500
 
 _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _LIST_RESTARTS = 3
+_SECRET_KIND = re.compile(rb'"kind": ?"Secret(List)?"')
 
 
 class Page(NamedTuple):
@@ -80,6 +82,13 @@ class Cluster:
             raise Unreachable(self.server, why)
         learn_secrets(answer, self._transport.redactor)
         return answer, response.headers.get("ETag", "").strip('"')
+
+    def relay(self, target: str, accept: str) -> tuple[str, bytes]:
+        """The content type and body of a GET that another client has asked for."""
+        response = self._transport.send(Request("GET", target, accept=accept))
+        if accept == JSON and _SECRET_KIND.search(response.data):
+            learn_secrets(orjson.loads(response.data), self._transport.redactor)
+        return response.headers.get("Content-Type", JSON), response.data
 
     def get(self, kind: Kind, namespace: str, name: str) -> ApiObject | None:
         """None only if the API server itself says that this object does not exist."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +11,7 @@ from hclk8s.engine.provider import Block, Provider, Reading
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.values import Value
+from hclk8s.mapping.objects import ApiObject
 
 if TYPE_CHECKING:
     from hclk8s.plugins.installed import InstalledPlugins
@@ -45,6 +46,8 @@ class Services:
     remote_outputs: ReadOutputs
     #: Reads a block as the Kubernetes data source of the same name.
     read_from_cluster: Callable[[Block], Awaitable[Reading]]
+    #: Gives the custom resource definitions of the native blocks that the walk has met so far.
+    declared_definitions: Callable[[], Iterable[ApiObject]]
     mock_of: Callable[[Block], Mock | None]
     #: Has a mocked block validated by its real provider.
     check_mocked: Callable[[Block], Awaitable[Checked]]

@@ -84,10 +84,11 @@ def test_an_edited_template_is_an_update(shop, live):
     assert live("configmap")["data"]["url"].endswith("@other")
 
 
-def test_what_the_server_or_the_chart_would_refuse_is_an_error_at_plan(shop):
+def test_what_the_server_dislikes_is_a_warning_and_what_helm_refuses_an_error(shop):
     shop.apply()
-    assert "The server rejects Deployment" in shop.release(port=99999).refusal()
-    assert "cannot be rendered" in shop.release(password={"not": "text"}).refusal()
+    assert "The server objects to Deployment" in shop.release(port=99999).warnings()
+    assert "The server objects to Deployment" in shop.refusal(strict=True)
+    assert "Helm cannot upgrade the release" in shop.release(password={"not": "text"}).refusal()
 
 
 @both_versions

@@ -134,7 +134,7 @@ def _release(change: ReleaseChange) -> Json:
         | without_empty({"restarts_pods": each.restarts_pods, "drift": fields_json(each.drift)})
         for each in change.objects
     ]
-    hooks = [{"event": event, **identity._asdict()} for event, identity in change.hooks]
+    hooks = [{"event": event, **identity._asdict()} for event, identity, _ in change.hooks]
     return without_empty({"objects": objects, "hooks": hooks, "not_checked_because": change.obstacle})
 
 

@@ -28,7 +28,7 @@ def release_lines(change: ReleaseChange, indent: str, new_lines: Callable[[], li
         yield from lines
     if change.hooks:
         yield from ("", f"{indent}{BOLD}# These hooks will run:{RESET}")
-        yield from (f"{indent}#   {one_line(f'{event}: {identity}')}" for event, identity in change.hooks)
+        yield from (f"{indent}#   {one_line(f'{event}: {identity}')}" for event, identity, _ in change.hooks)
 
 
 def _without_names(api_object: Value) -> dict[str, Value]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -11,6 +11,7 @@ from hclk8s.engine.graph.nodes import ProviderNode, Support
 from hclk8s.engine.provider import Block, Provider, Providers, SomeProvider
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.mapping.objects import ApiObject
 from hclk8s.operations.runs.missing_plugins import explain_missing_plugins
 from hclk8s.operations.runs.mocking import Mocks
 from hclk8s.operations.runs.native import native_provider
@@ -79,6 +80,7 @@ class Routing(Providers):
             workspaces_holding=parts.workspaces_holding,
             remote_outputs=parts.remote_outputs,
             read_from_cluster=lambda block: self.get(KubernetesProvider).read(block, after_change=False),
+            declared_definitions=self._declared_definitions,
             mock_of=self._mock_of,
             check_mocked=lambda block: self._mock_checks.checked(block),
         )
@@ -88,6 +90,11 @@ class Routing(Providers):
             assert issubclass(provider_type, ProviderBase)
             self.in_use[provider_type] = provider_type(self.run, self._services)
         return cast(SomeProvider, self.in_use[provider_type])
+
+    def _declared_definitions(self) -> Iterator[ApiObject]:
+        if KubernetesProvider in self.in_use:
+            for reader in self.get(KubernetesProvider).clusters.by_provider.values():
+                yield from reader.definitions.values()
 
     def of_configuration(self, node: ProviderNode) -> list[Provider]:
         is_unused = node.support is Support.EXTERNAL or (node.body is None and not native_provider(node.provider_type))

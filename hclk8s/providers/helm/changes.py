@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
-from hclk8s.engine.model.changes import Action, Drift
+from hclk8s.engine.model.changes import CREATING, Action, Drift
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.hcl.values import Value, is_known, sensitive
+from hclk8s.hcl.values import Value, equal, is_known, sensitive
 from hclk8s.mapping.objects import Identity
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.state.model import Restart
@@ -31,6 +31,17 @@ class ObjectDifference(NamedTuple):
 class Hook(NamedTuple):
     event: str
     identity: Identity
+    #: Its manifest, with `Marked` and `Unknown` inside.
+    manifest: Value = None
+
+
+class Chart(NamedTuple):
+    name: str
+    version: str
+    app_version: str
+    #: Of its templates and files, and of its default values, which also depend on the subcharts that are enabled.
+    digest: str = ""
+    defaults_digest: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +50,13 @@ class ReleaseChange(HostedChange):
     hooks: tuple[Hook, ...] = ()
     #: Why the plan cannot say what happens to the objects, if it cannot.
     obstacle: str = ""
+    #: Why the objects are only the best that can be said before apply, if they are. Apply previews them again.
+    provisional_because: str = ""
+    #: The chart that is installed, and the one that will be.
+    chart_before: Chart | None = None
+    chart_after: Chart | None = None
+    #: The release's latest revision as the plan saw it, which is 0 if it had none.
+    revision: int | None = field(default=None, repr=False)
     #: The plugin sees no change, and must upgrade all the same.
     forces_upgrade: bool = False
     #: The digest of a local chart's files, as the plan saw them.
@@ -46,6 +64,12 @@ class ReleaseChange(HostedChange):
     #: The UIDs of its live workloads, and the restarts of those that apply makes.
     workloads: tuple[str, ...] = field(default=(), repr=False)
     settles: tuple[Restart, ...] = field(default=(), repr=False)
+
+    @property
+    def runs_helm(self) -> bool:
+        """Whether apply installs or upgrades. An update may also change nothing but marks, or only restart pods."""
+        is_edited = self.action is Action.UPDATE and not equal(self.attributes, self.prior_attributes)
+        return self.action in CREATING or self.forces_upgrade or is_edited
 
     def runs(self, uid: str) -> bool:
         return uid in self.workloads
@@ -73,7 +97,8 @@ class ReleaseChange(HostedChange):
     def with_differences(self, rewrite: Callable[[Value, Value], tuple[Value, Value]]) -> Self:
         sides = [rewrite(each.before, each.after) for each in self.objects]
         objects = (each._replace(before=old, after=new) for each, (old, new) in zip(self.objects, sides, strict=True))
-        return replace(HostedChange.with_differences(self, rewrite), objects=tuple(objects))
+        hooks = (each._replace(manifest=rewrite(None, each.manifest)[1]) for each in self.hooks)
+        return replace(HostedChange.with_differences(self, rewrite), objects=tuple(objects), hooks=tuple(hooks))
 
 
 def without_revealing(attributes: Value) -> Value:

@@ -3,7 +3,10 @@
 import base64
 import codecs
 import hashlib
-from collections.abc import Mapping
+import io
+import re
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,11 @@ from typing import Any
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import Value
 from hclk8s.mapping.yaml_documents import read_documents
+
+_RENDERED = frozenset(
+    {"Chart.yaml", "requirements.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"}
+)
+_OURS = re.compile(r"state/|\.terraform|Chart\.lock$|.*\.tfstate|.*\.tf$")
 
 
 def local_chart(folder: Path, release: Value) -> Path | None:
@@ -23,16 +31,45 @@ def local_chart(folder: Path, release: Value) -> Path | None:
 
 
 def chart_files(chart: Path) -> dict[str, bytes]:
-    """By relative path, the files that Helm would load."""
+    """By relative path, the files that Helm renders from. A packed subchart counts by what it holds."""
     try:
         if chart.is_file():
-            return {chart.name: chart.read_bytes()}
-        paths = {path.relative_to(chart).as_posix(): path for path in sorted(chart.rglob("*")) if path.is_file()}
-        rules = paths[".helmignore"].read_text("utf-8-sig", "replace").splitlines() if ".helmignore" in paths else []
+            return dict(_unpacked(chart.name, chart.read_bytes()))
+        ignoring = chart / ".helmignore"
+        rules = ignoring.read_text("utf-8-sig", "replace").splitlines() if ignoring.is_file() else []
         patterns = [".git", *(rule.strip().strip("/") for rule in rules if rule.strip() and rule[0] not in "#!")]
-        return {name: path.read_bytes() for name, path in paths.items() if not _is_ignored(name, patterns)}
+        paths = {name: path for name, path in _walk(chart, "") if not _is_ignored(name, patterns)}
+        files = _read(paths, (name for name in paths if name.partition("/")[0] in _RENDERED))
+        # Any other file counts only if a template can read it. The chart may share its folder with the state.
+        if any(b".Files" in content for name, content in files.items() if name.startswith("templates/")):
+            files |= _read(paths, (name for name in paths if not _OURS.match(name)))
+        return dict(sorted(files.items()))
     except OSError as failure:
         raise error("Cannot read the chart", f"{failure.filename}: {failure.strerror}.") from None
+
+
+def _walk(folder: Path, prefix: str, above: tuple[Path, ...] = ()) -> Iterator[tuple[str, Path]]:
+    """Helm follows symbolic links."""
+    for path in folder.iterdir():
+        if path.is_file():
+            yield prefix + path.name, path
+        elif path.is_dir() and path.name not in (".git", ".terraform") and path.resolve() not in above:
+            yield from _walk(path, f"{prefix}{path.name}/", (*above, folder.resolve()))
+
+
+def _read(paths: Mapping[str, Path], names: Iterable[str]) -> dict[str, bytes]:
+    return dict(each for name in names for each in _unpacked(name, paths[name].read_bytes()))
+
+
+def _unpacked(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
+    """An archive holds the time at which it was packed."""
+    if not (name.endswith(".tgz") and tarfile.is_tarfile(io.BytesIO(content))):
+        yield name, content
+        return
+    with tarfile.open(fileobj=io.BytesIO(content)) as archive:
+        for member in archive:
+            if (stream := archive.extractfile(member)) and not member.name.endswith("/Chart.lock"):
+                yield from _unpacked(f"{name}/{member.name}", stream.read())
 
 
 def _is_ignored(name: str, patterns: list[str]) -> bool:

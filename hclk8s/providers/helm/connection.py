@@ -43,6 +43,14 @@ def with_connection(
     return with_members(schema, config, "kubernetes", chosen), environ
 
 
+def with_host(schema: ObjectSchema, config: Value, url: str) -> Value:
+    """The provider block with no other connection than this one, and no experiment."""
+    cleared: dict[str, Value] = {
+        name: [] if schema.members[name].is_block else None for name in ("kubernetes", "experiments")
+    }
+    return with_members(schema, config | cleared, "kubernetes", {"host": url or None})
+
+
 def with_members(schema: ObjectSchema, value: Value, name: str, members: Mapping[str, Value]) -> Value:
     """Set members of a nested object, which is a list of one block in version 2 and an attribute in version 3."""
     if not any(each is not None for each in members.values()):

@@ -5,12 +5,8 @@ from dataclasses import replace
 
 from hclk8s.engine.gate.facts import NO_TIES, Loss, Stake, Unchecked
 from hclk8s.engine.model.reasons import Why
-from hclk8s.engine.provider import Findings, PlanDraft, Reviewer
-from hclk8s.engine.run.context import RunContext
-from hclk8s.hcl.diagnostics import warning
 from hclk8s.hcl.values import Value, is_known
 from hclk8s.mapping.objects import Identity, dig
-from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.objects import Manifest, manifests_in
 from hclk8s.providers.helm.releases import ReleaseHistory
 from hclk8s.providers.hosted.changes import HostedChange
@@ -18,8 +14,6 @@ from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.blocks.stakes import contents_of, holds_data
 from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.state.records import Record
-
-_KEEPING = 'Helm deletes it with all that it holds, unless it has the annotation "helm.sh/resource-policy: keep".'
 
 
 def with_doubt_of_unknown_name(change: HostedChange, config: Value) -> HostedChange:
@@ -70,21 +64,3 @@ async def swept_by(
         if is_recorded or owner == [release.attributes.get(each) for each in ("namespace", "name")]:
             swept.append(Loss(record, contents_of(record, seen), NO_TIES))
     return tuple(swept)
-
-
-class ReleaseReviewer(Reviewer):
-    def __init__(self, run: RunContext, clusters: Clusters) -> None:
-        self._run, self._clusters = run, clusters
-
-    async def finish(self, draft: PlanDraft) -> Findings:
-        self._run.state.clusters |= self._clusters.fingerprints
-        self._clusters.release_awaited(self._run)
-        return Findings(
-            warnings=[
-                warning(f"Deleting {each.identity} deletes its data", _KEEPING, None, str(change.address))
-                for change in draft.changes
-                if isinstance(change, ReleaseChange)
-                for each in change.objects
-                if each.holds_data
-            ]
-        )

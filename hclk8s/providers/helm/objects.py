@@ -1,6 +1,6 @@
 """A release's objects, as Helm's manifests give them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from hclk8s.cluster.secrets import learn_secrets
@@ -10,9 +10,9 @@ from hclk8s.mapping.manifest_object import encode_manifest
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig, identity_of
 from hclk8s.mapping.shape import ANY_SHAPE, Shape
 from hclk8s.mapping.yaml_documents import YamlError, read_objects
-from hclk8s.providers.helm.changes import Hook
+from hclk8s.providers.helm.coming_kinds import kinds_of
 from hclk8s.providers.helm.releases import NotInspectable
-from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live
 
 _HOOK = "helm.sh/hook"
 
@@ -32,12 +32,22 @@ class Manifest(NamedTuple):
 
     @property
     def is_kept(self) -> bool:
-        return self.annotation("helm.sh/resource-policy") == "keep"
+        return is_kept(self.object)
 
 
-async def manifests_in(text: str, namespace: str, reader: ClusterReader) -> dict[Identity, Manifest]:
-    """Raises `NotInspectable`. An object that names no namespace is in the release's."""
-    found = {}
+def is_kept(api_object: ApiObject) -> bool:
+    """An upgrade looks for this on the live object, and an uninstall on the recorded one."""
+    return str(dig(api_object, "metadata", "annotations", "helm.sh/resource-policy")).strip().lower() == "keep"
+
+
+async def manifests_in(
+    text: str, namespace: str, reader: ClusterReader, definitions: Iterable[ApiObject] = ()
+) -> dict[Identity, Manifest]:
+    """Raises `NotInspectable`. An object that names no namespace is in the release's.
+
+    `definitions` are those that will have been created by the time that the objects are.
+    """
+    found, coming = {}, {(kind.api_version, kind.name): kind for each in definitions for kind in kinds_of(each)}
     try:
         for each in read_objects(text):
             names = each["apiVersion"], each["kind"]
@@ -47,6 +57,8 @@ async def manifests_in(text: str, namespace: str, reader: ClusterReader) -> dict
             placed = each | {"metadata": metadata | {"namespace": metadata.get("namespace") or namespace}}
             api_object = encode_manifest(placed, reader.catalog, "manifest", coerce=False).object
             api_object["metadata"].setdefault("name", metadata.get("generateName", ""))
+            if kind is None and names in coming and not coming[names].namespaced:
+                del api_object["metadata"]["namespace"]
             learn_secrets(api_object, reader.redactor)
             reader.redactor.learn_names(identity_of(api_object))
             found[identity_of(api_object)] = Manifest(
@@ -58,7 +70,7 @@ async def manifests_in(text: str, namespace: str, reader: ClusterReader) -> dict
 
 
 def with_unknowns(first: Any, second: Any) -> Any:
-    """What two renderings agree on. The rest is random, or rests on a value that only apply knows."""
+    """What two previews agree on. The rest is random, or rests on a value that only apply knows."""
     if isinstance(first, dict) and isinstance(second, dict):
         return {name: with_unknowns(each, second.get(name)) for name, each in first.items()}
     if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
@@ -66,7 +78,20 @@ def with_unknowns(first: Any, second: Any) -> Any:
     return first if first == second else UNKNOWN
 
 
-def hooks_among(manifests: dict[Identity, Manifest], events: Sequence[str]) -> Iterator[Hook]:
-    return (
-        Hook(event, identity) for event in events for identity, each in manifests.items() if event in each.hook_events
-    )
+def is_same_where_known(foreseen: Any, other: Any) -> bool:
+    if isinstance(foreseen, dict) and isinstance(other, dict):
+        return foreseen.keys() == other.keys() and all(
+            is_same_where_known(each, other[name]) for name, each in foreseen.items()
+        )
+    if isinstance(foreseen, list) and isinstance(other, list):
+        return len(foreseen) == len(other) and all(map(is_same_where_known, foreseen, other))
+    return foreseen is UNKNOWN or bool(foreseen == other)
+
+
+async def live_object(manifest: Manifest, reader: ClusterReader) -> Live:
+    """The object as it is, in another version if the manifest's is no longer served."""
+    if manifest.kind:
+        return await reader.live(manifest.kind, identity_of(manifest.object))
+    identity = identity_of(manifest.object)
+    versions = [each for each in await reader.served() if (each.kind.group, each.kind.name) == identity[:2]]
+    return await reader.live(max(versions, key=lambda each: each.preferred).kind, identity) if versions else None

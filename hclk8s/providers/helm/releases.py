@@ -6,7 +6,7 @@ import json
 import shlex
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -35,19 +35,36 @@ class NotInspectable(Exception):
 
 @dataclass(frozen=True)
 class Revision:
+    namespace: str
     number: int
     status: str
     time: str
     manifest: str = field(repr=False)
+    hooks_manifest: str = field(repr=False)
     #: The values that the user gave, secrets included.
     values: Mapping[str, Any] = field(repr=False)
+    #: Its `metadata`, `templates`, `values`, `schema` and `files`. Helm records no subchart.
     chart: Mapping[str, Any] = field(repr=False)
-    hooks: list[Mapping[str, Any]] = field(repr=False)
-    #: The field managers of Helm's record.
-    writers: tuple[str, ...]
+    #: The field managers of the object that holds the record.
+    writers: tuple[str, ...] = ()
 
     def is_made_like(self, other: "Revision") -> bool:
         return (self.values, self.chart) == (other.values, other.chart)
+
+
+def read_revision(encoded: bytes | str) -> Revision:
+    """Helm encodes its record as JSON, compressed with gzip, in base64."""
+    data = json.loads(gzip.decompress(base64.b64decode(encoded)))
+    return Revision(
+        data.get("namespace", ""),
+        data["version"],
+        data["info"]["status"],
+        data["info"].get("last_deployed", ""),
+        data.get("manifest", ""),
+        "\n---\n".join(each.get("manifest", "") for each in data.get("hooks") or ()),
+        data.get("config") or {},
+        data.get("chart") or {},
+    )
 
 
 @dataclass(frozen=True)
@@ -105,17 +122,9 @@ class ReleaseHistory:
         try:
             stored = await self.reader.request(partial(_get, self.kind, self.namespace, name))
             encoded = dig(stored, "data", "release")
-            packed = base64.b64decode(base64.b64decode(encoded) if self.kind.name == "Secret" else encoded)
-            data = json.loads(gzip.decompress(packed))
-            return Revision(
-                number,
-                data["info"]["status"],
-                data["info"].get("last_deployed", ""),
-                data.get("manifest", ""),
-                data.get("config") or {},
-                data.get("chart") or {},
-                data.get("hooks") or [],
-                tuple(each["manager"] for each in dig(stored, "metadata", "managedFields") or ()),
+            revision = read_revision(base64.b64decode(encoded) if self.kind.name == "Secret" else encoded)
+            return replace(
+                revision, writers=tuple(each["manager"] for each in dig(stored, "metadata", "managedFields") or ())
             )
         except ApiError as refusal:
             if refusal.status != HTTPStatus.FORBIDDEN:

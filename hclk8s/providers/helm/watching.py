@@ -31,7 +31,7 @@ async def trouble_of(history: ReleaseHistory) -> str:
     if not history.latest:
         return ""
     revision, reader = await history.revision(history.latest), history.reader
-    text = "\n---\n".join([revision.manifest, *(each.get("manifest", "") for each in revision.hooks)])
+    text = f"{revision.manifest}\n---\n{revision.hooks_manifest}"
     manifests = await manifests_in(text, history.namespace, reader)
     wanted = [
         (each.kind, name) for name, each in manifests.items() if each.kind and kind_of(name) in (*RUNS_PODS, CLAIM)

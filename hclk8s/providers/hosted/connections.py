@@ -78,19 +78,13 @@ class PluginConnections:
             self._connections[key] = in_background(self._connect(plugin, provider))
         return await self._connections[key]
 
-    async def variant(self, connection: Connection, provider: str, name: str, config: Value) -> Client:
-        """Another process of a connection's plugin, with a configuration of its own."""
-
-        async def start() -> Connection:
-            plugin = await self.plugin(connection.source)
-            client = await self._run.workers.run(partial(plugin.start, connection.environ))
-            self._clients.append(client)
-            report(await self._run.workers.run(partial(client.configure, config)), None, "", [])
-            return connection._replace(client=client)
-
-        if (key := (name, provider)) not in self._connections:
-            self._connections[key] = in_background(start())
-        return (await self._connections[key]).client
+    async def another(self, source: str, config: Value, environ: Mapping[str, str]) -> Client:
+        """Another process of a plugin, with a configuration of its own."""
+        client = await self._run.workers.run(partial((await self.plugin(source)).start, environ))
+        self._clients.append(client)
+        self._run.workers.on_stop(client.interrupt)
+        report(await self._run.workers.run(partial(client.configure, config)), None, "", [])
+        return client
 
     def has_block(self, provider: str) -> bool:
         return provider in self._blocks
