@@ -1,7 +1,7 @@
 """What a workspace's state holds, and the entries by which a run changes it."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -43,6 +43,10 @@ class Restart(NamedTuple):
     workload: Identity
     #: The time of the workload's last restart before that. Any later one, whoever makes it, settles this.
     restarted_at: str
+
+    def is_among(self, restarts: Iterable["Restart"]) -> bool:
+        """Whenever each was found to be due."""
+        return any(each[:3] == self[:3] for each in restarts)
 
 
 class Intend(NamedTuple):
@@ -128,13 +132,16 @@ class State:
         elif isinstance(entry, Bind):
             self.clusters[entry.provider] = entry.cluster
         elif isinstance(entry, Owe):
-            self.owed_restarts = self.owed_restarts.union(entry.restarts)
+            self.owed_restarts = self._owed_besides(entry.restarts).union(entry.restarts)
         elif isinstance(entry, Settle):
-            self.owed_restarts = self.owed_restarts.difference(entry.restarts)
+            self.owed_restarts = self._owed_besides(entry.restarts)
         elif isinstance(entry, Withdraw):
             self.intents.pop(entry.key, None)
         else:
             self.intents[entry.record.key] = entry.record
+
+    def _owed_besides(self, restarts: tuple[Restart, ...]) -> frozenset[Restart]:
+        return frozenset(each for each in self.owed_restarts if not each.is_among(restarts))
 
     def copy(self) -> "State":
         """A state that can be changed without changing this one. Records are frozen, and shared."""

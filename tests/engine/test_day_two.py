@@ -7,6 +7,7 @@ import pytest
 
 from hclk8s.cli.views.folding import Detail
 from hclk8s.cli.views.markdown import plan_markdown
+from hclk8s.engine.model.options import PlanOptions
 from hclk8s.providers.kubernetes.blocks.workloads import RESTARTED_AT
 from tests.support.blocks import config_map, deployment, manifest, metadata, widget, widget_definition
 from tests.support.clusters import unique_name
@@ -131,6 +132,40 @@ def test_a_restart_by_hand_settles_what_is_owed(rotation_cut_short, folder, by_h
 def test_a_change_that_did_not_happen_owes_no_restart(rotation_cut_short, folder):
     rotation_cut_short("/secrets/web")
     assert folder.edit("second-password", "first-password").plan().is_empty
+
+
+def late(value, turn):
+    return f'resource "terraform_data" "late" {{ input = ["{value}", {turn}] }}\n'
+
+
+LATE = "${terraform_data.late.output[0]}"
+
+
+def test_a_late_image_that_comes_out_the_same_does_not_stand_in_for_the_restart(folder, live):
+    workload = deployment(LATE, container=ENV)
+    folder.write(late("web:1", 1) + secret() + workload).apply()
+    assert "these keep it" in folder.write(late("web:1", 2) + secret("second-password") + workload).warnings()
+    folder.apply(restart_consumers=True)
+    assert restarted_at(live)
+
+
+def test_a_late_value_restarts_only_if_it_comes_out_otherwise(folder, live):
+    rest = secret(LATE) + deployment(container=ENV)
+    folder.write(late("first-password", 1) + rest).apply()
+    folder.write(late("first-password", 2) + rest).apply(restart_consumers=True)
+    assert (restarted_at(live), folder.plan().is_empty) == (None, True)
+    folder.write(late("second-password", 3) + rest).apply(restart_consumers=True)
+    assert restarted_at(live)
+
+
+def test_a_secret_that_is_made_again_under_target_owes_its_restart(folder, by_hand, live):
+    folder.write(secret() + deployment(container=ENV)).apply()
+    by_hand("delete", "secret/web")
+    with folder.edit("first-password", "second-password").project() as project:
+        plan = project.plan(PlanOptions(restart_consumers=True, targets=("kubernetes_secret_v1.web",)))
+        by_hand("rollout", "restart", "deployment/web")
+        assert not project.apply(plan).errors
+    assert folder.actions() == {"kubernetes_deployment_v1.web": "update"}
 
 
 @pytest.fixture

@@ -123,6 +123,7 @@ class Journal:
         the restarts that the write makes due, which stand or fall with the intent.
         """
         earlier = self.state.records.get(intent.key)
+        newly_owed = tuple(each for each in owes if not each.is_among(self.state.owed_restarts))
         deposed = earlier.as_deposed() if earlier and is_replacement else None
         try:
             if deposed or not self._is_stored(intent) or owes:
@@ -132,7 +133,7 @@ class Journal:
         except (DiagnosticError, Stopped):
             if not may_have_happened():
                 # The next run must not take someone else's object of that name for ours.
-                self.note(Put(earlier) if earlier and not deposed else Remove(intent.key), Settle(owes))
+                self.note(Put(earlier) if earlier and not deposed else Remove(intent.key), Settle(newly_owed))
                 if earlier and deposed and deposed.key in self.state.records:
                     self.note(Remove(deposed.key), Put(earlier))
             raise

@@ -29,6 +29,7 @@ from hclk8s.providers.kubernetes.plan.finishing import finished
 from hclk8s.providers.kubernetes.plan.replacing import refuse_invalid_successor
 from hclk8s.providers.kubernetes.requests.answers import answered_record, request_attributes
 from hclk8s.providers.kubernetes.requests.issuing import issue
+from hclk8s.providers.kubernetes.review.consumers import due_restarts
 from hclk8s.state.model import Put
 from hclk8s.state.records import ObjectRecord
 
@@ -68,6 +69,10 @@ class Applying:
         if isinstance(planned, ObjectChange):
             change = reduce(ObjectChange.restarting, planned.settles, replace(change, owes=planned.owes))
         _, declaration, reader = planning.objects[0]
+        if planned.awaits_provider and self.run.options.restart_consumers and (owes := await due_restarts(planning)):
+            change, names = replace(change, owes=owes), ", ".join(str(each.workload) for each in owes)
+            detail = f"Its cluster could not be reached at plan, so the next apply restarts these: {names}."
+            self.run.warnings.append(declaration.warning(f"Pods keep the old value of {change.identity}", detail))
         known = Planned(replace(change, arguments=declaration.arguments), declaration, reader)
         if change.action is Action.REPLACE and planned.action is not Action.UPDATE and not planned.schedule.follows:
             await refuse_invalid_successor(known, planning)

@@ -13,11 +13,12 @@ from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.events import Operation, Waiting
 from hclk8s.engine.provider import Result
 from hclk8s.engine.run.context import RunContext
+from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.trees import dotted
 from hclk8s.mapping.desired import Wait
-from hclk8s.mapping.objects import ApiObject
-from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.apply.deletions import Lingering
 from hclk8s.providers.kubernetes.apply.post_mortem import post_mortem
 from hclk8s.providers.kubernetes.apply.writes import Writer
@@ -30,15 +31,22 @@ from hclk8s.providers.kubernetes.blocks.kinds import STATEFUL_SET, kind_of
 from hclk8s.providers.kubernetes.blocks.refusals import explained
 from hclk8s.providers.kubernetes.blocks.sending import conceding_stale_versions, forces
 from hclk8s.providers.kubernetes.blocks.waits import is_first_rollout, must_wait, wait_for
-from hclk8s.providers.kubernetes.blocks.workloads import disown_restart, orphaned_pods, restart, with_restart_of
+from hclk8s.providers.kubernetes.blocks.workloads import (
+    disown_restart,
+    last_restart,
+    orphaned_pods,
+    restart,
+    with_restart_of,
+)
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, merge, same
 from hclk8s.providers.kubernetes.diff.records import with_settings
 from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
-from hclk8s.state.model import Put, Settle
+from hclk8s.state.model import Put, Restart, Settle
 from hclk8s.state.records import ObjectRecord, Status
 
+_TEMPLATE = ("spec", "template")
 #: How long an operator that was just installed may take to bring a kind, or an object to patch.
 _APPEARING_PAUSES = (0.5, 1, 2, 4, 8, 15)
 
@@ -91,27 +99,41 @@ class ObjectWriter:
             if wanted.sensitive or record.sensitive or record.once_sensitive:
                 self.secretive.append((declaration, record, live))
             intent = without_secret_keys(_intent(comparison), declaration)
+            owed_before = self.run.state.owed_restarts
+            owes = tuple(await all_of([_as_of_now(each, reader) for each in change.owes]))
             async with self.run.journal.intending(
                 intent,
                 is_replacement=change.action is Action.REPLACE,
                 may_have_happened=lambda: writer.may_have_written,
-                owes=change.owes,
+                owes=owes,
             ):
                 send = partial(_send, writer, declaration, comparison, change, orphans, intent, is_new=live is None)
                 record, live = await self.run.workers.run(send)
             record = self._describer(change, declaration).described(record, live=live)
             self.run.journal.note(Put(record))
+            if owes and change.action is Action.UPDATE and _has_same_data(comparison.live, live):
+                # A value that only apply knew has come out the same. What an earlier run owes stays.
+                self.run.journal.note(Settle(tuple(each for each in owes if not each.is_among(owed_before))))
             # The record tells whether the server echoed all that was sent, except for sensitive values.
             if record.sensitive or record.returned != record.sent:
                 self._check_reply(change, declaration, comparison, live)
         assert live
-        if change.needs_restart:
-            await self.run.workers.run(self.run.journal.confirm)
-            live = await reader.request(partial(restart, writer.kind, live, datetime.now(UTC).isoformat()))
         if change.settles:
-            self.run.journal.note(Settle(change.settles))
+            live = await self._restarted(change, live, writer, reader)
         waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
         return Result(declaration.attributes(live, record), record.id, waiting, must_wait(declaration))
+
+    async def _restarted(
+        self, change: ObjectChange, live: ApiObject, writer: Writer, reader: ClusterReader
+    ) -> ApiObject:
+        """Make the restart that is owed, unless the write has given the workload new pods."""
+        is_owed = any(each.is_among(self.run.state.owed_restarts) for each in change.settles)
+        has_old_pods = change.action is Action.UPDATE and dig(change.live, *_TEMPLATE) == dig(live, *_TEMPLATE)
+        if is_owed and has_old_pods:
+            await self.run.workers.run(self.run.journal.confirm)
+            live = await reader.request(partial(restart, writer.kind, live, datetime.now(UTC).isoformat()))
+        self.run.journal.note(Settle(change.settles))
+        return live
 
     def _describer(self, change: ObjectChange, declaration: Declaration) -> Describer:
         return Describer(declaration, self.run.configuration, change.schedule.create_before_destroy)
@@ -186,6 +208,19 @@ class ObjectWriter:
             loop.call_soon_threadsafe(self.run.listener, Waiting(record.address, operation, reason))
 
         return report
+
+
+async def _as_of_now(due: Restart, reader: ClusterReader) -> Restart:
+    """A restart between the plan and this write settles nothing."""
+    kind = built_in_kind("apps/v1", due.workload.kind)
+    assert kind
+    reader.forget(due.workload)
+    live = await reader.live(kind, due.workload)
+    return due._replace(restarted_at=last_restart(live)) if isinstance(live, dict) else due
+
+
+def _has_same_data(before: ApiObject, after: ApiObject) -> bool:
+    return all(before.get(name) == after.get(name) for name in ("data", "binaryData"))
 
 
 def _intent(comparison: Comparison) -> ObjectRecord:

@@ -6,7 +6,7 @@ from typing import Protocol, Self, runtime_checkable
 
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.hcl.values import UNKNOWN, Unknown, Value, sensitive, unmark, unmark_deep
+from hclk8s.hcl.values import UNKNOWN, Unknown, Value, is_known, sensitive, unmark, unmark_deep
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.providers.kubernetes.diff.wanted import NO_CONCESSIONS, Concessions
 from hclk8s.state.model import Restart
@@ -46,8 +46,6 @@ class ObjectChange(Change):
     definition: ApiObject | None = field(default=None, repr=False)
     #: For an update of a Secret or ConfigMap, the keys whose values change.
     changed_keys: tuple[str, ...] = field(default=(), repr=False)
-    #: The workload's pods are restarted after the write, though its template stays the same.
-    needs_restart: bool = field(default=False, repr=False)
     #: The restarts that this write of a Secret or ConfigMap makes due, and those that this write of a workload makes.
     owes: tuple[Restart, ...] = field(default=(), repr=False)
     settles: tuple[Restart, ...] = field(default=(), repr=False)
@@ -77,15 +75,16 @@ class ObjectChange(Change):
         return self.record is not None and self.record.uid == uid and not self.record.is_patch
 
     def rolls(self, workload: Identity) -> bool:
-        return self.restarts_pods or self.action is Action.DELETE
+        is_certain = self.action is Action.REPLACE or is_known(self.after)
+        return (self.restarts_pods and is_certain) or self.action is Action.DELETE
 
     def restarting(self, restart: Restart) -> Self:
         """A StatefulSet that is made again around its pods leaves the restart to the next run."""
         change = self
         if change.action in (Action.NONE, Action.WAIT):
             change = replace(change, action=Action.UPDATE, cause=Reason(Why.CONSUMES, str(restart.source)))
-        if change.action is Action.UPDATE and not change.restarts_pods:
-            change = replace(change, needs_restart=True, restarts_pods=True)
+        if change.action is Action.UPDATE:
+            change = replace(change, restarts_pods=True)
         return replace(change, settles=(*change.settles, restart)) if change.restarts_pods else change
 
     def as_creation(self) -> Self:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hclk8s.engine.model.changes import Action
+from hclk8s.engine.model.reasons import Why
 from hclk8s.engine.provider import Findings, PlanDraft
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.hcl.values import Unknown
 from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, RunsWorkloads
@@ -40,17 +42,20 @@ async def stale_consumers(draft: PlanDraft, planning: ClusterPlanning) -> Findin
     managers = [each for each in draft.changes if isinstance(each, RunsWorkloads)]
     is_asked_for = planning.run.options.restart_consumers
     left: dict[Identity, dict[Identity, bool]] = defaultdict(dict)
+    left_out = {each.uid for each in object_records(draft.untouched)}
     for source, workload, restart, is_owed in found:
-        key = next((each.key for each in managers if each.runs(workload["metadata"]["uid"])), None)
-        manager = changes[key] if key else None
-        if not isinstance(manager, RunsWorkloads) or not (is_owed or is_asked_for or manager.rolls(restart.workload)):
-            left[restart.source][restart.workload] = manager is not None
-            continue
-        # Its new pods must not start before the new value is there.
-        changes[manager.key] = manager.restarting(restart).following([source.change.address])
-        writing = changes[source.change.key]
-        if is_asked_for and not is_owed and isinstance(writing, ObjectChange):
+        uid, writing = workload["metadata"]["uid"], changes[source.change.key]
+        manager = next((changes[each.key] for each in managers if each.runs(uid)), None)
+        is_managed = manager is not None or uid in left_out
+        if is_asked_for and is_managed and writing.action is not Action.NONE and isinstance(writing, ObjectChange):
             changes[writing.key] = replace(writing, owes=(*writing.owes, restart))
+        if isinstance(manager, RunsWorkloads) and (is_owed or is_asked_for or manager.rolls(restart.workload)):
+            manager = manager.restarting(restart)
+        else:
+            left[restart.source][restart.workload] = is_managed
+        if manager and manager.restarts_pods:
+            # Its new pods must not start before the new value is there.
+            changes[manager.key] = manager.following([source.change.address])
     sources = {each.restart.source: each.source for each in found}
     warnings = [_keeping_old_value(sources[identity], workloads) for identity, workloads in left.items()]
     return Findings(warnings=warnings, revisions=list(changes.values()))
@@ -82,8 +87,7 @@ async def _newly_stale(planning: ClusterPlanning) -> list[_Stale]:
     changed: dict[ClusterReader, list[Planned]] = defaultdict(list)
     for planned in planning.objects:
         change = planned.change
-        is_remade = change.action is Action.REPLACE and not change.is_new
-        if change.identity and kind_of(change.identity) in (SECRET, CONFIG_MAP) and (change.changed_keys or is_remade):
+        if change.identity and kind_of(change.identity) in (SECRET, CONFIG_MAP) and _may_change_values(planned):
             changed[planned.reader].append(planned)
     found = {}
     for reader, sources in changed.items():
@@ -93,16 +97,31 @@ async def _newly_stale(planning: ClusterPlanning) -> list[_Stale]:
             assert identity
             for live, key in readings[identity]:
                 restart = Restart(reader.provider, identity, identity_of(live), last_restart(live))
-                if (not (key and keys) or key in keys) and restart not in planning.run.state.owed_restarts:
+                if (not (key and keys) or key in keys) and not restart.is_among(planning.run.state.owed_restarts):
                     found[restart] = _Stale(source, live, restart, is_owed=False)
     return list(found.values())
+
+
+def _may_change_values(planned: Planned) -> bool:
+    """An object that is made again under its name may have any values, and so may one whose data is not known yet."""
+    change, desired = planned.change, planned.declaration.desired.object
+    is_remade = (change.action is Action.REPLACE and not change.is_new) or change.why is Why.GONE
+    is_unknown = change.action is Action.UPDATE and any(
+        isinstance(desired.get(each), Unknown) for each in ("kind", "data")
+    )
+    return bool(change.changed_keys) or is_remade or is_unknown
+
+
+async def due_restarts(planning: ClusterPlanning) -> tuple[Restart, ...]:
+    """For a cluster that the plan could not reach, the restarts that its changes make due. The next run makes them."""
+    return tuple(each.restart for each in await _newly_stale(planning))
 
 
 async def _readings(
     reader: ClusterReader, sources: Sequence[Planned]
 ) -> dict[Identity, list[tuple[ApiObject, object]]]:
     """By Secret or ConfigMap, the workloads that read it, each with the key that it reads."""
-    namespaces = {dig(each.change.live, "metadata", "namespace") for each in sources}
+    namespaces = {each.change.identity.namespace for each in sources if each.change.identity}
     kinds = filter(None, (built_in_kind("apps/v1", name) for _, name in sorted(ROLLS_PODS)))
     readings = defaultdict(list)
     for workloads in await all_of([reader.listed(kind, namespaces) for kind in kinds]):
