@@ -29,6 +29,7 @@ _planning_options = together(
     switch("-refresh-only", help="Change only the state, to match the cluster."),
     switch("-strict", help="Count every undeclared field as drift, whoever set it."),
     switch("-restart-consumers", help="Restart the workloads that would keep an old Secret or ConfigMap."),
+    switch("-upgrade-crds", help="Apply the CRDs in each chart's crds/ before its release."),
     concise_option,
     _refresh_option,
     without_effect("-allow-deferral"),

@@ -52,3 +52,5 @@ class PlanOptions:
     strict: bool = False
     #: Restart the workloads that would keep the old value of a Secret or ConfigMap which the plan changes.
     restart_consumers: bool = False
+    #: Apply the definitions in each chart's `crds/` before its release. Helm itself never upgrades them.
+    upgrade_crds: bool = False

@@ -39,6 +39,7 @@ class Why(StrEnum):
     NOT_READY = auto()
     DRIFTED = auto()
     CHART_EDITED = auto()
+    DEFINITIONS_DIFFER = auto()
     CONSUMES = auto()
 
 
@@ -84,5 +85,6 @@ _WORDS: Mapping[Why, str] = {
     Why.ARGUMENTS_UNKNOWN: "its arguments are not known yet",
     Why.DRIFTED: "what it installed was changed outside hclk8s",
     Why.CHART_EDITED: "the files of its chart have changed",
+    Why.DEFINITIONS_DIFFER: "its chart's CRDs differ from the cluster's",
     Why.NOT_READY: "{}",
 }

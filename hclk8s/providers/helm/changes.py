@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from hclk8s.engine.model.changes import CREATING, Action, Drift
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.values import Value, equal, is_known, sensitive
-from hclk8s.mapping.objects import Identity
+from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.state.model import Restart
 
@@ -35,6 +35,14 @@ class Hook(NamedTuple):
     manifest: Value = None
 
 
+class ShippedDefinition(NamedTuple):
+    """A definition in a chart's `crds/`, which `-upgrade-crds` applies."""
+
+    object: ApiObject
+    #: Tells the live definition that the plan saw from any other. It is empty if there was none.
+    edition: str
+
+
 class Chart(NamedTuple):
     name: str
     version: str
@@ -57,6 +65,8 @@ class ReleaseChange(HostedChange):
     chart_after: Chart | None = None
     #: The release's latest revision as the plan saw it, which is 0 if it had none.
     revision: int | None = field(default=None, repr=False)
+    #: What apply writes before Helm runs. `objects` has their differences.
+    definitions: tuple[ShippedDefinition, ...] = field(default=(), repr=False)
     #: The plugin sees no change, and must upgrade all the same.
     forces_upgrade: bool = False
     #: The digest of a local chart's files, as the plan saw them.

@@ -22,6 +22,7 @@ from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.charts import chart_files, digest_of, is_installed_from, local_chart
+from hclk8s.providers.helm.definitions import coming_definitions
 from hclk8s.providers.helm.drift import Installation, read_installation
 from hclk8s.providers.helm.objects import is_same_where_known
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
@@ -102,7 +103,8 @@ def attempt_of(
     if prior.value and target.current:
         prior, release = keeping_write_only(prior, release, target.current.values)
     attempt = Attempt(prior=prior, planned=unmark_deep(change.attributes)[0], config=release, current=target.current)
-    if _waits_for_another(releases, change):
+    if _waits_for_another(releases, change) or (releases.run.phase is Phase.APPLY and change.schedule.dependencies):
+        # At apply, the server may take a moment more to serve a kind that has just been defined.
         attempt = replace(attempt, coming=list(_coming_definitions(releases)))
     if old and change.action is Action.REPLACE and not change.schedule.create_before_destroy:
         going = ((name, each.manifest) for name, each in old.objects.items() if not each.manifest.is_kept)
@@ -119,6 +121,8 @@ async def _previewed(
 
     if attempt.prior.value:
         target.history.refuse_pending()
+    if target.current and (shipped := await coming_definitions(releases, calls.source, change, attempt.config)):
+        attempt = replace(attempt, coming=[*attempt.coming, *shipped])
     doubt = ""
     if not is_known(attempt.config):
         doubt = "some of its values are known only after apply"
@@ -132,7 +136,10 @@ async def _previewed(
         return not_inspected(change, obstacle)
     except HelmError as failure:
         if not doubt:
-            raise error(f"Helm cannot {'upgrade' if target.current else 'install'} the release", str(failure)) from None
+            lacks_kind = target.current and "ensure CRDs are installed first" in str(failure)
+            advice = "\nIf the chart has them in crds/, -upgrade-crds applies them." if lacks_kind else ""
+            verb = "upgrade" if target.current else "install"
+            raise error(f"Helm cannot {verb} the release", f"{failure}{advice}") from None
         said = releases.run.redactor.scrub(str(failure))
         return not_inspected(change, NotInspectable(f"{doubt}, and Helm refuses it until then ({said})"))
     return replace(change.as_provisional(), provisional_because=doubt) if doubt else change

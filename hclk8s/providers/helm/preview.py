@@ -59,9 +59,11 @@ class Preview:
 class Previewer:
     """The previews of one provider configuration. They run side by side, and share their discovery."""
 
-    def __init__(self, reader: ClusterReader, start_plugin: Callable[[str], Awaitable[Client]]) -> None:
-        """`start_plugin` gives a new process whose cluster is at a URL."""
-        self._reader, self._start_plugin = reader, start_plugin
+    def __init__(
+        self, reader: ClusterReader, start_plugin: Callable[[str], Awaitable[Client]], *, is_at_rest: bool
+    ) -> None:
+        """`start_plugin` gives a new process whose cluster is at a URL. During an apply, the cluster is not at rest."""
+        self._reader, self._start_plugin, self._is_at_rest = reader, start_plugin, is_at_rest
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._upstream: Upstream | None = None
         self._recorders: list[Recorder] = []
@@ -88,7 +90,19 @@ class Previewer:
 
     async def recorded(self, attempt: Attempt) -> tuple[Revision, Recording]:
         """Run the plugin's apply once, with every value known. Raises `HelmError`."""
-        recording = Recording(attempt.gone, attempt.gone_release, attempt.coming)
+        recording = await self._run(attempt, Recording(attempt.gone, attempt.gone_release, attempt.coming))
+        assert recording.record
+        return read_revision(recording.record), recording
+
+    async def prerequisites(self, install: Attempt) -> Sequence[ApiObject]:
+        """What an install of the attempt's `gone_release` would create first. Nothing is rendered. Raises as `preview`."""
+        if not is_known(install.config):
+            if (pair := next(with_stand_ins(install.config, None), None)) is None:
+                raise NotInspectable("its chart is known only after apply")
+            install = _given(install, pair[0])
+        return (await self._run(install, Recording(gone_release=install.gone_release, stops_early=True))).created
+
+    async def _run(self, attempt: Attempt, recording: Recording) -> Recording:
         # Helm would prune its history before it writes the record.
         planned, config = (resetting(each) | {"max_history": 0} for each in (attempt.planned, attempt.config))
         prior = attempt.prior
@@ -98,15 +112,15 @@ class Previewer:
             apply = partial(client.apply, RELEASE_TYPE, prior.value, prior._replace(value=planned), config)
             answer = await self._reader.workers.run(apply)
             self._idle.append((recorder, client))
-        if recording.record is None:
+        if recording.record is None and not recording.was_stopped:
             said = (f"{each.summary}: {each.detail}".rstrip(": ") for each in answer.problems if each.is_error)
             server = (await self._reader.cluster()).server
             raise HelmError("\n".join(said).replace(recorder.url, server) or "It gave no record of a revision.")
-        return read_revision(recording.record), recording
+        return recording
 
     async def _started(self) -> tuple[Recorder, Client]:
         cluster = await self._reader.cluster()
-        self._upstream = self._upstream or Upstream(cluster)
+        self._upstream = self._upstream or Upstream(cluster, is_at_rest=self._is_at_rest)
         self._recorders.append(recorder := Recorder(self._upstream))
         return recorder, await self._start_plugin(recorder.url)
 

@@ -15,7 +15,7 @@ from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, Review
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error
-from hclk8s.hcl.values import Value, equal
+from hclk8s.hcl.values import Value, equal, unmark_deep
 from hclk8s.mapping.objects import Identity
 from hclk8s.plugins.client import Answer
 from hclk8s.plugins.schema import ObjectSchema
@@ -23,6 +23,8 @@ from hclk8s.providers.base import Services
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
 from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart
+from hclk8s.providers.helm.definition_updates import upgrade_definitions
+from hclk8s.providers.helm.definitions import with_definitions
 from hclk8s.providers.helm.drift import read_installation
 from hclk8s.providers.helm.interrupted import is_made_by
 from hclk8s.providers.helm.losses import (
@@ -118,7 +120,11 @@ class HelmProvider(HostedProvider):
         change = replace(
             change, drift=change.drift + drift, record=record if drift and change.record else change.record
         )
-        return _without_metadata(await completed(self.releases, calls, _release(change), prior, config))
+        release = await completed(self.releases, calls, _release(change), prior, config)
+        is_edited = release.chart_digest not in ("", record and record.notes.get(CHART_NOTE))
+        return _without_metadata(
+            await with_definitions(self.releases, calls.source, release, config, is_chart_edited=is_edited)
+        )
 
     async def handed_to(self, provider: str, record: PluginRecord) -> PluginRecord:
         """A release of that name in another cluster is not the record's."""
@@ -200,6 +206,10 @@ class HelmProvider(HostedProvider):
         return reduce(ReleaseChange.restarting, was.settles, change)
 
     async def apply(self, block: Block, change: Change) -> Result:
+        if isinstance(change, ReleaseChange) and change.definitions:
+            await self.connected(block)
+            await self.releases.checked_history(change.provider, unmark_deep(change.attributes)[0])
+            await upgrade_definitions(change, self.releases.clusters.by_provider[change.provider], self.run)
         if not (isinstance(change, ReleaseChange) and change.settles):
             return await super().apply(block, change)
         await self.connected(block)

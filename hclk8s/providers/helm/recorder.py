@@ -48,6 +48,10 @@ class Recording:
     gone_release: tuple[str, str] | None = None
     #: The definitions that will have been created by then.
     coming: Collection[ApiObject] = ()
+    #: Stop an install of `gone_release` before it renders, which it begins by asking for the server's version.
+    stops_early: bool = False
+    has_sought_release: bool = False
+    was_stopped: bool = False
     #: What Helm creates before it renders: the chart's `crds/`, and the namespace.
     created: list[ApiObject] = field(default_factory=list)
     #: The `release` of Helm's record, as Helm encodes it.
@@ -55,10 +59,10 @@ class Recording:
 
 
 class Upstream:
-    """The real cluster. What it says of its own API is the same for every preview, so that is asked once."""
+    """The real cluster. While it `is_at_rest`, its API is the same for every preview, and so is asked about once."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, *, is_at_rest: bool) -> None:
+        self._cluster, self._is_at_rest = cluster, is_at_rest
         self._discovered: dict[tuple[str, str], Reply] = {}
 
     def read(self, target: str) -> Reply:
@@ -66,7 +70,7 @@ class Upstream:
         return self._get(target, JSON)
 
     def discover(self, target: str, accept: str) -> Reply:
-        if (target, accept) not in self._discovered:
+        if not (self._is_at_rest and (target, accept) in self._discovered):
             self._discovered[target, accept] = self._get(target, accept)
         return self._discovered[target, accept]
 
@@ -107,6 +111,9 @@ class Recorder(socketserver.ThreadingTCPServer):
         path, _, query = target.partition("?")
         if method != "GET":
             return self._write(method, path, body)
+        if path == "/version" and self.recording.stops_early and self.recording.has_sought_release:
+            self.recording.was_stopped = True
+            return _REFUSED
         if _DISCOVERY.fullmatch(path):
             return self._discover(path, target, accept)
         return self._read(path, parse_qs(query))
@@ -131,6 +138,7 @@ class Recorder(socketserver.ThreadingTCPServer):
             labels = ",".join(query.get("labelSelector", ())).split(",")
             if {"owner=helm", f"name={recording.gone_release[1]}"} <= set(labels):
                 query["labelSelector"] = ["owner=helm,owner!=helm"]
+                recording.has_sought_release = True
         return self._upstream.read(f"{path}?{urlencode(query, doseq=True)}" if query else path)
 
     def _write(self, method: str, path: str, body: bytes) -> Reply:
