@@ -83,7 +83,9 @@ class Releases:
             return await self._plugins.another(source, config, without_cluster_variables(connection.environ or {}))
 
         if provider not in self._previewers:
-            self._previewers[provider] = Previewer(self.clusters.by_provider[provider], start_plugin)
+            self._previewers[provider] = Previewer(
+                self.clusters.by_provider[provider], start_plugin, is_at_rest=self.run.phase is Phase.PLAN
+            )
         return self._previewers[provider]
 
     async def close(self) -> None:

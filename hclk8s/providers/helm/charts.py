@@ -15,6 +15,8 @@ from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import Value
 from hclk8s.mapping.yaml_documents import read_documents
 
+#: In a record's notes, the digest of the local chart that was installed.
+CHART_NOTE = "chart"
 _RENDERED = frozenset(
     {"Chart.yaml", "requirements.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"}
 )

@@ -21,7 +21,7 @@ from hclk8s.plugins.client import Answer
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ReleaseChange
-from hclk8s.providers.helm.charts import chart_files, digest_of, is_installed_from, local_chart
+from hclk8s.providers.helm.charts import CHART_NOTE, chart_files, digest_of, is_installed_from, local_chart
 from hclk8s.providers.helm.definitions import coming_definitions
 from hclk8s.providers.helm.drift import Installation, read_installation
 from hclk8s.providers.helm.objects import is_same_where_known
@@ -35,8 +35,6 @@ from hclk8s.state.records import PluginRecord
 
 if TYPE_CHECKING:
     from hclk8s.providers.helm.preview import Attempt
-
-CHART_NOTE = "chart"
 
 
 async def completed(
@@ -179,6 +177,12 @@ def _with_chart_digest(
     chart = local_chart(releases.run.configuration.folder, release)
     if chart is None:
         return change, False
+    if (
+        change.record
+        and change.chart_digest == change.record.notes.get(CHART_NOTE)
+        and releases.run.phase is Phase.PLAN
+    ):
+        return change, False  # They have just been read.
     change = replace(change, chart_digest=digest_of(files := chart_files(chart)))
     if change.record and CHART_NOTE in change.record.notes:
         return change, change.record.notes[CHART_NOTE] != change.chart_digest

@@ -22,7 +22,7 @@ from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import Services
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
-from hclk8s.providers.helm.charts import chart_files, digest_of, local_chart
+from hclk8s.providers.helm.charts import CHART_NOTE, chart_files, digest_of, local_chart
 from hclk8s.providers.helm.definition_updates import upgrade_definitions
 from hclk8s.providers.helm.definitions import with_definitions
 from hclk8s.providers.helm.drift import read_installation
@@ -34,11 +34,12 @@ from hclk8s.providers.helm.losses import (
     with_doubt_of_unknown_name,
 )
 from hclk8s.providers.helm.objects import Manifest
-from hclk8s.providers.helm.planning import CHART_NOTE, after_upgrade, completed, not_inspected
+from hclk8s.providers.helm.planning import after_upgrade, completed, not_inspected
 from hclk8s.providers.helm.refreshing import with_drift, with_installation
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.helm.restarts import restarting_after
 from hclk8s.providers.helm.reviewing import ReleaseReviewer
+from hclk8s.providers.helm.shortcuts import Unasked, is_as_stored, needs_no_plan, with_block_noted
 from hclk8s.providers.helm.staleness import refuse_other_chart, refuse_other_revision
 from hclk8s.providers.helm.values import secret_values
 from hclk8s.providers.hosted.calls import Calls
@@ -78,7 +79,10 @@ class HelmProvider(HostedProvider):
                 history = await self.releases.history(change.provider, change.record.attributes)
             except NotInspectable as obstacle:
                 change, is_believed = not_inspected(_release(change), obstacle), not obstacle.is_forbidden
-        change, found = await super().look_up(calls, change, import_id, reads=reads and is_believed)
+        is_known_already = bool(history and change.record and is_as_stored(change.record, history))
+        change, found = await super().look_up(
+            calls, change, import_id, reads=reads and is_believed and not is_known_already
+        )
         if found is None or found.current is None:
             if history and history.exists:
                 raise error(
@@ -114,7 +118,22 @@ class HelmProvider(HostedProvider):
         installation = self.releases.installations.get(change.key)
         if forced and forced.why is Why.TAINTED and installation and not installation.history.deployed:
             forced = None  # A failed install is upgraded in place, since its claims may hold data already.
+        if (
+            record
+            and prior
+            and not forced
+            and needs_no_plan(record, calls, prior, config, self.run.configuration.folder)
+        ):
+            calls, change = (
+                Unasked(**vars(calls)),
+                replace(_release(change), chart_digest=record.notes.get(CHART_NOTE, "")),
+            )
         change = with_doubt_of_unknown_name(await super().decide(calls, change, found, config, forced), config)
+        if change.action is Action.NONE and change.record and record:
+            record, change = (
+                with_block_noted(record, calls, config),
+                replace(change, record=with_block_noted(change.record, calls, config)),
+            )
         if change.awaits_provider:
             return _without_metadata(change.as_provisional() if _release(change).runs_helm else change)
         change = replace(
@@ -229,7 +248,9 @@ class HelmProvider(HostedProvider):
         result = await run_helm(self.releases, calls, change, base, (prior, planned), config, journalled)
         return planned._replace(value=after_upgrade(calls.schema, planned.value)), result
 
-    def noted(self, base: PluginRecord, change: HostedChange, result: Answer) -> PluginRecord:
+    def noted(
+        self, calls: Calls, base: PluginRecord, change: HostedChange, result: Answer, config: Value
+    ) -> PluginRecord:
         """The digest is taken now, since the plugin may have downloaded the chart's dependencies into it."""
         if (
             change.address.type != RELEASE_TYPE
@@ -238,7 +259,8 @@ class HelmProvider(HostedProvider):
         ):
             return replace(base, notes=change.record.notes) if change.record else base
         chart = local_chart(self.run.configuration.folder, result.value)
-        return replace(base, notes={CHART_NOTE: digest_of(chart_files(chart))}) if chart else base
+        notes = {CHART_NOTE: digest_of(chart_files(chart))} if chart else {}
+        return with_block_noted(replace(base, notes=notes), calls, config)
 
     async def delete(self, clearance: Clearance, change: Change) -> Result:
         """With a bad token, the plugin reports that it has deleted a release which it never reached."""

@@ -222,7 +222,9 @@ class HostedProvider(ProviderBase):
         attributes = marked_like(calls.schema, with_empty_blocks(calls.schema, held.value), kept)
         if not is_new:
             attributes = with_earlier_marks(attributes, change.prior_attributes, kept, block.node.resource.lifecycle)
-        base = replace(self.noted(base, change, result), concealed=tuple(marked_paths(attributes, CONCEALED)))
+        base = replace(
+            self.noted(calls, base, change, result, plain), concealed=tuple(marked_paths(attributes, CONCEALED))
+        )
         record = calls.record(base, held, every_marked_path(attributes))
         try:
             check_result(calls, planned, result)
@@ -286,7 +288,9 @@ class HostedProvider(ProviderBase):
         """Return a record of the object that a killed run was creating, if that can be told from anyone else's."""
         return None
 
-    def noted(self, base: PluginRecord, change: HostedChange, result: Answer) -> PluginRecord:
+    def noted(
+        self, calls: Calls, base: PluginRecord, change: HostedChange, result: Answer, config: Value
+    ) -> PluginRecord:
         """The record that an applied change starts from."""
         return base
 
