@@ -10,6 +10,7 @@ import click
 
 import hclk8s
 from benchmarks import report
+from benchmarks.charts import charts
 from benchmarks.growth import CASES
 from benchmarks.mixed import mixed
 from benchmarks.rig import Rig
@@ -18,7 +19,7 @@ from benchmarks.tenfold import PAIRS
 
 DOCS = Path(__file__).parent.parent / "docs"
 COMPARISONS = {"side_by_side": side_by_side, "mixed": mixed}
-PARTS = (*COMPARISONS, *PAIRS, *CASES)
+PARTS = (*COMPARISONS, "charts", *PAIRS, *CASES)
 
 Line = TypeVar("Line")
 
@@ -43,6 +44,8 @@ def main(parts: tuple[str, ...], runs: int, peers: bool, record: bool) -> None:
                 _show("side by side", f"{report.side_by_side_table(rows)}\n\n{report.conditions(runs)}\n", is_kept)
                 if is_kept:
                     (DOCS / "performance.svg").write_text(report.chart(rows))
+            if "charts" in chosen:
+                _show("charts", report.charts_table(charts(rig, with_peers=peers)), record and peers)
             if pairs := list(_measured(rig, PAIRS, chosen)):
                 _show("tenfold", report.tenfold_table(pairs), record and chosen >= PAIRS.keys())
             if cases := list(_measured(rig, CASES, chosen)):

@@ -22,11 +22,13 @@ class Measure(NamedTuple):
     #: The peak resident memory of the program's largest process.
     megabytes: float
     requests: int
+    #: With that of its plugins.
+    cpu_seconds: float
 
 
 def averaged(average: Callable[[Sequence[float]], float], measures: Sequence[Measure]) -> Measure:
-    seconds, megabytes, requests = map(average, zip(*measures, strict=True))
-    return Measure(seconds, megabytes, round(requests))
+    seconds, megabytes, requests, cpu_seconds = map(average, zip(*measures, strict=True))
+    return Measure(seconds, megabytes, round(requests), cpu_seconds)
 
 
 def requests_in(metrics: str) -> int:
@@ -47,9 +49,9 @@ def measure(command: Sequence[object], folder: Path, env: Mapping[str, str], cou
     with tempfile.TemporaryFile() as output:
         timed = [sys.executable, "-I", "-S", str(_STOPWATCH), *map(str, command)]
         reading = subprocess.check_output(timed, cwd=folder, env=env, stdin=subprocess.DEVNULL, stderr=output)
-        code, seconds, kilobytes = map(float, reading.split())
+        code, seconds, kilobytes, cpu_seconds = map(float, reading.split())
         if code:
             output.seek(0)
             raise SystemExit(f"{command} exited {code:.0f}:\n{output.read().decode()[-3000:]}")
     # Reading the counters is itself one request.
-    return Measure(seconds, kilobytes / 1024, max(count() - before - 1, 0))
+    return Measure(seconds, kilobytes / 1024, max(count() - before - 1, 0), cpu_seconds)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.charts import ChartRow
 from benchmarks.growth import Case
 from benchmarks.measuring import Measure
 from benchmarks.side_by_side import Row
@@ -35,6 +36,16 @@ def side_by_side_table(rows: Sequence[Row]) -> str:
         return [row.work, _cell(row.ours), _cell(row.tofu), ratio, _cell(row.kubectl)]
 
     return _table(["Work", "hclk8s", "OpenTofu", "Speed against OpenTofu", "kubectl"], *map(line, rows))
+
+
+def charts_table(rows: Sequence[ChartRow]) -> str:
+    def peer(measure: Measure | None, ours: Measure) -> str:
+        return (
+            f"{measure.cpu_seconds:.1f} s, {measure.cpu_seconds / ours.cpu_seconds:.1f} times ours" if measure else ""
+        )
+
+    lines = ([work, f"{ours.cpu_seconds:.1f} s", *(peer(each, ours) for each in peers)] for work, ours, *peers in rows)
+    return _table(["Plan", "hclk8s", "OpenTofu", "With the experiment"], *lines)
 
 
 def growth_table(cases: Sequence[Case]) -> str:

@@ -67,9 +67,9 @@ class Rig:
         env = environment(_OFFLINE, {"KUBECONFIG": self.sandbox.kubeconfig, "XDG_CACHE_HOME": self.cache}, variables)
         return measure([Path(sys.executable).with_name("hclk8s"), *args], folder, env, self._count)
 
-    def initialise(self, folder: Path) -> None:
+    def initialise(self, folder: Path, *, with_aws: bool = True) -> None:
         """Install the folder's plugins. Both programs then use the same ones."""
-        self._tofu(folder, "init", "-input=false", *plugin_flags(SMALL, HELM_3, AWS))
+        self._tofu(folder, "init", "-input=false", *plugin_flags(SMALL, HELM_3, *([AWS] if with_aws else [])))
 
     def tofu(self, folder: Path, *args: object) -> Measure:
         if not (folder / ".terraform").exists():

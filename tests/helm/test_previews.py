@@ -101,7 +101,8 @@ def test_a_release_may_use_the_kinds_of_one_that_it_depends_on(shop):
     only(shop, "{{ .Values.extra }}")
     cart = {"apiVersion": "NS.example.test/v1", "kind": "Cart", "metadata": {"name": "a"}}
     values = json.dumps(json.dumps({"extra": json.dumps(definition("NS.example.test"))}))
-    first = f'resource "helm_release" "kinds" {{\n name = "kinds"\n namespace = "NS"\n chart = "./chart"\n values = [{values}]\n}}'
+    arguments = f'name = "kinds"\n namespace = "NS"\n chart = "./chart"\n values = [{values}]'
+    first = f'resource "helm_release" "kinds" {{\n {arguments}\n}}'
     shop.release(f"depends_on = [helm_release.kinds]\n{NO_WAIT}", before=first, extra=json.dumps(cart))
     change = shop.plan().changes[1]
     assert ([each.identity.kind for each in change.objects], change.unchecked) == (["Cart"], False)
