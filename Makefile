@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test quick compiled model turns parity aws demo lint venv lock
+.PHONY: bench test quick compiled model turns parity aws charts demo lint venv lock
 
 test: compiled
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
@@ -37,6 +37,15 @@ parity: compiled
 # The aws plugin against moto, beside OpenTofu. It downloads 300 MB, which unpack to 1.3 GB.
 aws: $(INSTALLED)
 	$(BIN)/pytest tests/aws $(ARGS)
+
+# Installs and upgrades each chart in CHARTS/NAME/{old,new}, with Helm as the plans' witness, and writes those to PLANS.
+# The charts are other people's, so they run in a network namespace that has only loopback. That takes Linux.
+PLANS ?= build/plans
+charts: compiled
+	@test -d "$(CHARTS)" || { echo "Name a folder of charts: make charts CHARTS=FOLDER"; exit 2; }
+	$(BIN)/python -m tests.charts.programs
+	HCLK8S_TEST_CHARTS="$(CHARTS)" HCLK8S_TEST_PLANS="$(PLANS)" HCLK8S_TEST_SANDBOX= unshare --net --map-root-user \
+		sh -c 'ip link set lo up && exec "$$@"' - $(BIN)/pytest --verbose --durations=0 tests/charts $(ARGS)
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py

@@ -34,6 +34,21 @@ class Api:
         typed = (_readable({"apiVersion": api_version, "kind": kind, **each}) for each in found)
         return {each["metadata"]["name"]: each for each in typed if each["metadata"]["name"] != "kube-root-ca.crt"}
 
+    def resources(self):
+        """The group, the preferred version and the description of every resource that is served."""
+        groups = (
+            (each["name"], each["preferredVersion"]["version"]) for each in self._request("GET", "/apis")["groups"]
+        )
+        for group, version in [("", "v1"), *groups]:
+            # An aggregated API has no server in a sandbox, and another test's definition may have gone by now.
+            served = self._request("GET", _root(group, version), unless=(404, 503)) or {"resources": ()}
+            yield from ((group, version, each) for each in served["resources"] if "/" not in each["name"])
+
+    def list_resource(self, group, version, resource, namespace=None):
+        """As the server gives them, in one namespace or in all."""
+        scope = f"/namespaces/{namespace}" if namespace and resource["namespaced"] else ""
+        return self._request("GET", f"{_root(group, version)}{scope}/{resource['name']}")["items"]
+
     def create(self, api_object, *, dry_run=False):
         path = _collection_of(api_object) + ("?dryRun=All" if dry_run else "")
         return _readable(self._request("POST", path, api_object))
@@ -44,20 +59,24 @@ class Api:
         def attempt():
             current = _readable(self._request("GET", _path_of(api_object)))
             change(current)
-            return self._request("PUT", f"{_path_of(api_object)}?fieldManager={manager}", current, unless=409)
+            return self._request("PUT", f"{_path_of(api_object)}?fieldManager={manager}", current, unless=(409,))
 
         eventually(attempt)
 
     def delete(self, api_object):
         self._request("DELETE", _path_of(api_object))
-        eventually(lambda: not self._request("GET", _path_of(api_object), unless=404))
+        eventually(lambda: not self._request("GET", _path_of(api_object), unless=(404,)))
 
-    def _request(self, method, path, body=None, unless=None):
+    def _request(self, method, path, body=None, unless=()):
         reply = self._pool.request(method, path, body=body and json.dumps(body), headers=self._headers)
-        if reply.status == unless:
+        if reply.status in unless:
             return None
         assert reply.status < 300, f"{method} {path}: {reply.data.decode()}"
         return reply.json()
+
+
+def _root(group, version):
+    return f"/apis/{group}/{version}" if group else f"/api/{version}"
 
 
 def _collection(api_version, kind, namespace):
