@@ -13,6 +13,7 @@ from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject, Kind, dig, identity_of
+from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.plan.context import Planned
 
@@ -35,7 +36,13 @@ async def definition_breaks(objects: Sequence[Planned]) -> list[Diagnostic]:
 
 async def _reviewed(planned: Planned) -> Diagnostic | None:
     change, declaration, reader = planned
-    old, new = change.live or {}, declaration.desired.object.get("spec") or {}
+    review = await review_of(change.live or {}, declaration.desired.object, reader)
+    return declaration.warning(*review) if review else None
+
+
+async def review_of(old: ApiObject, wanted: ApiObject, reader: ClusterReader) -> tuple[str, str] | None:
+    """The summary and detail of a warning, if updating the live definition breaks anything."""
+    new = wanted.get("spec") or {}
     if not (dig(old, "status") and is_known(new) and dig(new, "versions")) or not (breaks := list(_breaks(old, new))):
         return None
     spec, objects = old["spec"], None
@@ -59,9 +66,14 @@ async def _reviewed(planned: Planned) -> Diagnostic | None:
         if objects is None
         else f"That touches {count} of {counted(len(objects), 'live object')}"
     )
-    return declaration.warning(
-        f"The update of {change.identity} is not backward compatible", "\n".join([f"{total}:", *lines])
-    )
+    return f"The update of {identity_of(old)} is not backward compatible", "\n".join([f"{total}:", *lines])
+
+
+def stranded_versions(old: ApiObject, wanted: ApiObject) -> list[str]:
+    """The versions in which objects are stored, and which could not be read after the update."""
+    versions = dig(wanted, "spec", "versions") or ()
+    readable = {each["name"] for each in versions} if any(each.get("served") for each in versions) else set()
+    return [each for each in dig(old, "status", "storedVersions") or () if each not in readable]
 
 
 def _touching(how: str, objects: list[ApiObject] | None, kind: str) -> str:
