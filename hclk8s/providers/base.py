@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from hclk8s.plugins.installed import InstalledPlugins
     from hclk8s.plugins.schema import ObjectSchema
     from hclk8s.providers.kubernetes.access.connections import Connections
+    from hclk8s.providers.kubernetes.access.reader import ClusterReader
     from hclk8s.providers.mock.filling import Mock
+    from hclk8s.state.records import ObjectRecord
 
 #: Given an object's UID, names the other workspaces whose states have that object.
 WorkspacesHolding = Callable[[str], tuple[str, ...] | Unchecked]
@@ -46,6 +48,8 @@ class Services:
     remote_outputs: ReadOutputs
     #: Reads a block as the Kubernetes data source of the same name.
     read_from_cluster: Callable[[Block], Awaitable[Reading]]
+    #: Gives the reader through which the Kubernetes provider reaches a record's object.
+    cluster_of: Callable[[ObjectRecord], Awaitable[ClusterReader]]
     #: Gives the custom resource definitions of the native blocks that the walk has met so far.
     declared_definitions: Callable[[], Iterable[ApiObject]]
     mock_of: Callable[[Block], Mock | None]

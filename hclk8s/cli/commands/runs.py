@@ -25,6 +25,7 @@ _refresh_option = switch("-refresh", default=True, help="Leave drift out of the 
 _planning_options = together(
     selection_options,
     option("-replace", multiple=True, metavar="ADDRESS", help="Delete this instance and create it again."),
+    option("-allow-data-loss", multiple=True, metavar="ADDRESS", help="Let this release's upgrade delete data."),
     switch("-destroy", help="Delete all that the state holds."),
     switch("-refresh-only", help="Change only the state, to match the cluster."),
     switch("-strict", help="Count every undeclared field as drift, whoever set it."),

@@ -52,5 +52,7 @@ class PlanOptions:
     strict: bool = False
     #: Restart the workloads that would keep the old value of a Secret or ConfigMap which the plan changes.
     restart_consumers: bool = False
+    #: The releases whose upgrades may delete objects that hold data.
+    allow_data_loss: tuple[str, ...] = ()
     #: Apply the definitions in each chart's `crds/` before its release. Helm itself never upgrades them.
     upgrade_crds: bool = False

@@ -28,6 +28,7 @@ class Why(StrEnum):
     DEPOSED = auto()
     APPLY_ONLY = auto()
     OTHER_WORKSPACE = auto()
+    HELD_BY_OTHER = auto()
     UNKNOWN_PATCH = auto()
     # Reasons to create, update, read or wait.
     GONE = auto()
@@ -76,6 +77,7 @@ _WORDS: Mapping[Why, str] = {
     Why.DEPOSED: "another object has taken its place",
     Why.APPLY_ONLY: "apply_only is set",
     Why.OTHER_WORKSPACE: "workspace {} holds it too",
+    Why.HELD_BY_OTHER: "{} has it too",
     Why.UNKNOWN_PATCH: "nothing says which fields Terraform patched in",
     Why.GONE: "it was deleted from the cluster",
     Why.VANISHED: "it was deleted outside hclk8s",

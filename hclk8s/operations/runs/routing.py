@@ -80,6 +80,7 @@ class Routing(Providers):
             workspaces_holding=parts.workspaces_holding,
             remote_outputs=parts.remote_outputs,
             read_from_cluster=lambda block: self.get(KubernetesProvider).read(block, after_change=False),
+            cluster_of=lambda record: self.get(KubernetesProvider).clusters.home_of(record),
             declared_definitions=self._declared_definitions,
             mock_of=self._mock_of,
             check_mocked=lambda block: self._mock_checks.checked(block),
