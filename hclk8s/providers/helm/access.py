@@ -11,6 +11,7 @@ from hclk8s.config.addresses import InstanceAddress, parse_provider_address
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.values import Value, is_known
+from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.plugins.client import Client
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import Services
@@ -35,6 +36,8 @@ class Releases:
         #: What is installed for each change's record, and what Helm would install for its block.
         self.installations: dict[Key, Installation] = {}
         self.previews: dict[Key, Preview] = {}
+        #: The definitions in each chart's `crds/`, where the plan has looked at them.
+        self.shipped_definitions: dict[Key, Mapping[Identity, ApiObject]] = {}
         #: By provider configuration, the block as the plugin was given it.
         self._configs: dict[str, Value] = {}
         self._previewers: dict[str, Previewer] = {}
