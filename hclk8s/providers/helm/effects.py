@@ -71,9 +71,9 @@ async def with_effects(
     masking = Masking(secrets, [*manifests.values(), *preview.hooks.values()], releases.run.redactor)
     objects = _masked(filter(None, differences), manifests, masking)
     hooks = _hooks("upgrade" if target.current else "install", preview.hooks, preview.foreseen, given, masking)
-    if is_known(given):
-        written_anew = [each.identity for each in objects if each.identity in live and each.identity not in gone]
-        await _ask_server(releases, change, written_anew, preview, target, live)
+    written_anew = (each.identity for each in objects if each.identity in live and each.identity not in gone)
+    without_stand_ins = [name for name in written_anew if is_known(given) or is_known(preview.foreseen[name])]
+    await _ask_server(releases, change, without_stand_ins, preview, target, live)
     return replace(
         change,
         objects=tuple(sorted((*change.objects, *objects), key=lambda each: each.identity)),
