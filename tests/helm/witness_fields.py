@@ -87,7 +87,7 @@ def _is_stored_as(path, said, live):
     if said == "" and path[-1] != "value" and not _is_a_key(path):
         return True  # It gives an empty field its default.
     if said != live and not _QUANTITIES.isdisjoint(path):
-        return parse_quantity(said) == parse_quantity(live)
+        return parse_quantity(str(said)) == parse_quantity(live)
     return said == live
 
 
