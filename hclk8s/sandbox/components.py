@@ -28,6 +28,17 @@ EGRESS_CONFIGURATION = json.dumps(
     }
 ).encode()
 
+# One line for each request to write, dry runs included. It is written before the request is served, and has no body.
+_WRITES = ["create", "update", "patch", "delete", "deletecollection"]
+AUDIT_POLICY = json.dumps(
+    {
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["ResponseStarted", "ResponseComplete"],
+        "rules": [{"level": "None", "users": ["system:apiserver"]}, {"level": "Metadata", "verbs": _WRITES}],
+    }
+).encode()
+
 
 def ports_of(component: Component, ports: Ports) -> tuple[int, ...]:
     return {Component.ETCD: (ports.etcd, ports.etcd_peer), Component.API_SERVER: (ports.api,)}.get(component, ())
@@ -89,6 +100,10 @@ def _api_server_flags(layout: Layout, ports: Ports) -> dict[str, object]:
         "service-account-signing-key-file": _credential(Credential.SERVICE_ACCOUNT_KEY),
         "disable-admission-plugins": "MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
         "egress-selector-config-file": layout.egress,
+        "audit-policy-file": layout.audit_policy,
+        "audit-log-path": layout.log("audit"),
+        "audit-log-maxsize": 10,  # megabytes
+        "audit-log-maxbackup": 1,
         "allow-privileged": "true",
         "profiling": "false",
     }

@@ -19,7 +19,7 @@ from hclk8s.base.caches import cache_folder
 from hclk8s.base.files import replace_file
 from hclk8s.hcl.diagnostics import error
 from hclk8s.sandbox import processes
-from hclk8s.sandbox.components import EGRESS_CONFIGURATION, Component, command_of, ports_of
+from hclk8s.sandbox.components import AUDIT_POLICY, EGRESS_CONFIGURATION, Component, command_of, ports_of
 from hclk8s.sandbox.credentials import Credential, ensure_credentials, write_kubeconfig
 from hclk8s.sandbox.images import Failure, read_failures, write_failures
 from hclk8s.sandbox.layout import Layout
@@ -64,6 +64,11 @@ class Sandbox:
     def state_folder(self) -> Path:
         """Where runs against this sandbox keep their state. It goes when the sandbox does."""
         return self._layout.state
+
+    @property
+    def audit_log(self) -> Path:
+        """The API server's own record of each request to write, as lines of JSON."""
+        return self._layout.log("audit")
 
     @property
     def server(self) -> str:
@@ -166,6 +171,7 @@ class Sandbox:
             ports.write(layout.ports)
         layout.state.mkdir(mode=0o700, exist_ok=True)
         replace_file(layout.egress, EGRESS_CONFIGURATION, durable=False)
+        replace_file(layout.audit_policy, AUDIT_POLICY, durable=False)
         token = self.credential(Credential.ADMIN_TOKEN).read_text()
         write_kubeconfig(layout.kubeconfig, url_of(ports.api), self.credential(Credential.CA).read_bytes(), token)
         return ports

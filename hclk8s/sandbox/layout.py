@@ -35,6 +35,10 @@ class Layout:
         return self.folder / "egress.json"
 
     @property
+    def audit_policy(self) -> Path:
+        return self.folder / "audit-policy.json"
+
+    @property
     def credentials(self) -> Path:
         return self.folder / "credentials"
 
