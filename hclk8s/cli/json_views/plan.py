@@ -6,13 +6,14 @@ from hclk8s.cli.json_views.configuration import configuration_json
 from hclk8s.cli.json_views.resources import module_address, naming, resource_json, values_json
 from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_document
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
+from hclk8s.cli.views.release_summary import ReleaseSummary, named, summary_of
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, ResourceName
 from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
-from hclk8s.providers.helm.changes import ReleaseChange
+from hclk8s.providers.helm.changes import Chart, ReleaseChange
 from hclk8s.version import VERSION
 
 _FORMAT_VERSION = "1.2"
@@ -129,13 +130,47 @@ def _change(change: Change, configuration: Configuration) -> Json:
 
 def _release(change: ReleaseChange) -> Json:
     objects = [
-        each.identity._asdict()
+        named(each.identity, each.after)._asdict()
         | {"change": _difference([each.action.value], each.before, each.after)}
         | without_empty({"restarts_pods": each.restarts_pods, "drift": fields_json(each.drift)})
         for each in change.objects
     ]
-    hooks = [{"event": event, **identity._asdict()} for event, identity, _ in change.hooks]
-    return without_empty({"objects": objects, "hooks": hooks, "not_checked_because": change.obstacle})
+    hooks = [
+        {"event": each.event, **named(each.identity, each.manifest)._asdict()}
+        | {
+            "manifest": masked(each.manifest, keep_keys=True),
+            "manifest_unknown": unknown_parts(each.manifest),
+            "manifest_sensitive": sensitive_parts(each.manifest),
+        }
+        for each in change.hooks
+    ]
+    remarks = {
+        "not_checked_because": change.obstacle,
+        "provisional_because": change.provisional_because,
+        "chart_before": change.chart_before and _chart(change.chart_before),
+        "chart_after": change.chart_after and _chart(change.chart_after),
+        "new_revision": change.runs_helm,
+        "summary": _summary(summary_of(change)),
+    }
+    return without_empty({"objects": objects, "hooks": hooks} | remarks)
+
+
+def _chart(chart: Chart) -> Json:
+    return {"name": chart.name, "version": chart.version, "app_version": chart.app_version}
+
+
+def _summary(summary: ReleaseSummary) -> Json:
+    """What a policy could not simply read off the objects."""
+    images = [
+        {"before": before or None, "after": after or None, "objects": [each._asdict() for each in users]}
+        for before, after, users in summary.images
+    ]
+    rights = [
+        {"role": role._asdict(), "verbs": list(verbs), "resources": list(resources)}
+        for role, (verbs, resources) in summary.rights
+    ]
+    relabelled = [each._asdict() for each in summary.relabelled]
+    return without_empty({"images": images, "rights_gained": rights, "only_version_labels": relabelled})
 
 
 def fields_json(fields: tuple[Drift, ...]) -> list[Json]:

@@ -1,11 +1,12 @@
 """One instance's part of a plan: what happens to it and why, then its difference."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.folding import Detail, FoldedLines
 from hclk8s.cli.views.listing import ADDED, CHANGED, REMOVED, SAME, STEP, Listing, key_text
-from hclk8s.cli.views.releases import release_lines
+from hclk8s.cli.views.release_summary import summary_of
+from hclk8s.cli.views.releases import ENTRIES, object_parts, summary_lines, versions
 from hclk8s.cli.views.styles import BOLD, CYAN, DIM, GREEN, RED, RESET, YELLOW, one_line, styled
 from hclk8s.config.addresses import InstanceAddress, format_key
 from hclk8s.engine.model.changes import Action, Change, Drift
@@ -38,17 +39,30 @@ def concise_line(change: Change) -> str:
     remarks = [f"because {reason}"] if reason else []
     if change.drift:
         remarks.append("it has drifted")
+    if isinstance(change, ReleaseChange) and (chart := versions(summary_of(change))):
+        remarks.append(f"chart {chart}")
     line = f"{change.address}{name and f' ({one_line(name)})'} {_fate(change)}{RESET}"
     return f"{_SIGNS.get(change.action, STEP)}{', '.join([line, *map(one_line, remarks)])}"
 
 
-def change_lines(change: Change, detail: Detail = Detail.FOLDED) -> list[str]:
+def change_parts(change: Change, detail: Detail, *, with_summary: bool = True) -> list[list[str]]:
+    """The block, and then each object of a release. Every part ends in an empty line."""
+    if not isinstance(change, ReleaseChange):
+        return [[*change_lines(change, detail), ""]]
+    summary = summary_lines(summary_of(change), None if detail is Detail.WHOLE else ENTRIES) if with_summary else []
+    return [[*change_lines(change, detail, summary), ""], *object_parts(change, _INDENT, detail)]
+
+
+def heading(change: Change) -> str:
+    return f"{BOLD}# {change.address} {_fate(change)}{RESET}"
+
+
+def change_lines(change: Change, detail: Detail = Detail.FOLDED, summary: Sequence[str] = ()) -> list[str]:
     body: list[str] = FoldedLines() if detail is Detail.FOLDED else []
     unmarked = _body(change, body)
-    if isinstance(change, ReleaseChange):
-        body += release_lines(change, _INDENT, type(body))
     notes = [*_notes(change), *(f"{path_text(path)} forces replacement" for path in unmarked)]
-    lines = [f"  {BOLD}# {change.address} {_fate(change)}{RESET}", *(f"  # ({one_line(note)})" for note in notes)]
+    lines = [f"  {heading(change)}", *(f"  # ({one_line(note)})" for note in notes)]
+    lines += (f"  #   {line}" for line in summary)
     if change.action in _SIGNS or body:
         creates_first = change.action is Action.REPLACE and change.schedule.create_before_destroy
         sign = f"{_PLUS}/{_MINUS} " if creates_first else _SIGNS.get(change.action, STEP)
@@ -126,11 +140,15 @@ def path_text(path: ValuePath) -> str:
     return "".join(steps).removeprefix(".")
 
 
+def field_text(path: ValuePath) -> str:
+    """In a release, a path begins with the name of an object."""
+    first, *rest = path or ("",)
+    return f"{first}: {path_text(tuple(rest))}" if " " in str(first) and rest else path_text(path)
+
+
 def drift_text(drift: Drift) -> str:
     who = f"by {drift.manager}" if drift.manager else "outside hclk8s"
     first, *rest = drift.path or ("",)
-    # In a release, a path begins with the name of an object, and is no more than that if the object was deleted.
-    what = f"{path_text(drift.path)} was changed"
-    if " " in str(first):
-        what = f"{first}: {path_text(tuple(rest))} was changed" if rest else f"{first} was deleted"
+    # A path that is no more than the name of a release's object says that the object was deleted.
+    what = f"{first} was deleted" if " " in str(first) and not rest else f"{field_text(drift.path)} was changed"
     return f"{what} {who}{f' at {drift.time}' if drift.time else ''}"

@@ -64,7 +64,9 @@ class Difference:
     def value(self, head: str, before: Value, after: Value, indent: str, path: ValuePath, tail: str = "") -> None:
         start, first = f"{indent}{CHANGED}{head}", len(self._out) + 1
         old, new = scalar_text(before), scalar_text(after)
-        if type(before) is Marked or type(after) is Marked:
+        if type(before) is Marked and type(after) is Unknown:
+            self._add(f"{start}{old}{_ARROW}{new}{tail}{self._note(path)}")
+        elif type(before) is Marked or type(after) is Marked:
             # What was secret a moment ago, or is about to be, is no less so.
             self._add(f"{start}{new if type(after) is Marked else old}{tail}{self._note(path)}")
         elif old is not None and new is not None:

@@ -6,31 +6,43 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 
 from hclk8s.base.wording import counted
+from hclk8s.cli.views.changes import heading, why_unchecked
 from hclk8s.cli.views.diagnostics import diagnostic_lines
 from hclk8s.cli.views.folding import Detail
 from hclk8s.cli.views.plan import danger_sections, detail_parts
+from hclk8s.cli.views.release_summary import summary_of
+from hclk8s.cli.views.releases import ENTRIES, summary_lines
 from hclk8s.cli.views.styles import GREEN, RED, RESET, YELLOW, one_line, rendered
 from hclk8s.cli.views.verdict import verdict
 from hclk8s.engine.model.changes import Plan
 from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.providers.helm.changes import ReleaseChange
 
 #: A plan of more lines than this is folded until it is clicked.
 _LONGEST_OPEN = 60
 #: GitHub takes 65,536 characters. This leaves room for the headings, the fences and the notes.
 _ROOM = 63_000
+#: How many entries a summary keeps under each heading, as it is made shorter.
+_BREVITIES = (ENTRIES, 10, 3, 1, 0)
 _SIGN = re.compile(rf"^( *)[{GREEN}{RED}{YELLOW}]([-+~]){RESET}(?= )")
 
 
 def plan_markdown(plan: Plan, detail: Detail = Detail.FOLDED) -> str:
-    """What is destroyed comes first, then the warnings, and then as many details as there is room for."""
+    """What is destroyed comes first, then the releases' summaries, the warnings, and the details that have room."""
     servers = sorted({each.server for each in plan.state.clusters.values()})
     place = [one_line(f"Workspace: {plan.workspace}"), *(one_line(f"Cluster: {each}") for each in servers)]
     dangers = [line for section in reversed(danger_sections(plan)) for line in section]
     parts = [f"### {rendered(verdict(plan), colour=False)}", _fenced("text", _cut([*dangers, *place], _ROOM // 3))]
+    warnings = _plain(diagnostic_lines(plan.warnings))
+    if releases := [each for each in plan.changes if isinstance(each, ReleaseChange) and each.is_visible]:
+        room = _ROOM - _size(parts) - min(_size(warnings), _ROOM // 6)
+        parts += ["#### Releases", _fenced("text", _summaries(releases, room))]
     if plan.warnings:
-        parts += ["#### Warnings", _fenced("text", _cut(diagnostic_lines(plan.warnings), _ROOM // 3))]
+        parts += ["#### Warnings", _fenced("text", _cut(warnings, min(_ROOM // 3, _ROOM - _size(parts))))]
     room = _ROOM - _size(parts)
-    if details := _fitted(detail_parts(plan, detail), lambda: detail_parts(plan, Detail.CONCISE), room):
+    if details := _fitted(
+        detail_parts(plan, detail, with_summaries=False), lambda: detail_parts(plan, Detail.CONCISE), room
+    ):
         opening = "<details open>" if len(details) <= _LONGEST_OPEN else "<details>"
         parts += [f"{opening}<summary>Details</summary>", _fenced("diff", details), "</details>"]
     return "\n\n".join(parts)
@@ -38,6 +50,25 @@ def plan_markdown(plan: Plan, detail: Detail = Detail.FOLDED) -> str:
 
 def failure_markdown(problems: Sequence[Diagnostic]) -> str:
     return f"### The plan failed\n\n{_fenced('text', _cut(diagnostic_lines(problems), _ROOM))}"
+
+
+def _summaries(releases: Sequence[ReleaseChange], room: int) -> list[str]:
+    """The longest is made shorter until all fit, so that no release crowds out another."""
+
+    def forms(change: ReleaseChange) -> list[list[str]]:
+        summary = summary_of(change)
+        doubt = [f"Not checked, as {one_line(why_unchecked(change, 'it', 'its'))}."] if change.unchecked else []
+        bodies = [[*doubt, *summary_lines(summary, most)] for most in _BREVITIES]
+        bodies.append(bodies[-1][:1])
+        return [_plain([heading(change), *(f"  {line}" for line in body), ""]) for body in bodies]
+
+    remaining = list(map(forms, releases))
+    sizes = [_size(each[0]) for each in remaining]
+    while sum(sizes) > room and (longer := [index for index, each in enumerate(remaining) if len(each) > 1]):
+        longest = max(longer, key=sizes.__getitem__)
+        del remaining[longest][0]
+        sizes[longest] = _size(remaining[longest][0])
+    return _cut((line for each in remaining for line in each[0]), room)
 
 
 def _fitted(parts: list[list[str]], concise: Callable[[], list[list[str]]], room: int) -> list[str]:

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
 
+from hclk8s.cli.views.listing import decoded_json, is_multiline
 from hclk8s.hcl.values import Value, equality_key
 
 #: What tells items apart, best first, in a block's spelling and in a manifest's.
@@ -59,10 +60,14 @@ def _by_key(before: list[Hashable], after: list[Hashable]) -> Iterator[Pair]:
 
 def _by_content(before: Sequence[Value], after: Sequence[Value]) -> Iterator[Pair]:
     for is_same, old, new in _runs(list(map(equality_key, before)), list(map(equality_key, after))):
-        if is_same or all(
-            isinstance(each, dict) for each in (*before[old.start : old.stop], *after[new.start : new.stop])
-        ):
+        items = [*before[old.start : old.stop], *after[new.start : new.stop]]
+        if is_same or all(isinstance(each, dict) for each in items) or _are_documents(items):
             yield from (Pair(*indexes) for indexes in zip_longest(old, new))
         else:
             yield from (Pair(index, None) for index in old)
             yield from (Pair(None, index) for index in new)
+
+
+def _are_documents(items: Sequence[Value]) -> bool:
+    """Such texts are compared line by line. Shown whole they would be folded, and the change with them."""
+    return all(type(each) is str for each in items) and any(is_multiline(each) or decoded_json(each) for each in items)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from hclk8s.cli.views.changes import change_lines, concise_line, drift_text, path_text, why_unchecked
+from hclk8s.cli.views.changes import change_parts, concise_line, drift_text, field_text, why_unchecked
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.folding import Detail, FoldedLines
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
@@ -25,7 +25,7 @@ def show_plan(terminal: Terminal, plan: Plan, detail: Detail = Detail.FOLDED) ->
     terminal.out(["", *chain.from_iterable(detail_parts(plan, detail)), *danger_lines(plan), verdict(plan)])
 
 
-def detail_parts(plan: Plan, detail: Detail) -> list[list[str]]:
+def detail_parts(plan: Plan, detail: Detail, *, with_summaries: bool = True) -> list[list[str]]:
     """The remarks, each change, and the outputs. Every part but a concise one ends in an empty line."""
     drifts = (f"{change.address}: {drift_text(each)}" for change in only_drifted(plan) for each in change.drift)
     lines = _section("Changed outside hclk8s:", YELLOW, drifts)
@@ -37,7 +37,7 @@ def detail_parts(plan: Plan, detail: Detail) -> list[list[str]]:
     if detail is Detail.CONCISE:
         parts = [lines, *([concise_line(change)] for change in visible), [""] if visible else []]
     else:
-        parts = [lines, *([*change_lines(change, detail), ""] for change in visible)]
+        parts = [lines, *(part for each in visible for part in change_parts(each, detail, with_summary=with_summaries))]
     if outputs := _output_lines(plan, [] if detail is Detail.WHOLE else FoldedLines()):
         parts.append([styled(BOLD, "Changes to Outputs:"), *outputs, ""])
     return parts
@@ -80,7 +80,11 @@ def _undeclared(plan: Plan) -> Iterator[str]:
     """One short line for each instance and manager."""
     for change in plan.changes:
         for manager in dict.fromkeys(each.manager for each in change.undeclared):
-            paths = [path_text(each.path) for each in change.undeclared if each.manager == manager]
+            fields = [each.path for each in change.undeclared if each.manager == manager]
+            if isinstance(change, ReleaseChange) and all(len(path) == 1 for path in fields):
+                yield from (f"{change.address}: {path[0]} has been tidied away" for path in fields)
+                continue
+            paths = list(map(field_text, fields))
             more = f" and {len(paths) - _NAMED_AT_MOST} more" if len(paths) > _NAMED_AT_MOST else ""
             yield f"{change.address}: {', '.join(paths[:_NAMED_AT_MOST])}{more}, by {manager}"
 
