@@ -5,11 +5,14 @@ import json
 import re
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from decimal import Decimal
 from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
+
+from hclk8s.base.own_wording import is_own_wording
 
 MASK = "(sensitive value)"
 #: A shorter spelling turns up inside other words, so it counts only as a word by itself.
@@ -25,6 +28,8 @@ _ORDINARY = re.compile(
     | external | standard | info | debug | warn(ing)? | error | json | yaml | opaque"""
 )
 _CREDENTIAL = re.compile(r"(TOKEN|PASSWORD|SECRET|(ACCESS|API|PRIVATE)_KEY)$")
+_KEY_NAME = re.compile(r"(?i)[a-z]+([-_.][a-z]+)+|[a-z]*(password|username|token|key)")
+_PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
 _WORD_START = re.compile(r"(?<![^\W_])\S")
 #: How a server names the value that it rejects, and how any message quotes one. A bracket opens an instance's key.
 _REJECTED = re.compile(r'(?<=: )(?:"([^"\n]+)"|([^\s":]+)(?=:))')
@@ -44,6 +49,8 @@ class Secrecy(IntEnum):
     SENSITIVE = auto()
     #: A Secret holds it.
     SECRET_DATA = auto()
+    #: A Secret holds it under a name such as `password`, so even a short plain word is no chance.
+    PASSWORD = auto()
 
 
 class _Secret(NamedTuple):
@@ -68,6 +75,7 @@ class Redactor:
         self._seeks_copies = False
         self._released: set[str] = set()
         self._names = ""
+        self._outlines: dict[str, Callable[[], str | None]] = {}
 
     def learn(self, texts: Iterable[str], secrecy: Secrecy = Secrecy.SENSITIVE) -> None:
         self._unread.append((texts, secrecy))
@@ -79,6 +87,17 @@ class Redactor:
     def learn_names(self, names: Iterable[str]) -> None:
         """Note addresses and objects' names. They are printed in any case, so a word of one is no secret."""
         self._unread_names.append(names)
+
+    def learn_outline(self, document: str, outline: Callable[[], str | None]) -> None:
+        """Note how to write a sensitive document again with other text in place of the secrets that went into it."""
+        self._outlines[document] = outline
+
+    def outline_of(self, document: str) -> str | None:
+        """What the document shares with this is public. There is none for one that was declared sensitive whole."""
+        with self._lock:
+            self._catch_up()
+            outline = None if _Secret(Secrecy.SENSITIVE, document) in self._learnt else self._outlines.get(document)
+        return outline() if outline else None
 
     def release(self, texts: Iterable[str]) -> None:
         """Let values show these sensitive texts, as `nonsensitive()` asks."""
@@ -92,7 +111,8 @@ class Redactor:
 
     def scrub(self, message: str) -> str:
         """Mask every secret in a message, and leave the text around it."""
-        return _masked(message, self._search(message, in_message=True))
+        places = self._search(message, in_message=True)
+        return _masked(message, (each for each in places if not is_own_wording(message, *each)))
 
     def mentions(self, text: str) -> bool:
         """Whether the text is a secret, however ordinary, or has one that `scrub` would mask."""
@@ -101,6 +121,21 @@ class Redactor:
     def reveals(self, value: str) -> set[str]:
         """The secrets of which a value holds a copy. A short plain word is more likely there by chance."""
         return {self._spellings[value[start:end]].text for start, end in self._search(value, in_message=False)}
+
+    def reveals_as_key(self, key: str) -> bool:
+        """A Secret often holds the name of another's key, such as `db-password`, which makes no secret of that key."""
+        return any(
+            not _KEY_NAME.fullmatch(text) or _Secret(Secrecy.SENSITIVE, text) in self._learnt
+            for text in self.reveals(key)
+        )
+
+    def is_secret_data(self, value: str) -> bool:
+        """Whether the whole value is a secret that a Secret holds, however short."""
+        with self._lock:
+            self._catch_up()
+            secret = self._spellings.get(value)
+            is_held = secret is not None and secret.secrecy >= Secrecy.SECRET_DATA and self._is_kept(secret)
+            return is_held and not self._is_name(value)
 
     def without_copies(self, value: str) -> str:
         """Mask what `reveals` finds."""
@@ -125,7 +160,11 @@ class Redactor:
                 found += self._quoted_ones(text)
             elif found:
                 found = self._copies(text, found)
-            return [(start, end) for start, end in found if not self._is_name(text[start:end])]
+            passwords = (each.span(1) for each in _PASSWORD_IN_URL.finditer(text) if self._is_held(each[1]))
+            return [*((start, end) for start, end in found if not self._is_name(text[start:end])), *passwords]
+
+    def _is_held(self, spelling: str) -> bool:
+        return spelling in self._spellings and self._spellings[spelling].secrecy >= Secrecy.SECRET_DATA
 
     def _catch_up(self) -> None:
         while self._unread:
@@ -167,7 +206,7 @@ class Redactor:
 
         def is_copy(spelling: str) -> bool:
             secret = self._spellings[spelling]
-            is_short_word = len(spelling) < MINIMUM_LENGTH and spelling.isalpha()
+            is_short_word = len(spelling) < MINIMUM_LENGTH and spelling.isalpha() and secret.secrecy < Secrecy.PASSWORD
             return not is_short_word and (self._is_kept(secret) or is_copied_by_lines(secret.text))
 
         return [(start, end) for start, end in places if is_copy(value[start:end])]
@@ -203,6 +242,9 @@ def _spellings(secret: _Secret) -> Iterator[tuple[str, _Secret]]:
         # In a longer text, its base64 depends on its offset, and the characters at either end on its neighbours.
         for offset, unsure in ((0, 0), (1, 2), (2, 3)):
             found.add(base64.b64encode(bytes(offset) + content).decode()[unsure : (offset + len(content)) * 4 // 3])
+    if re.fullmatch(r"[1-9]\d{6,40}", text):  # Helm reads every number as a float, which Go prints so.
+        digits, _, exponent = f"{Decimal(repr(float(text))).normalize():e}".partition("e")
+        found.add(f"{digits}e+{int(exponent):02}")
     if not (text.isascii() and text.isalnum()):
         in_json = json.dumps(text, ensure_ascii=False)[1:-1]
         found |= {in_json, in_json.translate(_GO_JSON), json.dumps(text)[1:-1], text.translate(_GO_QUOTED)}

@@ -79,9 +79,11 @@ def scrubbed_logs(settings: Settings, redactor: Redactor) -> Settings:
     return replace(settings, log=scrubbing_log(settings.log), plugin_log=scrubbing_log(settings.plugin_log))
 
 
-def concealed_where(value: Value, is_secret: Callable[[str], object]) -> Value:
+def concealed_where(
+    value: Value, is_secret: Callable[[str], object], is_secret_key: Callable[[str], object] | None = None
+) -> Value:
     """Mark each string, and each map with a key, that is taken for secret. What the value says stays the same."""
-    return _rewritten(value, lambda text: concealed(text) if is_secret(text) else text, is_secret)
+    return _rewritten(value, lambda text: concealed(text) if is_secret(text) else text, is_secret_key or is_secret)
 
 
 def without_copies(before: Value, after: Value, redactor: Redactor) -> tuple[Value, Value]:
@@ -101,7 +103,8 @@ def without_copies(before: Value, after: Value, redactor: Redactor) -> tuple[Val
         masked = redactor.without_copies(text)
         return concealed(text) if masked == MASK or secrets & exchanged else masked
 
-    return _rewritten(before, shown, reveals), _rewritten(after, shown, reveals)
+    is_secret_key = cache(redactor.reveals_as_key)
+    return _rewritten(before, shown, is_secret_key), _rewritten(after, shown, is_secret_key)
 
 
 def _rewritten(value: Value, rewrite: Callable[[str], Value], is_secret_key: Callable[[str], object]) -> Value:

@@ -69,7 +69,7 @@ def _concealed_output(output: OutputChange, redactor: Redactor) -> OutputChange:
 
 def _concealed(change: Change, redactor: Redactor, is_described: bool) -> Change:
     """Apply reads attributes, and the arguments of a deferred read, so these only gain marks."""
-    marked = partial(concealed_where, is_secret=cache(redactor.reveals))
+    marked = partial(concealed_where, is_secret=cache(redactor.reveals), is_secret_key=cache(redactor.reveals_as_key))
 
     def path(steps: ValuePath) -> ValuePath:
         return tuple(redactor.without_copies(each) if isinstance(each, str) else each for each in steps)

@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.hcl.trees import texts_in
-from hclk8s.hcl.values import Value, marks_within, unmark, unmark_deep
+from hclk8s.hcl.trees import leaves, texts_in
+from hclk8s.hcl.values import Marked, Value, marks_within, unmark, unmark_deep
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.yaml_documents import read_documents
 from hclk8s.plugins.client import Answer
@@ -18,6 +17,7 @@ SETTERS = ("set", "set_sensitive", "set_wo")
 _ITEM = re.compile(r"(?:\\.|[^,{}\\])+", re.DOTALL)
 #: It takes what follows a comma for a name, such as `a.b[0]=`, whose steps its errors quote.
 _STEP = re.compile(r"(?:\\.|[^=.\[\]\\])+", re.DOTALL)
+_YAML_KEY = re.compile(r"""(?:^[\s-]*|(?<=[{,]) *)["']?[\w./-]+["']?:(?=\s|$)""")
 
 
 def secret_values(release: Value) -> Iterator[str]:
@@ -28,16 +28,31 @@ def secret_values(release: Value) -> Iterator[str]:
             for entry in entries:
                 if marks or marks_within(entry) or name in ("set_sensitive", "set_wo"):
                     plain = unmark_deep(entry)[0]
-                    if name == "values":
-                        yield from _texts_in_yaml(plain)
-                    else:
+                    if name != "values":
                         yield from (piece for text in texts_in(dig(plain, "value")) for piece in _pieces(text))
+                    elif isinstance(plain, str):
+                        yield from _texts_in_yaml(plain)
+                    else:  # It has been opened, and has marks on its secret parts.
+                        yield from _scalars([each.value for _, each in leaves(entry) if type(each) is Marked])
 
 
-def _texts_in_yaml(document: Value) -> Iterator[str]:
-    if isinstance(document, str):
-        with suppress(DiagnosticError):
-            yield from texts_in([each.data for each in read_documents(document)])
+def _texts_in_yaml(document: str) -> Iterator[str]:
+    """Of one that does not parse, Helm's error may quote any word, as the `word` of `*word`."""
+    try:
+        yield from _scalars([each.data for each in read_documents(document)])
+    except DiagnosticError:
+        for line in document.splitlines():
+            rest = _YAML_KEY.sub(" ", line)
+            yield from (*re.findall(r"[\w-]+", rest), *(each.strip("*&!\"'{}[],") for each in rest.split()))
+
+
+def _scalars(tree: Value) -> Iterator[str]:
+    """YAML reads a password in braces as a key with no value."""
+    for path, each in leaves(tree):
+        if each is None:
+            yield from texts_in(path[-1] if isinstance(path[-1], str) else None)
+        elif not isinstance(each, bool):
+            yield str(each)
 
 
 def _pieces(text: str) -> set[str]:

@@ -3,11 +3,13 @@
 The record has a mask in its place. So it differs from its block, and each plan compares the two with the live object.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
-from hclk8s.hcl.values import marks_within
+from hclk8s.hcl.trees import leaves
+from hclk8s.hcl.values import Marked, Value, marks_within, unmark_deep
 from hclk8s.mapping.catalog import bundled_catalog
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.shape import ANY_SHAPE
@@ -20,8 +22,29 @@ _STEP = "f:" + WITHHELD
 
 
 def is_secret_key(key: str | int, declaration: Declaration) -> bool:
-    """For the key of a sensitive value. A sensitive key makes its whole map sensitive."""
-    return isinstance(key, str) and bool(declaration.redactor.reveals(key))
+    """Whether the key's own expression was sensitive, which makes its whole map or document sensitive."""
+    if not (isinstance(key, str) and declaration.redactor.reveals(key)):
+        return False
+    marked = (each.value for _, each in leaves(declaration.arguments) if type(each) is Marked)
+    return any(_has_key(each, key) for each in marked) and not _is_literal(key, declaration)
+
+
+def _has_key(value: Value, key: str) -> bool:
+    """A text may be a manifest."""
+    return any(
+        key in path or (isinstance(each, str) and _stands_as_key(key, each))
+        for path, each in leaves(unmark_deep(value)[0])
+    )
+
+
+def _is_literal(key: str, declaration: Declaration) -> bool:
+    """Whether it is written out in the block, or is a plain name that some Secret merely holds."""
+    source = declaration.node.resource.body.span.text
+    return _stands_as_key(key, source) or not declaration.redactor.reveals_as_key(key)
+
+
+def _stands_as_key(key: str, text: str) -> bool:
+    return bool(re.search(rf"""(?:^|[\s{{,]|\\n)(\\?["']|){re.escape(key)}\1\s*[=:]""", text))
 
 
 def without_secret_keys(record: ObjectRecord, declaration: Declaration) -> ObjectRecord:
