@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from hclk8s.base.redaction import Redactor
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity
@@ -21,6 +22,7 @@ from hclk8s.providers.helm.drift import Installation
 from hclk8s.providers.helm.dry_runs import objection_to
 from hclk8s.providers.helm.masking import Masking
 from hclk8s.providers.helm.objects import Manifest, live_object, manifests_in
+from hclk8s.providers.helm.public_values import opened, opened_earlier, with_values_opened
 from hclk8s.providers.helm.releases import Revision
 from hclk8s.providers.helm.values import as_installed, secret_values
 from hclk8s.providers.kubernetes.access.reader import Live
@@ -34,9 +36,8 @@ async def with_uninstall(releases: Releases, change: ReleaseChange, old: Install
     history = old.history
     hooks = await manifests_in(old.current.hooks_manifest, history.namespace, history.reader) if old.current else {}
     manifests = {name: each.manifest for name, each in old.objects.items()}
-    masking = Masking(
-        secret_values(change.prior_attributes), [*manifests.values(), *hooks.values()], releases.run.redactor
-    )
+    earlier = opened_earlier(change.prior_attributes, change.record, None, releases.run.redactor)
+    masking = Masking(secret_values(earlier), [*manifests.values(), *hooks.values()], releases.run.redactor)
     return replace(
         change,
         objects=_masked(uninstalled(old.objects), manifests, masking),
@@ -67,8 +68,12 @@ async def with_effects(
         *(dropped(each) for name, each in target.objects.items() if name not in preview.objects),
     ]
     manifests = {name: each.manifest for name, each in target.objects.items()} | prerequisites | dict(preview.objects)
-    secrets = _secrets(change, config, given, target.current)
-    masking = Masking(secrets, [*manifests.values(), *preview.hooks.values()], releases.run.redactor)
+    secrets = _secrets(change, config, given, target.current, releases.run.redactor)
+    masking = Masking(
+        secrets, [*manifests.values(), *preview.hooks.values()], releases.run.redactor, is_exact=is_known(given)
+    )
+    masking.learn_random(preview.objects, preview.foreseen)
+    change = with_values_opened(change, releases.run.redactor)
     objects = _masked(filter(None, differences), manifests, masking)
     hooks = _hooks("upgrade" if target.current else "install", preview.hooks, preview.foreseen, given, masking)
     written_anew = (each.identity for each in objects if each.identity in live and each.identity not in gone)
@@ -96,10 +101,13 @@ async def _missing_prerequisites(preview: Preview, target: Installation) -> dict
     }
 
 
-def _secrets(change: ReleaseChange, config: Value, given: Value, current: Revision | None) -> Iterator[str]:
+def _secrets(
+    change: ReleaseChange, config: Value, given: Value, current: Revision | None, redactor: Redactor
+) -> Iterator[str]:
     """The old values are secret too. State has all of them but the write-only ones, which Helm's record has."""
+    config = opened(config, redactor)
     yield from secret_values(config)
-    yield from secret_values(change.prior_attributes)
+    yield from secret_values(opened_earlier(change.prior_attributes, change.record, config, redactor))
     entries = unmark_deep(given)[0].get("set_wo")
     if current and isinstance(entries, list):
         earlier = [as_installed(each, current.values) for each in entries if isinstance(each, dict)]

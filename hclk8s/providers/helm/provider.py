@@ -35,6 +35,7 @@ from hclk8s.providers.helm.losses import (
 )
 from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.planning import after_upgrade, completed, not_inspected
+from hclk8s.providers.helm.public_values import notes_of, opened
 from hclk8s.providers.helm.refreshing import with_drift, with_installation
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.helm.restarts import restarting_after
@@ -61,7 +62,7 @@ class HelmProvider(HostedProvider):
 
     def evaluated(self, block: Block, calls: Calls) -> Value:
         config = super().evaluated(block, calls)
-        self.run.redactor.learn(secret_values(config), Secrecy.DERIVED)
+        self.run.redactor.learn(secret_values(opened(config, self.run.redactor)), Secrecy.DERIVED)
         return config
 
     # Planning.
@@ -260,6 +261,7 @@ class HelmProvider(HostedProvider):
             return replace(base, notes=change.record.notes) if change.record else base
         chart = local_chart(self.run.configuration.folder, result.value)
         notes = {CHART_NOTE: digest_of(chart_files(chart))} if chart else {}
+        notes |= notes_of(change.attributes, self.run.redactor)
         return with_block_noted(replace(base, notes=notes), calls, config)
 
     async def delete(self, clearance: Clearance, change: Change) -> Result:
