@@ -74,6 +74,7 @@ async def with_definitions(
         shipped = await _shipped(releases, source, change, config)
     else:
         return change
+    releases.shipped_definitions[change.key] = {definition_identity(each): each for each in shipped}
     reader = releases.clusters.by_provider[change.provider]
     created = {each.identity for each in change.objects} | set(preview.objects if preview else ())
     compared = await all_of(
