@@ -170,7 +170,16 @@ def _shape_at(shape: Shape, path: ApiPath) -> Shape:
 
 def _remarks(selected: Sequence[Declaration], altered: Sequence[Declaration], graph: Graph) -> Iterator[Diagnostic]:
     requests = [name for name in graph.resources if name.mode == "managed" and name.type in REQUEST_TYPES]
+    releases = [
+        name
+        for name, node in graph.resources.items()
+        if (name.mode, name.type, node.provider_type) == ("managed", "helm_release", "helm")
+    ]
     lists: dict[tuple[str, str], Sequence[object]] = {
+        (
+            "The objects of Helm releases are left out",
+            'Helm needs the cluster to say what a chart installs, and render uses none. "hclk8s plan" shows those of',
+        ): releases,
         (
             "Sensitive values are withheld",
             f"Without -show-sensitive, these have {_UNSERVED} after their apiVersion, and cannot be applied",
