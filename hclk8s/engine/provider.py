@@ -16,7 +16,7 @@ from typing import NamedTuple, Self, TypeAlias, TypeVar
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.config.decode import Arguments, decode
 from hclk8s.config.schema import BlockSchema
-from hclk8s.engine.gate.facts import Contents, Ties
+from hclk8s.engine.gate.facts import NO_TIES, Contents, Pruning, Ties
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode
@@ -255,6 +255,16 @@ class Provider(ABC):
     async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
         """For each of this provider's deletions, say who else describes its object, and what goes with that."""
 
+    # Only a provider whose instances are made of objects that others can describe too has more to say.
+
+    async def ties_to(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
+        """For each of another provider's deletions, say what this one's instances have to do with its object."""
+        return [NO_TIES for _ in deletions]
+
+    async def prunings(self, writes: Sequence[Change], draft: PlanDraft) -> Mapping[InstanceAddress, Pruning]:
+        """Of these changes, which may be any provider's, say what those delete that remove parts of an instance."""
+        return {}
+
     # Applying.
 
     async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> Sequence[Change]:
@@ -316,6 +326,16 @@ class Providers(ABC):
     @abstractmethod
     def for_run(self, run: RunContext) -> Providers:
         """Return fresh providers, chosen in the same way, for another walk."""
+
+    async def ties(self, owner: Provider, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
+        """What all the providers in use know of the objects that one of them would delete."""
+        found = await owner.ties(deletions, draft)
+        for other in (each for each in self if each is not owner):
+            found = list(map(Ties.joined, found, await other.ties_to(deletions, draft)))
+        return found
+
+    async def prunings(self, writes: Sequence[Change], draft: PlanDraft) -> dict[InstanceAddress, Pruning]:
+        return {address: each for one in self for address, each in (await one.prunings(writes, draft)).items()}
 
     def block(self, node: ResourceNode, instance: Instance, walk_round: Round = Round.LAST) -> Block:
         provider = str(self.run.evaluation.provider_of(node, instance.address))

@@ -20,6 +20,7 @@ StoredArgument: TypeAlias = Mapping[str, Any]
 StoredPath: TypeAlias = Sequence[Mapping[str, Any]]
 
 MOCK_NOTE = "mock"
+RELEASE_TYPE = "helm_release"
 
 
 class Status(StrEnum):
@@ -246,6 +247,16 @@ class BuiltinRecord(Record):
         return self.instance_id
 
 
+class ReleaseName(NamedTuple):
+    """What tells a release from the others in its cluster."""
+
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PluginRecord(Record):
     """A resource that is stored whole, as Terraform stores it, secrets included.
@@ -274,6 +285,13 @@ class PluginRecord(Record):
     @property
     def provider_source(self) -> str:
         return self.source
+
+    @property
+    def object_key(self) -> ReleaseName | None:
+        """Of all that plugins make, only a release is known by more than its address."""
+        name, namespace = self.attributes.get("name"), self.attributes.get("namespace")
+        is_release = self.address.type == RELEASE_TYPE and name and not self.is_mock
+        return ReleaseName(namespace or "default", str(name)) if is_release else None
 
     @property
     def is_tentative(self) -> bool:

@@ -64,7 +64,7 @@ NO_POSITIVE_REASON = "R R R R R R R S D R R R R R"
 def verdict(reason, own=None, inside=None, protected=None, requested=None, going=None):
     swept = () if inside is None else (loss(Record(INSIDE), "its content", **inside),)
     deletion = Deletion(OURS, reason, loss(Record(OURS), "the object", **{"swept": swept} | (own or {})))
-    return judge(deletion, Policy(lambda address: address == protected, {requested}, {str(going)}))
+    return judge(deletion, Policy(lambda address: address == protected, {requested}, {str(going)}, lambda _: False))
 
 
 @pytest.mark.parametrize("why", [*Why, None])

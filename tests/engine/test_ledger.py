@@ -7,7 +7,7 @@ import pytest
 
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.engine.apply.ledger import Ledger
-from hclk8s.engine.gate.facts import Stake, Unchecked
+from hclk8s.engine.gate.facts import NO_TIES, Stake, Unchecked
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Plan
 from hclk8s.engine.model.options import PlanOptions
@@ -89,7 +89,7 @@ def test_with_no_fact_against_it_the_replacement_is_cleared(replanned):
 def test_a_second_look_answers_what_the_plan_could_not_and_forgets_no_wish():
     ledger = replanned_in_place({"stake": LATER, "swept": LATER})
     ledger.note_contents(0, loss(RECORD).contents)
-    ledger.note_swept(0, ())
+    ledger.note_ties(0, NO_TIES)
     assert isinstance(ledger.verdict(0), Clearance)
     ledger = replanned_in_place({"keep_on_destroy": True})
     ledger.note_contents(0, loss(RECORD).contents)

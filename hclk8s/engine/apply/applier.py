@@ -43,6 +43,10 @@ class Applier:
         self._journal, self._listener = self.run.journal, self.run.listener
         self.ledger = Ledger(plan, self.run)
         self._values = dict(plan.values)
+        planned = {each.record.key for each in plan.changes if each.record}
+        untouched = [each for key, each in plan.state.records.items() if key not in planned]
+        #: The plan as it stands: the ledger keeps these changes up to date.
+        self._draft = PlanDraft(self.ledger.changes, untouched, (), partial(survey_whole, providers))
         self._instances: dict[ResourceNode, dict[InstanceAddress, Instance]] = {}
         #: The provider blocks that can be configured only once their dependencies are applied.
         self._unconfigured: set[ProviderNode] = set()
@@ -220,6 +224,8 @@ class Applier:
     async def _write(self, index: int, change: Change) -> None:
         if change.action is Action.NONE:
             return
+        if pruning := (await self._providers.prunings([change], self._draft)).get(change.address):
+            change = replace(change, clearance=self.ledger.clear_pruning(change.address, pruning))
         if change.action is Action.REPLACE and change.schedule.reuses_name:
             await self._delete(index, change)
             await self._gone(index, change)
@@ -269,9 +275,11 @@ class Applier:
                 self.ledger.note_contents(index, await provider.contents(loss.record, change))
             if isinstance(loss.ties.swept, Unchecked):
                 # The state has all that is left by now, whether or not this apply will delete it.
-                rest = PlanDraft((), list(self.run.state.records.values()), (), partial(survey_whole, self._providers))
-                (ties,) = await provider.ties([replace(change, record=loss.record)], rest)
-                self.ledger.note_swept(index, ties.swept)
+                rest = replace(self._draft, changes=(), untouched=list(self.run.state.records.values()))
+                for record in rest.untouched:
+                    self._providers.of_record(record)  # It has a say, though this apply may change nothing of its.
+                (ties,) = await self._providers.ties(provider, [replace(change, record=loss.record)], rest)
+                self.ledger.note_ties(index, ties)
         return self.ledger.verdict(index, final=final)
 
     async def _delete(self, index: int, change: Change) -> None:

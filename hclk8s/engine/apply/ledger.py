@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
-from hclk8s.engine.gate.facts import Contents, Loss, Unchecked
+from hclk8s.engine.gate.facts import Contents, Loss, Pruning, Ties
 from hclk8s.engine.gate.objections import explain
-from hclk8s.engine.gate.rules import Clearance, Deletion, Objection, Outcome, judge
+from hclk8s.engine.gate.pruning_objections import explain_pruning
+from hclk8s.engine.gate.rules import Clearance, Deletion, Objection, Outcome, judge, judge_pruning
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan, revised
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.gating import deletion_of, policy_for
@@ -106,9 +107,10 @@ class Ledger:
         contents = replace(contents, keep_on_destroy=contents.keep_on_destroy or deletion.loss.contents.keep_on_destroy)
         self._deletions[index] = deletion._replace(loss=replace(deletion.loss, contents=contents))
 
-    def note_swept(self, index: int, swept: tuple[Loss, ...] | Unchecked) -> None:
+    def note_ties(self, index: int, found: Ties) -> None:
+        """Take in what only the cluster could tell."""
         deletion = self._deletions[index]
-        ties = replace(deletion.loss.ties, swept=swept)
+        ties = replace(deletion.loss.ties, swept=found.swept, held_by=found.held_by)
         self._deletions[index] = deletion._replace(loss=replace(deletion.loss, ties=ties))
 
     def verdict(self, index: int, *, final: bool = True) -> Clearance | Objection | None:
@@ -119,6 +121,13 @@ class Ledger:
         if isinstance(verdict, Objection) and verdict.outcome in refusing:
             refusal = verdict._replace(outcome=Outcome.REFUSE)
             raise DiagnosticError(explain(refusal, self._run, self.changes[index].cause_span))
+        return verdict
+
+    def clear_pruning(self, address: InstanceAddress, pruning: Pruning) -> Clearance:
+        """Raises if the gate objects to what a write would delete, since nothing can be put off any longer."""
+        verdict = judge_pruning(address, pruning, self._policy)
+        if not isinstance(verdict, Clearance):
+            raise DiagnosticError(explain_pruning(verdict._replace(outcome=Outcome.REFUSE), self._run))
         return verdict
 
     def note_deleting(self, index: int) -> None:

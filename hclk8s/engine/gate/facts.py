@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import NamedTuple, TypeVar
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.state.records import Record
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,8 @@ class Ties:
     described_by: tuple[InstanceAddress, ...]
     #: Those among them that still want it after this run.
     wanted_by: tuple[InstanceAddress, ...]
+    #: Instances that have the object too, and go on having it, as a release that it is a part of does.
+    held_by: tuple[InstanceAddress, ...]
     #: Blocks in this plan that may turn out to describe it, once apply knows their names.
     rivals: tuple[InstanceAddress, ...]
     #: The other workspaces whose states have the object too.
@@ -55,9 +60,27 @@ class Ties:
     #: apply asks again.
     swept: tuple[Loss, ...] | Unchecked
 
+    def joined(self, other: Ties) -> Ties:
+        """What two providers know of one object."""
+        return Ties(
+            described_by=self.described_by + other.described_by,
+            wanted_by=self.wanted_by + other.wanted_by,
+            held_by=self.held_by + other.held_by,
+            rivals=self.rivals + other.rivals,
+            other_workspaces=together(self.other_workspaces, other.other_workspaces),
+            swept=together(self.swept, other.swept),
+        )
+
+
+def together(*answers: tuple[Item, ...] | Unchecked) -> tuple[Item, ...] | Unchecked:
+    """All the answers as one. If any is unchecked, so is the whole, and for good if any is so for good."""
+    if gaps := [each for each in answers if isinstance(each, Unchecked)]:
+        return min(gaps, key=lambda each: each.until_apply)
+    return tuple(item for each in answers if not isinstance(each, Unchecked) for item in each)
+
 
 #: The answer for an object that only its own record can stand for, and that takes no other along.
-NO_TIES = Ties(described_by=(), wanted_by=(), rivals=(), other_workspaces=(), swept=())
+NO_TIES = Ties(described_by=(), wanted_by=(), held_by=(), rivals=(), other_workspaces=(), swept=())
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +94,21 @@ class Loss:
     @property
     def name(self) -> str:
         return self.contents.name
+
+
+class Pruning(NamedTuple):
+    """What a write deletes of the objects that its instance is made of."""
+
+    #: The instance as a message names it.
+    name: str
+    #: The names of those among them that hold data.
+    data: tuple[str, ...] | Unchecked
+    #: What other blocks describe, and would go with them.
+    swept: tuple[Loss, ...] | Unchecked
+    #: A sentence that says how to keep such an object.
+    keeping: str
+    #: False if apply may find otherwise, once it knows every value.
+    is_certain: bool
 
 
 def without_data(record: Record) -> Contents:

@@ -74,6 +74,14 @@ def _prevent_destroy(objection: Objection) -> tuple[str, str]:
     return "Instance cannot be destroyed", f"{detail} {_cause(objection)}" if _is_swept(objection) else detail
 
 
+def _held_by_other(objection: Objection) -> tuple[str, str]:
+    holders = " and ".join(map(str, objection.loss.ties.held_by))
+    if objection.outcome is Outcome.FORGET:
+        return f"{objection.loss.name} is not deleted", f"It belongs to {holders} too, so it only leaves this block."
+    advice = "Take it out of one of them first."
+    return f"{objection.loss.name} cannot be replaced", f"{_cause(objection)} It belongs to {holders} too. {advice}"
+
+
 def holding_workspace(objection: Objection) -> str:
     """The first of the other workspaces that have the object, if any is known to."""
     holders = objection.loss.ties.other_workspaces
@@ -120,9 +128,10 @@ def _no_reason(objection: Objection) -> tuple[str, str]:
 
 def _still_managed(objection: Objection) -> tuple[str, str]:
     advice = "It is to stay managed. Remove or target it too, or keep what holds it, with a removed block or -exclude."
-    return f"{objection.loss.name} would be deleted with its {objection.deletion.loss.name}", (
-        f"{_cause(objection)} {advice}"
-    )
+    if objection.deletion.reason and objection.deletion.reason.why is Why.REQUESTED:
+        advice += f" To have both made again, add {replace_flag(objection.loss.record.address)}."
+    summary = f"{objection.loss.name} would be deleted with its {objection.deletion.loss.name}"
+    return summary, f"{_cause(objection)} {advice}"
 
 
 def _not_yet_known(objection: Objection) -> tuple[str, str]:
@@ -140,6 +149,7 @@ _TEXTS: Mapping[Guard, Callable[[Objection], tuple[str, str]]] = {
     Guard.STILL_DESCRIBED: _still_described,
     Guard.KEEP_ON_DESTROY: _keep_on_destroy,
     Guard.PREVENT_DESTROY: _prevent_destroy,
+    Guard.HELD_BY_OTHER: _held_by_other,
     Guard.OTHER_WORKSPACE: _other_workspace,
     Guard.UNCHECKED: _unchecked,
     Guard.ONLY_COPY: _only_copy,

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress
-from hclk8s.engine.gate.facts import Loss, Stake, Unchecked
+from hclk8s.engine.gate.facts import Loss, Pruning, Stake, Unchecked
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.state.records import Record
 
@@ -31,12 +31,15 @@ class Policy(NamedTuple):
     requested: Container[InstanceAddress]
     #: The keys of the records whose deletion the plan shows.
     going: Container[str]
+    #: Whether `-allow-data-loss` names the instance.
+    may_lose_data: Callable[[InstanceAddress], bool]
 
 
 class Guard(Enum):
     STILL_DESCRIBED = auto()
     KEEP_ON_DESTROY = auto()
     PREVENT_DESTROY = auto()
+    HELD_BY_OTHER = auto()
     OTHER_WORKSPACE = auto()
     UNCHECKED = auto()
     ONLY_COPY = auto()
@@ -96,12 +99,41 @@ def judge(deletion: Deletion, policy: Policy) -> Clearance | Objection:
     return Clearance(deletion.loss.record, _SEAL)
 
 
+class PruningObjection(NamedTuple):
+    guard: Guard
+    outcome: Outcome
+    address: InstanceAddress
+    pruning: Pruning
+
+
+def judge_pruning(address: InstanceAddress, pruning: Pruning, policy: Policy) -> Clearance | PruningObjection:
+    """Clear a write that deletes parts of its own instance, as a release's upgrade does, or give an objection."""
+    swept = () if isinstance(pruning.swept, Unchecked) else pruning.swept
+    staying = tuple(each for each in swept if each.record.key not in policy.going)
+    guards = {
+        Guard.STILL_MANAGED: bool(staying),
+        Guard.PREVENT_DESTROY: bool(pruning.data) and policy.protects(address),
+        Guard.DATA: bool(pruning.data) and not policy.may_lose_data(address),
+        Guard.UNCHECKED: isinstance(pruning.swept, Unchecked),
+    }
+    guard = next((guard for guard, objects in guards.items() if objects), None)
+    if guard is None:
+        return Clearance(Record(address), _SEAL)
+    fact = pruning.swept if guard in (Guard.STILL_MANAGED, Guard.UNCHECKED) else pruning.data
+    is_awaited = isinstance(fact, Unchecked) and fact.until_apply
+    outcome = Outcome.REFUSE if pruning.is_certain and not is_awaited else Outcome.DEFER
+    return PruningObjection(guard, outcome, address, pruning._replace(swept=staying) if staying else pruning)
+
+
 def _outcome(guard: Guard, deletion: Deletion, protected: Loss) -> Outcome:
     if _awaits_answer(guard, deletion, protected) or _hangs_on_unknown(deletion):
         return Outcome.DEFER
     if guard is Guard.STILL_DESCRIBED:
         return Outcome.SPARE
-    if guard in (Guard.KEEP_ON_DESTROY, Guard.OTHER_WORKSPACE) and _why(deletion) in _REMOVALS | _MOVES:
+    if (
+        guard in (Guard.KEEP_ON_DESTROY, Guard.HELD_BY_OTHER, Guard.OTHER_WORKSPACE)
+        and _why(deletion) in _REMOVALS | _MOVES
+    ):
         return Outcome.FORGET
     return Outcome.REFUSE
 
@@ -148,6 +180,11 @@ def _keep_on_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
 
 def _protected(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
     if _is_protected(deletion.loss, policy):
+        yield deletion.loss
+
+
+def _held_by_other(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if deletion.loss.ties.held_by and _why(deletion) not in _UNAVOIDABLE:
         yield deletion.loss
 
 
@@ -201,6 +238,7 @@ _GUARDS: tuple[tuple[Guard, Callable[[Deletion, Policy], Iterator[Loss]]], ...] 
     (Guard.STILL_DESCRIBED, _still_described),
     (Guard.KEEP_ON_DESTROY, _keep_on_destroy),
     (Guard.PREVENT_DESTROY, _protected),
+    (Guard.HELD_BY_OTHER, _held_by_other),
     (Guard.OTHER_WORKSPACE, _other_workspace),
     (Guard.PREVENT_DESTROY, _sweeps_protected),
     (Guard.UNCHECKED, _unchecked),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.gate.facts import Loss
+from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.events import Operation
 from hclk8s.engine.model.options import PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
@@ -104,6 +105,8 @@ class Change:
     supersedes: bool = field(default=False, repr=False)
     #: The object that the change deletes. The engine asks its provider, and a plan has no deletion without one.
     loss: Loss | None = field(default=None, repr=False)
+    #: The gate's leave for what a write deletes of the instance's parts. Apply gives it just before that write.
+    clearance: Clearance | None = field(default=None, repr=False)
     #: The argument that calls for the replacement.
     cause_span: Span | None = field(default=None, repr=False)
 

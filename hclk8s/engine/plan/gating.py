@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
-from hclk8s.config.addresses import InstanceAddress, parse_instance_address
+from hclk8s.config.addresses import InstanceAddress, parse_instance_address, parse_target
 from hclk8s.engine.gate.facts import Loss
 from hclk8s.engine.gate.objections import explain, holding_workspace
-from hclk8s.engine.gate.rules import Deletion, Guard, Objection, Outcome, Policy, judge
-from hclk8s.engine.model.changes import DELETING, Action, Change
+from hclk8s.engine.gate.pruning_objections import explain_pruning, is_worth_a_warning
+from hclk8s.engine.gate.rules import Deletion, Guard, Objection, Outcome, Policy, PruningObjection, judge, judge_pruning
+from hclk8s.engine.model.changes import DELETING, WRITING, Action, Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.provider import PlanDraft, Provider, Providers
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.walk import all_of
+from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.state.records import Record
 
 
@@ -22,10 +24,15 @@ def policy_for(run: RunContext, going: Container[str]) -> Policy:
         block = run.configuration.block(address.resource)
         return block is not None and block.lifecycle.prevent_destroy
 
+    def may_lose_data(address: InstanceAddress) -> bool:
+        return run.is_disposable or any(each.contains(address) for each in allowed)
+
+    allowed = list(map(parse_target, run.options.allow_data_loss))
     if run.is_disposable:
         everything = {each.address for each in run.state.records.values()}
-        return Policy((lambda _: False) if run.options.mode is Mode.DESTROY else protects, everything, going)
-    return Policy(protects, set(map(parse_instance_address, run.options.replace)), going)
+        is_teardown = run.options.mode is Mode.DESTROY
+        return Policy((lambda _: False) if is_teardown else protects, everything, going, may_lose_data)
+    return Policy(protects, set(map(parse_instance_address, run.options.replace)), going, may_lose_data)
 
 
 def deletion_of(change: Change) -> Deletion:
@@ -48,7 +55,21 @@ async def pass_gate(providers: Providers, draft: PlanDraft) -> PlanDraft:
             refusals.append(explain(objection, run, change.cause_span))
         elif objection.guard not in (Guard.NOT_YET_KNOWN, Guard.STILL_DESCRIBED, Guard.KEEP_ON_DESTROY):
             run.warnings.append(explain(objection, run, change.cause_span))
-    return draft.with_errors(refusals)
+    return draft.with_errors([*refusals, *await _refused_prunings(providers, draft)])
+
+
+async def _refused_prunings(providers: Providers, draft: PlanDraft) -> list[Diagnostic]:
+    """Return the refusals of writes that delete parts of their instances, and warn of those that apply may make."""
+    run, refusals = providers.run, []
+    policy = policy_for(run, {each.record.key for each in draft.changes if each.action in DELETING and each.record})
+    writes = [each for each in draft.changes if each.action in WRITING]
+    for address, pruning in (await providers.prunings(writes, draft)).items():
+        if isinstance(objection := judge_pruning(address, pruning, policy), PruningObjection):
+            if objection.outcome is Outcome.REFUSE:
+                refusals.append(explain_pruning(objection, run))
+            elif is_worth_a_warning(objection):
+                run.warnings.append(explain_pruning(objection, run))
+    return refusals
 
 
 async def _with_losses(providers: Providers, draft: PlanDraft) -> PlanDraft:
@@ -62,7 +83,7 @@ async def _with_losses(providers: Providers, draft: PlanDraft) -> PlanDraft:
     rivals: set[InstanceAddress] = set()
     for provider, doomed in by_provider.items():
         all_contents = await all_of([provider.contents(record, change) for record, change in doomed])
-        all_ties = await provider.ties([change for _, change in doomed], draft)
+        all_ties = await providers.ties(provider, [change for _, change in doomed], draft)
         for (record, change), contents, ties in zip(doomed, all_contents, all_ties, strict=True):
             revisions.append(replace(change, loss=Loss(record, contents, ties)))
             rivals.update(ties.rivals)
@@ -96,9 +117,15 @@ def _turned_away(run: RunContext, draft: PlanDraft, kept: Sequence[tuple[Change,
         if objection.outcome is Outcome.SPARE:
             untouched.append(record)
         else:
-            cause = (
-                Reason(Why.APPLY_ONLY) if is_asked_for else Reason(Why.OTHER_WORKSPACE, holding_workspace(objection))
-            )
+            cause = _reason_to_forget(objection)
             forgetting = Change(record.address, Action.FORGET, record.provider, cause=cause, record=record)
             changes[forgetting.key] = forgetting
     return replace(draft, changes=list(changes.values()), untouched=untouched)
+
+
+def _reason_to_forget(objection: Objection) -> Reason:
+    if objection.guard is Guard.KEEP_ON_DESTROY:
+        return Reason(Why.APPLY_ONLY)
+    if objection.guard is Guard.HELD_BY_OTHER:
+        return Reason(Why.HELD_BY_OTHER, str(objection.loss.ties.held_by[0]))
+    return Reason(Why.OTHER_WORKSPACE, holding_workspace(objection))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from hclk8s.config.addresses import InstanceAddress, parse_instance_address
+from hclk8s.config.addresses import InstanceAddress, parse_instance_address, parse_target
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import
 from hclk8s.engine.graph.nodes import Node, ValidationNode, VariableNode
@@ -179,6 +179,10 @@ class _Attempt:
         for address in set(map(parse_instance_address, self._options.replace)) - planned:
             advice = did_you_mean(str(address), map(str, planned))
             yield warning("Nothing to replace", f"-replace names {address}, which is no instance in this plan.{advice}")
+        for target in map(parse_target, self._options.allow_data_loss):
+            if not any(map(target.contains, planned)):
+                advice = did_you_mean(str(target), map(str, planned))
+                yield warning(f"-allow-data-loss={target} matches nothing", f"This plan has no such instance.{advice}")
         if self._options.targets or self._options.excludes:
             yield warning(
                 "This plan is partial",

@@ -9,9 +9,10 @@ from typing import Self
 from hclk8s.config.model import Configuration
 from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.providers.helm.marks import own_mark
 from hclk8s.state.places.choosing import open_backend
 from hclk8s.state.places.settings import Access
-from hclk8s.state.records import ObjectRecord
+from hclk8s.state.records import ObjectRecord, ReleaseName
 
 #: Names, with commas, the workspaces that are known to share no object with this one. They are then not read.
 UNRELATED_WORKSPACES = "HCLK8S_UNRELATED_WORKSPACES"
@@ -19,7 +20,7 @@ UNRELATED_WORKSPACES = "HCLK8S_UNRELATED_WORKSPACES"
 
 @dataclass(frozen=True, slots=True)
 class OtherWorkspaces:
-    #: By an object's UID, the workspaces that hold it.
+    #: By an object's UID or a release's mark, the workspaces that hold it.
     holders: Mapping[str, Sequence[str]]
     #: By name, why a workspace's state could not be read.
     unreadable: Mapping[str, str]
@@ -43,6 +44,8 @@ class OtherWorkspaces:
                 for record in state.records.values():
                     if isinstance(record, ObjectRecord) and record.uid and not record.is_patch:
                         holders[record.uid].append(name)
+                    elif isinstance(record.object_key, ReleaseName):
+                        holders[own_mark(record, state.clusters.get(record.provider))].append(name)
         return cls(dict(holders), unreadable)
 
     def holding(self, uid: str) -> tuple[str, ...] | Unchecked:

@@ -15,6 +15,7 @@ from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.stored_arguments import NOT_STORED
 from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, ProviderBlock, Reading, Result, Reviewer
 from hclk8s.engine.run.context import Phase, RunContext
@@ -27,6 +28,7 @@ from hclk8s.hcl.values import UNKNOWN, Value, is_known, mark, marked_paths
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.provider_view import ProviderView
 from hclk8s.mapping.typed import TypedResource
+from hclk8s.mapping.untyped import MANIFEST_TYPES, untyped_resource
 from hclk8s.providers.base import ProviderBase, Services
 from hclk8s.providers.kubernetes.access.arguments import connection_arguments, strictness_of
 from hclk8s.providers.kubernetes.access.clusters import Clusters
@@ -105,6 +107,12 @@ class KubernetesProvider(ProviderBase):
     async def validate(self, block: Block) -> Value:
         reader = self._reader(block)
         self._validated[block.node].pop(block.address, None)
+        is_destroy = self.run.phase is Phase.VALIDATE and self.run.options.mode is Mode.DESTROY
+        is_manifest = block.address.mode == "managed" and block.address.type in MANIFEST_TYPES
+        if is_destroy and is_manifest and (manifest := untyped_resource(block.address.type, reader.catalog)):
+            # Terraform's validation does not look into a manifest, and a destroy needs none.
+            block.decode(manifest.schema)
+            return UNKNOWN
         try:
             if _is_read(block):
                 return (await read_or_warn(self, block)).value

@@ -59,7 +59,7 @@ async def ties_of(
     clusters = run.state.clusters | planning.clusters.fingerprints
     unnamed = (each.declaration for each in planning.objects if not each.change.identity and each.change.is_new)
     rivals = Describers(descriptions(unnamed), clusters)
-    left_out = Describers((each for each in surveyed if not _was_walked(run, each.address)), clusters)
+    left_out = Describers((each for each in surveyed if not was_walked(run, each.address)), clusters)
     successors = {each.change.record.key: each.declaration for each in planning.objects if each.change.record}
     swept = await swept_records(deletions, records, planning)
 
@@ -75,7 +75,8 @@ async def ties_of(
         described_by = left_out.of(record) if is_given_up else ()
         return Ties(
             described_by=described_by,
-            wanted_by=tuple(each for each in described_by if _stays(run.options, each)),
+            wanted_by=tuple(each for each in described_by if stays(run.options, each)),
+            held_by=(),  # Two native blocks for one object are an error, and a release answers for itself.
             rivals=rivals.of(record) if is_given_up else (),
             other_workspaces=() if record.is_patch else planning.workspaces_holding(record.uid),
             swept=tuple(sorted((along(*each) for each in swept.get(change.key, ())), key=lambda loss: loss.name)),
@@ -84,11 +85,11 @@ async def ties_of(
     return [ties(each) for each in deletions]
 
 
-def _was_walked(run: RunContext, address: InstanceAddress) -> bool:
+def was_walked(run: RunContext, address: InstanceAddress) -> bool:
     return run.options.mode is not Mode.DESTROY and run.graph.includes(address)
 
 
-def _stays(options: PlanOptions, address: InstanceAddress) -> bool:
+def stays(options: PlanOptions, address: InstanceAddress) -> bool:
     """Whether a block that was not walked still wants its object after this run."""
     is_named = any(parse_target(text).contains(address) for text in options.targets or options.excludes)
     return options.mode is not Mode.DESTROY or is_named != bool(options.targets)
