@@ -10,8 +10,8 @@ from hclk8s.hcl.values import Value, equal, is_known, sensitive
 from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.state.model import Restart
+from hclk8s.state.records import RELEASE_TYPE as RELEASE_TYPE
 
-RELEASE_TYPE = "helm_release"
 #: These repeat the values and the rendered chart, in which the plugin hides only some secrets.
 _REVEALING = ("values", "notes", "manifest", "resources")
 
@@ -100,6 +100,16 @@ class ReleaseChange(HostedChange):
         unchanged = ObjectDifference(restart.workload, Action.UPDATE, {}, {})
         objects[restart.workload] = objects.get(restart.workload, unchanged)._replace(restarts_pods=True)
         return replace(change, objects=tuple(objects.values()), restarts_pods=True)
+
+    def as_creation(self) -> Self:
+        """The preview took the old release for gone, so apply makes another."""
+        return replace(
+            HostedChange.as_creation(self).as_provisional(),
+            objects=tuple(each for each in self.objects if each.action is not Action.DELETE),
+            hooks=tuple(each for each in self.hooks if not each.event.endswith("-delete")),
+            chart_before=None,
+            revision=None,
+        )
 
     def shown(self, attributes: Value) -> Value:
         return without_revealing(attributes) if self.address.type == RELEASE_TYPE else attributes

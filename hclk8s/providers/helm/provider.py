@@ -6,17 +6,18 @@ from dataclasses import replace
 from functools import cached_property, partial, reduce
 
 from hclk8s.base.redaction import Secrecy
-from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, Unchecked
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.gate.facts import Contents, Pruning, Ties
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, Reviewer
 from hclk8s.engine.run.context import RunContext
+from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import Value, equal, unmark_deep
-from hclk8s.mapping.objects import Identity
 from hclk8s.plugins.client import Answer
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import Services
@@ -27,13 +28,8 @@ from hclk8s.providers.helm.definition_updates import upgrade_definitions
 from hclk8s.providers.helm.definitions import with_definitions
 from hclk8s.providers.helm.drift import read_installation
 from hclk8s.providers.helm.interrupted import is_made_by
-from hclk8s.providers.helm.losses import (
-    manifests_to_delete,
-    stake_in,
-    swept_by,
-    with_doubt_of_unknown_name,
-)
-from hclk8s.providers.helm.objects import Manifest
+from hclk8s.providers.helm.losses import with_doubt_of_unknown_name
+from hclk8s.providers.helm.matching import Matching
 from hclk8s.providers.helm.planning import after_upgrade, completed, not_inspected
 from hclk8s.providers.helm.public_values import notes_of, opened
 from hclk8s.providers.helm.refreshing import with_drift, with_installation
@@ -56,6 +52,7 @@ class HelmProvider(HostedProvider):
     def __init__(self, run: RunContext, services: Services) -> None:
         super().__init__(run, services)
         self.releases = Releases(run, services, self.connections)
+        self._matching = Matching(self.releases)
 
     def adjusted(self, provider: str, schema: ObjectSchema, config: Value) -> tuple[Value, Mapping[str, str] | None]:
         return self.releases.connect(provider, schema, config)
@@ -66,6 +63,24 @@ class HelmProvider(HostedProvider):
         return config
 
     # Planning.
+
+    async def _plan(self, request: PlanRequest, *, reads: bool) -> Change:
+        if request.block.address.type != RELEASE_TYPE:
+            return await super()._plan(request, reads=reads)
+        await self.connected(request.block)
+        await self._recover_install(request)
+        matched = await self._matching.matched(request)
+        return self._matching.settled(request, matched, await super()._plan(matched, reads=reads))
+
+    async def refresh(self, request: PlanRequest) -> Change:
+        await self._recover_install(request)
+        return await super().refresh(request)
+
+    async def _recover_install(self, request: PlanRequest) -> None:
+        """Give the release that a killed run was installing a record, before this run drops the intent."""
+        intent = request.prior.at(request.block.address)
+        if isinstance(intent, PluginRecord) and intent.is_tentative and (left := await self.left_behind(intent)):
+            request.prior.correct({intent.key: replace(left, status=intent.status)})
 
     async def look_up(
         self, calls: Calls, change: HostedChange, import_id: str, *, reads: bool
@@ -183,25 +198,32 @@ class HelmProvider(HostedProvider):
     # Answering the gate.
 
     async def contents(self, record: Record, change: Change) -> Contents:
-        stake = stake_in(await self._to_delete(record))
-        return Contents(name=f"The release {record.attributes.get('name')}", stake=stake, keep_on_destroy=False)
+        from hclk8s.providers.helm.answers import contents_of_release
+
+        assert isinstance(record, PluginRecord)
+        await self.connected_for(record)
+        return await contents_of_release(self.releases, record)
 
     async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
-        found, others = [], draft.records
-        for release in (each.record for each in deletions):
-            assert release
-            swept = await swept_by(release, await self._to_delete(release), others, self.releases.clusters)
-            found.append(replace(NO_TIES, swept=swept))
-        return found
+        from hclk8s.providers.helm.answers import ties_of_releases
 
-    async def _to_delete(self, record: Record) -> Mapping[Identity, Manifest] | Unchecked:
-        assert isinstance(record, PluginRecord)
-        if (await self.connected_for(record))[0].is_awaited:
-            return Unchecked("the connection to its cluster is known only after apply", until_apply=True)
-        try:
-            return await manifests_to_delete(await self.releases.history(record.provider, record.attributes))
-        except NotInspectable as obstacle:
-            return Unchecked(str(obstacle))
+        await all_of([self.connected_for(each.record) for each in map(_release, deletions) if each.record])
+        return await ties_of_releases(self.releases, deletions, draft)
+
+    async def ties_to(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
+        from hclk8s.providers.helm.answers import ties_to_objects
+
+        return await ties_to_objects(self.releases, deletions, draft)
+
+    async def prunings(self, writes: Sequence[Change], draft: PlanDraft) -> Mapping[InstanceAddress, Pruning]:
+        found = {}
+        for change in (each for each in writes if isinstance(each, ReleaseChange)):
+            from hclk8s.providers.helm.answers import pruning_by
+
+            await self.connections.to(change.source, change.provider)
+            if pruning := await pruning_by(self.releases, change, draft):
+                found[change.address] = pruning
+        return found
 
     # Applying.
 
@@ -218,6 +240,11 @@ class HelmProvider(HostedProvider):
                 refuse_other_revision(
                     change, await self.releases.history(change.record.provider, change.record.attributes)
                 )
+
+    def order(self, edges: Edges) -> None:
+        from hclk8s.providers.helm.order import order_releases
+
+        order_releases(edges)
 
     async def replan(self, request: PlanRequest, planned: Change) -> Change:
         was = _release(planned)
