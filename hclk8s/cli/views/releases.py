@@ -10,9 +10,10 @@ from hclk8s.cli.views.listing import ADDED, Listing
 from hclk8s.cli.views.release_summary import HookRun, ImageChange, ReleaseSummary, is_only_relabelled, named
 from hclk8s.cli.views.styles import BOLD, RED, RESET, one_line, styled
 from hclk8s.engine.model.changes import Action
-from hclk8s.hcl.values import Value
-from hclk8s.mapping.objects import Identity
-from hclk8s.providers.helm.changes import ReleaseChange
+from hclk8s.hcl.trees import without_paths
+from hclk8s.hcl.values import Value, equal
+from hclk8s.mapping.objects import Identity, dig
+from hclk8s.providers.helm.changes import ObjectDifference, ReleaseChange
 
 _FATES = {
     Action.CREATE: "will be created",
@@ -24,6 +25,7 @@ ENTRIES = 40
 #: More objects than this that are added or changed are counted by kind, since each has its own difference below.
 _NAMED_AT_MOST = 8
 _LONGEST_ENTRY = 400
+_LABELS = ("metadata", "labels")
 
 
 def summary_lines(summary: ReleaseSummary, most: int | None = ENTRIES) -> list[str]:
@@ -113,21 +115,43 @@ def _hooks(hooks: Sequence[HookRun], most: int | None) -> Iterator[str]:
 def object_parts(change: ReleaseChange, indent: str, detail: Detail) -> Iterator[list[str]]:
     """For each object and hook, a heading, its difference and an empty line."""
 
-    def part(heading: str, before: Value, after: Value) -> list[str]:
+    def part(heading: str, before: Value, after: Value, *notes: str) -> list[str]:
         lines: list[str] = FoldedLines() if detail is Detail.FOLDED else []
-        if before is not None and after is not None:
+        if before is not None and after is not None and not equal(before, after):
             Difference(lines).entries(before, after, indent, (), in_block=False)
-        elif after is not None:
+        elif before is None and after is not None:
             Listing(lines, ADDED).entries(_without_names(after), indent, in_block=False)
-        return [f"{indent}{BOLD}# {one_line(heading)}{RESET}", *lines, ""]
+        return [
+            f"{indent}{BOLD}# {one_line(heading)}{RESET}",
+            *(f"{indent}# ({one_line(each)})" for each in notes),
+            *lines,
+            "",
+        ]
 
+    first_to_show: dict[tuple[str, ...], Identity] = {}
     for each in change.objects:
-        if detail is Detail.WHOLE or not is_only_relabelled(each, change):
-            restarts = ", and its pods restart" if each.restarts_pods else ""
-            yield part(f"{named(each.identity, each.after)} {_FATES[each.action]}{restarts}", each.before, each.after)
+        if detail is not Detail.WHOLE and is_only_relabelled(each, change):
+            continue
+        restarts = ", and its pods restart" if each.restarts_pods else ""
+        heading = f"{named(each.identity, each.after)} {_FATES[each.action]}{restarts}"
+        labels = _label_changes(each) if detail is not Detail.WHOLE else ()
+        if labels and (first := first_to_show.setdefault(labels, each.identity)) != each.identity:
+            before, after = (without_paths(side, [_LABELS]) for side in (each.before, each.after))
+            yield part(heading, before, after, f"its labels change as those of {first}")
+        else:
+            yield part(heading, each.before, each.after)
     for identity, manifest in {each.identity: each.manifest for each in change.hooks}.items():
         events = " and ".join(each.event for each in change.hooks if each.identity == identity)
         yield part(f"{named(identity, manifest)} is a hook, run at {events}", None, manifest)
+
+
+def _label_changes(difference: ObjectDifference) -> tuple[str, ...]:
+    """A chart gives most of its objects the same labels, so the same lines would fill its plan."""
+    old, new = (dig(side, *_LABELS) for side in (difference.before, difference.after))
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return ()
+    names = sorted(name for name in old | new if not equal(old.get(name), new.get(name)))
+    return tuple(repr((name, old.get(name), new.get(name))) for name in names)
 
 
 def _without_names(api_object: Value) -> dict[str, Value]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from dataclasses import replace
 from functools import partial
 
 from hclk8s.base.redaction import Redactor
@@ -10,9 +11,10 @@ from hclk8s.base.settings_or_secrets import is_setting
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.plain import from_plain
 from hclk8s.hcl.trees import leaves
-from hclk8s.hcl.values import SECRET_KEYS, Marked, Value, ValuePath, equal, mark, sensitive, unmark
+from hclk8s.hcl.values import SECRET_KEYS, ListValue, Marked, Value, ValuePath, equal, mark, sensitive, unmark
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.yaml_documents import read_documents
+from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.state.records import PluginRecord
 
@@ -61,6 +63,12 @@ def with_values_opened(change: ReleaseChange, redactor: Redactor) -> ReleaseChan
     return replace(change, before=opened_earlier(change.before, change.record, after, redactor), after=after)
 
 
+def with_values_opened(change: ReleaseChange, redactor: Redactor) -> ReleaseChange:
+    """The change, with its `values` shown as far as they are public."""
+    after = opened(change.after, redactor)
+    return replace(change, before=opened_earlier(change.before, change.record, after, redactor), after=after)
+
+
 def notes_of(release: Value, redactor: Redactor) -> Mapping[str, str]:
     public = ",".join(map(_spelt, _public(opened(release, redactor))))
     return {_NOTE: f"[{public}]"} if public else {}
@@ -75,7 +83,7 @@ def _with_documents(release: Value, opener: _Opener) -> Value:
         tree = _parsed(document.value) if type(document) is Marked else None
         return (tree and opener(document.value, tree)) or document
 
-    return release | {"values": list(map(shown, documents))}
+    return release | {"values": ListValue(map(shown, documents))}
 
 
 def _parsed(text: Value) -> Value:
