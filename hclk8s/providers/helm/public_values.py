@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from dataclasses import replace
 from functools import partial
 
 from hclk8s.base.redaction import Redactor
@@ -14,7 +13,6 @@ from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import SECRET_KEYS, ListValue, Marked, Value, ValuePath, equal, mark, sensitive, unmark
 from hclk8s.mapping.objects import dig
 from hclk8s.mapping.yaml_documents import read_documents
-from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.state.records import PluginRecord
 
@@ -55,12 +53,6 @@ def opened_earlier(earlier: Value, record: object, release: Value, redactor: Red
         return _marked_unless(is_public, tree) if known else None
 
     return _with_documents(opened(earlier, redactor), by_record)
-
-
-def with_values_opened(change: ReleaseChange, redactor: Redactor) -> ReleaseChange:
-    """The change, with its `values` shown as far as they are public."""
-    after = opened(change.after, redactor)
-    return replace(change, before=opened_earlier(change.before, change.record, after, redactor), after=after)
 
 
 def with_values_opened(change: ReleaseChange, redactor: Redactor) -> ReleaseChange:
