@@ -22,6 +22,7 @@ from hclk8s.plugins.client import Answer
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import Services
 from hclk8s.providers.helm.access import Releases
+from hclk8s.providers.helm.adopting import adopting
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
 from hclk8s.providers.helm.charts import CHART_NOTE, chart_files, digest_of, local_chart
 from hclk8s.providers.helm.definition_updates import upgrade_definitions
@@ -130,6 +131,7 @@ class HelmProvider(HostedProvider):
     ) -> HostedChange:
         if change.address.type != RELEASE_TYPE:
             return await super().decide(calls, change, found, config, forced)
+        change, found = adopting(change, found, config, self.releases.installations.get(change.key))
         drift, record, prior = change.drift, change.record, found.current if found else None
         installation = self.releases.installations.get(change.key)
         if forced and forced.why is Why.TAINTED and installation and not installation.history.deployed:
