@@ -14,7 +14,7 @@ from hclk8s.providers.helm.coming_kinds import kinds_of
 from hclk8s.providers.helm.releases import NotInspectable
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live
 
-_HOOK = "helm.sh/hook"
+_HOOK, _POLICY = "helm.sh/hook", "helm.sh/resource-policy"
 
 
 class Manifest(NamedTuple):
@@ -32,12 +32,13 @@ class Manifest(NamedTuple):
 
     @property
     def is_kept(self) -> bool:
-        return is_kept(self.object)
+        """Whether an uninstall leaves it. That goes by the recorded object alone."""
+        return self.annotation(_POLICY).strip().lower() == "keep"
 
 
 def is_kept(api_object: ApiObject) -> bool:
-    """An upgrade looks for this on the live object, and an uninstall on the recorded one."""
-    return str(dig(api_object, "metadata", "annotations", "helm.sh/resource-policy")).strip().lower() == "keep"
+    """Whether an upgrade leaves a live object that it has dropped. It takes no other spelling."""
+    return bool(dig(api_object, "metadata", "annotations", _POLICY) == "keep")
 
 
 async def manifests_in(
