@@ -131,7 +131,7 @@ class HelmProvider(HostedProvider):
     ) -> HostedChange:
         if change.address.type != RELEASE_TYPE:
             return await super().decide(calls, change, found, config, forced)
-        change, found = adopting(change, found, config, self.releases.installations.get(change.key))
+        change, found = adopting(change, found, config, self.releases.installations.get(change.key), calls)
         drift, record, prior = change.drift, change.record, found.current if found else None
         installation = self.releases.installations.get(change.key)
         if forced and forced.why is Why.TAINTED and installation and not installation.history.deployed:
