@@ -34,7 +34,7 @@ _typed_option = switch("--typed", help="Use hclk8s's own types and arguments, wh
 @option("--kind", "kinds", multiple=True, metavar="KIND", help="Only these kinds, as kubectl names them.")
 @option("--selector", "-l", "labels", default="", metavar="LABELS", help="Only objects with these labels. Also -l.")
 @option("--provider", default="", metavar="ALIAS", help="Search the cluster of the provider block with this alias.")
-@switch("--include-managed", help="Also take what Helm, Argo CD or Flux manage.")
+@switch("--include-managed", help="Take the objects that Helm, Argo CD or Flux manage, and no release.")
 @_typed_option
 @switch("--dry-run", help="Print the HCL, and write nothing.")
 @option("-config", type=click.Path(path_type=Path), metavar="DIR", help="Must be the working folder.")
@@ -56,8 +56,9 @@ def import_command(
 ) -> None:
     """Take charge of objects that exist already. Nothing is written to the cluster.
 
-    Blocks that describe the named objects are bound to them, and the others get blocks in a new file. An object in
-    no namespace is NAME, and * stands for any text. With ADDRESS and ID, it binds that one block, as Terraform does.
+    Blocks that describe the named objects and Helm releases are bound to them, and the others get blocks in a new
+    file. An object in no namespace is NAME, and * stands for any text. With ADDRESS and ID, it binds that one block,
+    as Terraform does.
 
     \b
     Example:
@@ -107,6 +108,8 @@ def _show_outcome(invocation: Invocation, outcome: Outcome, *, dry_run: bool) ->
     invocation.report(outcome.warnings)
     say(f"{verb} {identity or 'the ID'} as {address}" for address, identity in outcome.imported)
     say(outcome.omissions())
+    if outcome.variables:
+        say(f'Set these variables. "helm get values" prints the secret ones: {", ".join(outcome.variables)}')
     summary = f"{verb} {counted(len(outcome.imported), 'object')}." if outcome.imported else "Nothing to import."
     if outcome.managed:
         summary += f" Already managed: {counted(len(outcome.managed), 'object')}."

@@ -1,7 +1,7 @@
 """`import NAMESPACE/NAME`: bind the blocks that describe the selected objects, and write blocks for the others."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain, count
@@ -16,6 +16,7 @@ from hclk8s.mapping.generate.selection import reason_to_leave_out
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.operations.import_export.new_blocks import drafted, project_with, write_new_file
 from hclk8s.operations.import_export.outcome import Outcome, claimed_elsewhere
+from hclk8s.operations.import_export.releases import ReleaseImport
 from hclk8s.operations.import_export.selection import Pattern, SearchResult, Selection, chosen_kinds, find
 from hclk8s.operations.import_export.walking import Walked, completed, in_order, walked
 from hclk8s.operations.project import Project
@@ -91,16 +92,27 @@ class _Importer:
             state = await self._record(walk, state, bound)
             new = await self._undescribed(walk, reader, found, described)
             generated = await drafted(walk, reader, list(new.values()), typed=self.request.typed) if new else None
+            releases = ReleaseImport(project, outcome)
+            if not (self.selection.kinds or self.selection.labels or self.request.include_managed):
+                await releases.find(walk, reader, self.selection)
+            has_releases = bool(releases.described or releases.new)
             outcome.unsearched = found.unsearched
             outcome.warnings += claimed_elsewhere([*new.values(), *(each.change.live or {} for each in bound)])
             outcome.warnings += [replace(each, severity=Severity.WARNING) for each in walk.problems]
             outcome.warnings += dict.fromkeys(walk.run.warnings)
-            if not (bound or new or outcome.managed):
+            if not (bound or new or has_releases or outcome.managed):
                 raise DiagnosticError(*walk.problems, *self._nothing_found().diagnostics)
+        extended = project
         if generated:
             outcome.text, file = generated.text, _free_name(project.folder, self.selection)
-            state = await self._bind_generated(state, generated, new, file)
+            extended = project_with(project, file.name, generated.text)
+            state = await self._bind_generated(extended, state, generated, new)
             outcome.files = laid_out(generated, new, file.stem, lambda pattern: not any(project.folder.glob(pattern)))
+        if has_releases:
+            file = _free_name(project.folder, self.selection, "releases", beside=outcome.files)
+            state = await releases.bind(state, extended, file.name, generated.addresses if generated else {})
+            if not (outcome.imported or outcome.managed):
+                raise DiagnosticError(*outcome.warnings, *self._nothing_found().diagnostics)
         if project.stop.is_set():
             raise Stopped
         return state
@@ -190,9 +202,8 @@ class _Importer:
         return new
 
     async def _bind_generated(
-        self, state: State, generated: Generated, new: dict[Identity, ApiObject], file: Path
+        self, project: Project, state: State, generated: Generated, new: dict[Identity, ApiObject]
     ) -> State:
-        project = project_with(self.project, file.name, generated.text)
         graph = project.graph(support_of)
         wanted = {ResourceAddress((), "managed", *generated.addresses[identity]): identity for identity in new}
         graph = graph.only(graph.resources[address] for address in wanted)
@@ -228,9 +239,10 @@ def _suspects(walk: Walked, reader: ClusterReader) -> Iterator[Description]:
             yield vague_description(node, reader.catalog)
 
 
-def _free_name(folder: Path, selection: Selection) -> Path:
+def _free_name(folder: Path, selection: Selection, subject: str = "", beside: Container[str] = ()) -> Path:
     """It has no underscore, so it cannot be taken for an override file."""
     named = str(selection.patterns[0]) if len(selection.patterns) == 1 else ""
-    stem = "-".join(re.findall("[a-z0-9]+", f"imported {named}".lower()))[:_LONGEST_STEM]
+    stem = "-".join(re.findall("[a-z0-9]+", f"imported {named} {subject}".lower()))[:_LONGEST_STEM]
     stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
-    return folder / f"{next(each for each in stems if not any(folder.glob(f'{each}.*')))}.tf"
+    free = (each for each in stems if f"{each}.tf" not in beside and not any(folder.glob(f"{each}.*")))
+    return folder / f"{next(free)}.tf"

@@ -44,7 +44,7 @@ async def drafted(
         reader.catalog,
         typed=typed,
         secrets="ignore",
-        taken=_taken(walk),
+        taken=taken_names(walk),
         addresses={identity: (address.type, address.name) for identity, address in known.items()},
         keys={identity: address.key for identity, address in known.items() if address.key is not None},
         provider_alias=parse_provider_address(reader.provider).keyed_alias,
@@ -52,7 +52,7 @@ async def drafted(
     )
 
 
-def _taken(walk: Walked) -> set[str]:
+def taken_names(walk: Walked) -> set[str]:
     """A name that only the state, or a moved or removed block, still knows would bring its past along."""
     root = walk.run.configuration.root
     mentioned: list[InstanceAddress | Target] = [
@@ -62,7 +62,8 @@ def _taken(walk: Walked) -> set[str]:
         *(block.resource for block in root.imports),
     ]
     names = {f"{each.type}.{each.name}" for each in mentioned if not each.module}
-    return names | {f"{each.type}.{each.name}" for each in root.resources} | {f"local.{name}" for name in root.locals}
+    names |= {f"{each.type}.{each.name}" for each in root.resources}
+    return names | {f"local.{name}" for name in root.locals} | {f"var.{name}" for name in root.variables}
 
 
 def configuration_with(project: Project, file_name: str, text: str) -> Configuration:

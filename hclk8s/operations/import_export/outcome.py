@@ -22,6 +22,8 @@ class Outcome:
     #: The blocks that were generated, and by relative path the files that they are laid out in.
     text: str = ""
     files: dict[str, str] = field(default_factory=dict)
+    #: The variables that those blocks declare, which have no value yet.
+    variables: list[str] = field(default_factory=list)
     #: Objects that were selected and are in state already.
     managed: list[Identity] = field(default_factory=list)
     #: The other selected objects, by the reason for leaving them.

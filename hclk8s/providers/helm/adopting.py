@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.hcl.values import Value, is_known, unmark_deep
+from hclk8s.hcl.values import Value, every_marked_path, is_known, unmark_deep
 from hclk8s.mapping.yaml_documents import read_documents
 from hclk8s.providers.helm.drift import Installation
 from hclk8s.providers.helm.values import SETTERS
+from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.hosted.planning import Found
 
@@ -20,7 +21,7 @@ _NOT_IMPORTED = ("repository", "values")
 
 
 def adopting(
-    change: HostedChange, found: Found | None, config: Value, installation: Installation | None
+    change: HostedChange, found: Found | None, config: Value, installation: Installation | None, calls: Calls
 ) -> tuple[HostedChange, Found | None]:
     """Take the block's repository and values for those that were installed, if the values are Helm's own."""
     record, plain = change.record, unmark_deep(config)[0]
@@ -31,11 +32,11 @@ def adopting(
     taken = {name: plain[name] for name in _NOT_IMPORTED}
     stored, current = (each._replace(value=each.value | taken) for each in (found.stored, found.current))
     notes = {name: each for name, each in record.notes.items() if name != IMPORTED_NOTE}
-    return replace(
-        change,
-        record=replace(record, notes=notes, attributes={**record.attributes, **taken}),
-        prior_attributes=change.prior_attributes | {name: config[name] for name in _NOT_IMPORTED},
-    ), Found(stored, current)
+    attributes = change.prior_attributes | {name: config[name] for name in _NOT_IMPORTED}
+    # A revision that someone has made since the import stays out of the record, so that it is seen as drift.
+    latest = stored if change.drift else current
+    record = calls.record(replace(record, notes=notes), latest, every_marked_path(attributes))
+    return replace(change, record=record, prior_attributes=attributes), Found(stored, current)
 
 
 def gives_values(release: Value, installed: Mapping[str, Any]) -> bool:

@@ -65,7 +65,12 @@ async def with_definitions(
     run, preview = releases.run, releases.previews.get(change.key)
     is_asked_for, installation = run.options.upgrade_crds, releases.installations.get(change.key)
     is_seen = preview or (installation and not change.runs_helm and (is_asked_for or is_chart_edited))
-    if not is_seen or _skips(change) or not (is_asked_for or run.phase is Phase.PLAN):
+    if _skips(change) or not (is_asked_for or run.phase is Phase.PLAN):
+        return change
+    if not is_seen:
+        if is_asked_for and change.obstacle:
+            detail = f"-upgrade-crds cannot see them, since {change.obstacle}."
+            run.warnings.append(warning("The chart's CRDs are not checked", detail, None, str(change.address)))
         return change
     is_install = preview is not None and change.chart_before is None
     if preview and (is_install or preview.prerequisites):
