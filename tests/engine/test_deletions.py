@@ -125,3 +125,8 @@ def test_a_destroy_checks_the_rules_of_variables_and_not_those_of_resources(plai
     assert "It is not y." in plain.write(variable).refusal(mode=Mode.DESTROY)
     guarded = data("a", body=f"lifecycle {{\n {rule('precondition', 'local.v')}}}")
     assert finished(plain, guarded + 'locals { v = "x" }', mode=Mode.DESTROY) == "-a"
+
+
+def test_a_destroy_does_not_look_into_a_manifest(plain):
+    plain.write(data("a") + 'resource "kubectl_manifest" "off" {\n count = 0\n yaml_body = ""\n}\n').apply()
+    assert plain.destroy().counts.destroyed == 1

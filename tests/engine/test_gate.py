@@ -8,8 +8,8 @@ import pytest
 
 import hclk8s
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.engine.gate.facts import Contents, Loss, Stake, Ties, Unchecked
-from hclk8s.engine.gate.rules import Clearance, Deletion, Guard, Objection, Outcome, Policy, judge
+from hclk8s.engine.gate.facts import Contents, Loss, Pruning, Stake, Ties, Unchecked
+from hclk8s.engine.gate.rules import Clearance, Deletion, Guard, Objection, Outcome, Policy, judge, judge_pruning
 from hclk8s.engine.model.changes import Action, Change, Plan
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
@@ -37,28 +37,29 @@ SITUATIONS = {
     "holds-protected": {"inside": {}, "going": INSIDE, "protected": INSIDE},
     "holds-data": {"inside": {"stake": Stake.DATA}, "going": INSIDE},
     "other-workspace": {"own": {"other_workspaces": ("staging",)}},
+    "held-by-other": {"own": {"held_by": (OTHER,)}},
 }
 OUTCOMES = {".": None, "R": Outcome.REFUSE, "S": Outcome.SPARE, "F": Outcome.FORGET, "D": Outcome.DEFER}
 #: One letter for each situation, in their order. A dot is a clearance.
 VERDICTS = {
-    Why.DESTROY: ". R R F . . . S D . R R . F",
-    Why.NO_BLOCK: ". R R F . . . S D . R R . F",
-    Why.DEPOSED: ". R R F . . . S D . R R . F",
-    Why.RENAMED: ". R R F R . R S D . R R R F",
-    Why.OTHER_CLUSTER: ". R R F R . R S D . R R R F",
-    Why.REQUESTED: ". R R R R . R S D . R R R R",
-    Why.TRIGGERED: ". R R R R . R S D . R R R R",
-    Why.TAINTED: ". R R R R . R S D . R R R R",
-    Why.FAILED: ". R R R R . R S D . R R R R",
-    Why.IMMUTABLE: ". R R R R . R S D . R R R R",
-    Why.FORCE_NEW: ". R R R R . R S D . R R R R",
-    Why.NEW_TRIGGER_VALUE: ". R R R R . R S D . R R R R",
-    Why.NEW_REQUEST: ". R R R R . R S D . R R R R",
-    Why.GROWING_CLAIMS: ". R R R R . R S D . R R R R",
-    Why.TERMINATING: ". R R . . . R S D . R R . .",
-    Why.CONTAINER_REPLACED: ". R R . . . R S D . R R . .",
+    Why.DESTROY: ". R R F . . . S D . R R . F F",
+    Why.NO_BLOCK: ". R R F . . . S D . R R . F F",
+    Why.DEPOSED: ". R R F . . . S D . R R . F F",
+    Why.RENAMED: ". R R F R . R S D . R R R F F",
+    Why.OTHER_CLUSTER: ". R R F R . R S D . R R R F F",
+    Why.REQUESTED: ". R R R R . R S D . R R R R R",
+    Why.TRIGGERED: ". R R R R . R S D . R R R R R",
+    Why.TAINTED: ". R R R R . R S D . R R R R R",
+    Why.FAILED: ". R R R R . R S D . R R R R R",
+    Why.IMMUTABLE: ". R R R R . R S D . R R R R R",
+    Why.FORCE_NEW: ". R R R R . R S D . R R R R R",
+    Why.NEW_TRIGGER_VALUE: ". R R R R . R S D . R R R R R",
+    Why.NEW_REQUEST: ". R R R R . R S D . R R R R R",
+    Why.GROWING_CLAIMS: ". R R R R . R S D . R R R R R",
+    Why.TERMINATING: ". R R . . . R S D . R R . . .",
+    Why.CONTAINER_REPLACED: ". R R . . . R S D . R R . . .",
 }
-NO_POSITIVE_REASON = "R R R R R R R S D R R R R R"
+NO_POSITIVE_REASON = "R R R R R R R S D R R R R R R"
 
 
 def verdict(reason, own=None, inside=None, protected=None, requested=None, going=None):
@@ -120,6 +121,35 @@ def test_an_unchecked_fact_is_never_better_than_the_worst_answer(why):
 )
 def test_the_gate_waits_only_for_what_apply_can_find_out(facts, outcome):
     assert verdict(Reason(Why.IMMUTABLE), own=facts).outcome is outcome
+
+
+CLAIM, INSIDER = ("the claim",), (loss(Record(INSIDE)),)
+
+
+@pytest.mark.parametrize(
+    ("data", "swept", "verdicts"),
+    [
+        ((), (), ". . . . . ."),
+        (CLAIM, (), "R . R R R D"),
+        (UNREADABLE, (), "R . R R R D"),
+        (LATER, (), "D . D D D D"),
+        ((), INSIDER, "R R R R . D"),
+        (CLAIM, INSIDER, "R R R R R D"),
+        ((), UNREADABLE, "R R R R R D"),
+        ((), LATER, "D D D D D D"),
+    ],
+)
+def test_every_pruning_against_every_policy(data, swept, verdicts):
+    """The columns: plain, allowed, protected, protected and allowed, the swept object goes too, and not yet certain."""
+
+    def outcome(*, allowed=False, protected=False, going=(), is_certain=True):
+        policy = Policy(lambda _: protected, {OURS}, going, lambda _: allowed)
+        found = judge_pruning(OURS, Pruning("the release", data, swept, "", is_certain), policy)
+        return None if isinstance(found, Clearance) else found.outcome
+
+    columns = [{}, {"allowed": True}, {"protected": True}, {"allowed": True, "protected": True}]
+    columns += [{"going": {str(INSIDE)}}, {"is_certain": False}]
+    assert [outcome(**each) for each in columns] == [OUTCOMES[letter] for letter in verdicts.split()]
 
 
 @pytest.mark.parametrize("facts", [Contents, Ties, Loss])

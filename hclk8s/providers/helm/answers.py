@@ -93,7 +93,7 @@ async def _describers(releases: Releases, record: PluginRecord, draft: PlanDraft
 
 
 def _has_namesake(releases: Releases, address: InstanceAddress, name: ReleaseName | None) -> bool:
-    """Whether the block has a record of its own by that name. That may be of another cluster, and answers for itself."""
+    """Whether the block has its own record of that name, which answers for itself, and may be another cluster's."""
     own = releases.run.prior.at(address)
     return own is not None and own.object_key == name
 
