@@ -115,6 +115,7 @@ async def _previewed(
     releases: Releases, calls: Calls, change: ReleaseChange, attempt: Attempt, target: Installation, config: Value
 ) -> ReleaseChange:
     from hclk8s.providers.helm.effects import with_effects
+    from hclk8s.providers.helm.handovers import preview_after_givers
     from hclk8s.providers.helm.preview import HelmError
 
     if attempt.prior.value:
@@ -127,7 +128,10 @@ async def _previewed(
     elif _waits_for_another(releases, change):
         doubt = "it waits for another change, which may bring something that it looks up"
     try:
-        preview = await releases.previewer(calls.source, change.provider).preview(attempt)
+        previewer = releases.previewer(calls.source, change.provider)
+        preview, givers = await preview_after_givers(releases, previewer, change, attempt)
+        if givers:
+            doubt = doubt or f"it waits for the release {givers[0]} to give up objects that it will have"
         releases.previews[change.key] = preview
         change = await with_effects(releases, change, preview, target, config, attempt.config)
     except NotInspectable as obstacle:
