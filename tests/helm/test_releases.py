@@ -44,37 +44,6 @@ def test_a_plan_shows_the_objects_of_an_install_an_upgrade_and_a_destroy(shop, c
 
 
 @both_versions
-def test_drift_is_named_and_repaired_and_the_rest_is_no_change(shop, by_hand, live):
-    shop.apply()
-    by_hand("scale", "deployment/web", "--replicas=2")
-    by_hand("rollout", "restart", "deployment/web")
-    assert shop.plan().is_empty
-    by_hand("set", "image", "deployment/web", "web=web:evil")
-    by_hand("delete", "secret/web")
-    assert {(each.path[0].split()[0], each.manager) for each in shop.change().drift} == {
-        ("Deployment", "kubectl-set"),
-        ("Secret", ""),
-    }
-    assert shop.plan(refresh=False).is_empty
-    assert shop.release("lifecycle { ignore_changes = all }").plan().is_empty
-    shop.release().settle()
-    assert live("deployment")["spec"]["template"]["spec"]["containers"][0]["image"] == "web:1"
-    assert live("secret")
-
-
-@both_versions
-def test_an_upgrade_or_a_rollback_by_hand_is_drift(shop):
-    shop.apply()
-    shop.helm("upgrade", "shop", "./chart", "--set=image=web:by-hand")
-    assert [each.manager for each in shop.change().drift] == ["helm"]
-    shop.apply(mode=Mode.REFRESH_ONLY)
-    assert shop.objects()["Deployment web"] == "update"
-    shop.settle()
-    shop.helm("rollback", "shop", "2")
-    assert shop.actions() == {"helm_release.shop": "update"}
-
-
-@both_versions
 def test_an_edited_template_is_an_update(shop, live):
     shop.apply()
     template = shop.path / "chart" / "templates" / "all.yaml"

@@ -21,7 +21,7 @@ from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Source, Span, error
 from hclk8s.hcl.plain import dump_value, load_value
 from hclk8s.mapping.objects import Identity
-from hclk8s.providers.helm.changes import Chart, Hook, ObjectDifference, ReleaseChange, ShippedDefinition
+from hclk8s.providers.helm.changes import Chart, Hook, ObjectDifference, ReleaseChange, Repair, ShippedDefinition
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.diff.wanted import Concessions
@@ -54,6 +54,7 @@ _CLASSES: dict[str, Any] = {
             Hook,
             ObjectDifference,
             ReleaseChange,
+            Repair,
             ShippedDefinition,
             HostedChange,
             ResourceAddress,

@@ -11,6 +11,7 @@ from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.state.model import Restart
 from hclk8s.state.records import RELEASE_TYPE as RELEASE_TYPE
+from hclk8s.state.records import FieldPath
 
 #: These repeat the values and the rendered chart, in which the plugin hides only some secrets.
 _REVEALING = ("values", "notes", "manifest", "resources")
@@ -26,6 +27,29 @@ class ObjectDifference(NamedTuple):
     restarts_pods: bool = False
     drift: tuple[Drift, ...] = ()
     holds_data: bool = False
+
+
+class Repair(NamedTuple):
+    """A write to one object that we make, and not Helm. Its values are those of the installed manifest."""
+
+    identity: Identity
+    action: Action
+    #: Of the object that the plan saw, if it saw one.
+    uid: str = ""
+    restored: tuple[FieldPath, ...] = ()
+    removed: tuple[FieldPath, ...] = ()
+    #: What it undoes, and a digest of that. It has neither if it only finishes an upgrade's work.
+    drift: tuple[Drift, ...] = ()
+    seen: str = ""
+    #: Why it cannot be made, if it cannot.
+    refusal: str = ""
+    precedes_helm: bool = False
+    #: The version in which to delete the object, which no manifest has by then.
+    api_version: str = ""
+
+    @property
+    def paths(self) -> tuple[FieldPath, ...]:
+        return (*self.restored, *self.removed)
 
 
 class Hook(NamedTuple):
@@ -67,6 +91,7 @@ class ReleaseChange(HostedChange):
     revision: int | None = field(default=None, repr=False)
     #: What apply writes before Helm runs. `objects` has their differences.
     definitions: tuple[ShippedDefinition, ...] = field(default=(), repr=False)
+    repairs: tuple[Repair, ...] = field(default=(), repr=False)
     #: The plugin sees no change, and must upgrade all the same.
     forces_upgrade: bool = False
     #: The digest of a local chart's files, as the plan saw them.
@@ -77,7 +102,7 @@ class ReleaseChange(HostedChange):
 
     @property
     def runs_helm(self) -> bool:
-        """Whether apply installs or upgrades. An update may also change nothing but marks, or only restart pods."""
+        """Whether apply installs or upgrades. An update may also only change marks, repair or restart."""
         is_edited = self.action is Action.UPDATE and not equal(self.attributes, self.prior_attributes)
         return self.action in CREATING or self.forces_upgrade or is_edited
 

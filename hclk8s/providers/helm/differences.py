@@ -1,11 +1,12 @@
 """What Helm will do to each object of a release."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hclk8s.engine.model.changes import Action, Drift
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
-from hclk8s.providers.helm.changes import ObjectDifference
+from hclk8s.mapping.shape import Shape
+from hclk8s.providers.helm.changes import ObjectDifference, Repair
 from hclk8s.providers.helm.drift import Installed
 from hclk8s.providers.helm.objects import Manifest, is_kept
 from hclk8s.providers.kubernetes.access.reader import Live
@@ -14,6 +15,7 @@ from hclk8s.providers.kubernetes.blocks.stakes import holds_data
 from hclk8s.providers.kubernetes.diff.differences import changes
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, merge, project, put_all, shape_at
 from hclk8s.providers.kubernetes.diff.presence import is_present
+from hclk8s.state.records import FieldPath
 
 _TEMPLATE = ("spec", "template")
 
@@ -35,41 +37,67 @@ def _deletion(old: Installed) -> ObjectDifference:
     return ObjectDifference(identity_of(recorded), Action.DELETE, recorded, holds_data=holds_data(old.live or recorded))
 
 
-def written(new: Manifest, foreseen: ApiObject, old: Installed | None, live: Live) -> ObjectDifference | None:
+def repaired(old: Installed, repair: Repair) -> ObjectDifference:
+    """What a repair does when Helm does not run."""
+    recorded, _, shape = old.manifest
+    if old.live is None:
+        return ObjectDifference(repair.identity, Action.CREATE, None, recorded, drift=repair.drift)
+    return _update(_as_found(recorded, recorded, old.live, repair.paths, shape), recorded, repair.drift)
+
+
+def written(
+    new: Manifest, foreseen: ApiObject, old: Installed | None, live: Live, repairs: Sequence[Repair]
+) -> ObjectDifference | None:
     """What becomes of an object of the new revision, or None if it stays as it is. `foreseen` has its unknown parts."""
     identity, shape = identity_of(new.object), new.shape
     if live is None or not (old or isinstance(live, dict)):
         return ObjectDifference(
             identity, Action.CREATE, None, foreseen, drift=(Drift(()),) if old and old.is_missing else ()
         )
-    before = _before(new, old, live if isinstance(live, dict) else None)
+    repairs = [each for each in repairs if each.identity == identity and not each.refusal]
+    before = _before(
+        new, old, live if isinstance(live, dict) else None, [path for each in repairs for path in each.paths]
+    )
     if old and is_known(foreseen) and is_present(before, foreseen, shape) and is_present(foreseen, before, shape):
         return None
-    restarts = kind_of(identity) in ROLLS_PODS and dig(before, *_TEMPLATE) != dig(foreseen, *_TEMPLATE)
-    drift = old.drift if old and old.can_be_repaired else ()
-    return ObjectDifference(identity, Action.UPDATE, before, foreseen, restarts, drift)
+    return _update(before, foreseen, tuple(field for each in repairs for field in each.drift))
 
 
-def _before(new: Manifest, old: Installed | None, live: ApiObject | None) -> ApiObject:
-    """The installed manifest, with the live value of each field that Helm's patch will touch.
+def _update(before: ApiObject, after: ApiObject, drift: tuple[Drift, ...]) -> ObjectDifference:
+    identity = identity_of(before)
+    restarts = kind_of(identity) in ROLLS_PODS and dig(before, *_TEMPLATE) != dig(after, *_TEMPLATE)
+    return ObjectDifference(identity, Action.UPDATE, before, after, restarts, drift)
+
+
+def _before(
+    new: Manifest, old: Installed | None, live: ApiObject | None, repaired_paths: Iterable[FieldPath]
+) -> ApiObject:
+    """The installed manifest, with the live value of each field that Helm's patch or a repair will touch.
 
     That patch has what differs between the two manifests and, for a built-in kind, what differs in the live object.
     An object that Helm takes over has no installed manifest.
     """
     shape = new.shape
     if old is None:
-        adopted: ApiObject = project(live, new.object, shape)
-        return adopted
+        assert live
+        return _as_found(project(live, new.object, shape), new.object, live, repaired_paths, shape)
     earlier = old.manifest.object | {"apiVersion": new.object["apiVersion"]}
     if live is None:
         return earlier
     touched = [each.path for each in changes(earlier, new.object, shape)] if earlier != new.object else []
-    if old.can_be_repaired:
-        touched += (path for path, _ in old.altered)
-    now, declared = Index(live, shape), Index(merge(earlier, new.object, shape), shape)
+    if old.is_reset_by_helm:
+        touched += (path for path, owner in old.edits if owner)
+    return _as_found(earlier, merge(earlier, new.object, shape), live, (*touched, *repaired_paths), shape)
+
+
+def _as_found(
+    manifest: ApiObject, template: ApiObject, live: ApiObject, touched: Iterable[FieldPath], shape: Shape
+) -> ApiObject:
+    """The manifest with the live values at some paths, as far as the template speaks of them."""
+    now, declared = Index(live, shape), Index(template, shape)
     values = {
         path: MISSING if now.at(path) is MISSING else project(now.at(path), declared.at(path), shape_at(shape, path))
         for path in touched
     }
-    result: ApiObject = put_all(earlier, values, shape)
+    result: ApiObject = put_all(manifest, values, shape)
     return result

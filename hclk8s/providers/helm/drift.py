@@ -1,29 +1,16 @@
 """A release's objects as Helm installed them, beside what they are now."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hclk8s.cluster.errors import ApiError
-from hclk8s.engine.model.changes import Drift
 from hclk8s.engine.run.walk import all_of
-from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
-from hclk8s.providers.helm.dry_runs import dry_run
+from hclk8s.mapping.objects import ApiObject, Identity, identity_of
+from hclk8s.providers.helm.edits import Edit, edits_to
 from hclk8s.providers.helm.objects import Manifest, live_object, manifests_in
 from hclk8s.providers.helm.releases import ReleaseHistory, Revision
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
-from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
-from hclk8s.providers.kubernetes.diff.differences import essence
-from hclk8s.providers.kubernetes.diff.fields import (
-    MISSING,
-    Index,
-    lookup,
-    same,
-)
-from hclk8s.providers.kubernetes.diff.ownership import Owner, owners_of
-from hclk8s.providers.kubernetes.diff.presence import not_in_force
-from hclk8s.state.records import FieldPath
+from hclk8s.providers.kubernetes.blocks.kinds import JOB, kind_of
 
 
 class Installed(NamedTuple):
@@ -31,33 +18,27 @@ class Installed(NamedTuple):
 
     manifest: Manifest
     live: ApiObject | None
-    #: The declared fields that someone has changed, each with its manager if it has one.
-    altered: tuple[tuple[FieldPath, Owner | None], ...] = ()
     is_unreadable: bool = False
 
     @property
+    def is_tidied_away(self) -> bool:
+        """A Job that has gone is taken to have finished, since to run a migration twice may do harm."""
+        return self.live is None and not self.is_unreadable and kind_of(identity_of(self.manifest.object)) == JOB
+
+    @property
     def is_missing(self) -> bool:
-        """A Job that removes itself when it has finished is not missed."""
-        expires = dig(self.manifest.object, "spec", "ttlSecondsAfterFinished") is not None
-        return self.live is None and not (self.is_unreadable or expires)
+        return self.live is None and not (self.is_unreadable or self.is_tidied_away)
 
     @property
-    def drift(self) -> tuple[Drift, ...]:
-        """The altered fields, each with its manager."""
-        declared = Index(self.manifest.object, self.manifest.shape)
-        return tuple(
-            Drift(declared.api_path(path), *((owner.name, owner.time) if owner else ())) for path, owner in self.altered
-        )
+    def edits(self) -> tuple[Edit, ...]:
+        declared, kind, shape = self.manifest
+        return edits_to(declared, self.live, shape) if kind and self.live else ()
 
     @property
-    def can_be_repaired(self) -> bool:
-        """Helm compares a custom resource only with its own last manifest, so it sees no edit to one."""
-        api_object = self.manifest.object
-        is_built_in = (
-            built_in_kind(api_object["apiVersion"], api_object["kind"])
-            and kind_of(identity_of(api_object)) != DEFINITION
-        )
-        return self.is_missing or bool(self.altered and is_built_in)
+    def is_reset_by_helm(self) -> bool:
+        """Whether an upgrade undoes edits. Helm compares a kind that it has no type for only with its last manifest."""
+        api_version, kind_name = (self.manifest.object[name] for name in ("apiVersion", "kind"))
+        return built_in_kind(api_version, kind_name) is not None and kind_name != "APIService"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,43 +47,34 @@ class Installation:
     #: The revision that an upgrade starts from: the last that succeeded, or else the last. None if there is none.
     current: Revision | None
     objects: Mapping[Identity, Installed]
+    #: The objects of the other revisions that have failed since one last succeeded. Helm forgets that it wrote them.
+    failed: tuple[Mapping[Identity, Manifest], ...] = ()
+    #: Those of them that `objects` lacks.
+    left_behind: Mapping[Identity, Installed] = field(default_factory=dict)
 
 
 async def read_installation(history: ReleaseHistory) -> Installation:
     """Raises `NotInspectable`."""
     if not history.exists:
         return Installation(history, None, {})
-    current = await history.revision(history.deployed or history.latest)
-    manifests = await manifests_in(current.manifest, history.namespace, history.reader)
-    found = await all_of([_installed(each, history.reader) for each in manifests.values()])
-    return Installation(history, current, dict(zip(manifests, found, strict=True)))
+    current, reader = await history.revision(history.deployed or history.latest), history.reader
+    manifests = await manifests_in(current.manifest, history.namespace, reader)
+    texts = dict.fromkeys(each.manifest for each in await all_of(list(map(history.revision, _failures(history)))))
+    failed = tuple([await manifests_in(text, history.namespace, reader) for text in texts])
+    strays = {name: each for revision in failed for name, each in revision.items() if name not in manifests}
+    return Installation(history, current, await _found(manifests, reader), failed, await _found(strays, reader))
 
 
-async def _installed(manifest: Manifest, reader: ClusterReader) -> Installed:
-    declared, kind, shape = manifest
-    live = await live_object(manifest, reader)
-    if not isinstance(live, dict):
-        return Installed(manifest, None, is_unreadable=live is not None)
-    if kind is None:
-        return Installed(manifest, live)
-    # An injector fills in a CA bundle, whatever placeholder the chart has for it.
-    paths = [path for path in not_in_force(essence(declared), live, shape) if path[-1] != "f:caBundle"]
-    owners = [each for each in owners_of(live) if not _is_helm(each) and each.subresource != "status"] if paths else []
-    altered = {path: next((each for each in owners if each.touches(path)), None) for path in paths}
-    if altered:
-        # What the server or a webhook would change again is nobody's edit.
-        try:
-            result = await reader.request(partial(dry_run, manifest, declared, live))
-            altered = {
-                path: owner
-                for path, owner in altered.items()
-                if not same(*(lookup(each, path, shape) for each in (live, result)))
-            }
-        except ApiError:
-            altered = {path: owner for path, owner in altered.items() if owner or lookup(live, path, shape) is MISSING}
-    return Installed(manifest, live, tuple(altered.items()))
+def _failures(history: ReleaseHistory) -> list[int]:
+    statuses, current = history.statuses, history.deployed or history.latest
+    since = max((number for number, status in statuses.items() if status == "uninstalled"), default=0)
+    later = (number for number in sorted(statuses) if number > max(since, history.deployed) and number != current)
+    return [number for number in later if statuses[number] == "failed"]
 
 
-def _is_helm(owner: Owner) -> bool:
-    """The plugin's manager is the name of its program."""
-    return owner.name == "helm" or owner.name.startswith("terraform-provider-helm")
+async def _found(manifests: Mapping[Identity, Manifest], reader: ClusterReader) -> dict[Identity, Installed]:
+    found = await all_of([live_object(each, reader) for each in manifests.values()])
+    return {
+        name: Installed(each, live) if isinstance(live, dict) else Installed(each, None, is_unreadable=live is not None)
+        for (name, each), live in zip(manifests.items(), found, strict=True)
+    }

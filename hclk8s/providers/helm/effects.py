@@ -17,9 +17,10 @@ from hclk8s.hcl.values import Value, is_known, unmark, unmark_deep
 from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import Chart, Hook, ObjectDifference, ReleaseChange
-from hclk8s.providers.helm.differences import dropped, uninstalled, written
+from hclk8s.providers.helm.differences import dropped, repaired, uninstalled, written
 from hclk8s.providers.helm.drift import Installation
 from hclk8s.providers.helm.dry_runs import objection_to
+from hclk8s.providers.helm.leftovers import abandoned, tidying
 from hclk8s.providers.helm.masking import Masking
 from hclk8s.providers.helm.objects import Manifest, live_object, manifests_in
 from hclk8s.providers.helm.public_values import opened, opened_earlier, with_values_opened
@@ -46,6 +47,16 @@ async def with_uninstall(releases: Releases, change: ReleaseChange, old: Install
     )
 
 
+def with_repaired_objects(releases: Releases, change: ReleaseChange, old: Installation, config: Value) -> ReleaseChange:
+    """For an update that does not run Helm."""
+    manifests = {name: each.manifest for name, each in old.objects.items()}
+    masking = Masking(
+        _secrets(change, config, config, old.current, releases.run.redactor), manifests.values(), releases.run.redactor
+    )
+    objects = _masked((repaired(old.objects[each.identity], each) for each in change.repairs), manifests, masking)
+    return replace(change, objects=objects, restarts_pods=any(each.restarts_pods for each in objects))
+
+
 async def with_effects(
     releases: Releases, change: ReleaseChange, preview: Preview, target: Installation, config: Value, given: Value
 ) -> ReleaseChange:
@@ -59,15 +70,20 @@ async def with_effects(
         name: None if name in gone else each for name, each in zip(preview.objects, found, strict=True)
     }
     prerequisites = await _missing_prerequisites(preview, target)
+    leftovers = abandoned(target, preview.objects) if change.action is Action.UPDATE else {}
+    if change.action is Action.UPDATE:
+        change = replace(change, repairs=(*change.repairs, *tidying(target, preview.objects, live)))
     differences = [
         *(ObjectDifference(name, Action.CREATE, None, each.object) for name, each in prerequisites.items()),
         *(
-            written(each, preview.foreseen[name], target.objects.get(name), live[name])
+            written(each, preview.foreseen[name], target.objects.get(name), live[name], change.repairs)
             for name, each in preview.objects.items()
         ),
         *(dropped(each) for name, each in target.objects.items() if name not in preview.objects),
+        *map(dropped, leftovers.values()),
     ]
     manifests = {name: each.manifest for name, each in target.objects.items()} | prerequisites | dict(preview.objects)
+    manifests |= {name: each.manifest for name, each in leftovers.items()}
     secrets = _secrets(change, config, given, target.current, releases.run.redactor)
     masking = Masking(
         secrets, [*manifests.values(), *preview.hooks.values()], releases.run.redactor, is_exact=is_known(given)

@@ -33,8 +33,9 @@ from hclk8s.providers.helm.losses import with_doubt_of_unknown_name
 from hclk8s.providers.helm.matching import Matching
 from hclk8s.providers.helm.planning import after_upgrade, completed, not_inspected
 from hclk8s.providers.helm.public_values import notes_of, opened
-from hclk8s.providers.helm.refreshing import with_drift, with_installation
+from hclk8s.providers.helm.refreshing import with_drift, with_installation, with_repairs
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
+from hclk8s.providers.helm.repairing import refuse_moved, repairing
 from hclk8s.providers.helm.restarts import restarting_after
 from hclk8s.providers.helm.reviewing import ReleaseReviewer
 from hclk8s.providers.helm.shortcuts import Unasked, is_as_stored, needs_no_plan, with_block_noted
@@ -158,6 +159,7 @@ class HelmProvider(HostedProvider):
             change, drift=change.drift + drift, record=record if drift and change.record else change.record
         )
         release = await completed(self.releases, calls, _release(change), prior, config)
+        release = with_repairs(self.releases, release, config)
         is_edited = release.chart_digest not in ("", record and record.notes.get(CHART_NOTE))
         return _without_metadata(
             await with_definitions(self.releases, calls.source, release, config, is_chart_edited=is_edited)
@@ -239,9 +241,10 @@ class HelmProvider(HostedProvider):
         assert change.record
         if not (await self.connected_for(change.record))[0].is_awaited:
             with suppress(NotInspectable):
-                refuse_other_revision(
-                    change, await self.releases.history(change.record.provider, change.record.attributes)
-                )
+                history = await self.releases.history(change.record.provider, change.record.attributes)
+                refuse_other_revision(change, history)
+                if change.repairs:
+                    await refuse_moved(change, history)
 
     def order(self, edges: Edges) -> None:
         from hclk8s.providers.helm.order import order_releases
@@ -259,10 +262,11 @@ class HelmProvider(HostedProvider):
             await self.connected(block)
             await self.releases.checked_history(change.provider, unmark_deep(change.attributes)[0])
             await upgrade_definitions(change, self.releases.clusters.by_provider[change.provider], self.run)
-        if not (isinstance(change, ReleaseChange) and change.settles):
+        if not (isinstance(change, ReleaseChange) and (change.settles or change.repairs)):
             return await super().apply(block, change)
         await self.connected(block)
-        async with restarting_after(change, self.releases.clusters.by_provider[change.provider], self.run):
+        reader = self.releases.clusters.by_provider[change.provider]
+        async with restarting_after(change, reader, self.run), repairing(change, self.releases):
             return await super().apply(block, change)
 
     async def send(
@@ -290,6 +294,8 @@ class HelmProvider(HostedProvider):
             return replace(base, notes=change.record.notes) if change.record else base
         chart = local_chart(self.run.configuration.folder, result.value)
         notes = {CHART_NOTE: digest_of(chart_files(chart))} if chart else {}
+        if change.record and not _release(change).runs_helm:
+            notes = dict(change.record.notes)  # An edit to the chart since the plan has not been installed.
         notes |= notes_of(change.attributes, self.run.redactor)
         return with_block_noted(replace(base, notes=notes), calls, config)
 

@@ -48,9 +48,6 @@ class Revision:
     #: The field managers of the object that holds the record.
     writers: tuple[str, ...] = ()
 
-    def is_made_like(self, other: "Revision") -> bool:
-        return (self.values, self.chart) == (other.values, other.chart)
-
 
 def read_revision(encoded: bytes | str) -> Revision:
     """Helm encodes its record as JSON, compressed with gzip, in base64."""

@@ -1,0 +1,124 @@
+"""What an upgrade would leave wrong: what failed revisions wrote, and lists whose items Helm's patch confuses."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hclk8s.engine.model.changes import Action
+from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
+from hclk8s.mapping.server_defaults import without_defaults
+from hclk8s.mapping.shape import Shape
+from hclk8s.providers.helm.changes import Repair
+from hclk8s.providers.helm.drift import Installation, Installed
+from hclk8s.providers.helm.edits import has_twins, other_writers, outermost, whole_value
+from hclk8s.providers.helm.objects import Manifest, is_kept
+from hclk8s.providers.helm.releases import ReleaseHistory
+from hclk8s.providers.helm.restoring import as_stored, ownership_annotations
+from hclk8s.providers.kubernetes.access.reader import Live
+from hclk8s.providers.kubernetes.diff.differences import changes
+from hclk8s.providers.kubernetes.diff.fields import (
+    MISSING,
+    Index,
+    PathSet,
+    children,
+    field_set,
+    is_granular,
+    same,
+    shape_at,
+    shape_below,
+)
+from hclk8s.providers.kubernetes.diff.omissions import left_to_cluster
+from hclk8s.providers.kubernetes.diff.presence import is_present
+from hclk8s.providers.kubernetes.diff.removals import Search
+from hclk8s.state.records import FieldPath
+
+
+def abandoned(target: Installation, new: Mapping[Identity, Manifest]) -> dict[Identity, Installed]:
+    """The objects that only failed revisions have, and that Helm would have deleted had it remembered them."""
+    return {
+        name: each
+        for name, each in target.left_behind.items()
+        if name not in new and each.live and is_abandonable(each.live, target.history)
+    }
+
+
+def is_abandonable(live: ApiObject, history: ReleaseHistory) -> bool:
+    """A revision may have failed just because someone else's object had the name."""
+    annotations = dig(live, "metadata", "annotations") or {}
+    return ownership_annotations(history).items() <= annotations.items() and not is_kept(live)
+
+
+def tidying(target: Installation, new: Mapping[Identity, Manifest], live: Mapping[Identity, Live]) -> Iterator[Repair]:
+    """The writes that go with an upgrade to the new objects."""
+    for name, manifest in new.items():
+        if isinstance(seen := live[name], dict) and manifest.kind:
+            yield from _undoing_failures(target, manifest, seen)
+            if name in target.objects:
+                yield from _sorting_twins(target.objects[name].manifest, manifest, seen)
+    # Helm installs what others need first, so that goes last.
+    for name, each in reversed(abandoned(target, new).items()):
+        assert each.live
+        yield Repair(name, Action.DELETE, uid=each.live["metadata"]["uid"], api_version=each.live["apiVersion"])
+
+
+def _undoing_failures(target: Installation, manifest: Manifest, live: ApiObject) -> Iterator[Repair]:
+    name = identity_of(manifest.object)
+    failed = [
+        as_stored(each[name], target.history).object
+        for each in target.failed
+        if name in each and each[name].object != manifest.object
+    ]
+    if not failed:
+        return
+    declared, _, shape = as_stored(manifest, target.history)
+    wanted, held, others = Index(declared, shape), Index(live, shape), other_writers(live)
+    bare, search = without_defaults(live, shape), Search(PathSet(left_to_cluster(declared, live, shape)), True)
+    dropped = (
+        path for each in failed for path in search.undeclared(field_set(each, shape), declared, lambda: bare, shape)
+    )
+    altered = (whole_value(path, wanted, shape) for each in failed for path, *_ in changes(each, declared, shape))
+    differing = (
+        path
+        for path in altered
+        if wanted.at(path) is not MISSING and not _is_in_force(wanted.at(path), held.at(path), shape_at(shape, path))
+    )
+    # What someone else has set since is theirs, and is judged as drift.
+    restored, removed = (
+        tuple(path for path in outermost(paths) if all(each.at(path) is None for each in others))
+        for paths in (differing, dropped)
+    )
+    if not (restored or removed):
+        return
+    repair = Repair(name, Action.UPDATE, uid=live["metadata"]["uid"], restored=restored, removed=removed)
+    if name in target.objects:
+        # The leftover may be why the revision failed, and Helm would wait in vain for an object that has it still.
+        installed = Index(as_stored(target.objects[name].manifest, target.history).object, shape)
+        steady = tuple(path for path in restored if same(installed.at(path), wanted.at(path)))
+        yield repair._replace(restored=steady, precedes_helm=True)
+    yield repair
+
+
+def _is_in_force(declared: Any, live: Any, shape: Shape) -> bool:
+    """What is replaced only whole must hold nothing besides."""
+    return is_present(declared, live, shape) if is_granular(declared, shape) else same(declared, live)
+
+
+def _sorting_twins(old: Manifest, new: Manifest, live: ApiObject) -> Iterator[Repair]:
+    """Helm's patch loses, mixes or keeps the wrong one of two items that it takes for the same."""
+    if old.object == new.object:
+        return
+    shape = new.shape
+    was, now = Index(old.object, shape), Index(new.object, shape)
+    found = dict.fromkeys(path for each in (old, new) for path in _lists_with_twins(each.object, shape))
+    if lists := tuple(path for path in found if not same(was.at(path), now.at(path))):
+        earlier = ((*path, step) for path in lists for step in children(was.at(path), shape_at(shape, path)))
+        removed = tuple(path for path in earlier if now.at(path) is MISSING)
+        yield Repair(identity_of(new.object), Action.UPDATE, live["metadata"]["uid"], lists, removed)
+
+
+def _lists_with_twins(tree: Any, shape: Shape, path: FieldPath = ()) -> Iterator[FieldPath]:
+    if has_twins(tree, shape):
+        yield path
+    elif is_granular(tree, shape):
+        for step, child in children(tree, shape).items():
+            if isinstance(child, dict | list):
+                yield from _lists_with_twins(child, shape_below(shape, step), (*path, step))
