@@ -18,7 +18,11 @@ def is_own_wording(message: str, start: int, end: int) -> bool:
     assert before
     assert after
     phrases = message[start:end], message[before.start() : end], message[start : after.end()]
-    return any(" " in each and each in _literals() for each in phrases)
+    return any(" " in each and _is_literal(each) for each in phrases)
+
+
+def _is_literal(phrase: str) -> bool:
+    return phrase in _literals() and bool(re.search(rf"\b{re.escape(phrase)}\b", _literals()))
 
 
 @cache

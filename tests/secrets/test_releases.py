@@ -28,6 +28,11 @@ data:
   other: {{ .Values.other | quote }}
 {{ if .Values.fail }}{{ fail (printf "bad %v" .Values.word) }}{{ end }}
 ---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: hook, annotations: {helm.sh/hook: pre-upgrade}}
+data: {run: {{ quote .Values.image }}, with: {{ quote .Values.word }}}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web}
@@ -76,8 +81,15 @@ def test_a_secret_among_values_hides_only_itself(session, release, live, by_hand
     assert re.search(r'greeting += "hello" -> "howdy"', shown)
     assert "postgres://shop:(sensitive value)@db/howdy" in shown
 
-    release('yamlencode({ image = "web:2", greeting = "howdy", word = var.word, misplaced = true })')
-    assert "The server objects to Secret" in session("plan", "--format=markdown")
+    described = json.loads(session("show", "-json", "saved").splitlines()[0])["resource_changes"][0]["release"]
+    assert described["hooks"][0]["manifest"]["data"] == {"run": "web:2", "with": "(sensitive value)"}
+    assert (described["chart_after"]["version"], described["summary"]["images"][0]["before"]) == ("1.0.0", "web:1")
+
+    session.write("image: web:3\ngreeting: howdy\nword: ${word}\nmisplaced: true\n", "values.yaml")
+    release('templatefile("values.yaml", { word = var.word })')
+    comment = session("plan", "--format=markdown")
+    assert "The server objects to Secret" in comment
+    assert "web:1 -> web:3" in comment
     made = live("configmap")["data"]["url"].split(":")[2].partition("@")[0]
     assert leaks(session.printed, ["old", "new", "other", "onlylive", "copy"]) == {}
     assert [each for each in (made, "zebra", "Nonce") if each in "".join(session.printed.values())] == []

@@ -170,7 +170,10 @@ def _summary(summary: ReleaseSummary) -> Json:
         for role, (verbs, resources) in summary.rights
     ]
     relabelled = [each._asdict() for each in summary.relabelled]
-    return without_empty({"images": images, "rights_gained": rights, "only_version_labels": relabelled})
+    grants = [{"binding": name._asdict(), "role": role, "subjects": list(who)} for name, role, who in summary.grants]
+    return without_empty(
+        {"images": images, "rights_gained": rights, "roles_granted": grants, "only_version_labels": relabelled}
+    )
 
 
 def fields_json(fields: tuple[Drift, ...]) -> list[Json]:

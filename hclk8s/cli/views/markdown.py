@@ -11,7 +11,7 @@ from hclk8s.cli.views.diagnostics import diagnostic_lines
 from hclk8s.cli.views.folding import Detail
 from hclk8s.cli.views.plan import danger_sections, detail_parts
 from hclk8s.cli.views.release_summary import summary_of
-from hclk8s.cli.views.releases import ENTRIES, summary_lines
+from hclk8s.cli.views.releases import ENTRIES, RESTARTS, summary_lines
 from hclk8s.cli.views.styles import GREEN, RED, RESET, YELLOW, one_line, rendered
 from hclk8s.cli.views.verdict import verdict
 from hclk8s.engine.model.changes import Plan
@@ -72,10 +72,13 @@ def _summaries(releases: Sequence[ReleaseChange], room: int) -> list[str]:
 
 
 def _fitted(parts: list[list[str]], concise: Callable[[], list[list[str]]], room: int) -> list[str]:
-    """The longest changes are cut down to their first line, until the rest fit."""
+    """The longest changes are cut down to their first line, until the rest fit.
+
+    What a release changes in its pods outlasts its other objects, which are mostly files and schemas.
+    """
     parts = [_plain(map(_sign_first, part)) for part in parts]
     excess, shortened = sum(map(_size, parts)) - room, 0
-    for part in sorted(parts[1:], key=_size, reverse=True):
+    for part in sorted(parts[1:], key=_dispensability, reverse=True):
         if excess > 0 and len(part) > 2:
             excess -= _size(part[1:-1])
             shortened += 1
@@ -90,6 +93,10 @@ def _fitted(parts: list[list[str]], concise: Callable[[], list[list[str]]], room
     )
     lines = [line for part in parts for line in part]
     return [note, "", *lines] if shortened else lines
+
+
+def _dispensability(part: list[str]) -> int:
+    return _size(part) // 10 if part and part[0].endswith(RESTARTS) else _size(part)
 
 
 def _cut(lines: Iterable[str], room: int) -> list[str]:

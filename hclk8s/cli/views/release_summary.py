@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hclk8s.cli.views.rights import ROLES, Right, rights_gained
+from hclk8s.cli.views.rights import BINDINGS, ROLES, Right, rights_gained, role_of, subjects_gained, text_of
 from hclk8s.engine.model.changes import Action
 from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import Value, ValuePath, equal
-from hclk8s.hcl.writer import write_scalar
 from hclk8s.mapping.objects import Identity, dig
 from hclk8s.providers.helm.changes import Chart, Hook, ObjectDifference, ReleaseChange
 
@@ -24,6 +23,12 @@ class ImageChange(NamedTuple):
     before: str
     after: str
     users: tuple[Identity, ...]
+
+
+class Grant(NamedTuple):
+    binding: Identity
+    role: str
+    subjects: tuple[str, ...]
 
 
 class HookRun(NamedTuple):
@@ -48,6 +53,8 @@ class ReleaseSummary:
     #: These change in nothing but labels that carry a version.
     relabelled: tuple[Identity, ...] = ()
     rights: tuple[tuple[Identity, Right], ...] = ()
+    #: Roles that are given to somebody, other than those that the change makes itself.
+    grants: tuple[Grant, ...] = ()
     hooks: tuple[HookRun, ...] = ()
 
 
@@ -58,7 +65,14 @@ def summary_of(change: ReleaseChange) -> ReleaseSummary:
     updated, created = having(Action.UPDATE), having(Action.CREATE)
     relabelled = [each.identity for each in updated if is_only_relabelled(each, change)]
     as_objects = [ObjectDifference(each.identity, Action.CREATE, None, each.manifest) for each in change.hooks]
-    roles = {each.identity: each for each in (*updated, *created, *as_objects) if each.identity[:2] in ROLES}
+    written = {each.identity: each for each in (*updated, *created, *as_objects)}
+    roles = {name: each for name, each in written.items() if name[:2] in ROLES}
+    new_roles = {f"{name.kind} {name.name}" for name, each in roles.items() if each.action is Action.CREATE}
+    grants = (
+        Grant(name, role_of(each.after), tuple(subjects_gained(each.before, each.after)))
+        for name, each in written.items()
+        if name[:2] in BINDINGS
+    )
     return ReleaseSummary(
         chart_before=change.chart_before,
         chart_after=change.chart_after,
@@ -73,6 +87,7 @@ def summary_of(change: ReleaseChange) -> ReleaseSummary:
         ),
         relabelled=tuple(relabelled),
         rights=tuple((name, right) for name, each in roles.items() for right in rights_gained(each.before, each.after)),
+        grants=tuple(each for each in grants if each.subjects and each.role not in new_roles),
         hooks=tuple(map(_run_of, change.hooks)),
     )
 
@@ -80,7 +95,7 @@ def summary_of(change: ReleaseChange) -> ReleaseSummary:
 def named(identity: Identity, manifest: Value) -> Identity:
     """A name that is random in each preview will be yet another at apply."""
     name = dig(manifest, "metadata", "name")
-    return identity if name is None or isinstance(name, str) else identity._replace(name=_text(name))
+    return identity if name is None or isinstance(name, str) else identity._replace(name=text_of(name))
 
 
 def is_only_relabelled(difference: ObjectDifference, change: ReleaseChange) -> bool:
@@ -116,7 +131,7 @@ def _image_changes(objects: Iterable[ObjectDifference]) -> tuple[ImageChange, ..
             old, new = _images(each.before), _images(each.after)
             for place in old | new:
                 if not equal(before := old.get(place, ""), after := new.get(place, "")):
-                    users.setdefault((_text(before), _text(after)), {})[named(each.identity, each.after)] = None
+                    users.setdefault((text_of(before), text_of(after)), {})[named(each.identity, each.after)] = None
     return tuple(ImageChange(*images, tuple(names)) for images, names in users.items())
 
 
@@ -138,9 +153,5 @@ def _run_of(hook: Hook) -> HookRun:
 
 def _command(container: Value) -> str:
     words = [each for name in ("command", "args") for _, each in leaves(container.get(name) or [])]
-    line = " ".join(shlex.quote(each) if isinstance(each, str) else _text(each) for each in words)
-    return f"{_text(container['image'])}: {line}" if line else _text(container["image"])
-
-
-def _text(value: Value) -> str:
-    return value if isinstance(value, str) else write_scalar(value)
+    line = " ".join(shlex.quote(each) if isinstance(each, str) else text_of(each) for each in words)
+    return f"{text_of(container['image'])}: {line}" if line else text_of(container["image"])

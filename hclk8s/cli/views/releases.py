@@ -20,11 +20,12 @@ _FATES = {
     Action.UPDATE: "will be updated in-place",
     Action.DELETE: f"will be {RED}deleted",
 }
+RESTARTS = ", and its pods restart"
 #: How many entries a summary gives under one heading, unless all are asked for.
 ENTRIES = 40
 #: More objects than this that are added or changed are counted by kind, since each has its own difference below.
 _NAMED_AT_MOST = 8
-_LONGEST_ENTRY = 400
+_LONGEST_ENTRY, _RESOURCES_A_LINE = 500, 6
 _LABELS = ("metadata", "labels")
 
 
@@ -37,10 +38,7 @@ def summary_lines(summary: ReleaseSummary, most: int | None = ENTRIES) -> list[s
         "Objects added": (summary.added, _objects(summary.added, most)),
         "Objects removed": (summary.removed, list(map(str, summary.removed))),
         "Objects changed": (summary.changed, _objects(summary.changed, most)),
-        "Rights gained": (
-            summary.rights,
-            [f"{role}: {', '.join(each.verbs)} on {', '.join(each.resources)}" for role, each in summary.rights],
-        ),
+        "Rights gained": ((*summary.grants, *summary.rights), list(_rights(summary))),
         "Hooks that will run": (summary.hooks, list(_hooks(summary.hooks, most))),
     }
     for title, (members, entries) in sections.items():
@@ -94,6 +92,16 @@ def _image(image: ImageChange) -> str:
     return f"{what}, in {', '.join(f'{each.kind} {each.name}' for each in users)}"
 
 
+def _rights(summary: ReleaseSummary) -> Iterator[str]:
+    """A long list of resources takes several lines, since a fold might hide the one that matters."""
+    yield from (f"{binding}: {role} for {', '.join(subjects)}" for binding, role, subjects in summary.grants)
+    hooks = {each.identity for each in summary.hooks}
+    for role, (verbs, resources) in summary.rights:
+        holder = f"{role} (a hook)" if role in hooks else str(role)
+        for start in range(0, len(resources), _RESOURCES_A_LINE):
+            yield f"{holder}: {', '.join(verbs)} on {', '.join(resources[start : start + _RESOURCES_A_LINE])}"
+
+
 def _objects(names: Sequence[Identity], most: int | None) -> list[str]:
     return list(map(str, names)) if most is None or len(names) <= min(most, _NAMED_AT_MOST) else _by_kind(names)
 
@@ -132,7 +140,7 @@ def object_parts(change: ReleaseChange, indent: str, detail: Detail) -> Iterator
     for each in change.objects:
         if detail is not Detail.WHOLE and is_only_relabelled(each, change):
             continue
-        restarts = ", and its pods restart" if each.restarts_pods else ""
+        restarts = RESTARTS if each.restarts_pods else ""
         heading = f"{named(each.identity, each.after)} {_FATES[each.action]}{restarts}"
         labels = _label_changes(each) if detail is not Detail.WHOLE else ()
         if labels and (first := first_to_show.setdefault(labels, each.identity)) != each.identity:

@@ -10,6 +10,7 @@ from hclk8s.hcl.writer import write_scalar
 from hclk8s.mapping.objects import dig
 
 ROLES = frozenset(("rbac.authorization.k8s.io", kind) for kind in ("Role", "ClusterRole"))
+BINDINGS = frozenset((group, f"{kind}Binding") for group, kind in ROLES)
 
 
 class Right(NamedTuple):
@@ -54,6 +55,33 @@ def rights_gained(before: Value, after: Value) -> list[Right]:
     return [Right(allowed, tuple(targets)) for allowed, targets in resources.items()]
 
 
+def subjects_gained(before: Value, after: Value) -> list[str]:
+    """Those whom a binding gives its role, and did not before."""
+
+    def subjects(binding: Value) -> list[str]:
+        listed = dig(binding, "subjects") or []
+        return [_subject(each) for each in (listed if isinstance(listed, list) else [listed])]
+
+    earlier = subjects(before) if role_of(before) == role_of(after) else []
+    return [each for each in subjects(after) if each not in earlier]
+
+
+def role_of(binding: Value) -> str:
+    return _subject(dig(binding, "roleRef"))
+
+
+def _subject(reference: Value) -> str:
+    if not isinstance(reference, dict):
+        return text_of(reference)
+    name = "/".join(text_of(reference[part]) for part in ("namespace", "name") if reference.get(part))
+    return f"{text_of(reference.get('kind'))} {name}"
+
+
+def text_of(value: Value) -> str:
+    """A string as it is, and what a plan says in place of a secret or an unknown value."""
+    return value if isinstance(value, str) else write_scalar(value)
+
+
 def _grants(role: Value) -> Iterator[_Grant]:
     rules = dig(role, "rules") or []
     for rule in rules if isinstance(rules, list) else [rules]:
@@ -61,7 +89,7 @@ def _grants(role: Value) -> Iterator[_Grant]:
             yield _Grant(write_scalar(rule), "", write_scalar(rule))
             continue
         verbs, groups, resources, names, urls = (
-            [each if isinstance(each, str) else write_scalar(each) for _, each in leaves(rule.get(field) or [])]
+            [text_of(each) for _, each in leaves(rule.get(field) or [])]
             for field in ("verbs", "apiGroups", "resources", "resourceNames", "nonResourceURLs")
         )
         yield from (_Grant(*each) for each in product(verbs, groups, resources, names or [""]))

@@ -56,9 +56,18 @@ def opened_earlier(earlier: Value, record: object, release: Value, redactor: Red
 
 
 def with_values_opened(change: ReleaseChange, redactor: Redactor) -> ReleaseChange:
-    """The change, with its `values` shown as far as they are public."""
+    """The change, with its `values` shown as far as they are public. Plain ones become trees too, to compare."""
     after = opened(change.after, redactor)
-    return replace(change, before=opened_earlier(change.before, change.record, after, redactor), after=after)
+    if equal(dig(change.before, "values"), dig(change.after, "values")) or not any(_public(after)):
+        return change
+    before = opened_earlier(change.before, change.record, after, redactor)
+    return replace(change, before=_with_plain_parsed(before), after=_with_plain_parsed(after))
+
+
+def _with_plain_parsed(release: Value) -> Value:
+    if not isinstance(documents := dig(release, "values"), list):
+        return release
+    return release | {"values": ListValue(_parsed(each) or each for each in documents)}
 
 
 def notes_of(release: Value, redactor: Redactor) -> Mapping[str, str]:

@@ -162,3 +162,12 @@ def test_the_same_change_of_labels_is_shown_once():
     assert [text.count(each) for each in ('"shop"\n', '"other"', "labels change as those of Deployment ns/a")] == [
         1
     ] * 3
+
+
+def test_a_binding_says_who_gains_a_role():
+    def binding(*names):
+        subjects = [{"kind": "Group", "name": each} for each in names]
+        return {"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": subjects}
+
+    change = release(update(binding("old"), binding("old", "all"), ROLE._replace(kind="ClusterRoleBinding")))
+    assert "ClusterRoleBinding web: ClusterRole cluster-admin for Group all\n" in text_of(change)
