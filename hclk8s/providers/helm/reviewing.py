@@ -13,6 +13,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, warning
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ReleaseChange, ShippedDefinition
 from hclk8s.providers.helm.definition_updates import definition_identity
+from hclk8s.providers.helm.handovers import reviewed_handovers
 from hclk8s.providers.helm.objects import live_object
 from hclk8s.providers.kubernetes.access.reader import cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
@@ -21,8 +22,6 @@ from hclk8s.providers.kubernetes.review.definitions import review_of
 
 if TYPE_CHECKING:
     from hclk8s.providers.helm.preview import Preview
-
-_KEEPING = 'Helm deletes it with all that it holds, unless it has the annotation "helm.sh/resource-policy: keep".'
 
 
 class ReleaseReviewer(Reviewer):
@@ -35,7 +34,9 @@ class ReleaseReviewer(Reviewer):
         previewed = [(each, preview) for each in changes if (preview := self._releases.previews.get(each.key))]
         breaks = await all_of([self._definition_breaks(*each) for each in previewed])
         warnings = [*chain.from_iterable(breaks), *(each for pair in previewed for each in self._stray_values(*pair))]
-        return Findings(errors=[each async for each in self._contested_definitions(changes, draft)], warnings=warnings)
+        handed = await reviewed_handovers(self._releases, changes)
+        contests = [each async for each in self._contested_definitions(changes, draft)]
+        return Findings([*contests, *handed.errors], warnings, handed.revisions)
 
     async def _definition_breaks(self, change: ReleaseChange, preview: Preview) -> list[Diagnostic]:
         """The review of the definitions among the release's templates."""
@@ -91,12 +92,10 @@ class ReleaseReviewer(Reviewer):
     async def finish(self, draft: PlanDraft) -> Findings:
         self._run.state.clusters |= self._clusters.fingerprints
         self._clusters.release_awaited(self._run)
-        return Findings(
-            warnings=[
-                warning(f"Deleting {each.identity} deletes its data", _KEEPING, None, str(change.address))
-                for change in draft.changes
-                if isinstance(change, ReleaseChange)
-                for each in change.objects
-                if each.holds_data
-            ]
-        )
+        acting = [each for each in draft.changes if isinstance(each, ReleaseChange) and each.action is not Action.NONE]
+        if not acting:
+            return Findings()
+        from hclk8s.providers.helm.data_warnings import data_warnings
+
+        found = await all_of([data_warnings(self._releases, each) for each in acting])
+        return Findings(warnings=list(chain.from_iterable(found)))
