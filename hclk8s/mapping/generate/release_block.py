@@ -75,7 +75,7 @@ def release_blocks(
     items += (
         NewAttribute(*each) for each in (arguments | {"chart": release.chart, "version": release.version}).items()
     )
-    if documents := [f"yamlencode({write_value(each).rstrip()})," for each in _apart(values) if each]:
+    if documents := [f"yamlencode({write_value(each, indent=2)})," for each in _apart(values) if each]:
         items.append(NewAttribute("values", Raw("\n".join(["[", *documents, "]"]))))
     return ReleaseBlocks(label, [*variables, NewBlock("resource", ("helm_release", label), items)])
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from hclk8s.cluster.client import FIELD_MANAGER, Cluster
+from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import DEFINITION
 from hclk8s.cluster.waiting import Waiter
@@ -15,7 +15,7 @@ from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.trees import with_value
 from hclk8s.mapping.assigned import LAST_APPLIED
 from hclk8s.mapping.desired import Wait
-from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
+from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, Identity, dig, identity_of
 from hclk8s.mapping.shape import ANY_SHAPE
 from hclk8s.providers.helm.changes import ReleaseChange, ShippedDefinition
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
