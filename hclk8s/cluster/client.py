@@ -172,12 +172,14 @@ class Cluster:
         subresource: str = "",
         dry_run: bool = False,
         manager: str = FIELD_MANAGER,
+        is_strict: bool = True,
     ) -> ApiObject:
         """`name` is that of the object whose subresource is meant."""
         path = object_path(kind, namespace, name, subresource) if subresource else collection_path(kind, namespace)
         # Where the server makes up the name, a second attempt would make a second object.
         repeatable = dry_run or bool(dig(body, "metadata", "name")) or not dig(body, "metadata", "generateName")
-        return self.fetch(Request("POST", _write_path(path, manager, dry_run), encode(body), repeatable=repeatable))
+        path = _write_path(path, manager, dry_run, is_strict)
+        return self.fetch(Request("POST", path, encode(body), repeatable=repeatable))
 
     def replace(self, kind: Kind, body: ApiObject, subresource: str = "", *, manager: str = FIELD_MANAGER) -> ApiObject:
         path = _write_path(_path_of(kind, body, subresource), manager, dry_run=False)
@@ -192,8 +194,9 @@ class Cluster:
         *,
         manager: str,
         dry_run: bool = False,
+        is_strict: bool = True,
     ) -> ApiObject:
-        path = _write_path(object_path(kind, namespace, name), manager, dry_run)
+        path = _write_path(object_path(kind, namespace, name), manager, dry_run, is_strict)
         repeatable = dry_run or _is_repeatable(operations)
         return self.fetch(
             Request("PATCH", path, encode(operations), "application/json-patch+json", repeatable=repeatable)
@@ -245,8 +248,12 @@ def _path_of(kind: Kind, body: ApiObject, subresource: str = "") -> str:
     return object_path(kind, metadata.get("namespace", ""), metadata["name"], subresource)
 
 
-def _write_path(path: str, manager: str, dry_run: bool) -> str:
-    return with_query(path, {"fieldManager": manager, "fieldValidation": "Strict", "dryRun": "All" if dry_run else ""})
+def _write_path(path: str, manager: str, dry_run: bool, is_strict: bool = True) -> str:
+    """Unless the write `is_strict`, the server drops the fields that it does not know."""
+    validation = "Strict" if is_strict else "Ignore"
+    return with_query(
+        path, {"fieldManager": manager, "fieldValidation": validation, "dryRun": "All" if dry_run else ""}
+    )
 
 
 def _is_repeatable(operations: Sequence[Mapping[str, Any]]) -> bool:

@@ -1,6 +1,6 @@
 """What an upgrade would leave wrong: what failed revisions wrote, and lists whose items Helm's patch confuses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from hclk8s.engine.model.changes import Action
@@ -22,6 +22,7 @@ from hclk8s.providers.kubernetes.diff.fields import (
     children,
     field_set,
     is_granular,
+    lookup,
     same,
     shape_at,
     shape_below,
@@ -48,12 +49,10 @@ def is_abandonable(live: ApiObject, history: ReleaseHistory) -> bool:
 
 
 def tidying(target: Installation, new: Mapping[Identity, Manifest], live: Mapping[Identity, Live]) -> Iterator[Repair]:
-    """The writes that go with an upgrade to the new objects."""
+    """The writes that take away what failed revisions left, in an upgrade to the new objects."""
     for name, manifest in new.items():
         if isinstance(seen := live[name], dict) and manifest.kind:
             yield from _undoing_failures(target, manifest, seen)
-            if name in target.objects:
-                yield from _sorting_twins(target.objects[name].manifest, manifest, seen)
     # Helm installs what others need first, so that goes last.
     for name, each in reversed(abandoned(target, new).items()):
         assert each.live
@@ -102,17 +101,25 @@ def _is_in_force(declared: Any, live: Any, shape: Shape) -> bool:
     return is_present(declared, live, shape) if is_granular(declared, shape) else same(declared, live)
 
 
-def _sorting_twins(old: Manifest, new: Manifest, live: ApiObject) -> Iterator[Repair]:
+def sorting_twins(target: Installation, new: Mapping[Identity, Manifest]) -> Iterator[Repair]:
     """Helm's patch loses, mixes or keeps the wrong one of two items that it takes for the same."""
-    if old.object == new.object:
-        return
-    shape = new.shape
-    was, now = Index(old.object, shape), Index(new.object, shape)
-    found = dict.fromkeys(path for each in (old, new) for path in _lists_with_twins(each.object, shape))
-    if lists := tuple(path for path in found if not same(was.at(path), now.at(path))):
-        earlier = ((*path, step) for path in lists for step in children(was.at(path), shape_at(shape, path)))
-        removed = tuple(path for path in earlier if now.at(path) is MISSING)
-        yield Repair(identity_of(new.object), Action.UPDATE, live["metadata"]["uid"], lists, removed)
+    for name, old in target.objects.items():
+        if not (name in new and old.live and old.is_reset_by_helm):
+            continue
+        shape, versions = new[name].shape, (old.manifest.object, new[name].object)
+        if lists := outermost(path for each in versions for path in _lists_with_twins(each, shape)):
+            suspects = (each for path in lists for each in _mixed_up(versions, path, shape))
+            yield Repair(name, Action.UPDATE, old.live["metadata"]["uid"], lists, tuple(dict.fromkeys(suspects)))
+
+
+def _mixed_up(versions: Iterable[ApiObject], path: FieldPath, shape: Shape) -> Iterator[FieldPath]:
+    """Each item of a list in either version, and each field that it may get from a twin. The declared ones stay."""
+    list_shape = shape_at(shape, path)
+    items = [pair for each in versions for pair in children(lookup(each, path, shape), list_shape).items()]
+    key = list_shape.keys[0]
+    for step, item in items:
+        yield (*path, step)
+        yield from ((*path, step, "f:" + name) for _, twin in items if twin.get(key) == item.get(key) for name in twin)
 
 
 def _lists_with_twins(tree: Any, shape: Shape, path: FieldPath = ()) -> Iterator[FieldPath]:

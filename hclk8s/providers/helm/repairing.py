@@ -66,9 +66,9 @@ async def refuse_moved(change: ReleaseChange, history: ReleaseHistory) -> Mappin
     """Raise if an object that has drifted is no longer as the plan saw it. Return the installed manifests."""
     manifests = await _manifests(history)
     for repair in change.repairs:
-        if repair.drift and (kind := manifests[repair.identity].kind):
-            live = await history.reader.request(partial(_get, kind, repair.identity))
-            _refuse_other(repair, manifests[repair.identity], live)
+        if repair.drift and (manifest := manifests.get(repair.identity)) and manifest.kind:
+            live = await history.reader.request(partial(_get, manifest.kind, repair.identity))
+            _refuse_other(repair, manifest, live)
     return manifests
 
 

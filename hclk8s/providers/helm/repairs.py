@@ -64,12 +64,21 @@ async def _inspected(installed: Installed, installation: Installation, run: RunC
         return Inspection()
     if installed.is_tidied_away and not is_strict:
         return Inspection(left_alone=(Drift((str(identity),)),))
+    # What a failed revision took away is not drift, and the upgrade that follows it brings that back.
+    failed = [each[identity].object if identity in each else None for each in installation.failed]
+    if live is None and None in failed:
+        return Inspection()
     if live is None:
         return Inspection((await _creation(manifest, installation),))
     if manifest.kind is None:
         advice = f"It is there as {live['apiVersion']}, and is not checked for drift."
         return Inspection((Repair(identity, Action.UPDATE, refusal=f"{_not_served(manifest)} {advice}"),))
-    edits, added = installed.edits, additions_to(manifest.object, live, manifest.shape) if is_strict else ()
+    edits = [
+        each
+        for each in installed.edits
+        if each.owner or not any(other and lookup(other, each.path, manifest.shape) is MISSING for other in failed)
+    ]
+    added = additions_to(manifest.object, live, manifest.shape) if is_strict else ()
     ours = _our_managers(identity, run) if edits or added else ()
     left = [] if is_strict else [each for each in edits if not each.is_by_hand or _is_by(each, ours)]
     drifted = [each for each in edits if each not in left] + [each for each in added if not _is_by(each, ours)]

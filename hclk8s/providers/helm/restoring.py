@@ -1,13 +1,14 @@
-"""The requests that put an object of a release back as its manifest has it. Plan and apply share them."""
+"""The requests that put an object of a release back as its manifest has it. Plan and apply share them.
+
+Like Helm's own, they let the server drop a field that it does not know.
+"""
 
 from collections.abc import Collection
-from typing import Any
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.refusals import field_path
 from hclk8s.mapping.objects import ApiObject, identity_of
-from hclk8s.mapping.shape import Shape
 from hclk8s.providers.helm.edits import HELM_MANAGER
 from hclk8s.providers.helm.objects import Manifest
 from hclk8s.providers.helm.releases import ReleaseHistory
@@ -34,23 +35,9 @@ def ownership_annotations(history: ReleaseHistory) -> dict[str, str]:
 
 
 def as_stored(manifest: Manifest, history: ReleaseHistory) -> Manifest:
-    """The manifest with the label and annotations that Helm adds, and without the fields that the server drops."""
-    api_object = _known_part(manifest.object, manifest.shape)
-    metadata = api_object["metadata"]
+    """The manifest with the label and annotations that Helm adds as it writes."""
     stamp = {"labels": {"app.kubernetes.io/managed-by": "Helm"}, "annotations": ownership_annotations(history)}
-    metadata |= {name: (metadata.get(name) or {}) | entries for name, entries in stamp.items()}
-    return manifest._replace(object=api_object)
-
-
-def _known_part(tree: Any, shape: Shape) -> Any:
-    if isinstance(tree, list):
-        return [_known_part(each, shape.child(0)) for each in tree]
-    if not isinstance(tree, dict):
-        return tree
-    is_open = shape.type != "object" or shape.preserves_unknown
-    return {
-        name: _known_part(each, shape.child(name)) for name, each in tree.items() if is_open or name in shape.fields
-    }
+    return manifest._replace(object=merge(manifest.object, {"metadata": stamp}, manifest.shape))
 
 
 def put_back(
@@ -61,15 +48,16 @@ def put_back(
     What the manifest does not declare is not restored, and what it declares is not removed.
     """
     declared, _, shape = manifest
-    wanted, held = Index(declared, shape), Index(live, shape)
+    wanted = Index(declared, shape)
     going = tuple(path for path in removed if wanted.at(path) is MISSING)
     going = with_emptied((*going, *echoes(going, declared, live, shape)), declared, live, shape)
+    rest = without(live, going, shape)
     values = {
-        path: merge(held.at(path), wanted.at(path), shape_at(shape, path))
+        path: merge(lookup(rest, path, shape), wanted.at(path), shape_at(shape, path))
         for path in restored
         if wanted.at(path) is not MISSING
     }
-    result: ApiObject = put_all(without(live, going, shape), values, shape)
+    result: ApiObject = put_all(rest, values, shape)
     # An item returns to its place, since the order of variables and of init containers matters.
     for holder in dict.fromkeys(path[:-1] for path in values if path[-1][0] != "f"):
         items, list_shape = lookup(result, holder, shape), shape_at(shape, holder)
@@ -83,7 +71,9 @@ def send_creation(manifest: Manifest, cluster: Cluster, *, dry_run: bool = False
     """Fails if the object exists."""
     assert manifest.kind
     namespace = identity_of(manifest.object).namespace
-    return cluster.create(manifest.kind, manifest.object, namespace=namespace, manager=HELM_MANAGER, dry_run=dry_run)
+    return cluster.create(
+        manifest.kind, manifest.object, namespace=namespace, manager=HELM_MANAGER, dry_run=dry_run, is_strict=False
+    )
 
 
 def send_patch(
@@ -100,7 +90,9 @@ def send_patch(
 
     def send(target: ApiObject) -> ApiObject:
         operations = [*patch_between(live, target), *guards]
-        return cluster.json_patch(kind, namespace, name, operations, manager=HELM_MANAGER, dry_run=dry_run)
+        return cluster.json_patch(
+            kind, namespace, name, operations, manager=HELM_MANAGER, dry_run=dry_run, is_strict=False
+        )
 
     try:
         return send(result)
