@@ -20,7 +20,7 @@ from hclk8s.providers.helm.changes import Chart, Hook, ObjectDifference, Release
 from hclk8s.providers.helm.differences import dropped, repaired, uninstalled, written
 from hclk8s.providers.helm.drift import Installation
 from hclk8s.providers.helm.dry_runs import objection_to
-from hclk8s.providers.helm.leftovers import abandoned, tidying
+from hclk8s.providers.helm.leftovers import abandoned, sorting_twins, tidying
 from hclk8s.providers.helm.masking import Masking
 from hclk8s.providers.helm.objects import Manifest, live_object, manifests_in
 from hclk8s.providers.helm.public_values import opened, opened_earlier, with_values_opened
@@ -99,6 +99,7 @@ async def with_effects(
         change,
         objects=tuple(sorted((*change.objects, *objects), key=lambda each: each.identity)),
         hooks=(*change.hooks, *hooks),
+        repairs=(*change.repairs, *(sorting_twins(target, preview.objects) if change.action is Action.UPDATE else ())),
         restarts_pods=any(each.restarts_pods for each in objects),
         chart_before=change.chart_before or (chart_of(target.current) if target.current else None),
         chart_after=chart_of(preview.revision),
