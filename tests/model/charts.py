@@ -7,6 +7,8 @@ import json
 import random
 import shutil
 
+import pytest
+
 INSTALL, UPGRADE = STEPS = (1, 2)
 KEEP = {"helm.sh/resource-policy": "keep"}
 
@@ -199,15 +201,16 @@ def list_document(scenario):
 
 
 def repeated_variable(scenario):
-    container = "image: web:{{ .Values.step }}\n          env: [{name: A, value: first}, {name: A, value: second}]"
-    scenario.template("repeated", deployment("repeated", container))
+    last = scenario.random.choice(["second", "step-{{ .Values.step }}"])
+    container = "image: web:{{ .Values.step }}\n          env: [{name: A, value: first}, {name: A, value: LAST}]"
+    scenario.template("repeated", deployment("repeated", container.replace("LAST", last)))
 
 
 def one_port_for_two_protocols(scenario):
     ports = [{"name": "tcp", "port": 53, "protocol": "TCP"}, {"name": "udp", "port": 53, "protocol": "UDP"}]
-    for step in scenario.some_steps():
+    for step, count in zip(STEPS, scenario.random.choice([(1, 2), (2, 1)]) if scenario.seed else (1, 2), strict=True):
         scenario.template(
-            "dns", manifest("Service", "dns", f"spec: {json.dumps({'ports': ports[:step]})}"), steps=[step]
+            "dns", manifest("Service", "dns", f"spec: {json.dumps({'ports': ports[:count]})}"), steps=[step]
         )
 
 
@@ -229,6 +232,43 @@ def late_value(scenario):
     scenario.template("late", config_map("late", "{{ .Values.late }}"))
 
 
+def meddled_with(scenario):
+    """Before the upgrade, someone edits a value, adds another, and deletes an object."""
+    body = 'data: {edited: declared, changing: "{{ .Values.step }}"}'
+    scenario.template("meddled", manifest("ConfigMap", "edited", body), config_map("deleted"), steps=STEPS)
+
+    def meddle(_):
+        live = scenario.api.list("v1", "ConfigMap", scenario.namespace)
+        edits = {"edited": "by hand", "added": "by hand"}
+        scenario.api.edit(live["edited"], lambda each: each["data"].update(edits), "kubectl-edit")
+        scenario.api.delete(live["deleted"])
+
+    scenario.by_hand[UPGRADE].append(meddle)
+
+
+def emptied_map(scenario):
+    """Helm takes away the whole map, with what a program has added to it."""
+    scenario.template("emptied", config_map("emptied"), steps=[INSTALL])
+    scenario.template("emptied", manifest("ConfigMap", "emptied"), steps=[UPGRADE])
+
+    def add(_):
+        live = scenario.api.list("v1", "ConfigMap", scenario.namespace)["emptied"]
+        scenario.api.edit(live, lambda each: each["data"].update(added="by a program"), "an-operator")
+
+    scenario.by_hand[UPGRADE].append(add)
+
+
+def blanks(scenario):
+    """Charts often render a key with nothing after it."""
+    for step, value in zip(STEPS, scenario.random.sample(["", "{}", "{disk: fast}"], 2), strict=True):
+        pod = f"nodeSelector: {value}\n      tolerations:\n      hostNetwork: false"
+        scenario.template("blanks", deployment("blanks", pod=pod), steps=[step])
+
+
+def plain(_):
+    """A first install, and an upgrade to a new version."""
+
+
 def replaced(scenario):
     scenario.options[UPGRADE]["replace"] = ("helm_release.shop",)
 
@@ -242,15 +282,36 @@ def installed_over_another(scenario):
     scenario.arguments.append("upgrade_install = true")
 
     def install(folder):
-        chart = folder.path / "by-hand"
-        (chart / "templates").mkdir(parents=True)
-        (chart / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "shop", "version": "0.1.0"}))
-        (chart / "templates" / "all.yaml").write_text(f"{config_map('by-hand')}---\n{config_map('only-1', 'other')}")
+        chart = _other_chart(folder, config_map("by-hand"), config_map("only-1", "other"))
         if (folder.path / "chart" / "crds").exists():  # An upgrade installs none.
             shutil.copytree(folder.path / "chart" / "crds", chart / "crds")
         folder.helm("install", "shop", chart)
 
     scenario.by_hand[INSTALL].append(install)
+
+
+def after_a_failed_upgrade(scenario):
+    """It made a ConfigMap before the server refused its Service."""
+
+    def fail(folder):
+        chart = _other_chart(folder, config_map("stray"), manifest("Service", "bad", "spec: {ports: [{port: 99999}]}"))
+        with pytest.raises(AssertionError, match="UPGRADE FAILED"):
+            folder.helm("upgrade", "shop", chart)
+
+    scenario.by_hand[UPGRADE].append(fail)
+
+
+def forced(scenario):
+    """Helm writes each object whole, and does not patch it."""
+    scenario.arguments.append("force_update = true")
+
+
+def _other_chart(folder, *documents):
+    chart = folder.path / "other"
+    (chart / "templates").mkdir(parents=True)
+    (chart / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "shop", "version": "0.1.0"}))
+    (chart / "templates" / "all.yaml").write_text("---\n".join(documents))
+    return chart
 
 
 _EXTENSIONS = "apiextensions.k8s.io/v1"
@@ -272,14 +333,17 @@ PARTS = (
     one_port_for_two_protocols,
     subchart,
     late_value,
+    meddled_with,
+    emptied_map,
+    blanks,
 )
-#: Other ways for a step to go than a first install and an upgrade to a new version.
-TURNS = (replaced, edited_under_one_version, installed_over_another)
+#: The ways for the two steps to go.
+TURNS = (plain, replaced, edited_under_one_version, installed_over_another, after_a_failed_upgrade, forced)
 
 
 def parts_of(seed):
-    """Seed 0 has every part. Any other has about half of them, and may take one of the turns."""
+    """Seed 0 has every part. Any other has about half of them, and takes the turns in rotation."""
     if not seed:
         return PARTS
     chance = random.Random(f"parts {seed}")
-    return [*(each for each in PARTS if chance.random() < 0.5), *chance.sample(TURNS, chance.choice([0, 1, 1]))]
+    return [*(each for each in PARTS if chance.random() < 0.5), TURNS[seed % len(TURNS)]]
