@@ -129,13 +129,12 @@ class Redactor:
             for text in self.reveals(key)
         )
 
-    def is_secret_data(self, value: str) -> bool:
-        """Whether the whole value is a secret that a Secret holds, however short."""
+    def is_secret(self, value: str) -> bool:
+        """Whether the whole value was declared sensitive or is held by a Secret, however short it is."""
         with self._lock:
             self._catch_up()
             secret = self._spellings.get(value)
-            is_held = secret is not None and secret.secrecy >= Secrecy.SECRET_DATA and self._is_kept(secret)
-            return is_held and not self._is_name(value)
+            return secret is not None and self._is_kept(secret) and not self._is_name(value)
 
     def without_copies(self, value: str) -> str:
         """Mask what `reveals` finds."""

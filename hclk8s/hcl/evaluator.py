@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -44,6 +45,14 @@ _ROUNDS = "%"
 # A typed null is one of these.
 _TYPED_NULLS = frozenset({TypedNull, Marked})
 Key = TypeVar("Key")
+
+
+class TemplateListener(Mapping[str, Function]):
+    """A scope's functions, which also want to know how each template with a marked part was put together."""
+
+    @abstractmethod
+    def hear_template(self, text: str, parts: Sequence[str | None]) -> None:
+        """`parts` has None in place of each marked one."""
 
 
 class Scope:
@@ -348,19 +357,27 @@ def _keyed(node: For, rows: list[tuple[str, Value]], marks: Marks) -> dict[str, 
 
 def _template(node: syntax.Template, scope: Scope) -> Value:
     texts: list[str] = []
+    hidden: list[int] = []
     marks, prefix, length = NO_MARKS, None, 0
     for part in node.parts:
         text = part.value if type(part) is Literal else _EVALUATORS[type(part)](part, scope)
         if type(text) is not str:
             text, more = require(text, STRING, "Invalid template interpolation value", part.span)
             marks |= more
+            if more:
+                hidden.append(len(texts))
             if type(text) is Unknown:
                 prefix = "".join(texts) if prefix is None else prefix
                 continue
         texts.append(text)
         length += len(text)
         check_string_length(length, node.span)
-    return mark(nfc("".join(texts)) if prefix is None else Unknown(STRING, True, _stable_prefix(prefix)), marks)
+    if prefix is not None:
+        return mark(Unknown(STRING, True, _stable_prefix(prefix)), marks)
+    result = nfc("".join(texts))
+    if marks and isinstance(scope.functions, TemplateListener):
+        scope.functions.hear_template(result, [None if at in hidden else each for at, each in enumerate(texts)])
+    return mark(result, marks)
 
 
 def _stable_prefix(text: str) -> str:

@@ -7,6 +7,9 @@ import pytest
 from hclk8s.base.redaction import Redactor
 from hclk8s.engine.graph.teaching import Teaching
 from hclk8s.hcl.calls import Function, Parameter
+from hclk8s.hcl.diagnostics import Source
+from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.parser import parse_expression
 from hclk8s.hcl.values import sensitive
 from hclk8s.providers.helm.public_values import opened, opened_earlier
 from hclk8s.providers.helm.values import secret_values
@@ -29,6 +32,29 @@ def written(tree, redactor):
 def test_only_what_was_sensitive_is_secret(tree, secrets):
     redactor = Redactor()
     assert set(secret_values(opened(written(tree, redactor), redactor))) == secrets
+
+
+@pytest.mark.parametrize(
+    ("template", "word", "secrets"),
+    [
+        (r"image: web:1\nword: ${word}", "a1", {"a1"}),
+        (r"image: web:1\nurl: x://u:${word}@h", "a1", {"x://u:a1@h"}),
+        (r"image: web:1\n${word}", "word: a1", {"web:1", "a1"}),
+        (r"image: web:1\nword: ${word}", "a1\nmore: b2", {"web:1", "a1", "b2"}),
+    ],
+)
+def test_the_same_goes_for_a_template(template, word, secrets):
+    redactor = Redactor()
+    scope = Scope({"word": sensitive(word)}, Teaching({}, redactor))
+    release = {"values": [evaluate(parse_expression(Source("a.tf", f'"{template}"')), scope)]}
+    assert set(secret_values(opened(release, redactor))) == secrets
+
+
+def test_a_secret_that_has_lost_its_mark_stays_secret():
+    redactor = Redactor()
+    redactor.learn(["tiger"])
+    release = written({"image": "web:1", "looped": "tiger", "word": sensitive("a1")}, redactor)
+    assert set(secret_values(opened(release, redactor))) == {"a1", "tiger"}
 
 
 def test_a_document_that_is_declared_sensitive_stays_so():

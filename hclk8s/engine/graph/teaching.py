@@ -7,6 +7,7 @@ from functools import partial
 from hclk8s.base.redaction import Redactor
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.evaluator import TemplateListener
 from hclk8s.hcl.trees import texts_in
 from hclk8s.hcl.values import Marked, SetValue, Value, with_entries, with_items
 
@@ -14,7 +15,7 @@ _WRITERS = frozenset({"yamlencode", "jsonencode", "templatefile", "templatestrin
 _STAND_IN = "withheld-0"
 
 
-class Teaching(Mapping[str, Function]):
+class Teaching(TemplateListener):
     """The same functions, of which `sensitive`, `nonsensitive` and those that write documents tell the redactor."""
 
     def __init__(self, functions: Mapping[str, Function], redactor: Redactor) -> None:
@@ -37,6 +38,9 @@ class Teaching(Mapping[str, Function]):
             return function.implementation(value)
 
         return replace(function, implementation=implementation)
+
+    def hear_template(self, text: str, parts: Sequence[str | None]) -> None:
+        self._redactor.learn_outline(text, lambda: "".join(_STAND_IN if each is None else each for each in parts))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._functions)

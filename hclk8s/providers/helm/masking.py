@@ -56,7 +56,7 @@ class Masking:
         if self._has_secrets and (self._given.mentions(text) or _DIGEST.fullmatch(text)):
             return True
         is_free_text = path[0] == "data" or path[-1] == "value" or not {"args", "command"}.isdisjoint(path)
-        return is_free_text and self._redactor.is_secret_data(text.rpartition("=")[2])
+        return is_free_text and self._redactor.is_secret(text.rpartition("=")[2])
 
 
 def _unknown_paths(api_object: Value) -> Iterator[ValuePath]:

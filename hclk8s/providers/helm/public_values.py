@@ -29,7 +29,7 @@ def opened(release: Value, redactor: Redactor) -> Value:
 
     def by_outline(text: str, tree: Value) -> Value:
         outline = _parsed(redactor.outline_of(text))
-        return outline and _marked_where_different(tree, outline)
+        return outline and _marked_where_different(tree, outline, redactor)
 
     return _with_documents(release, by_outline)
 
@@ -95,12 +95,15 @@ def _parsed(text: Value) -> Value:
         return None
 
 
-def _marked_where_different(tree: Value, outline: Value) -> Value:
+def _marked_where_different(tree: Value, outline: Value, redactor: Redactor) -> Value:
+    """A loop over a sensitive collection gives its elements with no marks, so the redactor is asked too."""
+    below = partial(_marked_where_different, redactor=redactor)
     if isinstance(tree, dict) and isinstance(outline, dict) and tree.keys() == outline.keys():
-        return {key: _marked_where_different(each, outline[key]) for key, each in tree.items()}
+        return {key: below(each, outline[key]) for key, each in tree.items()}
     if isinstance(tree, list) and isinstance(outline, list) and len(tree) == len(outline):
-        return list(map(_marked_where_different, tree, outline))
-    return tree if equal(tree, outline) else _hidden(tree)
+        return list(map(below, tree, outline))
+    is_secret = isinstance(tree, str) and redactor.is_secret(tree)
+    return tree if equal(tree, outline) and not is_secret else _hidden(tree)
 
 
 def _marked_unless(is_public: Callable[[ValuePath, Value], bool], tree: Value, path: ValuePath = ()) -> Value:
