@@ -57,3 +57,19 @@ def test_a_renamed_alias_deletes_its_release_only_in_the_recorded_cluster(shop, 
     shop.settings = home
     shop.destroy()
     assert releases(shop) == {}
+
+
+def test_a_run_in_between_does_not_forget_what_a_killed_install_left(shop, cli, failing_image):
+    kill_when(shop.release(image=failing_image()), cli, "pending-install")
+    shop.apply(mode=Mode.REFRESH_ONLY)
+    assert shop.destroy().counts.destroyed == 1
+    assert releases(shop) == {}
+
+
+@both_versions
+def test_a_failed_install_is_upgraded_in_place(shop, failing_image, live):
+    assert shop.release("timeout = 1", claim=True, image=failing_image()).attempt().errors
+    uid = live("pvc", "data")["metadata"]["uid"]
+    assert "would delete data" in shop.release("wait = false").refusal()
+    shop.release("wait = false", claim=True).settle()
+    assert (shop.revisions[1:], live("pvc", "data")["metadata"]["uid"]) == (["deployed"], uid)

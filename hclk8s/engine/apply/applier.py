@@ -207,6 +207,8 @@ class Applier:
             known = await replan(self._providers.of_block(block), request, change)
             self.ledger.settle(index, known)
             await self._verdict(index, final=False)
+            if known.action is Action.REPLACE:
+                await self._cleared(known)  # A refusal at the write would come after the deletion.
         if known.action is Action.NONE:
             self._values[change.address] = known.attributes
             self._listener(Notice(f"{change.address} needs no change, now that its values are known."))
@@ -221,11 +223,15 @@ class Applier:
         sources = triggering_changes(triggers, self.ledger.changes_of, self._values)
         return Reason(Why.TRIGGERED, str(sources[0][0].address)) if sources else None
 
+    async def _cleared(self, change: Change) -> Change:
+        """The change with the gate's leave for what its write deletes, if that deletes anything."""
+        pruning = (await self._providers.prunings([change], self._draft)).get(change.address)
+        return replace(change, clearance=self.ledger.clear_pruning(change.address, pruning)) if pruning else change
+
     async def _write(self, index: int, change: Change) -> None:
         if change.action is Action.NONE:
             return
-        if pruning := (await self._providers.prunings([change], self._draft)).get(change.address):
-            change = replace(change, clearance=self.ledger.clear_pruning(change.address, pruning))
+        change = await self._cleared(change)
         if change.action is Action.REPLACE and change.schedule.reuses_name:
             await self._delete(index, change)
             await self._gone(index, change)

@@ -18,7 +18,7 @@ def explain_pruning(objection: PruningObjection, run: RunContext) -> Diagnostic:
     """An error if the write is refused, and otherwise a warning."""
     summary, detail = _text(objection)
     block = run.configuration.block(objection.address.resource)
-    span = block and (block.lifecycle.span if objection.guard is Guard.PREVENT_DESTROY else block.span)
+    span = (block.lifecycle if objection.guard is Guard.PREVENT_DESTROY else block).span if block else None
     if objection.outcome is Outcome.REFUSE:
         return Diagnostic(summary, detail, span, str(objection.address))
     detail = f"Apply looks again. If this still holds then, it stops first: {detail}"

@@ -47,8 +47,7 @@ async def _ties(releases: Releases, change: Change, neighbours: Neighbours, draf
     others = [
         each
         for each in neighbours.residents
-        if each.record.address != change.address or each.record.deposed != record.deposed
-        if neighbours.may_share_cluster(each.record.provider, reader)
+        if each.record.address != change.address and neighbours.may_share_cluster(each.record.provider, reader)
     ]
     # A release that is replaced under its own name is its own block's, whatever else may describe it.
     is_given_up = change.action is Action.DELETE or change.supersedes
@@ -112,9 +111,10 @@ async def ties_to_objects(releases: Releases, deletions: Sequence[Change], draft
         reader, identity = await releases.services.cluster_of(change.record), change.record.identity
         live = await reader.live_for(change.record)
         seen = live if isinstance(live, dict) else remembered_object(change.record)
-        swept = await neighbours.releases_in(Sweep(reader, {} if live is None else {identity: seen}), change)
+        sweep = Sweep(reader, {} if live is None else {identity: seen})
+        swept = await neighbours.releases_in(sweep, change)
         if is_holder(identity) or isinstance(swept, Unchecked):
-            found.append(replace(NO_TIES, swept=swept))
+            found.append(replace(NO_TIES, swept=together(swept, neighbours.uninstalled_from(sweep))))
         elif reader.awaited and change.record.imported:
             found.append(replace(NO_TIES, swept=NOT_REACHED))
         else:

@@ -9,11 +9,13 @@ from hclk8s.cluster.fingerprint import same_cluster
 from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.provider import Block, PlanRequest, Survey
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope, evaluate
-from hclk8s.hcl.values import UNKNOWN, Value, unmark
+from hclk8s.hcl.values import Value, unmark
+from hclk8s.mapping.objects import dig
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.state.records import RELEASE_TYPE, PluginRecord, Record, ReleaseName
@@ -22,8 +24,8 @@ from hclk8s.state.records import RELEASE_TYPE, PluginRecord, Record, ReleaseName
 def name_in(release: Value) -> ReleaseName | None:
     """The name that a release's attributes give it, unless only apply knows that."""
     release = unmark(release)[0]
-    parts = [unmark(release.get(each))[0] for each in ReleaseName._fields] if isinstance(release, dict) else [None]
-    return ReleaseName(*parts) if all(isinstance(each, str) for each in parts) else None
+    namespace, name = (unmark(dig(release, each))[0] for each in ReleaseName._fields)
+    return ReleaseName(namespace, name) if isinstance(namespace, str) and isinstance(name, str) else None
 
 
 def described_name(node: ResourceNode, scope: Scope, releases: Releases) -> ReleaseName | None:
@@ -35,7 +37,7 @@ def described_name(node: ResourceNode, scope: Scope, releases: Releases) -> Rele
         return None  # Decoding the block reports it.
     if unmark(given.get("namespace"))[0] in (None, ""):
         given["namespace"] = releases.run.settings.environ.get("HELM_NAMESPACE") or "default"
-    return name_in({"name": UNKNOWN} | given)
+    return name_in(given)
 
 
 class Matching:
@@ -50,7 +52,9 @@ class Matching:
         block, prior = request.block, request.prior
         own = prior.at(block.address)
         name = described_name(block.node, block.scope, self._releases)
-        if name is None or (own and (not isinstance(own, PluginRecord) or _ignores_name(block))):
+        if own and isinstance(own.object_key, ReleaseName) and _ignores_name(block):
+            name = own.object_key
+        if name is None or (own and not isinstance(own, PluginRecord)):
             return request
         await self._refuse_second_block(block, name)
         if own and own.object_key == name:
@@ -73,7 +77,8 @@ class Matching:
         if matched is request or own is None or change.record is None or change.record.object_key != own.object_key:
             return change
         if change.action is Action.REPLACE:
-            return replace(change, supersedes=True)
+            cause = Reason(Why.RENAMED) if change.why is Why.IMMUTABLE else change.cause
+            return replace(change, cause=cause, supersedes=True)
         request.prior.claim(own)
         return change
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hclk8s.cluster.fingerprint import same_cluster
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Loss, Stake, Unchecked, together
-from hclk8s.engine.model.changes import CREATING, Action, Change
+from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.provider import PlanDraft
 from hclk8s.engine.run.context import Phase
 from hclk8s.engine.run.walk import all_of
@@ -45,6 +45,7 @@ class Resident(NamedTuple):
 class Neighbours:
     def __init__(self, releases: Releases, draft: PlanDraft) -> None:
         self._releases, self._draft, self._run = releases, draft, releases.run
+        self._clusters = self._run.state.clusters | releases.clusters.fingerprints
         planned = (each for each in draft.changes if isinstance(each, ReleaseChange))
         self.residents = [
             Resident(each.record or Record(each.address, each.provider), name_in(each.attributes), each)
@@ -53,7 +54,7 @@ class Neighbours:
         ] + [Resident(each, key, None) for each in draft.untouched if isinstance(key := each.object_key, ReleaseName)]
 
     def may_share_cluster(self, provider: str, reader: ClusterReader) -> bool:
-        known = (self._run.state.clusters | self._releases.clusters.fingerprints).get(provider)
+        known = self._clusters.get(provider)
         return not (known and reader.fingerprint) or same_cluster(known, reader.fingerprint)
 
     async def releases_in(self, sweep: Sweep, change: Change) -> tuple[Loss, ...] | Unchecked:
@@ -61,10 +62,24 @@ class Neighbours:
         others = [
             each
             for each in self.residents
-            if (each.change.key != change.key if each.change else each.record is not change.record)
+            if (
+                each.change.key != change.key
+                if each.change
+                else (each.record.address, each.record.deposed) != change.key
+            )
             and self.may_share_cluster(each.record.provider, sweep.reader)
         ]
         return together(*await all_of([self._loss_to(each, sweep, change) for each in others if sweep.objects]))
+
+    def uninstalled_from(self, sweep: Sweep) -> tuple[Loss, ...]:
+        """The releases that the plan uninstalls from a namespace which goes too."""
+        records = (each.record for each in self._draft.changes if each.action is Action.DELETE and each.record)
+        return tuple(
+            _loss(each, f"Release {name}")
+            for each in records
+            if isinstance(name := each.object_key, ReleaseName) and sweep.takes_namespace(name.namespace)
+            if self.may_share_cluster(each.provider, sweep.reader)
+        )
 
     async def _loss_to(self, resident: Resident, sweep: Sweep, change: Change) -> tuple[Loss, ...] | Unchecked:
         try:
@@ -73,7 +88,8 @@ class Neighbours:
         except NotInspectable as obstacle:
             installed = {name for name, each in sweep.objects.items() if release_of(each) == resident.name}
             gap = Unchecked(f"{resident.label} may have objects in it, and {obstacle}", until_apply=True)
-        is_here = bool(installed or gap or (resident.change and resident.change.action in CREATING))
+        # Where Terraform wrote last, state names no cluster, and only Helm's record says that the release is here.
+        is_here = resident.record.provider in self._clusters or installed or gap
         home = resident.name or resident.record.object_key
         if is_here and isinstance(home, ReleaseName) and sweep.takes_namespace(home.namespace):
             if (
@@ -182,7 +198,7 @@ class Neighbours:
         declarations = whole.providers.get(KubernetesProvider).declarations
         surveyed = surveyed_descriptions(declarations, whole.incomplete, self._objects())
         left_out = (each for each in surveyed if not was_walked(run, each.address) and stays(run.options, each.address))
-        describers = Describers(left_out, run.state.clusters | self._releases.clusters.fingerprints)
+        describers = Describers(left_out, self._clusters)
         return [
             _loss(Record(address), str(name))
             for name in sweep.objects

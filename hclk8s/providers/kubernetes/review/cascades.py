@@ -168,8 +168,9 @@ async def collateral(changes: Sequence[ObjectChange], planning: ClusterPlanning)
             for each in found:
                 if identity_of(each) not in ours and _is_wanted(each):
                     for holder in holders(each, kind):
-                        contents[holder].append(each)
-        warnings += [_not_ours(going[holder], holder, held) for holder, held in contents.items() if holder in going]
+                        if holder in going and not _is_uninstalled(each, going[holder]):
+                            contents[holder].append(each)
+        warnings += [_not_ours(going[holder], holder, held) for holder, held in contents.items()]
     return warnings
 
 
@@ -212,6 +213,21 @@ def _is_wanted(api_object: ApiObject) -> bool:
     metadata = api_object["metadata"]
     is_furniture = (api_object["kind"], metadata["name"]) in _FURNITURE
     return api_object["kind"] == CLAIM[1] or not (metadata.get("ownerReferences") or is_furniture)
+
+
+def _is_uninstalled(api_object: ApiObject, holder: ObjectChange) -> bool:
+    """Whether it is a part, or Helm's record, of a release that the plan deletes along with the holder.
+
+    One that Helm would keep is not, since only the holder's deletion takes it.
+    """
+    swept = holder.loss.ties.swept if holder.loss else ()
+    metadata = api_object["metadata"]
+    labels, notes = metadata.get("labels") or {}, metadata.get("annotations") or {}
+    release = notes.get("meta.helm.sh/release-namespace"), notes.get("meta.helm.sh/release-name")
+    if labels.get("owner") == "helm":
+        release = metadata.get("namespace"), labels.get("name")
+    is_going = isinstance(swept, tuple) and any(each.record.object_key == release for each in swept)
+    return is_going and "helm.sh/resource-policy" not in notes
 
 
 def _not_ours(change: ObjectChange, holder: Identity, held: list[ApiObject]) -> Diagnostic:
