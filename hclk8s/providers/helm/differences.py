@@ -8,6 +8,7 @@ from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.helm.changes import ObjectDifference, Repair
 from hclk8s.providers.helm.drift import Installed
+from hclk8s.providers.helm.forcing import overwritten
 from hclk8s.providers.helm.objects import Manifest, is_kept
 from hclk8s.providers.kubernetes.access.reader import Live
 from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, kind_of
@@ -46,7 +47,7 @@ def repaired(old: Installed, repair: Repair) -> ObjectDifference:
 
 
 def written(
-    new: Manifest, foreseen: ApiObject, old: Installed | None, live: Live, repairs: Sequence[Repair]
+    new: Manifest, foreseen: ApiObject, old: Installed | None, live: Live, repairs: Sequence[Repair], is_forced: bool
 ) -> ObjectDifference | None:
     """What becomes of an object of the new revision, or None if it stays as it is. `foreseen` has its unknown parts."""
     identity, shape = identity_of(new.object), new.shape
@@ -55,9 +56,10 @@ def written(
             identity, Action.CREATE, None, foreseen, drift=(Drift(()),) if old and old.is_missing else ()
         )
     repairs = [each for each in repairs if each.identity == identity and not each.refusal]
-    before = _before(
-        new, old, live if isinstance(live, dict) else None, [path for each in repairs for path in each.paths]
-    )
+    touched = [path for each in repairs for path in each.paths]
+    if old and is_forced:
+        touched += overwritten(old)
+    before = _before(new, old, live if isinstance(live, dict) else None, touched)
     if old and is_known(foreseen) and is_present(before, foreseen, shape) and is_present(foreseen, before, shape):
         return None
     return _update(before, foreseen, tuple(field for each in repairs for field in each.drift))

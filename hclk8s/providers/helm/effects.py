@@ -73,10 +73,11 @@ async def with_effects(
     leftovers = abandoned(target, preview.objects) if change.action is Action.UPDATE else {}
     if change.action is Action.UPDATE:
         change = replace(change, repairs=(*change.repairs, *tidying(target, preview.objects, live)))
+    is_forced = unmark(given["force_update"])[0] is True
     differences = [
         *(ObjectDifference(name, Action.CREATE, None, each.object) for name, each in prerequisites.items()),
         *(
-            written(each, preview.foreseen[name], target.objects.get(name), live[name], change.repairs)
+            written(each, preview.foreseen[name], target.objects.get(name), live[name], change.repairs, is_forced)
             for name, each in preview.objects.items()
         ),
         *(dropped(each) for name, each in target.objects.items() if name not in preview.objects),
