@@ -117,7 +117,10 @@ provider "helm" {{
 }}
 
 variable "chart_version" {{ default = "1.0.0" }}
-variable "replicas" {{ default = 1 }}
+variable "replicas" {{
+  type    = number
+  default = 1
+}}
 
 resource "helm_release" "all" {{
   for_each         = toset({names})
