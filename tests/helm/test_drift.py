@@ -50,23 +50,30 @@ def cart(carts, **spec):
     return manifest("Cart", "web", carts.removeprefix("carts.") + "/v1", spec=spec)
 
 
-def test_peoples_edits_are_patched_back_and_programs_are_left(shop, by_hand, live, carts, cli):
+def test_peoples_edits_are_patched_back_and_programs_are_left(shop, by_hand, live, carts, cli, proxy):
     def patch(name, body, manager="kubectl-patch"):
         by_hand("patch", name, "--type=merge", f"--field-manager={manager}", "-p", json.dumps(body))
 
     pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a:1"}]}
     job = manifest("Job", "once", "batch/v1", spec={"suspend": True, "template": {"spec": pod}})
     plain = manifest("ConfigMap", "plain", data={"a": "1"}, misspelt="dropped by the server")
-    shop.release(QUICK, extra=documents(cart(carts, size=1, open=False), job, plain)).apply()
+    template = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": pod["containers"]}}
+    spec = {"replicas": 0, "strategy": {"type": "Recreate"}, "selector": {"matchLabels": {"a": "b"}}}
+    idle = manifest("Deployment", "idle", "apps/v1", spec=spec | {"template": template})
+    shop.release(QUICK, extra=documents(cart(carts, size=1, open=False), job, plain, idle)).apply()
     by_hand("rollout", "restart", "deployment/web")
     by_hand("set", "env", "deployment/web", "ADDED=1")
     by_hand("delete", "job/once")
     patch("configmap/web", {"data": {"stage": "rotated"}}, "rotator")
-    change = shop.change()
+    change = shop.use(proxy.kubeconfig).change()
     assert (change.is_visible, {each.manager for each in change.undeclared}) == (False, {"", "rotator"})
+    assert {each.method for each in proxy.requests} == {"GET"}
+    shop.use(shop.kubeconfig)
 
     by_hand("set", "image", "deployment/web", "web=web:evil")
     by_hand("delete", "configmap/plain")
+    by_hand("scale", "deployment/idle", "--replicas=1")
+    patch("deployment/idle", {"spec": {"strategy": {"type": "RollingUpdate"}}})
     patch("secret/web", {"stringData": {"session": "guessable"}})
     patch("configmap/web", {"data": {"url": None}})
     patch(f"{carts}/web", {"spec": {"size": 2, "open": True}})
@@ -79,6 +86,8 @@ def test_peoples_edits_are_patched_back_and_programs_are_left(shop, by_hand, liv
     assert live("configmap", "plain") is None
     assert drift_in(shop.change(mode=Mode.REFRESH_ONLY)) == {
         ("Deployment", "spec", "template", "spec", "containers", 0, "image", "kubectl-set"),
+        ("Deployment", "spec", "replicas", "kubectl"),
+        ("Deployment", "spec", "strategy", "type", "kubectl-patch"),
         ("Secret", "data", "session", "kubectl-patch"),
         ("ConfigMap", ""),
         ("ConfigMap", "data", "url", ""),

@@ -59,6 +59,12 @@ def test_an_edit_is_found_with_its_author_and_put_back(declared, now, manager, e
     assert result["spec"] == pod(declared if expected else now)["spec"]
 
 
+def test_a_removal_is_the_doing_of_whoever_put_something_in_its_place():
+    declared = pod({"env": [{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]})
+    (edit,) = edits_to(declared, written_by("operator", {"env": [A]}), SHAPE)
+    assert (describe(edit.path[3:]), edit.owner.name) == ("env[name=A].valueFrom", "operator")
+
+
 @pytest.mark.parametrize(
     ("theirs", "ignored", "expected"),
     [

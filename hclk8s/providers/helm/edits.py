@@ -7,6 +7,7 @@ from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.differences import essence
+from hclk8s.providers.kubernetes.diff.displacement import displacers
 from hclk8s.providers.kubernetes.diff.fields import (
     MISSING,
     Index,
@@ -74,7 +75,11 @@ def edits_to(recorded: ApiObject, live: ApiObject, shape: Shape) -> tuple[Edit, 
         owner = _holder(path, others, is_removed=is_removed)
         if owner is None and _holder(path, helms, is_removed=is_removed):
             continue
-        if owner is None and not is_removed:
+        if owner is None and is_removed:
+            # A removal leaves no trace, unless something has taken the field's place.
+            rivals = (each for each in displacers(declared, live, declared, shape) if each[:-1] == path[:-1])
+            owner = next(filter(None, (_holder(each, others, is_removed=False) for each in rivals)), None)
+        elif owner is None:
             # Ownership is recorded in the version that was written, where the field may have another name.
             owner = next((each for each in others if each.api_version != live["apiVersion"]), None)
         is_lost_twin = is_removed and has_twins(wanted.at(path[:-1]), shape_at(shape, path[:-1]))
