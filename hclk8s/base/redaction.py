@@ -12,8 +12,6 @@ from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
-from hclk8s.base.own_wording import is_own_wording
-
 MASK = "(sensitive value)"
 #: A shorter spelling turns up inside other words, so it counts only as a word by itself.
 MINIMUM_LENGTH = 8
@@ -111,8 +109,7 @@ class Redactor:
 
     def scrub(self, message: str) -> str:
         """Mask every secret in a message, and leave the text around it."""
-        places = self._search(message, in_message=True)
-        return _masked(message, (each for each in places if not is_own_wording(message, *each)))
+        return _masked(message, self._search(message, in_message=True))
 
     def mentions(self, text: str) -> bool:
         """Whether the text is a secret, however ordinary, or has one that `scrub` would mask."""

@@ -55,13 +55,6 @@ def test_a_password_within_the_data_is_found_by_itself(text):
     assert holding(a=text).without_copies("--with=Zq8inner77") == f"--with={MASK}"
 
 
-def test_our_own_wording_is_left_and_the_same_word_elsewhere_is_not():
-    redactor = holding(a="already exists", b="replacement")
-    for message in ("ConfigMap shop/web already exists", "name forces replacement"):
-        assert redactor.scrub(message) == message
-    assert redactor.scrub("wrong login bob replacement") == f"wrong login bob {MASK}"
-
-
 def test_settings_and_literal_keys_stay_in_the_plan_the_state_and_a_rendering(session):
     def secret(label, data):
         return config_map(label, type_name="kubernetes_secret_v1", data=data)
