@@ -36,7 +36,7 @@ def test_a_plan_shows_the_objects_of_an_install_an_upgrade_and_a_destroy(shop, c
     cli(shop.path, "apply", "saved").checked()
     assert (shop.plan().is_empty, shop.revisions) == (True, ["superseded", "deployed"])
 
-    assert "data deletes its data" in shop.release().warnings()
+    assert "-allow-data-loss=helm_release.shop" in shop.release().refusal()
     assert "-replace" in shop.release(claim=True).edit('"shop"\n', '"renamed"\n').refusal()
     assert [each.event for each in shop.change(mode=Mode.DESTROY).hooks] == ["post-delete"]
     shop.destroy()

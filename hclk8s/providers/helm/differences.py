@@ -14,7 +14,7 @@ from hclk8s.providers.kubernetes.access.reader import Live
 from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, kind_of
 from hclk8s.providers.kubernetes.blocks.stakes import holds_data
 from hclk8s.providers.kubernetes.diff.differences import changes
-from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, merge, project, put_all, shape_at
+from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, merge, project, put_all, same, shape_at
 from hclk8s.providers.kubernetes.diff.presence import is_present
 from hclk8s.state.records import FieldPath
 
@@ -60,9 +60,13 @@ def written(
     if old and is_forced:
         touched += overwritten(old)
     before = _before(new, old, live if isinstance(live, dict) else None, touched)
-    if old and is_known(foreseen) and is_present(before, foreseen, shape) and is_present(foreseen, before, shape):
+    if old and is_known(foreseen) and (same(before, foreseen) or _says_the_same(before, foreseen, shape)):
         return None
     return _update(before, foreseen, tuple(field for each in repairs for field in each.drift))
+
+
+def _says_the_same(one: ApiObject, other: ApiObject, shape: Shape) -> bool:
+    return is_present(one, other, shape) and is_present(other, one, shape)
 
 
 def _update(before: ApiObject, after: ApiObject, drift: tuple[Drift, ...]) -> ObjectDifference:

@@ -1,7 +1,9 @@
 """A release's objects, as Helm's manifests give them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Container, Hashable, Iterable
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from hclk8s.cluster.secrets import learn_secrets
 from hclk8s.config.decode import ArgumentError
@@ -15,6 +17,8 @@ from hclk8s.providers.helm.releases import NotInspectable
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live
 
 _HOOK, _POLICY = "helm.sh/hook", "helm.sh/resource-policy"
+_BEFORE_MARKER = re.compile(r"^(?=---\s)", re.MULTILINE)
+_READ: WeakKeyDictionary[ClusterReader, dict[Hashable, list["Manifest"]]] = WeakKeyDictionary()
 
 
 class Manifest(NamedTuple):
@@ -48,9 +52,24 @@ async def manifests_in(
 
     `definitions` are those that will have been created by the time that the objects are.
     """
-    found, coming = {}, {(kind.api_version, kind.name): kind for each in definitions for kind in kinds_of(each)}
+    coming = {(kind.api_version, kind.name): kind for each in definitions for kind in kinds_of(each)}
+    cluster_wide = frozenset(names for names, kind in coming.items() if not kind.namespaced)
+    # Most documents are the same in the installed revision and in each preview, so a run reads each only once.
+    read = _READ.setdefault(reader, {})
+    found = {}
+    for document in _BEFORE_MARKER.split(text):
+        if (key := (document, namespace, cluster_wide)) not in read:
+            read[key] = await _manifests_of(*key, reader)
+        found |= {identity_of(each.object): each for each in read[key]}
+    return found
+
+
+async def _manifests_of(
+    document: str, namespace: str, cluster_wide: Container[tuple[str, str]], reader: ClusterReader
+) -> list[Manifest]:
+    found = []
     try:
-        for each in read_objects(text):
+        for each in read_objects(document):
             names = each["apiVersion"], each["kind"]
             if reader.catalog.kind(*names) is None:
                 await reader.learn(*names)
@@ -58,13 +77,11 @@ async def manifests_in(
             placed = each | {"metadata": metadata | {"namespace": metadata.get("namespace") or namespace}}
             api_object = encode_manifest(placed, reader.catalog, "manifest", coerce=False).object
             api_object["metadata"].setdefault("name", metadata.get("generateName", ""))
-            if kind is None and names in coming and not coming[names].namespaced:
+            if kind is None and names in cluster_wide:
                 del api_object["metadata"]["namespace"]
             learn_secrets(api_object, reader.redactor)
             reader.redactor.learn_names(identity_of(api_object))
-            found[identity_of(api_object)] = Manifest(
-                api_object, kind, reader.catalog.shape(*names) if kind else ANY_SHAPE
-            )
+            found.append(Manifest(api_object, kind, reader.catalog.shape(*names) if kind else ANY_SHAPE))
     except (YamlError, ArgumentError):
         raise NotInspectable("its chart renders something that is not a Kubernetes object") from None
     return found

@@ -23,6 +23,9 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader
 
 #: Each preview under way takes a process of the plugin.
 _AT_ONCE = min(os.cpu_count() or 1, 6)
+#: Helm would prune its history before it writes the record. Its validation is nine tenths of a preview's time, and
+#: only finds out that the server validates for it.
+_IN_A_PREVIEW = {"max_history": 0, "disable_openapi_validation": True}
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -95,7 +98,7 @@ class Previewer:
         return read_revision(recording.record), recording
 
     async def prerequisites(self, install: Attempt) -> Sequence[ApiObject]:
-        """What an install of the attempt's `gone_release` would create first. Nothing is rendered. Raises as `preview`."""
+        """What an install of the attempt's `gone_release` would create first. Raises as `preview` does."""
         if not is_known(install.config):
             if (pair := next(with_stand_ins(install.config, None), None)) is None:
                 raise NotInspectable("its chart is known only after apply")
@@ -103,8 +106,7 @@ class Previewer:
         return (await self._run(install, Recording(gone_release=install.gone_release, stops_early=True))).created
 
     async def _run(self, attempt: Attempt, recording: Recording) -> Recording:
-        # Helm would prune its history before it writes the record.
-        planned, config = (resetting(each) | {"max_history": 0} for each in (attempt.planned, attempt.config))
+        planned, config = (resetting(each) | _IN_A_PREVIEW for each in (attempt.planned, attempt.config))
         prior = attempt.prior
         async with self._turns:
             recorder, client = self._idle.pop() if self._idle else await self._started()
