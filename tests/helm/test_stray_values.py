@@ -31,6 +31,7 @@ def strays(values, template="", manifest="", **parts):
         ({"tag": "2"}, {}, {"tag": ""}),
         ({"image": {"tga": "2"}}, {"template": "{{ if .Values.image }}"}, {"image.tga": "tag"}),
         ({"hostnme": "a"}, {"template": "{{ .Values.hostname }}"}, {"hostnme": "hostname"}),
+        ({"image": {"tga": 1}}, {"template": '{{ index .Values "a-b" "image" }}'}, {"image.tga": "tag"}),
         ({"old": 1}, {"template": "{{/* .Values.old */}}"}, {"old": ""}),
         ({"imgae": 1}, {"template": '{{ toYaml (index .Values "a-b") }}'}, {"imgae": "image"}),
     ],

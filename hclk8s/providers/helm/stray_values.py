@@ -16,12 +16,11 @@ _Path = tuple[str, ...]
 
 _ACTION = re.compile(r"\{\{-?\s*(?:/\*.*?\*/\s*-?|((?:\"(?:\\.|[^\"\\\n])*\"|`[^`]*`|.)*?))\}\}", re.DOTALL)
 _READ = re.compile(r"\.Values(?:\.AsMap)?((?:\.\w+)*)")
+_INDEXED = re.compile(r'\b(?:index|get|hasKey) +[\w$.]*\.Values +"([^"]+)"')
 _WORD = re.compile(r'"([^"\s]+)"|(\w+)')
 _TEST = re.compile(r"(else )?if\b")
 #: An action that goes through all values, or reads one whose name it works out.
-_USES_ALL = re.compile(
-    r"\b(to\w*(Yaml|Json|Toml)|range|keys|YAML)\b|\b(index|get|hasKey) \S*\.Values [^\"]|\b(pluck|dig) [^\"]"
-)
+_USES_ALL = re.compile(r"\b((must)?[tT]o\w*(Yaml|Json|Toml)|YAML|range|keys|index|get|hasKey)\b|\b(pluck|dig) [^\"]")
 _SOURCE = re.compile(r"^# Source: [^/\n]+/charts/([^/\n]+)/", re.MULTILINE)
 #: Helm's own, and the usual names of keys that only hold YAML anchors.
 _NOT_THE_CHARTS = re.compile(r"global$|tags$|exports$|x-|[_.]")
@@ -47,13 +46,17 @@ class _Reading:
     uses_all: bool = False
 
     def add(self, template: str) -> None:
-        for action in _ACTION.findall(template):
+        for written in _ACTION.findall(template):
+            for key in _INDEXED.findall(written):
+                self.add_path((key,))
+                self.wholes.add((key,))
+            action = _INDEXED.sub(" ", written)
             for steps in _READ.findall(action):
                 path = tuple(steps.split(".")[1:])
                 self.add_path(path)
                 if not _TEST.match(action) or "include" in action or ":=" in action:
                     self.wholes.add(path)
-                if path in ((), ("YAML",)) and _USES_ALL.search(action) and not _is_only_indexed(action):
+                if path in ((), ("YAML",)) and _USES_ALL.search(action):
                     self.uses_all = True
             for quoted, bare in _WORD.findall(_READ.sub(" ", action)):
                 self.words |= {quoted, *quoted.split("."), bare}
@@ -64,10 +67,6 @@ class _Reading:
     def may_read_all_of(self, path: _Path) -> bool:
         """`.Values` itself may go into a variable, through which a template names the path in other words."""
         return path in self.wholes or (() in self.wholes and path[-1] in self.words)
-
-
-def _is_only_indexed(action: str) -> bool:
-    return not re.search(r'\.Values(\.YAML|(?![.\w]| +"))', action)
 
 
 def stray_values(values: Mapping[str, Any], chart: Mapping[str, Any], manifest: str = "") -> list[StrayValue]:
