@@ -57,14 +57,21 @@ def test_a_subcharts_crds_are_reviewed_and_upgraded_on_request(shop, cli, live):
     cli(shop.path, "apply", "saved").checked()
     assert (fields(), live(f"gadgets.{group}", "one")["spec"]) == (["colour"], {"size": "L"})
 
-    write_definition(crds / "widget.yaml", group, "Widget", ["colour"], version="v2")
-    assert "would strand stored objects" in shop.refusal(upgrade_crds=True)
     if shop.major == 3:
+        write_definition(crds / "widget.yaml", group, "Widget", ["colour"], version="v2")
+        assert "would strand stored objects" in shop.refusal(upgrade_crds=True)
         write_definition(crds / "widget.yaml", group, "Widget", ["colour", "shape"])
         assert shop.apply(upgrade_crds=True).counts.changed == 1
         assert (fields(), len(shop.revisions)) == (["colour", "shape"], 2)
         assert shop.plan(upgrade_crds=True).is_empty
     else:
+        write_definition(crds / "widget.yaml", group, "Widget", ["shape"])
+        rival = f'resource "kubectl_manifest" "rival" {{\n yaml_body = file("{shop.path}/rival.json")\n}}'
+        write_definition(crds / "gear.yaml", group, "Gear", ["teeth"])
+        write_definition(shop.path / "rival.json", group, "Gear", ["cogs"])
+        assert "would overwrite what kubectl_manifest.rival" in release("Gadget", before=rival).refusal(
+            upgrade_crds=True
+        )
         assert not release("Gadget", "skip_crds = true").change(upgrade_crds=True).definitions
 
 

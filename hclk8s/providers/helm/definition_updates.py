@@ -46,6 +46,24 @@ def essentials(definition: ApiObject) -> ApiObject:
     return {name: definition.get(name) for name in ("apiVersion", "kind", "spec")} | {"metadata": metadata}
 
 
+def certainly_differs(live: ApiObject, result: ApiObject) -> bool:
+    """Whether the two differ in something that the server keeps as it is given."""
+    return essentials(live)["metadata"] != essentials(result)["metadata"] or _outline(live) != _outline(result)
+
+
+def _outline(definition: ApiObject) -> dict[str, Any]:
+    """By version, the names and descriptions of its fields."""
+
+    def fields(schema: Any) -> Any:
+        if not isinstance(schema, dict):
+            return None
+        named = {name: fields(each) for name, each in (schema.get("properties") or {}).items() if each}
+        return schema.get("description") or "", named, fields(schema.get("items"))
+
+    versions = definition["spec"]["versions"]
+    return {each["name"]: fields(dig(each, "schema", "openAPIV3Schema") or {}) for each in versions}
+
+
 def looks_the_same(live: ApiObject, result: ApiObject) -> bool:
     """For when the server cannot be asked. It leaves out empty values, and fills in a webhook's port."""
     was, now = (_without_empty(essentials(each)) for each in (live, result))

@@ -25,6 +25,7 @@ from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ObjectDifference, ReleaseChange, ShippedDefinition
 from hclk8s.providers.helm.charts import chart_files, local_chart
 from hclk8s.providers.helm.definition_updates import (
+    certainly_differs,
     definition_identity,
     edition_of,
     essentials,
@@ -170,6 +171,8 @@ async def _compared(shipped: ApiObject, reader: ClusterReader, must_know: bool) 
     result = updated(live, shipped)
     if essentials(result) == essentials(live):
         return None
+    if not must_know and certainly_differs(live, result):
+        return _Outdated(shipped, live, result)
     try:
         # The server fills in defaults and drops what it does not know, so only it can say whether the two differ.
         result = await reader.request(partial(send_update, live, result, dry_run=True))
