@@ -280,7 +280,11 @@ class HelmProvider(HostedProvider):
 
         journalled = partial(self.journalled, calls, change)
         result = await run_helm(self.releases, calls, change, base, (prior, planned), config, journalled)
-        return planned._replace(value=after_upgrade(calls.schema, planned.value)), result
+        expected = after_upgrade(calls.schema, planned.value)
+        if config.get("upgrade_install") and config["version"] is None and change.chart_after:
+            # The plugin then plans the version that is installed, though a local chart may have another.
+            expected |= {"version": change.chart_after.version}
+        return planned._replace(value=expected), result
 
     def noted(
         self, calls: Calls, base: PluginRecord, change: HostedChange, result: Answer, config: Value
