@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 
 from hclk8s.cluster.client import Cluster
@@ -24,7 +25,7 @@ from hclk8s.state.records import FieldPath
 
 
 async def objection_to(
-    manifest: Manifest, earlier: ApiObject, live: ApiObject | None, reader: ClusterReader
+    manifest: Manifest, earlier: ApiObject, live: ApiObject | None, reader: ClusterReader, is_replaced: bool
 ) -> Diagnostic | None:
     """A warning if the server finds the write invalid. A hook or an earlier step may yet clear the way."""
     if manifest.kind is None:
@@ -32,6 +33,9 @@ async def objection_to(
     try:
         await reader.request(partial(dry_run, manifest, earlier, live))
     except ApiError as refusal:
+        # An object that is to be replaced still holds its ports and addresses, so only how it reads can be judged.
+        if is_replaced and refusal.status != HTTPStatus.BAD_REQUEST:
+            return None
         # Helm's own patch also clears an undeclared default that a new field rules out.
         is_clash = refusal.causes and all(
             cause.reason == "FieldValueForbidden" and dig(manifest.object, *field_path(cause.field)) is None

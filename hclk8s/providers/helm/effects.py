@@ -93,7 +93,7 @@ async def with_effects(
     change = with_values_opened(change, releases.run.redactor)
     objects = _masked(filter(None, differences), manifests, masking)
     hooks = _hooks("upgrade" if target.current else "install", preview.hooks, preview.foreseen, given, masking)
-    written_anew = (each.identity for each in objects if each.identity in live and each.identity not in gone)
+    written_anew = (each.identity for each in objects if each.identity in live)
     without_stand_ins = [name for name in written_anew if is_known(given) or is_known(preview.foreseen[name])]
     await _ask_server(releases, change, without_stand_ins, preview, target, live)
     return replace(
@@ -166,11 +166,11 @@ async def _ask_server(
     live: Mapping[Identity, Live],
 ) -> None:
     """Warn of what a dry run dislikes. Under `-strict`, raise."""
-    asking = []
+    asking, gone = [], {each.identity for each in change.objects}
     for name in names:
         if (seen := live[name]) is None or isinstance(seen, dict):
             earlier = target.objects[name].manifest.object if name in target.objects else {}
-            asking.append(objection_to(preview.objects[name], earlier, seen, target.history.reader))
+            asking.append(objection_to(preview.objects[name], earlier, seen, target.history.reader, name in gone))
     objections = [replace(each, address=str(change.address)) for each in await all_of(asking) if each]
     if objections and releases.run.options.strict:
         raise DiagnosticError(*(replace(each, severity=Severity.ERROR) for each in objections))
