@@ -105,7 +105,7 @@ async def ties_to_objects(releases: Releases, deletions: Sequence[Change], draft
     """For each deletion of a single object, the releases that have that object, or something that goes with it."""
     neighbours, found = Neighbours(releases, draft), []
     for change in deletions:
-        if not (isinstance(change, ObjectChange) and change.record and neighbours.residents) or change.record.is_patch:
+        if not (isinstance(change, ObjectChange) and change.record) or change.record.is_patch:
             found.append(NO_TIES)
             continue
         reader, identity = await releases.services.cluster_of(change.record), change.record.identity

@@ -14,9 +14,10 @@ from hclk8s.engine.provider import Block, PlanRequest, Survey
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope, evaluate
-from hclk8s.hcl.values import Value, unmark
+from hclk8s.hcl.values import Value, is_known, unmark
 from hclk8s.mapping.objects import dig
 from hclk8s.providers.helm.access import Releases
+from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.state.records import RELEASE_TYPE, PluginRecord, Record, ReleaseName
 
@@ -106,6 +107,14 @@ class Matching:
             return True
         reader = await self._reached(block.provider)
         return reader is not None and await self._releases.clusters.shares_cluster(record, reader)
+
+
+def with_doubt_of_unknown_name(change: HostedChange, config: Value) -> HostedChange:
+    """A name or namespace that only apply knows may come out the same, so the gate waits for it."""
+    is_doubtful = not any(is_known(dig(config, *path)) for path in change.replace_paths)
+    if change.cause and change.why is Why.IMMUTABLE and is_doubtful:
+        return replace(change, cause=change.cause._replace(is_certain=False))
+    return change
 
 
 def surveyed_releases(whole: Survey, releases: Releases) -> Iterator[tuple[InstanceAddress, ReleaseName | None]]:

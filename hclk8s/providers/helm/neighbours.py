@@ -92,14 +92,6 @@ class Neighbours:
         is_here = resident.record.provider in self._clusters or installed or gap
         home = resident.name or resident.record.object_key
         if is_here and isinstance(home, ReleaseName) and sweep.takes_namespace(home.namespace):
-            if (
-                resident.change
-                and not resident.change.is_certain
-                and change.action is Action.REPLACE
-                and not change.is_new
-            ):
-                # Its late namespace will come out the same, and nothing would install it again.
-                return Unchecked(f"{resident.label} is in it, and is replaced only if -replace names it too")
             return (_loss(resident.record, resident.label),)
         future = installed - resident.changing(Action.DELETE) | resident.changing(Action.CREATE, Action.UPDATE)
         lost = sorted(
