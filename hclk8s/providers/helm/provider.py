@@ -29,8 +29,7 @@ from hclk8s.providers.helm.definition_updates import upgrade_definitions
 from hclk8s.providers.helm.definitions import with_definitions
 from hclk8s.providers.helm.drift import read_installation
 from hclk8s.providers.helm.interrupted import is_made_by
-from hclk8s.providers.helm.losses import with_doubt_of_unknown_name
-from hclk8s.providers.helm.matching import Matching
+from hclk8s.providers.helm.matching import Matching, with_doubt_of_unknown_name
 from hclk8s.providers.helm.planning import after_upgrade, completed, not_inspected
 from hclk8s.providers.helm.public_values import notes_of, opened
 from hclk8s.providers.helm.refreshing import with_drift, with_installation, with_repairs
