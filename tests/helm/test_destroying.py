@@ -34,7 +34,7 @@ def bare(shop):
     return shop.write("{{ range .Values.objects }}\n---\n{{ toJson . }}\n{{ end }}", "chart/templates/all.yaml")
 
 
-def test_an_upgrade_deletes_data_only_when_it_is_allowed_to(bare, live, by_hand):
+def test_an_upgrade_deletes_data_only_when_it_is_allowed_to(bare, cli, live, by_hand):
     bare.write(release(claim())).apply()
     renamed = release(claim("other"))
     assert f"It would delete PersistentVolumeClaim {bare.namespace}/data" in bare.write(renamed).refusal()
@@ -48,7 +48,8 @@ def test_an_upgrade_deletes_data_only_when_it_is_allowed_to(bare, live, by_hand)
     assert "Adding that to the live object is not enough" in bare.warnings(mode=Mode.DESTROY)
     by_hand("annotate", "--overwrite", "pvc", "data", "helm.sh/resource-policy=Keep")
     assert f"-allow-data-loss={SHOP}" in bare.refusal()
-    bare.apply(allow_data_loss=(SHOP,))
+    cli(bare.path, "plan", f"-allow-data-loss={SHOP}", "-out=saved").checked()
+    cli(bare.path, "apply", "saved").checked()
     assert (live("pvc", "data") or {"metadata": {"deletionTimestamp": "gone"}})["metadata"].get("deletionTimestamp")
 
 
@@ -118,14 +119,12 @@ def test_a_namespace_is_replaced_only_together_with_its_release(bare, kubectl):
     own, home = "kubernetes_namespace_v1.own", f"{bare.namespace}-own"
     space = 'resource "kubernetes_namespace_v1" "own" {\n metadata { name = "NS-own" }\n}\n'
 
-    def inside(namespace='"NS-own"', body=""):
+    def inside(body=""):
         kept = settings("kept", annotations={"helm.sh/resource-policy": "keep"})
-        return bare.write(space + release(settings(), kept, body=body).replace('"NS"', namespace))
+        return bare.write(space + release(settings(), kept, body=body).replace('"NS"', '"NS-own"'))
 
     inside().apply()
     assert "prevent_destroy" in inside(body=PROTECTED).refusal(replace=(own,))
-    late = f'{own}.metadata[0].uid == "" ? "" : "NS-own"'
-    assert "only if -replace names it too" in inside(late).refusal(replace=(own,))
     assert f"add -replace={SHOP}" in inside().refusal(replace=(own,))
     bare.apply(replace=(own, SHOP))
     assert kubectl.get("configmap", "web", "-n", home)

@@ -63,6 +63,7 @@ def test_one_that_holds_data_is_not_renamed_whatever_else_is_unknown(shop, value
 def test_one_whose_record_cannot_be_read_is_taken_to_hold_data(shop, account):
     shop.release("wait = false").apply()
     shop.use(account([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]}], shop.namespace))
+    assert "So it is taken to delete data" in shop.release("wait = false", port=81).warnings()
     refusal = shop.edit('"shop"\n namespace', '"other"\n namespace').refusal()
     assert "which cannot be checked: this account may not list the Secrets" in refusal
     assert shop.actions(replace=("helm_release.shop",)) == {"helm_release.shop": "replace"}

@@ -61,6 +61,8 @@ def test_a_renamed_alias_deletes_its_release_only_in_the_recorded_cluster(shop, 
 
 def test_a_run_in_between_does_not_forget_what_a_killed_install_left(shop, cli, failing_image):
     kill_when(shop.release(image=failing_image()), cli, "pending-install")
+    assert "is pending-install" in shop.refusal()
+    assert shop.edit('"shop"\n namespace', '"other"\n namespace').actions() == {"helm_release.shop": "replace"}
     shop.apply(mode=Mode.REFRESH_ONLY)
     assert shop.destroy().counts.destroyed == 1
     assert releases(shop) == {}
