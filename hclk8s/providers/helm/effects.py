@@ -18,7 +18,7 @@ from hclk8s.mapping.objects import ApiObject, Identity
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import Chart, Hook, ObjectDifference, ReleaseChange
 from hclk8s.providers.helm.differences import dropped, repaired, uninstalled, written
-from hclk8s.providers.helm.drift import Installation
+from hclk8s.providers.helm.drift import Installation, read_installation
 from hclk8s.providers.helm.dry_runs import objection_to
 from hclk8s.providers.helm.leftovers import abandoned, sorting_twins, tidying
 from hclk8s.providers.helm.masking import Masking
@@ -35,6 +35,9 @@ if TYPE_CHECKING:
 async def with_uninstall(releases: Releases, change: ReleaseChange, old: Installation) -> ReleaseChange:
     """Raises `NotInspectable`."""
     history = old.history
+    if old.current and old.current.number != history.latest:
+        # An upgrade starts from the last revision that succeeded, but an uninstall goes by the very last.
+        old = await read_installation(replace(history, statuses={history.latest: history.statuses[history.latest]}))
     hooks = await manifests_in(old.current.hooks_manifest, history.namespace, history.reader) if old.current else {}
     manifests = {name: each.manifest for name, each in old.objects.items()}
     earlier = opened_earlier(change.prior_attributes, change.record, None, releases.run.redactor)
