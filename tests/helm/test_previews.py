@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import UNKNOWN, unmark_deep
 from hclk8s.providers.helm.charts import chart_files, digest_of
 from hclk8s.providers.helm.coming_kinds import with_kinds
@@ -148,6 +149,11 @@ def test_a_chart_in_the_folder_itself_settles_and_only_an_edit_to_its_objects_co
     assert shop.plan().is_empty
     (shop.path / "templates" / "more.yaml").write_text(config_map("more", "b"))
     assert shop.objects()["ConfigMap more"] == "create"
+    with shop.project() as project:
+        plan = project.plan()
+        (shop.path / "templates" / "more.yaml").unlink()
+        with pytest.raises(DiagnosticError, match="not those that were planned"):
+            project.apply(plan)
 
 
 def test_a_charts_digest_follows_links_and_passes_over_how_a_subchart_was_packed(tmp_path):

@@ -18,7 +18,6 @@ from hclk8s.providers.helm.interrupted import install_notes
 from hclk8s.providers.helm.planning import completed
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.helm.staleness import (
-    refuse_edited_chart,
     refuse_other_chart,
     refuse_other_deletions,
     refuse_other_revision,
@@ -78,7 +77,6 @@ async def _refuse_stale(
     """Preview the change once more, unless this apply has just planned it again."""
     if change.action is not Action.REPLACE:
         refuse_other_revision(change, history)
-    refuse_edited_chart(change, config, releases.run.configuration.folder)
     if change.key in releases.previews or change.chart_after is None:
         return
     fresh = replace(

@@ -38,7 +38,7 @@ from hclk8s.providers.helm.repairing import refuse_moved, repairing
 from hclk8s.providers.helm.restarts import restarting_after
 from hclk8s.providers.helm.reviewing import ReleaseReviewer
 from hclk8s.providers.helm.shortcuts import Unasked, is_as_stored, needs_no_plan, with_block_noted
-from hclk8s.providers.helm.staleness import refuse_other_chart, refuse_other_revision
+from hclk8s.providers.helm.staleness import refuse_edited_chart, refuse_other_chart, refuse_other_revision
 from hclk8s.providers.helm.values import secret_values
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
@@ -232,7 +232,9 @@ class HelmProvider(HostedProvider):
 
     async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> Sequence[Change]:
         await super().precheck(changes, is_saved=is_saved)
-        acting = (each for each in changes if isinstance(each, ReleaseChange) and each.action is not Action.NONE)
+        acting = [each for each in changes if isinstance(each, ReleaseChange) and each.action is not Action.NONE]
+        for change in (each for each in acting if each.runs_helm and each.chart_digest):
+            refuse_edited_chart(change, unmark_deep(change.attributes)[0], self.run.configuration.folder)
         await all_of([self._refuse_stale(each) for each in acting if each.record and each.revision is not None])
         return ()
 

@@ -17,9 +17,9 @@ def refuse_other_revision(change: ReleaseChange, history: ReleaseHistory) -> Non
 
 
 def refuse_edited_chart(change: ReleaseChange, release: Value, folder: Path) -> None:
-    """A chart that another block writes, or whose dependencies the plugin downloads, changes during the apply."""
+    """Only before the first write, since another block may write the chart. The plugin may download its dependencies."""
     chart = local_chart(folder, release)
-    if not (chart and change.chart_digest) or release["dependency_update"] or change.schedule.is_provisional:
+    if not (chart and change.chart_digest) or release["dependency_update"]:
         return
     if digest_of(chart_files(chart)) != change.chart_digest:
         raise _stale(f"The files in {chart} are not those that were planned.")
