@@ -94,7 +94,9 @@ def test_a_late_name_that_comes_out_the_same_keeps_the_release(shop):
 
 def test_a_failed_upgrade_does_not_make_a_tainted_release_worthless(shop, cli, failing_image):
     shop.release("wait = false", claim=True).apply()
-    assert shop.release("timeout = 1", claim=True, image=failing_image()).attempt().errors
+    added = json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "added"}})
+    assert shop.release("timeout = 1", claim=True, image=failing_image(), extra=added).attempt().errors
+    assert "added" in [each.identity.name for each in shop.change(mode=Mode.DESTROY).objects]
     shop.apply(mode=Mode.REFRESH_ONLY)
     cli(shop.path, "taint", "helm_release.shop").checked()
     assert "would delete what it holds" in shop.release("wait = false", claim=True).refusal()
