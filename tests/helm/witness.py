@@ -29,7 +29,8 @@ def witnessed(folder, api, namespace=None, *, on_plan=None, **options):
         if on_plan:
             on_plan(project, plan)
         releases = [each for each in plan.changes if each.address.type == "helm_release"]
-        assert not [each.obstacle for each in releases if each.obstacle]
+        for each in releases:
+            assert not each.obstacle, f"There is no preview, because {each.obstacle}"
         applied = project.apply(plan)
     assert not applied.errors, "\n".join(map(str, applied.errors))
     testimony = Testimony(

@@ -163,12 +163,13 @@ def post_renderer(scenario):
 
 
 def taken_over(scenario):
-    """Version 2 of the plugin has no `take_ownership`, and there the object must bear Helm's marks."""
+    """Version 2 of the plugin has no `take_ownership`, and `upgrade_install` ignores it. They need Helm's marks."""
+    can_take = scenario.major == 3 and installed_over_another not in scenario.parts
     owner = {"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": scenario.namespace}
-    marks = {"labels": {"app.kubernetes.io/managed-by": "Helm"}, "annotations": owner} if scenario.major == 2 else {}
+    marks = {} if can_take else {"labels": {"app.kubernetes.io/managed-by": "Helm"}, "annotations": owner}
     spec = {"type": "NodePort", "selector": {"app": "old"}, "ports": [{"port": 80}]}
     spec["ports"][0]["nodePort"] = scenario.create("Service", "taken", marks, spec=spec)["spec"]["ports"][0]["nodePort"]
-    if scenario.major == 3:
+    if can_take:
         scenario.arguments.append("take_ownership = true")
     scenario.template("taken", manifest("Service", "taken", f"spec: {json.dumps(spec | {'selector': {'app': 'web'}})}"))
 
@@ -207,8 +208,12 @@ def repeated_variable(scenario):
 
 
 def one_port_for_two_protocols(scenario):
-    ports = [{"name": "tcp", "port": 53, "protocol": "TCP"}, {"name": "udp", "port": 53, "protocol": "UDP"}]
-    for step, count in zip(STEPS, scenario.random.choice([(1, 2), (2, 1)]) if scenario.seed else (1, 2), strict=True):
+    """Helm's patch takes the two for one: it adds no twin, and removes both."""
+    ports = [
+        {"name": "web", "port": 80},
+        *({"name": each.lower(), "port": 53, "protocol": each} for each in ("TCP", "UDP")),
+    ]
+    for step, count in zip(STEPS, scenario.random.choice([(2, 3), (3, 2)]) if scenario.seed else (2, 3), strict=True):
         scenario.template(
             "dns", manifest("Service", "dns", f"spec: {json.dumps({'ports': ports[:count]})}"), steps=[step]
         )
