@@ -88,7 +88,8 @@ class Previewer:
             except HelmError as failure:
                 failures.append(failure)
         if failures:
-            raise failures[0]
+            # What a schema says of a stand-in of the wrong type is of no use to the user.
+            raise min(failures, key=lambda each: "specifications of the schema" in str(each))
         raise NotInspectable("its chart, or where it goes, is known only after apply")
 
     async def recorded(self, attempt: Attempt) -> tuple[Revision, Recording]:
