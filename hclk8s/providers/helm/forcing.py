@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hclk8s.mapping.server_defaults import without_defaults
 from hclk8s.providers.helm.drift import Installed
 from hclk8s.providers.helm.edits import other_writers
 from hclk8s.providers.kubernetes.diff.fields import PathSet
@@ -16,7 +17,7 @@ def overwritten(old: Installed) -> Iterator[FieldPath]:
         return
     declared, _, shape = old.manifest
     yield from (each.path for each in old.edits)
-    search = Search(PathSet(()), with_shared=True)
+    search, bare = Search(PathSet(()), with_shared=True), without_defaults(live, shape)
     for owner in other_writers(live):
         if owner.author is not Author.CLUSTER or owner.subresource == "scale":
-            yield from search.undeclared(owner.fields, declared, lambda: live, shape)
+            yield from search.undeclared(owner.fields, declared, lambda: bare, shape)
