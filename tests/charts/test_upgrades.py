@@ -46,7 +46,8 @@ def write_plan(name, project, plan):
     PLANS.mkdir(parents=True, exist_ok=True)
     project.save_plan(plan, project.folder / "saved")
     for suffix, flags in (("txt", []), ("md", ["--format=markdown"])):
-        (PLANS / f"{name}.{suffix}").write_text(Cli()(project.folder, "show", *flags, "saved").checked().out)
+        shown = Cli()(project.folder, "show", *flags, "saved").checked()
+        (PLANS / f"{name}.{suffix}").write_text(shown.out + (shown.err if suffix == "txt" else ""))
 
 
 @pytest.mark.parametrize("chart", sorted(each.parent for each in CHARTS.glob("*/old")), ids=lambda each: each.name)
