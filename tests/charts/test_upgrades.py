@@ -21,6 +21,8 @@ from tests.support.folders import Folder
 from tests.support.plugins import HELM_3, mirror_of
 
 CHARTS, PLANS = (Path(os.environ[f"HCLK8S_TEST_{each}"]).resolve() for each in ("CHARTS", "PLANS"))
+#: Each step's name, the chart's version, and whether it has -upgrade-crds.
+STEPS = (("install", "old", False), ("upgrade", "new", False), ("crds", "new", True))
 
 
 @pytest.fixture(autouse=True)
@@ -56,9 +58,10 @@ def test_the_plans_of_an_install_and_an_upgrade_come_true(chart, tmp_path, unsta
     unstarted_sandbox.up()
     folder = Folder(tmp_path, unstarted_sandbox.kubeconfig, chart.name)
     with closing(Api(unstarted_sandbox.kubeconfig)) as api:
-        for step, version in (("install", "old"), ("upgrade", "new")):
+        for step, version, upgrade_crds in STEPS:
             (tmp_path / "main.tf").write_text(configuration(chart, version))
             folder.init(mirror_of(HELM_3))
-            testimony = witnessed(folder, api, on_plan=partial(write_plan, f"{chart.name}-{step}"))
-            assert testimony.objects
+            on_plan = partial(write_plan, f"{chart.name}-{step}")
+            testimony = witnessed(folder, api, on_plan=on_plan, upgrade_crds=upgrade_crds)
+            assert testimony.objects or upgrade_crds
             print(step, dict(Counter(str(each.action) for each in testimony.objects)), len(testimony.hooks), "hooks")

@@ -41,7 +41,7 @@ def witnessed(folder, api, namespace=None, *, on_plan=None, **options):
         snapshot(api, namespace),
     )
     found = disagreements(testimony)
-    following = folder.plan()
+    following = folder.plan(**options | {"replace": ()})
     if not following.is_empty:
         left = [(str(each.address), each.reason, each.drift) for each in following.changes if each.is_visible]
         found.append(f"The next plan is not empty: {left}")
