@@ -20,6 +20,7 @@ CHART_NOTE = "chart"
 _RENDERED = frozenset(
     {"Chart.yaml", "requirements.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"}
 )
+_READS_FILES = re.compile(rb"\.Files|\btpl\s")
 _OURS = re.compile(r"state/|\.terraform|Chart\.lock$|.*\.tfstate|.*\.tf$")
 
 
@@ -39,15 +40,28 @@ def chart_files(chart: Path) -> dict[str, bytes]:
             return dict(_unpacked(chart.name, chart.read_bytes()))
         ignoring = chart / ".helmignore"
         rules = ignoring.read_text("utf-8-sig", "replace").splitlines() if ignoring.is_file() else []
-        patterns = [".git", *(rule.strip().strip("/") for rule in rules if rule.strip() and rule[0] not in "#!")]
+        patterns = [".git", *(rule.strip().rstrip("/") for rule in rules if rule.strip() and rule[0] not in "#!")]
         paths = {name: path for name, path in _walk(chart, "") if not _is_ignored(name, patterns)}
         files = _read(paths, (name for name in paths if name.partition("/")[0] in _RENDERED))
-        # Any other file counts only if a template can read it. The chart may share its folder with the state.
-        if any(b".Files" in content for name, content in files.items() if name.startswith("templates/")):
-            files |= _read(paths, (name for name in paths if not _OURS.match(name)))
+        files |= _read(paths, _readable_by_templates(paths.keys() - files.keys(), b"\n".join(files.values()), chart))
         return dict(sorted(files.items()))
     except OSError as failure:
         raise error("Cannot read the chart", f"{failure.filename}: {failure.strerror}.") from None
+
+
+def _readable_by_templates(names: Iterable[str], code: bytes, chart: Path) -> Iterable[str]:
+    """With `tpl`, a value may read a file too. A chart that shares its folder has plans, logs and state beside it."""
+    names = [each for each in names if not _OURS.match(each)]
+    if not any(chart.glob("*.tf")):
+        return names if _READS_FILES.search(code) else ()
+    if b".Files" not in code:
+        return ()
+    return (each for each in names if "/" in each or _is_named(each, code))
+
+
+def _is_named(name: str, code: bytes) -> bool:
+    suffix = Path(name).suffix
+    return name.encode() in code or bool(suffix and f"*{suffix}".encode() in code)
 
 
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...] = ()) -> Iterator[tuple[str, Path]]:
@@ -77,7 +91,11 @@ def _unpacked(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
 def _is_ignored(name: str, patterns: list[str]) -> bool:
     parts = name.split("/")
     starts = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
-    return any(fnmatchcase(each, pattern) for pattern in patterns for each in (starts if "/" in pattern else parts))
+    return any(
+        fnmatchcase(each, pattern.removeprefix("/"))
+        for pattern in patterns
+        for each in (starts if "/" in pattern else parts)
+    )
 
 
 def digest_of(files: Mapping[str, bytes]) -> str:

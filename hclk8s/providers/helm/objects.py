@@ -56,7 +56,7 @@ async def manifests_in(
     cluster_wide = frozenset(names for names, kind in coming.items() if not kind.namespaced)
     # Most documents are the same in the installed revision and in each preview, so a run reads each only once.
     read = _READ.setdefault(reader, {})
-    found = {}
+    found: dict[Identity, Manifest] = {}
     for document in _BEFORE_MARKER.split(text):
         if (key := (document, namespace, cluster_wide)) not in read:
             read[key] = await _manifests_of(*key, reader)

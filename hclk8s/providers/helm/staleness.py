@@ -17,7 +17,7 @@ def refuse_other_revision(change: ReleaseChange, history: ReleaseHistory) -> Non
 
 
 def refuse_edited_chart(change: ReleaseChange, release: Value, folder: Path) -> None:
-    """Only before the first write, since another block may write the chart. The plugin may download its dependencies."""
+    """Only before the first write, since another block may write the chart, and the plugin its dependencies."""
     chart = local_chart(folder, release)
     if not (chart and change.chart_digest) or release["dependency_update"]:
         return
