@@ -1,5 +1,6 @@
 """Asking the server what it would make of Helm's writes. What it dislikes is no reason to refuse what Helm would do."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from http import HTTPStatus
@@ -23,6 +24,9 @@ from hclk8s.providers.kubernetes.diff.fields import (
 )
 from hclk8s.state.records import FieldPath
 
+#: A server that cannot read a patch's result quotes all of it before it says why.
+_QUOTED_OBJECT = re.compile(r'Invalid value: "(?:\{|map\[)(?:[^"\\]|\\.)*": ')
+
 
 async def objection_to(
     manifest: Manifest, earlier: ApiObject, live: ApiObject | None, reader: ClusterReader, is_replaced: bool
@@ -42,7 +46,9 @@ async def objection_to(
             for cause in refusal.causes
         )
         if classify(refusal) in (Refusal.INVALID, Refusal.OTHER) and not is_clash:
-            return warning(f"The server objects to {identity_of(manifest.object)}", refusal.message)
+            return warning(
+                f"The server objects to {identity_of(manifest.object)}", _QUOTED_OBJECT.sub("", refusal.message)
+            )
     return None
 
 
