@@ -83,7 +83,9 @@ def summary_of(change: ReleaseChange) -> ReleaseSummary:
         added=tuple(named(each.identity, each.after) for each in created),
         removed=tuple(each.identity for each in having(Action.DELETE)),
         changed=tuple(
-            each.identity for each in updated if each.identity not in relabelled and not equal(each.before, each.after)
+            each.identity
+            for each in updated
+            if each.identity not in relabelled and (each.is_taken_over or not equal(each.before, each.after))
         ),
         relabelled=tuple(relabelled),
         rights=tuple((name, right) for name, each in roles.items() for right in rights_gained(each.before, each.after)),
@@ -99,7 +101,7 @@ def named(identity: Identity, manifest: Value) -> Identity:
 
 
 def is_only_relabelled(difference: ObjectDifference, change: ReleaseChange) -> bool:
-    if difference.action is not Action.UPDATE or difference.drift:
+    if difference.action is not Action.UPDATE or difference.drift or difference.is_taken_over:
         return False
     old, new = change.chart_before, change.chart_after
     versions = ((old.version, new.version), (old.app_version, new.app_version)) if old and new else ()

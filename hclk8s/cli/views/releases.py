@@ -141,7 +141,8 @@ def object_parts(change: ReleaseChange, indent: str, detail: Detail) -> Iterator
         if detail is not Detail.WHOLE and is_only_relabelled(each, change):
             continue
         restarts = RESTARTS if each.restarts_pods else ""
-        heading = f"{named(each.identity, each.after)} {_FATES[each.action]}{restarts}"
+        fate = "will be taken over" if each.is_taken_over else _FATES[each.action]
+        heading = f"{named(each.identity, each.after)} {fate}{restarts}"
         labels = _label_changes(each) if detail is not Detail.WHOLE else ()
         if labels and (first := first_to_show.setdefault(labels, each.identity)) != each.identity:
             before, after = (without_paths(side, [_LABELS]) for side in (each.before, each.after))

@@ -11,7 +11,15 @@ from hclk8s.engine.run.context import Phase
 from hclk8s.hcl.values import is_known
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ReleaseChange
-from hclk8s.providers.helm.doomed import NOT_REACHED, data_in, stake_in, sweep_of, to_prune, to_uninstall
+from hclk8s.providers.helm.doomed import (
+    NOT_REACHED,
+    data_in,
+    lost_on_failure,
+    stake_in,
+    sweep_of,
+    to_prune,
+    to_uninstall,
+)
 from hclk8s.providers.helm.marks import possible_marks
 from hclk8s.providers.helm.matching import name_in, surveyed_releases
 from hclk8s.providers.helm.neighbours import Neighbours
@@ -23,6 +31,7 @@ from hclk8s.providers.kubernetes.review.losses import needs_survey, stays, was_w
 from hclk8s.state.records import PluginRecord, ReleaseName
 
 _KEEPING = 'Helm leaves an object alone once you have annotated it with "helm.sh/resource-policy=keep".'
+_NOT_ATOMIC = "That is if it fails, since atomic also undoes what the release takes over. Set atomic = false this once."
 
 
 async def contents_of_release(releases: Releases, record: PluginRecord) -> Contents:
@@ -134,4 +143,5 @@ async def pruning_by(releases: Releases, change: ReleaseChange, draft: PlanDraft
     sweep = await sweep_of(releases, change.provider, recorded)
     swept = await _swept(sweep, change, Neighbours(releases, draft))
     data = tuple((await data_in(sweep)).values())
-    return Pruning(name, data, swept, _KEEPING, is_certain=is_known(change.arguments))
+    keeping = _NOT_ATOMIC if recorded.keys() <= (await lost_on_failure(releases, change)).keys() else _KEEPING
+    return Pruning(name, data, swept, keeping, is_certain=is_known(change.arguments))

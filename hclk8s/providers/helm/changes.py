@@ -27,6 +27,8 @@ class ObjectDifference(NamedTuple):
     restarts_pods: bool = False
     drift: tuple[Drift, ...] = ()
     holds_data: bool = False
+    #: It exists already, and the installed revision does not have it.
+    is_taken_over: bool = False
 
 
 class Repair(NamedTuple):

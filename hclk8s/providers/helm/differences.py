@@ -62,7 +62,8 @@ def written(
     before = _before(new, old, live if isinstance(live, dict) else None, touched)
     if old and is_known(foreseen) and (same(before, foreseen) or _says_the_same(before, foreseen, shape)):
         return None
-    return _update(before, foreseen, tuple(field for each in repairs for field in each.drift))
+    drift = tuple(field for each in repairs for field in each.drift)
+    return _update(before, foreseen, drift)._replace(is_taken_over=old is None)
 
 
 def _says_the_same(one: ApiObject, other: ApiObject, shape: Shape) -> bool:

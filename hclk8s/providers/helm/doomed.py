@@ -11,7 +11,7 @@ from hclk8s.hcl.values import Value, is_known, unmark_deep
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import Hook, ReleaseChange
-from hclk8s.providers.helm.objects import Manifest, manifests_in
+from hclk8s.providers.helm.objects import Manifest, is_kept, manifests_in
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.helm.sweeps import Sweep
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, Live, built_in_kind
@@ -54,6 +54,7 @@ async def to_prune(releases: Releases, change: ReleaseChange) -> Mapping[Identit
     release, _ = unmark_deep(change.attributes)
     dropped = {each.identity: unmark_deep(each.before)[0] for each in change.objects if each.action is Action.DELETE}
     remade = {each.identity: unmark_deep(each.manifest)[0] for each in change.hooks if _deletes_data_first(each)}
+    remade |= await lost_on_failure(releases, change)
     is_previewed = change.chart_after is not None or not change.runs_helm
     if change.action is Action.UPDATE and is_previewed:
         return dropped | remade
@@ -75,6 +76,21 @@ async def to_prune(releases: Releases, change: ReleaseChange) -> Mapping[Identit
     except NotInspectable as obstacle:
         return Unchecked(str(obstacle), until_apply=waits)
     return dropped | remade
+
+
+async def lost_on_failure(releases: Releases, change: ReleaseChange) -> dict[Identity, ApiObject]:
+    """Under `atomic`, Helm undoes a failure by deleting what it has taken over too. These of them may hold data."""
+    if unmark_deep(change.attributes)[0].get("atomic") is not True:
+        return {}
+    reader, found = releases.clusters.by_provider[change.provider], {}
+    for each in change.objects:
+        if each.is_taken_over and kind_of(each.identity) in {*HOLDS_DATA, STATEFUL_SET}:
+            manifest = unmark_deep(each.after)[0]
+            # A failed install is uninstalled, which goes by the manifest. A rollback goes by the live object.
+            live = await _live(reader, each.identity, manifest["apiVersion"]) if change.chart_before else None
+            if not (is_kept(manifest) or (isinstance(live, dict) and is_kept(live))):
+                found[each.identity] = manifest
+    return found
 
 
 def _keeps_name(change: ReleaseChange) -> bool:
