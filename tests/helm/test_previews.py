@@ -36,6 +36,12 @@ def config_map(name, value):
     return f"---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{a: {value}}}}}\n"
 
 
+CLAIM = """---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+"""
 LOOKING_UP = """
 {{- if not (lookup "v1" "Secret" .Release.Namespace "given") }}{{ fail "no Secret" }}{{ end }}
 {{- if not (.Capabilities.APIVersions.Has "GROUP/v1/Cart") }}{{ fail "no carts" }}{{ end }}
@@ -75,6 +81,23 @@ def test_an_object_in_the_way_is_helms_own_error_unless_it_is_taken_over(shop, b
     assert "cannot be imported into the current release" in only(shop, config_map("web", "ours")).refusal()
     (taken,) = shop.release("take_ownership = true").change().objects
     assert (taken.action, taken.before["data"], taken.after["data"]) == ("update", {"a": "theirs"}, {"a": "ours"})
+
+
+def test_an_atomic_install_does_not_take_over_a_claim_that_its_failure_would_delete(shop, by_hand):
+    (shop.path / "claim.yaml").write_text(CLAIM)
+    by_hand("apply", "-f", str(shop.path / "claim.yaml"))
+    assert "Set atomic = false" in only(shop, CLAIM).release("take_ownership = true\natomic = true").refusal()
+    assert [each.is_taken_over for each in shop.release("take_ownership = true").change().objects] == [True]
+
+
+def test_a_release_gets_the_object_of_a_block_only_if_that_block_goes(shop, live):
+    block = 'resource "kubernetes_config_map_v1" "web" {\n metadata {\n name = "web"\n namespace = "NS"\n}\n}'
+    only(shop, "{{ .Values.extra }}").release(NO_WAIT, before=block).apply()
+    taken = config_map("web", "chart")
+    assert "is in the release's way" in shop.release(NO_WAIT, before=block, extra=taken).refusal()
+    assert shop.release(NO_WAIT, extra=taken).objects() == {"ConfigMap web": "create"}
+    shop.settle()
+    assert live("configmap", "web")["data"] == {"a": "chart"}
 
 
 def test_a_replacement_is_previewed_as_if_the_old_release_had_gone(shop):
@@ -173,6 +196,25 @@ def test_a_charts_digest_follows_links_and_passes_over_how_a_subchart_was_packed
         digests.append(digest())
     (elsewhere / "a.yaml").write_text("two")
     assert digests[0] == digests[1] != digest()
+
+
+@pytest.mark.parametrize(
+    ("files", "edited", "counts"),
+    [
+        ({"templates/a": "{{ tpl .Values.conf . }}"}, "files/a.txt", True),
+        ({"templates/a": "a: b"}, "files/a.txt", False),
+        ({".helmignore": "/config"}, "templates/config/a.yaml", True),
+        ({".helmignore": "/config", "templates/a": ".Files"}, "config/a.yaml", False),
+        ({"main.tf": "", "templates/a": '{{ .Files.Get "a.txt" }}'}, "a.txt", True),
+        ({"main.tf": "", "templates/a": '{{ .Files.Glob "*.txt" }}'}, "a.txt", True),
+        ({"main.tf": "", "templates/a": '{{ .Files.Get "a.txt" }}'}, "tfplan", False),
+    ],
+)
+def test_a_file_counts_as_the_charts_if_a_template_may_read_it(tmp_path, files, edited, counts):
+    for name, text in {**files, edited: "a"}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert (edited in chart_files(tmp_path)) is counts
 
 
 def test_an_unknown_document_stays_as_it_was_and_an_unknown_chart_has_no_stand_in():

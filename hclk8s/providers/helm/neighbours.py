@@ -199,8 +199,10 @@ class Neighbours:
 
 
 def _can_move(name: Identity, sweep: Sweep, change: Change, taker: Resident) -> bool:
-    """Whether one release may give an object up for another to create. That takes the right order, and loses data."""
-    if name not in sweep.objects or not (isinstance(change, ReleaseChange) and taker.change):
+    """Whether a block may give an object up for a release to create. That takes the right order, and loses data."""
+    if name not in sweep.objects or not taker.change:
+        return False
+    if not isinstance(change, ReleaseChange) and name not in taker.changing(Action.CREATE):
         return False
     is_taker_first = (
         change.action is Action.UPDATE and str(taker.change.address.resource) in change.schedule.dependencies

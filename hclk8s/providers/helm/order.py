@@ -15,6 +15,8 @@ def order_releases(edges: Edges) -> None:
     releases = {index: each for index, each in changes if isinstance(each, ReleaseChange)}
     releases = {index: each for index, each in releases.items() if each.action in (*WRITING, *DELETING)}
     givers = {name: index for index, each in releases.items() for name in _objects(each, Action.DELETE)}
+    removed = ((index, each.record) for index, each in changes if each.action is Action.DELETE and each.record)
+    givers |= {name: index for index, each in removed if isinstance(name := each.object_key, Identity)}
     for index, change in releases.items():
         # Helm deletes an object that it has dropped even if another release has taken it by then.
         for giver in {givers.get(name, index) for name in _objects(change, Action.CREATE, Action.UPDATE)} - {index}:
@@ -34,7 +36,7 @@ def _objects(change: ReleaseChange, *actions: Action) -> list[Identity]:
 
 
 def _let_go(edges: Edges, index: int) -> Step:
-    """The step after which a release has deleted what it gives up."""
+    """The step after which a block has deleted what it gives up."""
     return Step(Stage.GONE, index) if edges.changes[index].action in DELETING else edges.done(index)
 
 

@@ -131,7 +131,7 @@ async def _previewed(
         previewer = releases.previewer(calls.source, change.provider)
         preview, givers = await preview_after_givers(releases, previewer, change, attempt)
         if givers:
-            doubt = doubt or f"it waits for the release {givers[0]} to give up objects that it will have"
+            doubt = doubt or f"it waits for {givers[0]} to give up objects that it will have"
         releases.previews[change.key] = preview
         change = await with_effects(releases, change, preview, target, config, attempt.config)
     except NotInspectable as obstacle:
@@ -140,6 +140,9 @@ async def _previewed(
         if not doubt:
             lacks_kind = target.current and "ensure CRDs are installed first" in str(failure)
             advice = "\nIf the chart has them in crds/, -upgrade-crds applies them." if lacks_kind else ""
+            if target.current and not target.history.deployed:
+                flag = shlex.quote(f"-replace={change.address}")
+                advice += f"\nIts install failed. To uninstall it and start afresh, run again with {flag}."
             verb = "upgrade" if target.current else "install"
             raise error(f"Helm cannot {verb} the release", f"{failure}{advice}") from None
         said = releases.run.redactor.scrub(str(failure))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -34,7 +35,8 @@ class ReleaseReviewer(Reviewer):
         previewed = [(each, preview) for each in changes if (preview := self._releases.previews.get(each.key))]
         breaks = await all_of([self._definition_breaks(*each) for each in previewed])
         warnings = [*chain.from_iterable(breaks), *(each for pair in previewed for each in self._stray_values(*pair))]
-        handed = await reviewed_handovers(self._releases, changes)
+        warnings += (each for pair in previewed for each in self._skipped_hooks(*pair))
+        handed = await reviewed_handovers(self._releases, draft.changes)
         contests = [each async for each in self._contested_definitions(changes, draft)]
         return Findings([*contests, *handed.errors], warnings, handed.revisions)
 
@@ -47,6 +49,19 @@ class ReleaseReviewer(Reviewer):
                 if isinstance(live, dict) and (review := await review_of(live, manifest.object, reader)):
                     warnings.append(warning(*review, None, str(change.address)))
         return warnings
+
+    def _skipped_hooks(self, change: ReleaseChange, preview: Preview) -> Iterator[Diagnostic]:
+        from hclk8s.providers.helm.failed_installs import skipped_by_upgrade
+
+        old = self._releases.installations.get(change.key)
+        is_retry = change.action is Action.UPDATE and old and not old.history.deployed
+        if is_retry and (skipped := skipped_by_upgrade(preview.hooks)):
+            flag = shlex.quote(f"-replace={change.address}")
+            detail = (
+                f"Its install failed, and it is upgraded in place so that no data is lost. That does not run "
+                f"{', '.join(map(str, skipped))}. To uninstall it and start afresh, run again with {flag}."
+            )
+            yield warning("The release's install hooks will not run", detail, None, str(change.address))
 
     def _stray_values(self, change: ReleaseChange, preview: Preview) -> Iterator[Diagnostic]:
         from hclk8s.providers.helm.stray_values import stray_values
