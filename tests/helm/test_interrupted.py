@@ -3,6 +3,7 @@
 import json
 
 from hclk8s.engine.model.options import Mode
+from tests.helm.test_previews import CLAIM, only
 from tests.helm.test_releases import both_versions
 from tests.support.clusters import eventually
 
@@ -66,6 +67,26 @@ def test_a_run_in_between_does_not_forget_what_a_killed_install_left(shop, cli, 
     shop.apply(mode=Mode.REFRESH_ONLY)
     assert shop.destroy().counts.destroyed == 1
     assert releases(shop) == {}
+
+
+SEEDING = """
+{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: {{ .Values.port }} }]}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: seed, annotations: {helm.sh/hook: post-install}}}
+"""
+
+
+def test_a_failed_install_with_nothing_to_lose_runs_its_hooks_when_it_is_tried_again(shop, live):
+    assert only(shop, SEEDING).release("wait = false", port=99999).attempt().errors
+    shop.release("wait = false", port=80).settle()
+    assert live("configmap", "seed")
+
+
+def test_a_failed_install_that_holds_data_names_the_hooks_that_will_not_run(shop):
+    assert only(shop, SEEDING + CLAIM).release("wait = false", port=99999).attempt().errors
+    plan = shop.release("wait = false", port=80).plan()
+    assert [each.action for each in plan.changes] == ["update"]
+    assert any("ConfigMap" in each.detail and "-replace=" in each.detail for each in plan.warnings)
 
 
 @both_versions

@@ -133,25 +133,16 @@ class HelmProvider(HostedProvider):
             return await super().decide(calls, change, found, config, forced)
         change, found = adopting(change, found, config, self.releases.installations.get(change.key), calls)
         drift, record, prior = change.drift, change.record, found.current if found else None
-        installation = self.releases.installations.get(change.key)
-        if forced and forced.why is Why.TAINTED and installation and not installation.history.deployed:
-            forced = None  # A failed install is upgraded in place, since its claims may hold data already.
-        if (
-            record
-            and prior
-            and not forced
-            and needs_no_plan(record, calls, prior, config, self.run.configuration.folder)
-        ):
-            calls, change = (
-                Unasked(**vars(calls)),
-                replace(_release(change), chart_digest=record.notes.get(CHART_NOTE, "")),
-            )
+        if forced and forced.why is Why.TAINTED and await self._is_retried_in_place(change):
+            forced = None
+        folder = self.run.configuration.folder
+        if record and prior and not forced and needs_no_plan(record, calls, prior, config, folder):
+            calls = Unasked(**vars(calls))
+            change = replace(_release(change), chart_digest=record.notes.get(CHART_NOTE, ""))
         change = with_doubt_of_unknown_name(await super().decide(calls, change, found, config, forced), config)
         if change.action is Action.NONE and change.record and record:
-            record, change = (
-                with_block_noted(record, calls, config),
-                replace(change, record=with_block_noted(change.record, calls, config)),
-            )
+            record = with_block_noted(record, calls, config)
+            change = replace(change, record=with_block_noted(change.record, calls, config))
         if change.awaits_provider:
             return _without_metadata(change.as_provisional() if _release(change).runs_helm else change)
         change = replace(
@@ -163,6 +154,14 @@ class HelmProvider(HostedProvider):
         return _without_metadata(
             await with_definitions(self.releases, calls.source, release, config, is_chart_edited=is_edited)
         )
+
+    async def _is_retried_in_place(self, change: HostedChange) -> bool:
+        from hclk8s.providers.helm.failed_installs import is_installed_afresh
+
+        installation = self.releases.installations.get(change.key)
+        if not (installation and change.record) or installation.history.deployed:
+            return False
+        return not await is_installed_afresh(self.releases, change.record, installation)
 
     async def handed_to(self, provider: str, record: PluginRecord) -> PluginRecord:
         """A release of that name in another cluster is not the record's."""
