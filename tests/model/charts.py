@@ -113,12 +113,9 @@ def fails_without_a_secret(scenario):
     scenario.template("licence", check + copy)
 
 
-def own_definition(scenario):
+def widget_definition(scenario, spec_schema):
     group = f"{scenario.namespace}.example.test"
-    schema = {
-        "type": "object",
-        "properties": {"spec": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
-    }
+    schema = {"type": "object", "properties": {"spec": {"type": "object", **spec_schema}}}
     spec = {
         "group": group,
         "scope": "Namespaced",
@@ -126,7 +123,12 @@ def own_definition(scenario):
         "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}],
     }
     body = f"spec: {json.dumps(spec)}"
-    scenario.add("crds/widget.yaml", manifest("CustomResourceDefinition", f"widgets.{group}", body, (), _EXTENSIONS))
+    return manifest("CustomResourceDefinition", f"widgets.{group}", body, api_version="apiextensions.k8s.io/v1")
+
+
+def own_definition(scenario):
+    group = f"{scenario.namespace}.example.test"
+    scenario.add("crds/widget.yaml", widget_definition(scenario, {"x-kubernetes-preserve-unknown-fields": True}))
     check = f'{{{{ if not (.Capabilities.APIVersions.Has "{group}/v1") }}}}{{{{ fail "no widgets" }}}}{{{{ end }}}}\n'
     body = "spec:\n  size: {{ .Values.step }}\n  only{{ .Values.step }}: true\n  sizes: [0, {{ .Values.step }}]"
     scenario.template("widget", check + manifest("Widget", "widget", body, api_version=f"{group}/v1"))
@@ -319,7 +321,6 @@ def _other_chart(folder, *documents):
     return chart
 
 
-_EXTENSIONS = "apiextensions.k8s.io/v1"
 PARTS = (
     looked_up_password,
     left_out_if_it_exists,
