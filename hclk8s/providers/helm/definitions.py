@@ -33,6 +33,7 @@ from hclk8s.providers.helm.definition_updates import (
     send_update,
     updated,
 )
+from hclk8s.providers.helm.pruned_fields import regained
 from hclk8s.providers.helm.releases import NotInspectable
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.review.definitions import review_of, stranded_versions
@@ -57,6 +58,15 @@ async def coming_definitions(releases: Releases, source: str, change: ReleaseCha
     if not releases.run.options.upgrade_crds or _skips(change):
         return []
     return await _shipped(releases, source, change, config)
+
+
+async def with_pruned_fields(releases: Releases, source: str, change: ReleaseChange, config: Value) -> ReleaseChange:
+    """Under `-upgrade-crds`, plan to send again what the cluster's older definitions dropped."""
+    installation = releases.installations.get(change.key)
+    if installation is None or all(each.is_reset_by_helm for each in installation.objects.values()):
+        return change
+    definitions = await coming_definitions(releases, source, change, config)
+    return replace(change, repairs=(*change.repairs, *regained(installation, definitions)))
 
 
 async def with_definitions(
@@ -209,7 +219,7 @@ def _applying(change: ReleaseChange, outdated: Sequence[_Outdated]) -> ReleaseCh
         else ObjectDifference(each.identity, Action.CREATE, None, each.result)
         for each in outdated
     )
-    if change.action is Action.NONE:
+    if not (change.runs_helm or change.drift) and (change.action is Action.NONE or change.repairs):
         change = replace(change, action=Action.UPDATE, cause=Reason(Why.DEFINITIONS_DIFFER))
     return replace(
         change,

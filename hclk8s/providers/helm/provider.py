@@ -26,7 +26,7 @@ from hclk8s.providers.helm.adopting import adopting
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
 from hclk8s.providers.helm.charts import CHART_NOTE, chart_files, digest_of, local_chart
 from hclk8s.providers.helm.definition_updates import upgrade_definitions
-from hclk8s.providers.helm.definitions import with_definitions
+from hclk8s.providers.helm.definitions import with_definitions, with_pruned_fields
 from hclk8s.providers.helm.drift import read_installation
 from hclk8s.providers.helm.interrupted import is_made_by
 from hclk8s.providers.helm.matching import Matching, with_doubt_of_unknown_name
@@ -148,7 +148,8 @@ class HelmProvider(HostedProvider):
         change = replace(
             change, drift=change.drift + drift, record=record if drift and change.record else change.record
         )
-        release = await completed(self.releases, calls, _release(change), prior, config)
+        release = await with_pruned_fields(self.releases, calls.source, _release(change), config)
+        release = await completed(self.releases, calls, release, prior, config)
         release = with_repairs(self.releases, release, config)
         is_edited = release.chart_digest not in ("", record and record.notes.get(CHART_NOTE))
         return _without_metadata(

@@ -16,6 +16,7 @@ from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ReleaseChange, Repair
 from hclk8s.providers.helm.leftovers import is_abandonable
 from hclk8s.providers.helm.objects import Manifest, manifests_in
+from hclk8s.providers.helm.pruned_fields import under
 from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.helm.repairs import fingerprint, returning_kind
 from hclk8s.providers.helm.restarts import wait_for_rollouts
@@ -23,6 +24,7 @@ from hclk8s.providers.helm.restoring import as_stored, put_back, send_creation, 
 from hclk8s.providers.helm.staleness import refuse_other_revision
 from hclk8s.providers.kubernetes.access.reader import built_in_kind
 from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, kind_of
+from hclk8s.providers.kubernetes.diff.fields import MISSING, lookup
 
 #: A controller may write an object's status between our read and our patch, and a kind is served a moment late.
 _ATTEMPTS, _PAUSE_SECONDS = 20, 0.25
@@ -40,7 +42,7 @@ async def repairing(change: ReleaseChange, releases: Releases) -> AsyncIterator[
     await run.workers.run(run.journal.confirm)
     for repair in (each for each in change.repairs if each.precedes_helm):
         try:
-            await _repaired(repair, manifests, history, is_guarded=False)
+            await _repaired_first(repair, manifests, [each.object for each in change.definitions], history)
         except ApiError as refusal:
             # The object may be valid again only once Helm has done its part. The same repair follows that.
             if classify(refusal) is not Refusal.INVALID:
@@ -96,6 +98,22 @@ async def _manifests(history: ReleaseHistory) -> Mapping[Identity, Manifest]:
 
 def _unreadable(why: str) -> DiagnosticError:
     return error("The release can no longer be checked", f"Now {why}. Plan again.")
+
+
+async def _repaired_first(
+    repair: Repair, manifests: Mapping[Identity, Manifest], definitions: Sequence[ApiObject], history: ReleaseHistory
+) -> None:
+    """The server goes on dropping a field for a moment after its definition has gained it."""
+    if (old := manifests.get(repair.identity)) is None:
+        return
+    manifest = under(definitions, old)
+    for _ in range(_ATTEMPTS):
+        written = await _repaired(repair, {repair.identity: manifest}, history, is_guarded=False)
+        if written is None or manifest is old:
+            return
+        if all(lookup(written, path, manifest.shape) is not MISSING for path in repair.restored):
+            return
+        await asyncio.sleep(_PAUSE_SECONDS)
 
 
 async def _repaired(
