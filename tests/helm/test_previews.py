@@ -100,6 +100,31 @@ def test_a_release_gets_the_object_of_a_block_only_if_that_block_goes(shop, live
     assert live("configmap", "web")["data"] == {"a": "chart"}
 
 
+def test_an_entry_that_is_null_goes_at_the_first_upgrade_and_is_not_missed(shop, live):
+    only(shop, config_map("web", "{{ .Values.unset | quote }} ") + config_map("other", "{{ .Values.image }}"))
+    shop.release(NO_WAIT, image="a").settle()
+    assert live("configmap", "web")["data"] == {"a": ""}
+    assert shop.release(NO_WAIT, image="b").objects() == {"ConfigMap other": "update", "ConfigMap web": "update"}
+    shop.settle()
+    assert "data" not in live("configmap", "web")
+    assert shop.release(NO_WAIT, image="c").objects() == {"ConfigMap other": "update"}
+
+
+def test_a_null_map_loses_what_others_added_and_a_secret_keeps_its_dropped_text(shop, by_hand, live):
+    template = """
+{apiVersion: v1, kind: Secret, metadata: {name: texts}, stringData: {{ .Values.extra }} }
+---
+{apiVersion: v1, kind: Secret, metadata: {name: filled}, data: null}
+"""
+    only(shop, template).release(NO_WAIT, extra="{a: one, b: two}").apply()
+    by_hand("patch", "secret", "filled", "--patch", '{"stringData": {"added": "by-a-rotator"}}')
+    (emptied,) = shop.release(NO_WAIT, extra="{a: one}").change().objects
+    assert (emptied.identity.name, list(emptied.before["data"])) == ("filled", ["added"])
+    assert emptied.before["data"]["added"].marks
+    shop.settle()
+    assert (list(live("secret", "texts")["data"]), live("secret", "filled").get("data")) == (["a", "b"], None)
+
+
 def test_a_replacement_is_previewed_as_if_the_old_release_had_gone(shop):
     only(shop, config_map("web", "{{ .Release.Name }}")).release(NO_WAIT).apply()
     assert [each.action for each in shop.change(replace=("helm_release.shop",)).objects] == ["delete", "create"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hclk8s.engine.model.changes import Action, Drift
+from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
 from hclk8s.mapping.shape import Shape
@@ -40,7 +41,7 @@ def _deletion(old: Installed) -> ObjectDifference:
 
 def repaired(old: Installed, repair: Repair) -> ObjectDifference:
     """What a repair does when Helm does not run."""
-    recorded, _, shape = old.manifest
+    recorded, shape = old.manifest.object, old.manifest.shape
     if old.live is None:
         return ObjectDifference(repair.identity, Action.CREATE, None, recorded, drift=repair.drift)
     return _update(_as_found(recorded, recorded, old.live, repair.paths, shape), recorded, repair.drift)
@@ -60,10 +61,24 @@ def written(
     if old and is_forced:
         touched += overwritten(old)
     before = _before(new, old, live if isinstance(live, dict) else None, touched)
+    if old and old.is_reset_by_helm and isinstance(live, dict) and not is_forced:
+        before = _before_patch(before, old.manifest, new, live)
+        foreseen = without_paths(foreseen, new.nulls, prune=True)
     if old and is_known(foreseen) and (same(before, foreseen) or _says_the_same(before, foreseen, shape)):
         return None
     drift = tuple(field for each in repairs for field in each.drift)
     return _update(before, foreseen, drift)._replace(is_taken_over=old is None)
+
+
+def _before_patch(before: ApiObject, old: Manifest, new: Manifest, live: ApiObject) -> ApiObject:
+    """Helm's patch does other things than the two manifests suggest: a null empties a map of everyone's entries."""
+    gone = (path for path in old.nulls if dig(live, *path) is None)
+    staying = (path for path in old.write_only if dig(new.object, *path) is None)
+    result: ApiObject = without_paths(before, (*gone, *staying), prune=True)
+    for path in new.nulls:
+        if held := dig(live, *path):
+            result = with_value(result, path, held)
+    return result
 
 
 def _says_the_same(one: ApiObject, other: ApiObject, shape: Shape) -> bool:

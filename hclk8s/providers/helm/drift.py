@@ -31,8 +31,8 @@ class Installed(NamedTuple):
 
     @property
     def edits(self) -> tuple[Edit, ...]:
-        declared, kind, shape = self.manifest
-        return edits_to(declared, self.live, shape) if kind and self.live else ()
+        manifest = self.manifest
+        return edits_to(manifest.as_patched, self.live, manifest.shape) if manifest.kind and self.live else ()
 
     @property
     def is_reset_by_helm(self) -> bool:

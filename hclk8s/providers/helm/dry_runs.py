@@ -54,7 +54,7 @@ async def objection_to(
 
 def dry_run(manifest: Manifest, earlier: ApiObject, live: ApiObject | None, cluster: Cluster) -> ApiObject:
     """What the server would make of Helm's write: the live object without the dropped fields, with the new ones."""
-    declared, kind, shape = manifest
+    declared, kind, shape = manifest.object, manifest.kind, manifest.shape
     assert kind
     namespace, name = identity_of(declared)[2:]
     if live is None:

@@ -15,7 +15,7 @@ def overwritten(old: Installed) -> Iterator[FieldPath]:
     """The fields that others have edited or added. Kubernetes' controllers put theirs back, but for a replica count."""
     if (live := old.live) is None:
         return
-    declared, _, shape = old.manifest
+    declared, shape = old.manifest.object, old.manifest.shape
     yield from (each.path for each in old.edits)
     search, bare = Search(PathSet(()), with_shared=True), without_defaults(live, shape)
     for owner in other_writers(live):

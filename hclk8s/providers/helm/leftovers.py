@@ -68,7 +68,7 @@ def _undoing_failures(target: Installation, manifest: Manifest, live: ApiObject)
     ]
     if not failed:
         return
-    declared, _, shape = as_stored(manifest, target.history)
+    declared, shape = as_stored(manifest, target.history).object, manifest.shape
     wanted, held, others = Index(declared, shape), Index(live, shape), other_writers(live)
     bare, search = without_defaults(live, shape), Search(PathSet(left_to_cluster(declared, live, shape)), True)
     dropped = (

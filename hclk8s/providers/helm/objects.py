@@ -1,15 +1,16 @@
 """A release's objects, as Helm's manifests give them."""
 
 import re
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from hclk8s.cluster.secrets import learn_secrets
 from hclk8s.config.decode import ArgumentError
+from hclk8s.hcl.trees import without_paths
 from hclk8s.hcl.values import UNKNOWN
-from hclk8s.mapping.manifest_object import encode_manifest
-from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig, identity_of
+from hclk8s.mapping.manifest_object import encode_manifest, is_secret
+from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, Kind, dig, identity_of
 from hclk8s.mapping.shape import ANY_SHAPE, Shape
 from hclk8s.mapping.yaml_documents import YamlError, read_objects
 from hclk8s.providers.helm.coming_kinds import kinds_of
@@ -26,6 +27,16 @@ class Manifest(NamedTuple):
     #: None if the cluster does not serve it.
     kind: Kind | None
     shape: Shape
+    #: The maps, and entries of maps, that the chart gives as null. A creation stores "" for such an entry.
+    nulls: tuple[ApiPath, ...] = ()
+    #: What a Secret gives through `stringData`, and `object` has under `data`. Helm's patch never takes it away.
+    write_only: tuple[ApiPath, ...] = ()
+
+    @property
+    def as_patched(self) -> ApiObject:
+        """To an upgrade's patch, a null says that the field is to go."""
+        patched: ApiObject = without_paths(self.object, self.nulls, prune=True)
+        return patched
 
     def annotation(self, name: str) -> str:
         return str(dig(self.object, "metadata", "annotations", name) or "")
@@ -81,10 +92,22 @@ async def _manifests_of(
                 del api_object["metadata"]["namespace"]
             learn_secrets(api_object, reader.redactor)
             reader.redactor.learn_names(identity_of(api_object))
-            found.append(Manifest(api_object, kind, reader.catalog.shape(*names) if kind else ANY_SHAPE))
+            shape = reader.catalog.shape(*names) if kind else ANY_SHAPE
+            nulls = tuple(path for path in _nulls(each, shape) if not dig(api_object, *path))
+            texts = (each.get("stringData") or ()) if is_secret(api_object) else ()
+            found.append(Manifest(api_object, kind, shape, nulls, tuple(("data", key) for key in texts)))
     except (YamlError, ArgumentError):
         raise NotInspectable("its chart renders something that is not a Kubernetes object") from None
     return found
+
+
+def _nulls(data: dict[str, Any], shape: Shape, base: ApiPath = ()) -> Iterator[ApiPath]:
+    """Helm fills in an object's own labels and annotations, so those maps are never null."""
+    for name, each in data.items():
+        if isinstance(each, dict):
+            yield from _nulls(each, shape.child(name), (*base, name))
+        elif each is None and "map" in (shape.type, shape.child(name).type) and base != ("metadata",):
+            yield (*base, name)
 
 
 def with_unknowns(first: Any, second: Any) -> Any:

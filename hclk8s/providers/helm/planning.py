@@ -145,7 +145,7 @@ async def _previewed(
                 advice += f"\nIts install failed. To uninstall it and start afresh, run again with {flag}."
             verb = "upgrade" if target.current else "install"
             raise error(f"Helm cannot {verb} the release", f"{failure}{advice}") from None
-        said = releases.run.redactor.scrub(str(failure))
+        said = " ".join(releases.run.redactor.scrub(str(failure)).split())
         return not_inspected(change, NotInspectable(f"{doubt}, and Helm refuses it until then ({said})"))
     return replace(change.as_provisional(), provisional_because=doubt) if doubt else change
 

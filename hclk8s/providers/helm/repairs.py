@@ -139,7 +139,7 @@ async def _patches(manifest: Manifest, live: ApiObject, edits: Sequence[Edit], r
 
 async def _tried(manifest: Manifest, live: ApiObject, edits: Sequence[Edit], reader: ClusterReader) -> Repair | None:
     """None if the server or a webhook would only make the same changes again."""
-    declared, _, shape = manifest
+    declared, shape = manifest.object, manifest.shape
     restored = [path for path, _ in edits if lookup(declared, path, shape) is not MISSING]
     touched = PathSet(restored)
     rivals = (path for path in displacers(declared, live, declared, shape) if touched.reaches_into(path[:-1]))

@@ -47,7 +47,7 @@ def put_back(
 
     What the manifest does not declare is not restored, and what it declares is not removed.
     """
-    declared, _, shape = manifest
+    declared, shape = manifest.object, manifest.shape
     wanted = Index(declared, shape)
     going = tuple(path for path in removed if wanted.at(path) is MISSING)
     going = with_emptied((*going, *echoes(going, declared, live, shape)), declared, live, shape)
@@ -80,7 +80,7 @@ def send_patch(
     manifest: Manifest, live: ApiObject, result: ApiObject, cluster: Cluster, *, dry_run: bool = False
 ) -> ApiObject:
     """Make the live object into `result`. A real write fails unless it has the same UID and version still."""
-    declared, kind, shape = manifest
+    declared, kind, shape = manifest.object, manifest.kind, manifest.shape
     assert kind
     namespace, name = identity_of(declared)[2:]
     guards = [
