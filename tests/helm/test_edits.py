@@ -5,10 +5,10 @@ from copy import deepcopy
 import pytest
 
 from hclk8s.mapping.catalog import Catalog
-from hclk8s.providers.helm.edits import edits_to
-from hclk8s.providers.helm.objects import Manifest
-from hclk8s.providers.helm.overrides import are_values_ignored
-from hclk8s.providers.helm.restoring import put_back
+from hclk8s.providers.helm.installed.edits import edits_to
+from hclk8s.providers.helm.installed.objects import Manifest
+from hclk8s.providers.helm.repair.overrides import are_values_ignored
+from hclk8s.providers.helm.repair.restoring import put_back
 from hclk8s.providers.kubernetes.diff.fields import describe, field_set
 
 SHAPE = Catalog().shape("v1", "Pod")

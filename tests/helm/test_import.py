@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from hclk8s.mapping.generate.release_block import secret_paths
-from hclk8s.providers.helm.adopting import gives_values
+from hclk8s.providers.helm.plan.adopting import gives_values
 from hclk8s.providers.helm.repositories import repository_of
 from tests.support.plugins import mirror_of
 from tests.support.web import pages, serving

@@ -4,7 +4,7 @@ import pytest
 
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import parse_instance_address
-from hclk8s.providers.helm.marks import own_mark, possible_marks
+from hclk8s.providers.helm.losses.marks import own_mark, possible_marks
 from hclk8s.state.records import PluginRecord
 
 HERE, THERE = Fingerprint("https://127.0.0.1:1", "", "a"), Fingerprint("https://127.0.0.1:2", "", "b")

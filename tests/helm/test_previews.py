@@ -8,9 +8,9 @@ import pytest
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import UNKNOWN, unmark_deep
 from hclk8s.providers.helm.charts import chart_files, digest_of
-from hclk8s.providers.helm.coming_kinds import with_kinds
-from hclk8s.providers.helm.recorder import Recorder
-from hclk8s.providers.helm.stand_ins import with_stand_ins
+from hclk8s.providers.helm.installed.coming_kinds import with_kinds
+from hclk8s.providers.helm.previews.recorder import Recorder
+from hclk8s.providers.helm.previews.stand_ins import with_stand_ins
 from tests.support.web import pages, serving
 
 both_versions = pytest.mark.parametrize("shop", [2, 3], indirect=True)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hclk8s.providers.helm.stray_values import stray_values
+from hclk8s.providers.helm.plan.stray_values import stray_values
 
 DEFAULTS = {"replicaCount": 1, "image": {"tag": "1", "pullPolicy": "Always"}, "labels": {"tier": "web"}, "env": {}}
 TEMPLATE = "replicas: {{ .Values.replicaCount }} {{ $.Values.image.tag }} {{ toYaml .Values.labels }}"

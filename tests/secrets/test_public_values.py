@@ -11,7 +11,7 @@ from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.parser import parse_expression
 from hclk8s.hcl.values import sensitive
-from hclk8s.providers.helm.public_values import opened, opened_earlier
+from hclk8s.providers.helm.plan.public_values import opened, opened_earlier
 from hclk8s.providers.helm.values import secret_values
 
 

@@ -28,9 +28,9 @@ from hclk8s.operations.import_export.selection import Selection
 from hclk8s.operations.import_export.walking import Walked, walked
 from hclk8s.operations.project import Project
 from hclk8s.operations.runs.native import support_of
-from hclk8s.providers.helm.adopting import IMPORTED_NOTE
 from hclk8s.providers.helm.changes import RELEASE_TYPE
-from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory, Revision
+from hclk8s.providers.helm.installed.releases import NotInspectable, ReleaseHistory, Revision
+from hclk8s.providers.helm.plan.adopting import IMPORTED_NOTE
 from hclk8s.providers.helm.repositories import repository_of
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, cluster_key
 from hclk8s.state.model import State

@@ -9,7 +9,7 @@ from typing import Self
 from hclk8s.config.model import Configuration
 from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.providers.helm.marks import own_mark
+from hclk8s.providers.helm.losses.marks import own_mark
 from hclk8s.state.places.choosing import open_backend
 from hclk8s.state.places.settings import Access
 from hclk8s.state.records import ObjectRecord, ReleaseName

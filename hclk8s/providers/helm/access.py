@@ -16,14 +16,14 @@ from hclk8s.plugins.client import Client
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import Services
 from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_host
-from hclk8s.providers.helm.drift import Installation
-from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
+from hclk8s.providers.helm.installed.drift import Installation
+from hclk8s.providers.helm.installed.releases import NotInspectable, ReleaseHistory
 from hclk8s.providers.hosted.connections import PluginConnections
 from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 
 if TYPE_CHECKING:
-    from hclk8s.providers.helm.preview import Preview, Previewer
+    from hclk8s.providers.helm.previews.preview import Preview, Previewer
 
 #: A change's `key`.
 Key = tuple[InstanceAddress, str]
@@ -78,7 +78,7 @@ class Releases:
 
     def previewer(self, source: str, provider: str) -> Previewer:
         """Only for a release whose `history` can be read: any other storage driver would write past the recorder."""
-        from hclk8s.providers.helm.preview import Previewer
+        from hclk8s.providers.helm.previews.preview import Previewer
 
         async def start_plugin(url: str) -> Client:
             connection = await self._plugins.to(source, provider)

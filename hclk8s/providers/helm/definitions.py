@@ -33,8 +33,8 @@ from hclk8s.providers.helm.definition_updates import (
     send_update,
     updated,
 )
-from hclk8s.providers.helm.pruned_fields import regained
-from hclk8s.providers.helm.releases import NotInspectable
+from hclk8s.providers.helm.installed.releases import NotInspectable
+from hclk8s.providers.helm.repair.pruned_fields import regained
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.review.definitions import review_of, stranded_versions
 
@@ -127,7 +127,7 @@ def _may_ship_any(releases: Releases, change: ReleaseChange) -> bool:
 
 async def _shipped(releases: Releases, source: str, change: ReleaseChange, config: Value) -> list[ApiObject]:
     """What an install of the release would create, since its values decide which subcharts count."""
-    from hclk8s.providers.helm.preview import Attempt, HelmError
+    from hclk8s.providers.helm.previews.preview import Attempt, HelmError
 
     planned, given = (
         release | {name: False for name in ("upgrade_install", "create_namespace", "lint") if name in release}

@@ -22,23 +22,23 @@ from hclk8s.plugins.client import Answer
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import Services
 from hclk8s.providers.helm.access import Releases
-from hclk8s.providers.helm.adopting import adopting
+from hclk8s.providers.helm.apply.interrupted import is_made_by
+from hclk8s.providers.helm.apply.restarts import restarting_after
+from hclk8s.providers.helm.apply.staleness import refuse_edited_chart, refuse_other_chart, refuse_other_revision
 from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange, without_revealing
 from hclk8s.providers.helm.charts import CHART_NOTE, chart_files, digest_of, local_chart
 from hclk8s.providers.helm.definition_updates import upgrade_definitions
 from hclk8s.providers.helm.definitions import with_definitions, with_pruned_fields
-from hclk8s.providers.helm.drift import read_installation
-from hclk8s.providers.helm.interrupted import is_made_by
-from hclk8s.providers.helm.matching import Matching, with_doubt_of_unknown_name
-from hclk8s.providers.helm.planning import after_upgrade, completed, not_inspected
-from hclk8s.providers.helm.public_values import notes_of, opened
-from hclk8s.providers.helm.refreshing import with_drift, with_installation, with_repairs
-from hclk8s.providers.helm.releases import NotInspectable, ReleaseHistory
-from hclk8s.providers.helm.repairing import refuse_moved, repairing
-from hclk8s.providers.helm.restarts import restarting_after
-from hclk8s.providers.helm.reviewing import ReleaseReviewer
-from hclk8s.providers.helm.shortcuts import Unasked, is_as_stored, needs_no_plan, with_block_noted
-from hclk8s.providers.helm.staleness import refuse_edited_chart, refuse_other_chart, refuse_other_revision
+from hclk8s.providers.helm.installed.drift import read_installation
+from hclk8s.providers.helm.installed.releases import NotInspectable, ReleaseHistory
+from hclk8s.providers.helm.losses.matching import Matching, with_doubt_of_unknown_name
+from hclk8s.providers.helm.plan.adopting import adopting
+from hclk8s.providers.helm.plan.planning import after_upgrade, completed, not_inspected
+from hclk8s.providers.helm.plan.public_values import notes_of, opened
+from hclk8s.providers.helm.plan.reviewing import ReleaseReviewer
+from hclk8s.providers.helm.plan.shortcuts import Unasked, is_as_stored, needs_no_plan, with_block_noted
+from hclk8s.providers.helm.repair.refreshing import with_drift, with_installation, with_repairs
+from hclk8s.providers.helm.repair.repairing import refuse_moved, repairing
 from hclk8s.providers.helm.values import secret_values
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
@@ -119,7 +119,7 @@ class HelmProvider(HostedProvider):
         installation = self.releases.installations[change.key] = await read_installation(history)
         change = with_installation(change, installation)
         if change.action is Action.DELETE:
-            from hclk8s.providers.helm.effects import with_uninstall
+            from hclk8s.providers.helm.plan.effects import with_uninstall
 
             return await with_uninstall(self.releases, change, installation)
         if not reads or (calls.block and calls.block.lifecycle.ignore_all) or self.run.options.mode is Mode.DESTROY:
@@ -157,7 +157,7 @@ class HelmProvider(HostedProvider):
         )
 
     async def _is_retried_in_place(self, change: HostedChange) -> bool:
-        from hclk8s.providers.helm.failed_installs import is_installed_afresh
+        from hclk8s.providers.helm.plan.failed_installs import is_installed_afresh
 
         installation = self.releases.installations.get(change.key)
         if not (installation and change.record) or installation.history.deployed:
@@ -201,27 +201,27 @@ class HelmProvider(HostedProvider):
     # Answering the gate.
 
     async def contents(self, record: Record, change: Change) -> Contents:
-        from hclk8s.providers.helm.answers import contents_of_release
+        from hclk8s.providers.helm.losses.answers import contents_of_release
 
         assert isinstance(record, PluginRecord)
         await self.connected_for(record)
         return await contents_of_release(self.releases, record)
 
     async def ties(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
-        from hclk8s.providers.helm.answers import ties_of_releases
+        from hclk8s.providers.helm.losses.answers import ties_of_releases
 
         await all_of([self.connected_for(each.record) for each in map(_release, deletions) if each.record])
         return await ties_of_releases(self.releases, deletions, draft)
 
     async def ties_to(self, deletions: Sequence[Change], draft: PlanDraft) -> Sequence[Ties]:
-        from hclk8s.providers.helm.answers import ties_to_objects
+        from hclk8s.providers.helm.losses.answers import ties_to_objects
 
         return await ties_to_objects(self.releases, deletions, draft)
 
     async def prunings(self, writes: Sequence[Change], draft: PlanDraft) -> Mapping[InstanceAddress, Pruning]:
         found = {}
         for change in (each for each in writes if isinstance(each, ReleaseChange)):
-            from hclk8s.providers.helm.answers import pruning_by
+            from hclk8s.providers.helm.losses.answers import pruning_by
 
             await self.connections.to(change.source, change.provider)
             if pruning := await pruning_by(self.releases, change, draft):
@@ -248,7 +248,7 @@ class HelmProvider(HostedProvider):
                     await refuse_moved(change, history)
 
     def order(self, edges: Edges) -> None:
-        from hclk8s.providers.helm.order import order_releases
+        from hclk8s.providers.helm.losses.order import order_releases
 
         order_releases(edges)
 
@@ -277,7 +277,7 @@ class HelmProvider(HostedProvider):
         is_the_same = prior.value is not None and equal(prior.value, planned.value) and not change.forces_upgrade
         if change.address.type != RELEASE_TYPE or is_the_same:
             return await super().send(calls, change, base, prior, planned, config)
-        from hclk8s.providers.helm.applying import run_helm
+        from hclk8s.providers.helm.apply.applying import run_helm
 
         journalled = partial(self.journalled, calls, change)
         result = await run_helm(self.releases, calls, change, base, (prior, planned), config, journalled)

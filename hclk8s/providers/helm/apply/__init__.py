@@ -1,0 +1,1 @@
+"""Running the plugin's apply, and making up for its faults."""
