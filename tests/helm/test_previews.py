@@ -128,6 +128,7 @@ def test_a_null_map_loses_what_others_added_and_a_secret_keeps_its_dropped_text(
 def test_a_replacement_is_previewed_as_if_the_old_release_had_gone(shop):
     only(shop, config_map("web", "{{ .Release.Name }}")).release(NO_WAIT).apply()
     assert [each.action for each in shop.change(replace=("helm_release.shop",)).objects] == ["delete", "create"]
+    shop.apply(replace=("helm_release.shop",), strict=True)
     assert [each.action for each in shop.edit('name = "shop"', 'name = "other"').change().objects] == [
         "delete",
         "create",

@@ -11,6 +11,7 @@ import orjson
 
 from hclk8s.base.redaction import Redactor
 from hclk8s.engine.model.changes import Action
+from hclk8s.engine.run.context import Phase
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity
 from hclk8s.hcl.values import Value, is_known, unmark, unmark_deep
@@ -68,6 +69,9 @@ async def with_effects(
     if old and change.action is Action.REPLACE:
         change = await with_uninstall(releases, change, old)
     gone = set() if change.schedule.create_before_destroy else {each.identity for each in change.objects}
+    if releases.run.phase is Phase.APPLY:
+        for name in preview.objects.keys() - target.objects.keys():
+            reader.forget(name)  # An earlier step may have deleted it.
     found = await all_of([live_object(each, reader) for each in preview.objects.values()])
     live: dict[Identity, Live] = {
         name: None if name in gone else each for name, each in zip(preview.objects, found, strict=True)
@@ -98,7 +102,8 @@ async def with_effects(
     hooks = _hooks("upgrade" if target.current else "install", preview.hooks, preview.foreseen, given, masking)
     written_anew = (each.identity for each in objects if each.identity in live)
     without_stand_ins = [name for name in written_anew if is_known(given) or is_known(preview.foreseen[name])]
-    await _ask_server(releases, change, without_stand_ins, preview, target, live)
+    if change.chart_after is None:  # Otherwise the plan has asked, and this is only apply's last look.
+        await _ask_server(releases, change, without_stand_ins, preview, target, live)
     return replace(
         change,
         objects=tuple(sorted((*change.objects, *objects), key=lambda each: each.identity)),
