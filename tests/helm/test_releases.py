@@ -124,14 +124,14 @@ def test_a_failed_install_says_why_and_a_fixed_value_recovers(shop, failing_imag
     image = failing_image()
     assert image in str(shop.release("timeout = 5", image=image, claim=True).attempt().errors)
     assert any(isinstance(each, Waiting) and image in each.reason for each in shop.events)
-    shop.release().settle()
+    shop.release(claim=True).settle()
 
 
 def test_a_pending_release_gets_the_command_that_recovers(shop, by_hand):
     shop.apply()
     shop.release(image="web:2").apply()
     by_hand("label", "secret/sh.helm.release.v1.shop.v2", "status=pending-upgrade", "--overwrite")
-    assert f"helm rollback shop 1 --namespace {shop.namespace}" in shop.refusal()
+    assert f"helm rollback shop 1 --namespace {shop.namespace}" in shop.release(image="web:3").refusal()
 
 
 def test_a_manifest_may_be_of_a_kind_that_the_chart_installs(shop, kubectl):
