@@ -102,7 +102,7 @@ apiVersion: v1
 kind: Secret
 {{ include "head" (dict "root" . "part" "admin") }}
 data:
-  password: {{ if $old }}{{ $old.data.password }}{{ else }}{{ randAlphaNum 16 | b64enc }}{{ end }}
+  password: {{ dig "data" "password" (.Values.password | default (randAlphaNum 16) | b64enc) $old }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -113,9 +113,10 @@ metadata:
 
 _RELEASES = """
 provider "helm" {{
-  experiments = {{ manifest = {experiment} }}
+  experiments = {{ manifest = var.experiment }}
 }}
 
+variable "experiment" {{ default = {experiment} }}
 variable "chart_version" {{ default = "1.0.0" }}
 variable "replicas" {{
   type    = number
@@ -132,6 +133,8 @@ resource "helm_release" "all" {{
   version          = var.chart_version
   wait             = false
   values           = [yamlencode({{ part0 = {{ replicas = each.key == "deploy" ? var.replicas : 1 }} }})]
+  # The experiment fails on any random value.
+  set = {experiment} ? [{{ name = "password", value = "fixed" }}] : null
 }}
 """
 
@@ -169,7 +172,10 @@ def _applied(rig: Rig, name: str, program: Program, url: str) -> Path:
     experiment, names = json.dumps(name == "experiment"), json.dumps(list(SIZES))
     folder = rig.folder(f"charts-{name}", _RELEASES.format(experiment=experiment, names=names, namespace=name, url=url))
     rig.initialise(folder, with_aws=False)
-    program(folder, *APPLY)
+    # With the experiment, the plugin finds its own install inconsistent. So it only reads what is there.
+    program(folder, *APPLY, "-var=experiment=false")
+    if name == "experiment":
+        program(folder, *APPLY, "-refresh-only")
     return folder
 
 
