@@ -170,6 +170,7 @@ def _may_vary(revision: Revision, current: Revision | None) -> bool:
     Only such a word can be random, so without one there is no need for a second preview.
     """
     given = orjson.dumps([revision.values, revision.chart.get("values"), revision.chart.get("metadata")]).decode()
-    earlier = f"{current.manifest} {current.hooks_manifest}" if current else ""
-    words = set(_WORD.findall(f"{revision.manifest} {revision.hooks_manifest}"))
-    return not words.issubset(_WORD.findall(f"{given} {earlier}"))
+    earlier = {*current.manifest.splitlines(), *current.hooks_manifest.splitlines()} if current else set()
+    lines = {*revision.manifest.splitlines(), *revision.hooks_manifest.splitlines()}
+    words = set(_WORD.findall(" ".join(lines - earlier)))
+    return not words.issubset(_WORD.findall(" ".join((given, *earlier))))
