@@ -28,6 +28,7 @@ _ORDINARY = re.compile(
 _CREDENTIAL = re.compile(r"(TOKEN|PASSWORD|SECRET|(ACCESS|API|PRIVATE)_KEY)$")
 _KEY_NAME = re.compile(r"(?i)[a-z]+([-_.][a-z]+)+|[a-z]*(password|username|token|key)")
 _PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
+_WORD = re.compile(r"[^\W_]+")
 _WORD_START = re.compile(r"(?<![^\W_])\S")
 #: How a server names the value that it rejects, and how any message quotes one. A bracket opens an instance's key.
 _REJECTED = re.compile(r'(?<=: )(?:"([^"\n]+)"|([^\s":]+)(?=:))')
@@ -72,7 +73,8 @@ class Redactor:
         self._lengths: dict[str, set[int]] = {}
         self._seeks_copies = False
         self._released: set[str] = set()
-        self._names = ""
+        #: By each of their words, and all of them under "", so that a search does not grow with the configuration.
+        self._names: dict[str, set[str]] = {}
         self._outlines: dict[str, Callable[[], str | None]] = {}
 
     def learn(self, texts: Iterable[str], secrecy: Secrecy = Secrecy.SENSITIVE) -> None:
@@ -213,8 +215,12 @@ class Redactor:
 
     def _is_name(self, spelling: str) -> bool:
         while self._unread_names:
-            self._names += "".join(f"{name}\n" for name in self._unread_names.popleft())
-        return spelling in self._names and bool(re.search(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", self._names))
+            for name in self._unread_names.popleft():
+                for word in ("", *_WORD.findall(name)):
+                    self._names.setdefault(word, set()).add(name)
+        names = min((self._names.get(word, ()) for word in ("", *_WORD.findall(spelling))), key=len)
+        whole_words = rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])"
+        return any(spelling in name and re.search(whole_words, name) for name in names)
 
 
 def _masked(text: str, places: Iterable[tuple[int, int]]) -> str:
