@@ -165,9 +165,14 @@ def test_a_saved_plan_is_stale_after_an_upgrade_by_hand_or_a_second_publication(
     with serving(pages(served)) as url:
 
         def publish(value):
-            only(shop, config_map("web", value + "{{ .Values.port }}")).helm(
-                "package", "chart", "--destination=repository"
-            )
+            """Helm's record holds no subchart, so an edit to one is the hardest to notice."""
+            (shop.path / "chart/charts/part/templates").mkdir(parents=True, exist_ok=True)
+            subchart = {
+                "charts/part/Chart.yaml": json.dumps({"apiVersion": "v2", "name": "part", "version": "1.0.0"}),
+                "charts/part/templates/all.yaml": config_map("part", value),
+            }
+            only(shop, config_map("web", "x{{ .Values.port }}"), **subchart)
+            shop.helm("package", "chart", "--destination=repository")
             shop.helm("repo", "index", "repository", f"--url={url}")
             served.update({f"/{each.name}": each.read_bytes() for each in (shop.path / "repository").iterdir()})
 

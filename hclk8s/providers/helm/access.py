@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hclk8s.cluster.arguments import without_cluster_variables
@@ -18,6 +19,7 @@ from hclk8s.providers.base import Services
 from hclk8s.providers.helm.connection import cluster_arguments, with_connection, with_host
 from hclk8s.providers.helm.installed.drift import Installation
 from hclk8s.providers.helm.installed.releases import NotInspectable, ReleaseHistory
+from hclk8s.providers.helm.repositories import repository_cache
 from hclk8s.providers.hosted.connections import PluginConnections
 from hclk8s.providers.kubernetes.access.arguments import NotKnownYet
 from hclk8s.providers.kubernetes.access.clusters import Clusters
@@ -77,6 +79,11 @@ class Releases:
             finally:
                 self.clusters.bind(self.run, is_saved=True)
         return None
+
+    def repository_cache(self, provider: str) -> Path:
+        """Where the plugin puts the charts that it downloads."""
+        chosen = self._configs[provider]["repository_cache"] or repository_cache(self.run.settings.environ)
+        return self.run.configuration.folder / chosen
 
     def previewer(self, source: str, provider: str) -> Previewer:
         """Only for a release whose `history` can be read: any other storage driver would write past the recorder."""

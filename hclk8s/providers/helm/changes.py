@@ -76,6 +76,8 @@ class Chart(NamedTuple):
     #: Of its templates and files, and of its default values, which also depend on the subcharts that are enabled.
     digest: str = ""
     defaults_digest: str = ""
+    #: Of the archive, if Helm downloads one. Only this covers the subcharts' templates, which Helm does not record.
+    archive_digest: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
-"""Which of the repositories that `helm repo add` has added holds a chart. Helm's record of a release does not say."""
+"""What Helm's own folders tell of a chart, and its record of a release does not: the repository, and the archive."""
 
+import hashlib
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -24,13 +25,24 @@ _TELLING = ("version", "appVersion", "description", "home")
 def repository_of(chart: Mapping[str, Any], environ: Mapping[str, str]) -> str:
     """The URL, given the chart's metadata. It is empty unless just one repository fits, and has no password in it."""
     listing = environ.get("HELM_REPOSITORY_CONFIG") or _helm_folder("CONFIG", environ) / "repositories.yaml"
-    indexes = Path(environ.get("HELM_REPOSITORY_CACHE") or _helm_folder("CACHE", environ) / "repository")
+    indexes = repository_cache(environ)
     urls = {
         str(dig(each, "url") or "").rstrip("/")
         for each in dig(_read(Path(listing)), "repositories") or ()
         if _lists(indexes / f"{dig(each, 'name')}-index.yaml", chart)
     }
     return url if len(urls) == 1 and "@" not in urlsplit(url := urls.pop()).netloc else ""
+
+
+def repository_cache(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HELM_REPOSITORY_CACHE") or _helm_folder("CACHE", environ) / "repository")
+
+
+def download_digest(cache: Path, reference: str, name: str, version: str) -> str:
+    """Of the archive that Helm has just downloaded, or empty. Helm names the file after the end of its URL."""
+    names = (urlsplit(reference).path.rpartition("/")[2], f"{name}-{version}.tgz")
+    archive = next((cache / each for each in names if (cache / each).is_file()), None)
+    return hashlib.sha256(archive.read_bytes()).hexdigest() if archive else ""
 
 
 def _helm_folder(purpose: str, environ: Mapping[str, str]) -> Path:

@@ -30,7 +30,8 @@ def refuse_other_chart(planned: ReleaseChange, fresh: ReleaseChange) -> None:
     was, now = planned.chart_after, fresh.chart_after
     if not (was and now) or planned.chart_digest:
         return
-    if was.digest != now.digest or (was.defaults_digest != now.defaults_digest and not planned.provisional_because):
+    has_other_defaults = was.defaults_digest != now.defaults_digest and not planned.provisional_because
+    if (was.digest, was.archive_digest) != (now.digest, now.archive_digest) or has_other_defaults:
         raise _stale(f"The repository has published another chart as {now.name} {now.version}.")
 
 

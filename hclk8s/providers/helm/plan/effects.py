@@ -26,6 +26,7 @@ from hclk8s.providers.helm.plan.dry_runs import objection_to
 from hclk8s.providers.helm.plan.masking import Masking
 from hclk8s.providers.helm.plan.public_values import opened, opened_earlier, with_values_opened
 from hclk8s.providers.helm.repair.leftovers import abandoned, sorting_twins, tidying
+from hclk8s.providers.helm.repositories import download_digest
 from hclk8s.providers.helm.values import as_installed, secret_values
 from hclk8s.providers.kubernetes.access.reader import Live
 
@@ -104,6 +105,10 @@ async def with_effects(
     without_stand_ins = [name for name in written_anew if is_known(given) or is_known(preview.foreseen[name])]
     if change.chart_after is None:  # Otherwise the plan has asked, and this is only apply's last look.
         await _ask_server(releases, change, without_stand_ins, preview, target, live)
+    chart = chart_of(preview.revision)
+    if not change.chart_digest:
+        cache = releases.repository_cache(change.provider)
+        chart = chart._replace(archive_digest=download_digest(cache, given["chart"], chart.name, chart.version))
     return replace(
         change,
         objects=tuple(sorted((*change.objects, *objects), key=lambda each: each.identity)),
@@ -111,7 +116,7 @@ async def with_effects(
         repairs=(*change.repairs, *(sorting_twins(target, preview.objects) if change.action is Action.UPDATE else ())),
         restarts_pods=any(each.restarts_pods for each in objects),
         chart_before=change.chart_before or (chart_of(target.current) if target.current else None),
-        chart_after=chart_of(preview.revision),
+        chart_after=chart,
     )
 
 
