@@ -19,6 +19,7 @@ from hclk8s.providers.kubernetes.blocks.kinds import (
     DEFINITION,
     HOLDS_DATA,
     MAY_HOLD_DATA,
+    MAY_TAKE_DATA_ALONG,
     SECRET,
     STATEFUL_SET,
     TOKEN_SECRET_TYPE,
@@ -84,7 +85,7 @@ async def lost_on_failure(releases: Releases, change: ReleaseChange) -> dict[Ide
         return {}
     reader, found = releases.clusters.by_provider[change.provider], {}
     for each in change.objects:
-        if each.is_taken_over and kind_of(each.identity) in {*HOLDS_DATA, STATEFUL_SET}:
+        if each.is_taken_over and kind_of(each.identity) in MAY_TAKE_DATA_ALONG:
             manifest = unmark_deep(each.after)[0]
             # A failed install is uninstalled, which goes by the manifest. A rollback goes by the live object.
             live = await _live(reader, each.identity, manifest["apiVersion"]) if change.chart_before else None
@@ -101,7 +102,7 @@ def _keeps_name(change: ReleaseChange) -> bool:
 def _deletes_data_first(hook: Hook) -> bool:
     """Unless a hook has another policy, Helm deletes what has its name before creating it. It spares a definition."""
     kind = kind_of(hook.identity)
-    if hook.event.endswith("-delete") or kind == DEFINITION or kind not in {*HOLDS_DATA, STATEFUL_SET}:
+    if hook.event.endswith("-delete") or kind == DEFINITION or kind not in MAY_TAKE_DATA_ALONG:
         return False
     policy: Value = dig(unmark_deep(hook.manifest)[0], "metadata", "annotations", "helm.sh/hook-delete-policy")
     return not (policy and isinstance(policy, str)) or "before-hook-creation" in policy.lower()

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from hclk8s.cluster.request import object_path
 from hclk8s.config.model import Lifecycle
+from hclk8s.engine.gate.objections import replace_flag
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.run.context import Phase
@@ -141,13 +142,16 @@ async def _previewed(
             lacks_kind = target.current and "ensure CRDs are installed first" in str(failure)
             advice = "\nIf the chart has them in crds/, -upgrade-crds applies them." if lacks_kind else ""
             if target.current and not target.history.deployed:
-                flag = shlex.quote(f"-replace={change.address}")
-                advice += f"\nIts install failed. To uninstall it and start afresh, run again with {flag}."
+                advice += f"\nIts install failed. {how_to_start_afresh(change)}"
             verb = "upgrade" if target.current else "install"
             raise error(f"Helm cannot {verb} the release", f"{failure}{advice}") from None
         said = " ".join(releases.run.redactor.scrub(str(failure)).split())
         return not_inspected(change, NotInspectable(f"{doubt}, and Helm refuses it until then ({said})"))
     return replace(change.as_provisional(), provisional_because=doubt) if doubt else change
+
+
+def how_to_start_afresh(change: ReleaseChange) -> str:
+    return f"To uninstall it and start afresh, run again with {replace_flag(change.address)}."
 
 
 def _waits_for_another(releases: Releases, change: ReleaseChange) -> bool:

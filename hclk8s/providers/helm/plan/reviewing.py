@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ReleaseChange, ShippedDefinition
 from hclk8s.providers.helm.definition_updates import definition_identity
 from hclk8s.providers.helm.installed.objects import live_object
+from hclk8s.providers.helm.plan.planning import how_to_start_afresh
 from hclk8s.providers.helm.previews.handovers import reviewed_handovers
 from hclk8s.providers.kubernetes.access.reader import cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
@@ -56,10 +56,9 @@ class ReleaseReviewer(Reviewer):
         old = self._releases.installations.get(change.key)
         is_retry = change.action is Action.UPDATE and old and not old.history.deployed
         if is_retry and (skipped := skipped_by_upgrade(preview.hooks)):
-            flag = shlex.quote(f"-replace={change.address}")
             detail = (
                 f"Its install failed, and it is upgraded in place so that no data is lost. That does not run "
-                f"{', '.join(map(str, skipped))}. To uninstall it and start afresh, run again with {flag}."
+                f"{', '.join(map(str, skipped))}. {how_to_start_afresh(change)}"
             )
             yield warning("The release's install hooks will not run", detail, None, str(change.address))
 

@@ -21,7 +21,7 @@ from hclk8s.providers.helm.installed.objects import live_object
 from hclk8s.providers.helm.losses.doomed import manifests_of
 from hclk8s.providers.helm.losses.matching import name_in
 from hclk8s.providers.helm.losses.sweeps import release_of
-from hclk8s.providers.kubernetes.blocks.kinds import HOLDS_DATA, STATEFUL_SET, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import MAY_TAKE_DATA_ALONG, kind_of
 from hclk8s.providers.kubernetes.diff.records import object_records
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ async def _block_in_way(releases: Releases, change: ReleaseChange, objection: st
     named = match.groups() if (match := _IN_WAY.search(objection)) else None
     for record in object_records(releases.run.prior.records):
         name = record.identity
-        if named == (name.kind, name.name, name.namespace) and kind_of(name) not in {*HOLDS_DATA, STATEFUL_SET}:
+        if named == (name.kind, name.name, name.namespace) and kind_of(name) not in MAY_TAKE_DATA_ALONG:
             kind = await releases.clusters.by_provider[change.provider].served_kind(record.api_version, name.kind)
             if kind and not record.is_patch:
                 return _Giver(str(record.address), {_path(kind, name)})

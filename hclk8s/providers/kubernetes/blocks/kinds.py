@@ -22,6 +22,8 @@ TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token"
 HOLDS_DATA = frozenset({CLAIM, ("", "PersistentVolume"), NAMESPACE, DEFINITION})
 #: Only the live object says whether one of these holds data.
 MAY_HOLD_DATA = frozenset({SECRET, STATEFUL_SET})
+#: Deleting one of these may delete a volume or other objects with it.
+MAY_TAKE_DATA_ALONG = HOLDS_DATA | {STATEFUL_SET}
 #: A change to the pod template replaces the pods.
 ROLLS_PODS = frozenset({("apps", "Deployment"), ("apps", "DaemonSet"), STATEFUL_SET})
 #: These run once: a failed one can only be made again.
