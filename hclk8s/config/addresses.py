@@ -11,10 +11,10 @@ from hclk8s.config.secret_keys import public_key, public_keys
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 
 InstanceKey = int | str | None
-Mode = Literal["managed", "data", "ephemeral"]
+Mode = Literal["managed", "data", "ephemeral", "action"]
 
 _MODES: Mapping[str, Mode] = {"managed": "managed", "data": "data", "ephemeral": "ephemeral"}
-_PREFIXES: Mapping[Mode, str] = {"managed": "", "data": "data.", "ephemeral": "ephemeral."}
+_PREFIXES: Mapping[Mode, str] = {"managed": "", "data": "data.", "ephemeral": "ephemeral.", "action": "action."}
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\", "${": "$${", "%{": "%%{"}
 _UNESCAPES = {escape: text for text, escape in _ESCAPES.items()}
 _NAME = r"[^\W\d][\w-]*"
