@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
+from hclk8s.config.actions import read_action_triggers
 from hclk8s.config.addresses import Mode, target_from_steps
 from hclk8s.config.bodies import Content, content_of, split
+from hclk8s.config.import_keys import import_key
 from hclk8s.config.model import (
     Check,
     Condition,
@@ -55,12 +58,16 @@ NESTED: Mapping[str, Mapping[str, int]] = {
     "check": {"data": 2, "assert": 0},
     "removed": {"lifecycle": 0, "provisioner": 1, "connection": 0},
     "terraform": {"required_providers": 0, "backend": 1, "cloud": 0, "provider_meta": 1, "encryption": 0},
-    "lifecycle": {"precondition": 0, "postcondition": 0},
+    "lifecycle": {"precondition": 0, "postcondition": 0, "action_trigger": 0},
+    "action": {"config": 0},
 }
 
 _RESOURCE_ARGUMENTS = frozenset({"count", "for_each", "depends_on", "provider"})
 _CALL_ARGUMENTS = frozenset({"count", "for_each", "depends_on", "providers", "source", "version"})
-_MANAGED_LIFECYCLE = ("prevent_destroy", "create_before_destroy", "ignore_changes", "replace_triggered_by", "enabled")
+_MANAGED_LIFECYCLE = (
+    *("prevent_destroy", "create_before_destroy"),
+    *("ignore_changes", "replace_triggered_by", "enabled"),
+)
 _VARIABLE_ARGUMENTS = ("type", "default", "description", "sensitive", "ephemeral", "nullable", "deprecated")
 _OUTPUT_ARGUMENTS = ("value", "description", "sensitive", "ephemeral", "deprecated", "depends_on")
 _RESERVED_VARIABLES = _CALL_ARGUMENTS | {"lifecycle", "locals", "provider", "_"}
@@ -208,8 +215,10 @@ def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
         if not ignore_all:
             ignored = tuple((each.root, *each.steps) for each in traversals(attribute))
     triggers = content.attributes.get("replace_triggered_by")
+    protection = _protection(content)
     return Lifecycle(
-        prevent_destroy=_flag(content, "prevent_destroy"),
+        prevent_destroy=protection is not None or _flag(content, "prevent_destroy"),
+        protection=protection,
         create_before_destroy=_flag(content, "create_before_destroy"),
         ignore_changes=ignored,
         ignore_all=ignore_all,
@@ -217,8 +226,18 @@ def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
         enabled=content.expression("enabled"),
         preconditions=read_conditions(content, "precondition", problems),
         postconditions=read_conditions(content, "postcondition", problems),
+        action_triggers=read_action_triggers(content, problems, is_managed=mode == "managed"),
         span=block.span,
     )
+
+
+def _protection(content: Content) -> Expression | None:
+    """`prevent_destroy`, unless it is plainly true or false."""
+    attribute = content.attributes.get("prevent_destroy")
+    with suppress(DiagnosticError):
+        if attribute is None or constant(attribute, BOOL) is not None:
+            return None
+    return content.expression("prevent_destroy")
 
 
 def read_call(block: Block, problems: Problems) -> ModuleCall:
@@ -326,7 +345,7 @@ def read_removed(block: Block, problems: Problems) -> Removed:
 
 
 def read_import(block: Block, problems: Problems) -> ImportBlock:
-    content = content_of(block, ("to", "id", "for_each", "provider"), {}, problems)
+    content = content_of(block, ("to", "id", "identity", "for_each", "provider"), {}, problems)
     destination = content.required("to")
     steps = keyed_names(destination.expression)
     # Any key will do to find out whether the keys stand where an address has them.
@@ -338,7 +357,8 @@ def read_import(block: Block, problems: Problems) -> ImportBlock:
     return ImportBlock(
         resource=resource,
         steps=tuple(steps),
-        id=content.required("id").expression,
+        id=import_key(content),
+        by_identity="identity" in content.attributes,
         for_each=content.expression("for_each"),
         provider=provider_name(provider) if provider else None,
         span=block.span,

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hclk8s.config.addresses import Mode, ResourceAddress, Target
+from hclk8s.config.addresses import InstanceAddress, Mode, ResourceAddress, Target
 from hclk8s.hcl.diagnostics import Diagnostic, Span
-from hclk8s.hcl.syntax import Attribute, Body, Expression, Traversal
+from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Traversal
 from hclk8s.hcl.types import Type
 from hclk8s.hcl.values import Value, ValuePath
 
@@ -77,9 +77,28 @@ class OutputBlock:
     preconditions: tuple[Condition, ...]
 
 
+class ActionReference(NamedTuple):
+    type: str
+    name: str
+    key: Expression | None
+    span: Span
+
+
+class ActionTrigger(NamedTuple):
+    events: tuple[str, ...]
+    actions: tuple[ActionReference, ...]
+    condition: Expression | None
+    continues_on_failure: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Lifecycle:
+    #: It is true too where `protection` has the last word.
     prevent_destroy: bool = False
+    #: The expression of a `prevent_destroy` that is not a constant.
+    protection: Expression | None = None
+    #: `destroy = false`: an object that would be deleted only leaves the state.
+    skip_destroy: bool = False
     create_before_destroy: bool = False
     ignore_changes: tuple[ValuePath, ...] = ()
     ignore_all: bool = False
@@ -87,6 +106,7 @@ class Lifecycle:
     enabled: Expression | None = None
     preconditions: tuple[Condition, ...] = ()
     postconditions: tuple[Condition, ...] = ()
+    action_triggers: tuple[ActionTrigger, ...] = ()
     span: Span | None = None
 
 
@@ -200,7 +220,9 @@ class ImportBlock:
     # The destination without its keys, and the steps that give them.
     resource: Target
     steps: tuple[KeyedName, ...]
+    # The ID, or else the identity.
     id: Expression
+    by_identity: bool
     for_each: Expression | None
     provider: ProviderName | None
     span: Span
@@ -222,6 +244,9 @@ class Module:
     locals: dict[str, Attribute] = field(default_factory=dict)
     outputs: dict[str, OutputBlock] = field(default_factory=dict)
     resources: dict[ResourceName, Resource] = field(default_factory=dict)
+    actions: dict[ResourceName, Resource] = field(default_factory=dict)
+    # By the provider's local name.
+    provider_meta: dict[str, Block] = field(default_factory=dict)
     calls: dict[str, ModuleCall] = field(default_factory=dict)
     providers: dict[ProviderName, Provider] = field(default_factory=dict)
     required_providers: dict[str, RequiredProvider] = field(default_factory=dict)
@@ -258,7 +283,13 @@ class Configuration:
 
     def block(self, address: ResourceAddress) -> Resource | None:
         module = self.modules.get(address.module)
-        return module.resources.get(ResourceName(*address[1:])) if module else None
+        if module is None:
+            return None
+        return (module.actions if address.mode == "action" else module.resources).get(ResourceName(*address[1:]))
+
+    def skips_destroy(self, address: InstanceAddress) -> bool:
+        block = self.block(address.resource)
+        return block is not None and block.lifecycle.skip_destroy
 
     def provider_source(self, address: ResourceAddress) -> str:
         """The source of the provider that a block uses, as its module writes it."""

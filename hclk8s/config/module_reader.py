@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol, TypeVar
 
 from hclk8s.config import blocks as readers
+from hclk8s.config.actions import read_action
 from hclk8s.config.bodies import content_of
 from hclk8s.config.model import Backend, Check, Module, Resource, ResourceName
 from hclk8s.config.overrides import apply_overrides, is_override
@@ -15,7 +16,7 @@ from hclk8s.hcl.parser import parse_file
 from hclk8s.hcl.syntax import Block
 
 _TOP_LEVEL_LABELS = {
-    **dict.fromkeys(("resource", "data", "ephemeral"), 2),
+    **dict.fromkeys(("resource", "data", "ephemeral", "action"), 2),
     **dict.fromkeys(("variable", "output", "module", "provider", "check"), 1),
     **dict.fromkeys(("locals", "terraform", "moved", "removed", "import"), 0),
 }
@@ -63,6 +64,7 @@ class _Builder:
             "moved": lambda block: module.moved.extend(readers.read_moved(block, problems)),
             "removed": lambda block: module.removed.append(readers.read_removed(block, problems)),
             "import": lambda block: module.imports.append(readers.read_import(block, problems)),
+            "action": self.action,
             "provider": self.provider,
             "check": self.check,
             "locals": self.locals,
@@ -88,6 +90,10 @@ class _Builder:
         key = ResourceName(resource.mode, resource.type, resource.name)
         kind = "data source" if resource.mode == "data" else "resource"
         self.declare(self.module.resources, key, resource, kind, f"{resource.type}.{resource.name}")
+
+    def action(self, block: Block) -> None:
+        key, name = ResourceName("action", *block.labels), ".".join(block.labels)
+        self.declare(self.module.actions, key, read_action(block, self.problems), "action", name)
 
     def provider(self, block: Block) -> None:
         provider = readers.read_provider(block, self.problems)
@@ -119,4 +125,6 @@ class _Builder:
                 detail = f"State has one place, and that is already set at {self.module.backend.span}."
                 raise error("Duplicate backend configuration", detail, each.span)
             self.module.backend = Backend(each.labels[0] if each.labels else "cloud", each.body, each.span)
+        for each in content.all("provider_meta"):
+            self.named(self.module.provider_meta, each, each)
         self.module.encryption += [each.body for each in content.all("encryption")]
