@@ -12,7 +12,7 @@ from kubernetes.client.configuration import Configuration
 from kubernetes.config.config_exception import ConfigException
 
 from hclk8s.base.redaction import Redactor
-from hclk8s.cluster.kubeconfig import Entry
+from hclk8s.cluster.kubeconfig import ORIGIN, Entry
 from hclk8s.cluster.target import Target
 from hclk8s.cluster.tls import KeyPair, client_key_pair
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -90,7 +90,7 @@ def _load_authorization(user: Entry) -> str:
     if (provider := entry.get("auth-provider", {})).get("name") == "oidc":
         from hclk8s.cluster.oidc import id_token
 
-        return f"Bearer {id_token(provider.setdefault('config', {}))}"
+        return f"Bearer {id_token(provider.setdefault('config', {}), provider.get(ORIGIN))}"
     from kubernetes.config.kube_config import KubeConfigLoader
 
     loaded = Configuration()

@@ -1,4 +1,4 @@
-"""Reading and merging kubeconfig files by kubectl's rules. They are never written.
+"""Reading and merging kubeconfig files by kubectl's rules.
 
 The Python client's own merger lets the last current context win, refuses an empty file, and puts whole user
 entries, credentials included, into its error messages.
@@ -7,7 +7,7 @@ entries, credentials included, into its error messages.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import yaml
 
@@ -28,6 +28,17 @@ _KEY_TYPES: Mapping[str, type] = {
     "insecure-skip-tls-verify": bool,
 }
 _TYPE_NAMES: Mapping[type, str] = {str: "a string", dict: "a mapping", list: "a list", bool: "true or false"}
+
+
+#: In a user's auth provider, the key of its `Origin`.
+ORIGIN = "origin"
+
+
+class Origin(NamedTuple):
+    """Where a user is written, so that renewed tokens can be put there."""
+
+    path: Path
+    user: str
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -100,6 +111,8 @@ def _entries(document: Mapping[str, Any], section: str, path: Path) -> dict[str,
         if name in entries:
             raise _invalid(path, f'Two {section}s are named "{name}".')
         entries[name] = _checked(item.get(section) or {}, f'{section} "{name}"', path)
+        if "auth-provider" in entries[name]:
+            entries[name]["auth-provider"][ORIGIN] = Origin(path.absolute(), name)
     return entries
 
 
