@@ -13,6 +13,7 @@ from hclk8s.engine.apply.order import ordered
 from hclk8s.engine.apply.replanning import replan
 from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.engine.gate.rules import Clearance, Objection, Outcome
+from hclk8s.engine.graph.awaiting import can_affect
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import CREATING, WRITING, Action, Change, Counts, Plan
@@ -148,8 +149,10 @@ class Applier:
             with blaming(node, address):
                 if address.mode == "ephemeral":
                     block = self._providers.block(node, instance)
-                    awaited = self._changes_to(self.run.graph.awaited_by(node))
-                    after_change = is_early and any(each.action in WRITING for each in awaited)
+                    awaited = self._changes_to(self.run.graph.awaited.here(node))
+                    after_change = is_early and any(
+                        each.action in WRITING and can_affect(each.address, address) for each in awaited
+                    )
                     self._values[address] = await self._providers.of_block(block).open(block, after_change=after_change)
                 elif address not in self._values:
                     raise error("The plan has no such instance", "Its count or for_each has changed. Plan again.")

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress, ResourceAddress, Target, module_names
 from hclk8s.config.model import Configuration
+from hclk8s.engine.graph.awaiting import Awaiting
 from hclk8s.engine.graph.linking import Linker
 from hclk8s.engine.graph.nodes import (
     CallNode,
     CheckNode,
-    CloseNode,
     ImportNode,
     IsReplaced,
     Node,
@@ -72,6 +72,7 @@ class Graph:
         self.bad_references: dict[tuple[str, ...], dict[Span, list[Diagnostic]]] = whole.bad_references if whole else {}
         self.nodes = nodes
         self.warnings = warnings
+        self.awaited = Awaiting()
         # Whether the run is about that instance. It answers for addresses that only the state has, too.
         self.includes = includes
 
@@ -120,19 +121,6 @@ class Graph:
                 further = {self.resource_dependencies(self.resources[each]) for each in nearest}
                 found[nearest] = tuple(sorted(set(map(str, nearest)).union(*(found[each] for each in further))))
         return found
-
-    def awaited_by(self, node: ResourceNode) -> frozenset[ResourceAddress]:
-        """The resources whose pending changes put off reading a data source, or opening an ephemeral resource.
-
-        As in Terraform, a plugin's block awaits only what it names itself, or in a `depends_on` around it.
-        """
-        lifecycle = node.resource.lifecycle
-        if node.support is not Support.HOSTED or lifecycle.preconditions or lifecycle.postconditions:
-            return self.resource_dependencies(node)
-        modules = (
-            self.resource_dependencies(each) for each in node.dependencies if isinstance(each, CallNode | CloseNode)
-        )
-        return frozenset(each.address for each in node.dependencies if isinstance(each, ResourceNode)).union(*modules)
 
     def only(self, nodes: Iterable[Node]) -> Graph:
         """Those nodes and what they need."""

@@ -118,6 +118,8 @@ class Linker:
         node = ResourceNode(
             path, name, resource.span, address, resource, provider.address, provider.provider_type, source, support
         )
+        calls = (self._names[path[: depth + 1]].call for depth in range(len(path)))
+        node.enclosing_calls = tuple(filter(None, calls))
         if support is Support.EXTERNAL:
             node.dependencies.append(provider)  # Its provider is never configured on its account.
         else:
@@ -279,7 +281,8 @@ class Linker:
         names = self._names[node.module]
         for reference in found:
             with self.problems:
-                node.dependencies += names.look_up(reference, ()).nodes
+                node.depends_on += tuple(names.look_up(reference, ()).nodes)
+        node.dependencies += node.depends_on
 
     def _order_after_validations(self) -> None:
         """What uses a variable waits for its validation, unless the validation needs it."""

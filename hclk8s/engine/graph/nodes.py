@@ -36,6 +36,8 @@ class Node:
     name: str
     span: Span | None
     dependencies: list[Node] = field(default_factory=list, init=False)
+    #: Those of them that its `depends_on` names.
+    depends_on: tuple[Node, ...] = field(default=(), init=False)
 
     def __str__(self) -> str:
         return module_prefix(self.module) + self.name
@@ -76,6 +78,12 @@ class ResourceNode(Node):
     support: Support
     used_attributes: frozenset[str] | None = frozenset()
     provider_key: ProviderKey | None = None
+    #: The calls of the modules that it is in.
+    enclosing_calls: tuple[CallNode, ...] = ()
+
+    @property
+    def is_ordered_by_hand(self) -> bool:
+        return any(each.depends_on for each in (self, *self.enclosing_calls))
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
+from hclk8s.engine.graph.awaiting import can_affect
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
@@ -96,7 +97,7 @@ class Planner:
 
     async def _value(self, provider: Provider, block: Block, import_id: str) -> Value:
         if block.address.mode == "ephemeral":
-            return await provider.open(block, after_change=self._follows_change(block.node))
+            return await provider.open(block, after_change=self._follows_change(block))
         if block.address.mode == "data":
             return await self._read(provider, block)
         if self._proposes:
@@ -112,8 +113,10 @@ class Planner:
         if change.action is not Action.NONE:
             self.run.acting.add(str(change.address.resource))
 
-    def _follows_change(self, node: ResourceNode) -> bool:
-        return self._proposes and not self.run.acting.isdisjoint(map(str, self.graph.awaited_by(node)))
+    def _follows_change(self, block: Block) -> bool:
+        acting = (each for each in self.graph.awaited.here(block.node) if str(each) in self.run.acting)
+        changes = (change for each in acting for change in self._changes_of(each) if change.action is not Action.NONE)
+        return self._proposes and any(can_affect(each.address, block.address) for each in changes)
 
     def _changes_of(self, resource: ResourceAddress) -> Iterator[Change]:
         return (self.changes[address] for address in self._by_resource.get(resource, ()))
@@ -122,7 +125,7 @@ class Planner:
         return (change for each in self.graph.resource_dependencies(node) for change in self._changes_of(each))
 
     async def _read(self, provider: Provider, block: Block) -> Value:
-        reading = await read_or_warn(provider, block, after_change=self._follows_change(block.node))
+        reading = await read_or_warn(provider, block, after_change=self._follows_change(block))
         if reading.is_deferred and self._proposes:
             cause = Reason(Why.DEPENDENCY_PENDING if is_known(reading.arguments) else Why.ARGUMENTS_UNKNOWN)
             change = Change(block.address, Action.READ, block.provider, after=reading.arguments, cause=cause)

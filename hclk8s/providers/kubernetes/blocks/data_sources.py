@@ -75,7 +75,7 @@ async def read_data_source(block: Block, reader: ClusterReader, run: RunContext,
     else:
         source = await declare(block, reader)
     needs_cluster = not isinstance(source, Query) or source.source.needs_cluster
-    is_too_early = after_change and (needs_cluster or block.node.resource.depends_on)
+    is_too_early = after_change and (needs_cluster or block.node.is_ordered_by_hand)
     if is_too_early or not is_known(source.arguments) or (needs_cluster and (run.is_offline or reader.awaited)):
         return Reading(_unread(source), source.arguments, is_deferred=True)
     value = await _read(source, reader, run.configuration.folder, run.warnings, fresh=run.phase is Phase.APPLY)

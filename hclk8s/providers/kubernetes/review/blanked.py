@@ -51,7 +51,8 @@ def _effects_on_itself(planned: Planned) -> Iterator[str]:
 
 def _effect_on(node: ResourceNode, manifest: ResourceAddress, graph: Graph) -> str:
     if node.address.mode == "data":
-        return f"replace what cannot wait for {node.address} to be read" if manifest in graph.awaited_by(node) else ""
+        is_put_off = manifest in graph.awaited.in_terraform(node)
+        return f"replace what cannot wait for {node.address} to be read" if is_put_off else ""
     triggers = (each for trigger in node.resource.lifecycle.replace_triggered_by for each in references(trigger))
     named = {ResourceAddress(node.module, "managed", each.root, str(each.steps[0])) for each in triggers if each.steps}
     return f"replace {node.address}, which it triggers" if manifest in named else ""
