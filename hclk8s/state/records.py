@@ -56,6 +56,8 @@ class Record:
     resource_identity: Mapping[str, Any] = field(default_factory=dict)
     identity_version: int = 0
     create_before_destroy: bool = False
+    #: Its block had `lifecycle { destroy = false }`, which thus outlasts the block.
+    skip_destroy: bool = False
     #: The instance's keys that hclk8s does not know, which are written back as they are.
     other_keys: Mapping[str, Any] = field(default_factory=dict, repr=False)
 

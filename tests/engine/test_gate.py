@@ -65,7 +65,10 @@ NO_POSITIVE_REASON = "R R R R R R R S D R R R R R R"
 def verdict(reason, own=None, inside=None, protected=None, requested=None, going=None):
     swept = () if inside is None else (loss(Record(INSIDE), "its content", **inside),)
     deletion = Deletion(OURS, reason, loss(Record(OURS), "the object", **{"swept": swept} | (own or {})))
-    return judge(deletion, Policy(lambda address: address == protected, {requested}, {str(going)}, lambda _: False))
+    return judge(
+        deletion,
+        Policy(lambda address: address == protected, {requested}, {str(going)}, lambda _: False, lambda _: False),
+    )
 
 
 @pytest.mark.parametrize("why", [*Why, None])
@@ -143,7 +146,7 @@ def test_every_pruning_against_every_policy(data, swept, verdicts):
     """The columns: plain, allowed, protected, protected and allowed, the swept object goes too, and not yet certain."""
 
     def outcome(*, allowed=False, protected=False, going=(), is_certain=True):
-        policy = Policy(lambda _: protected, {OURS}, going, lambda _: allowed)
+        policy = Policy(lambda _: protected, {OURS}, going, lambda _: allowed, lambda _: False)
         found = judge_pruning(OURS, Pruning("the release", data, swept, "", is_certain), policy)
         return None if isinstance(found, Clearance) else found.outcome
 

@@ -39,10 +39,10 @@ FACTS = {
 
 
 def ledger_of(*changes):
-    guardian = SimpleNamespace(lifecycle=SimpleNamespace(prevent_destroy=True, span=None), span=None)
+    guardian = SimpleNamespace(lifecycle=SimpleNamespace(prevent_destroy=True, protection=None, span=None), span=None)
     run = SimpleNamespace(
         journal=SimpleNamespace(note=lambda *_: None, state=State()),
-        configuration=SimpleNamespace(block={GUARDIAN.resource: guardian}.get),
+        configuration=SimpleNamespace(block={GUARDIAN.resource: guardian}.get, skips_destroy=lambda _: False),
         options=PlanOptions(),
         is_disposable=False,
     )

@@ -194,7 +194,7 @@ def _hosted():
         identity_version=1,
         notes={"chart": "example"},
         create_before_destroy=True,
-        other_keys={"skip_destroy": True},
+        skip_destroy=True,
         concealed=(("tags", "team"),),
     )
     return database, replace(database, deposed="1a2b3c4d")

@@ -10,6 +10,7 @@ from hclk8s.cli.commands.reports import Report, report_for
 from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.invocation.prompts import confirm
 from hclk8s.config.model import INPUT_SUFFIXES
+from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.encryption.sealing import Sealing
 
@@ -46,7 +47,9 @@ def run_plan(invocation: Invocation, options: PlanOptions, form: str, out: Path 
     return plan.is_empty
 
 
-def run_apply(invocation: Invocation, options: PlanOptions, *, approved: bool, wait: bool, as_json: bool) -> int:
+def run_apply(
+    invocation: Invocation, options: PlanOptions, *, approved: bool, wait: bool, as_json: bool, may_forget: bool = False
+) -> int:
     report = report_for(invocation, "json" if as_json else "text")
     if as_json and not approved:
         raise click.UsageError("-json cannot ask for approval. Give -auto-approve, or a saved plan.")
@@ -59,16 +62,16 @@ def run_apply(invocation: Invocation, options: PlanOptions, *, approved: bool, w
             if not (approved or plan.is_empty or _is_approved(invocation, plan)):
                 invocation.terminal.out("Destroy cancelled." if options.mode is Mode.DESTROY else "Apply cancelled.")
                 return 1
-            return _apply(invocation, report, project, plan, wait)
+            return _apply(invocation, report, project, plan, wait, may_forget)
 
 
-def run_saved(invocation: Invocation, path: Path, mode: Mode, *, wait: bool, as_json: bool) -> int:
+def run_saved(invocation: Invocation, path: Path, mode: Mode, *, wait: bool, as_json: bool, may_forget: bool) -> int:
     report = report_for(invocation, "json" if as_json else "text")
     plan = saved_plan(invocation, path)
     if mode not in (Mode.NORMAL, plan.options.mode):
         raise error("That is another kind of plan", f'{path} was not made by "hclk8s plan -{mode}".')
     with invocation.project(saved=plan, listener=report.listener) as project:
-        return _apply(invocation, report, project, plan, wait)
+        return _apply(invocation, report, project, plan, wait, may_forget)
 
 
 def saved_plan(invocation: Invocation, path: Path) -> Plan:
@@ -92,9 +95,16 @@ def _is_approved(invocation: Invocation, plan: Plan) -> bool:
     return confirm(f"{question}{place}{' in the sandbox' if invocation.sandbox else ''}?", explanation, "-auto-approve")
 
 
-def _apply(invocation: Invocation, report: Report, project: Project, plan: Plan, wait: bool) -> int:
+def _apply(invocation: Invocation, report: Report, project: Project, plan: Plan, wait: bool, may_forget: bool) -> int:
     with report.progress(plan) as listener, invocation.listening(listener):
         applied = project.apply(plan, wait=wait)
     report.applied(applied, destroying=plan.options.mode is Mode.DESTROY)
     report.rehearsed(project, plan)
+    left = sum(change.why is Why.SKIP_DESTROY for change in plan.changes)
+    if left and plan.options.mode is Mode.DESTROY and not (may_forget or applied.errors):
+        # As with OpenTofu, a pipeline may take a destroy that succeeds to mean that nothing is left.
+        detail = (
+            f"lifecycle.destroy = false has kept {counted(left, 'object')}. To exit 0, give -suppress-forget-errors."
+        )
+        raise error("Destroy was successful but left behind forgotten instances", detail)
     return 1 if applied.errors else 0

@@ -39,6 +39,7 @@ _json_option = switch("-json", "as_json", help="Print one JSON message a line, a
 _applying_options = together(
     switch("-auto-approve", help="Do not ask before changing anything."),
     switch("-wait", default=True, help="Do not wait for rollouts. They stay pending in the state."),
+    switch("-suppress-forget-errors", "may_forget", help="Exit 0 from a destroy that leaves objects behind."),
     _json_option,
     copy_options,
 )
@@ -88,7 +89,14 @@ def plan(
 @run_options
 @pass_invocation
 def apply(
-    invocation: Invocation, /, plan_file: Path | None, auto_approve: bool, wait: bool, as_json: bool, **planning: Any
+    invocation: Invocation,
+    /,
+    plan_file: Path | None,
+    auto_approve: bool,
+    wait: bool,
+    may_forget: bool,
+    as_json: bool,
+    **planning: Any,
 ) -> int:
     """Create, update and delete objects to match the configuration.
 
@@ -105,10 +113,10 @@ def apply(
 
     options = _plan_options(**planning)
     if plan_file is None:
-        return run_apply(invocation, options, approved=auto_approve, wait=wait, as_json=as_json)
+        return run_apply(invocation, options, approved=auto_approve, wait=wait, may_forget=may_forget, as_json=as_json)
     if options != PlanOptions(options.mode):
         raise click.UsageError('A saved plan is applied as it is. Give the flags that shape a plan to "plan".')
-    return run_saved(invocation, plan_file, options.mode, wait=wait, as_json=as_json)
+    return run_saved(invocation, plan_file, options.mode, wait=wait, may_forget=may_forget, as_json=as_json)
 
 
 @click.command()
@@ -118,7 +126,9 @@ def apply(
 @_refresh_option
 @run_options
 @pass_invocation
-def destroy(invocation: Invocation, /, auto_approve: bool, wait: bool, as_json: bool, **planning: Any) -> int:
+def destroy(
+    invocation: Invocation, /, auto_approve: bool, wait: bool, may_forget: bool, as_json: bool, **planning: Any
+) -> int:
     """Delete all that the state holds.
 
     It shows a plan and asks first.
@@ -131,7 +141,7 @@ def destroy(invocation: Invocation, /, auto_approve: bool, wait: bool, as_json: 
     from hclk8s.cli.commands.plan_and_apply import run_apply
 
     options = _plan_options(**planning, destroy=True)
-    return run_apply(invocation, options, approved=auto_approve, wait=wait, as_json=as_json)
+    return run_apply(invocation, options, approved=auto_approve, wait=wait, may_forget=may_forget, as_json=as_json)
 
 
 @click.command()

@@ -28,7 +28,7 @@ class Ledger:
             index: deletion_of(each) for index, each in enumerate(plan.changes) if each.action in DELETING
         }
         self._going = {each.loss.record.key for each in self._deletions.values()}
-        self._policy = policy_for(run, self._going)
+        self._policy = policy_for(run, self._going, set(plan.unprotected))
         self._by_resource: dict[ResourceAddress, list[int]] = defaultdict(list)
         #: For each block, the deletions whose object it may turn out to describe.
         self._contested: dict[InstanceAddress, list[int]] = defaultdict(list)
@@ -60,7 +60,7 @@ class Ledger:
         if own and taken and not own.loss.ties.wanted_by:
             if known.action is Action.REPLACE:
                 raise error("The change is more than was approved", "It would now delete two objects. Plan again.")
-            self._deletions[index] = own._replace(reason=Reason(Why.RENAMED))
+            self._deletions[index] = own._replace(reason=Reason(Why.RENAMED), frees_name=False)
             self._set_aside(own.loss.record)
         elif known.action is Action.REPLACE:
             self._deletions[index] = _replacement(known, taken or (own.loss if own else None))
@@ -143,4 +143,4 @@ def _replacement(known: Change, planned: Loss | None) -> Deletion:
         )
     # An object that is replaced under its own name is its own block's, whatever else may describe it.
     ties = planned.ties if known.is_new else replace(planned.ties, wanted_by=(), rivals=())
-    return Deletion(known.address, known.cause, Loss(known.record, planned.contents, ties))
+    return Deletion(known.address, known.cause, Loss(known.record, planned.contents, ties), known.frees_name)

@@ -21,7 +21,10 @@ def explain(objection: Objection, run: RunContext, span: Span | None = None) -> 
         if (block := run.configuration.block(each.resource))
     ]
     if objection.guard is Guard.PREVENT_DESTROY:
-        span = next(block.lifecycle.span for block in blocks if block.lifecycle.prevent_destroy)
+        lifecycle = next(block.lifecycle for block in blocks if block.lifecycle.prevent_destroy)
+        span = lifecycle.protection.span if lifecycle.protection else lifecycle.span
+        if lifecycle.protection:
+            detail += " Its expression must be known to be false. One that is null or unknown protects it too."
     elif _is_swept(objection):
         span = None
     span = span or next((block.span for block in blocks), None)
@@ -65,6 +68,23 @@ def _still_described(objection: Objection) -> tuple[str, str]:
 def _keep_on_destroy(objection: Objection) -> tuple[str, str]:
     detail = f"{_cause(objection)} With apply_only it is never deleted. Apply once without that, or delete it yourself."
     return f"{objection.loss.name} cannot be replaced", detail
+
+
+def _skip_destroy(objection: Objection) -> tuple[str, str]:
+    name, setting = objection.loss.name, "It has lifecycle.destroy = false, in its block or in the state"
+    if objection.outcome is Outcome.FORGET:
+        return (
+            f"{name} will be removed from the state",
+            f"{setting}, so it is not deleted. To manage it again, import it.",
+        )
+    if _is_swept(objection):
+        summary = f"{name} would be deleted with its {objection.deletion.loss.name}"
+        return summary, f"{_cause(objection)} {setting}. Give destroy = false to what holds it too."
+    advice = "Give the new one another name, or take that setting away."
+    return (
+        f"{name} cannot be replaced",
+        f"{_cause(objection)} {setting}, and two objects cannot have one name. {advice}",
+    )
 
 
 def _prevent_destroy(objection: Objection) -> tuple[str, str]:
@@ -148,6 +168,7 @@ _CAUSES: Mapping[Why, str] = {
 _TEXTS: Mapping[Guard, Callable[[Objection], tuple[str, str]]] = {
     Guard.STILL_DESCRIBED: _still_described,
     Guard.KEEP_ON_DESTROY: _keep_on_destroy,
+    Guard.SKIP_DESTROY: _skip_destroy,
     Guard.PREVENT_DESTROY: _prevent_destroy,
     Guard.HELD_BY_OTHER: _held_by_other,
     Guard.OTHER_WORKSPACE: _other_workspace,

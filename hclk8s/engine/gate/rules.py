@@ -20,6 +20,8 @@ class Deletion(NamedTuple):
     address: InstanceAddress
     reason: Reason | None
     loss: Loss
+    #: It makes way for a successor that is known to have the same name.
+    frees_name: bool = False
 
 
 class Policy(NamedTuple):
@@ -33,11 +35,14 @@ class Policy(NamedTuple):
     going: Container[str]
     #: Whether `-allow-data-loss` names the instance.
     may_lose_data: Callable[[InstanceAddress], bool]
+    #: Whether `lifecycle { destroy = false }` covers the object, in a block or in its record.
+    skips_destroy: Callable[[Loss], bool]
 
 
 class Guard(Enum):
     STILL_DESCRIBED = auto()
     KEEP_ON_DESTROY = auto()
+    SKIP_DESTROY = auto()
     PREVENT_DESTROY = auto()
     HELD_BY_OTHER = auto()
     OTHER_WORKSPACE = auto()
@@ -109,7 +114,7 @@ class PruningObjection(NamedTuple):
 def judge_pruning(address: InstanceAddress, pruning: Pruning, policy: Policy) -> Clearance | PruningObjection:
     """Clear a write that deletes parts of its own instance, as a release's upgrade does, or give an objection."""
     swept = () if isinstance(pruning.swept, Unchecked) else pruning.swept
-    staying = tuple(each for each in swept if each.record.key not in policy.going)
+    staying = tuple(each for each in swept if each.record.key not in policy.going or policy.skips_destroy(each))
     guards = {
         Guard.STILL_MANAGED: bool(staying),
         Guard.PREVENT_DESTROY: bool(pruning.data) and policy.protects(address),
@@ -126,6 +131,10 @@ def judge_pruning(address: InstanceAddress, pruning: Pruning, policy: Policy) ->
 
 
 def _outcome(guard: Guard, deletion: Deletion, protected: Loss) -> Outcome:
+    # Nothing that apply may learn bears on an object that is known by its address alone.
+    is_settled = protected.record.object_key is None or not _hangs_on_unknown(deletion)
+    if guard is Guard.SKIP_DESTROY and is_settled:
+        return Outcome.FORGET if protected is deletion.loss and not deletion.frees_name else Outcome.REFUSE
     if _awaits_answer(guard, deletion, protected) or _hangs_on_unknown(deletion):
         return Outcome.DEFER
     if guard is Guard.STILL_DESCRIBED:
@@ -176,6 +185,15 @@ def _still_described(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
 def _keep_on_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
     if deletion.loss.contents.keep_on_destroy and _why(deletion) not in _UNAVOIDABLE:
         yield deletion.loss
+
+
+def _skip_destroy(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    if policy.skips_destroy(deletion.loss) and _why(deletion) is not Why.TERMINATING:
+        yield deletion.loss
+
+
+def _sweeps_kept(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
+    return filter(policy.skips_destroy, _swept(deletion))
 
 
 def _protected(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
@@ -236,11 +254,13 @@ def _not_yet_known(deletion: Deletion, policy: Policy) -> Iterator[Loss]:
 #: the object where it is come first, since nothing then goes with it.
 _GUARDS: tuple[tuple[Guard, Callable[[Deletion, Policy], Iterator[Loss]]], ...] = (
     (Guard.STILL_DESCRIBED, _still_described),
+    (Guard.SKIP_DESTROY, _skip_destroy),
     (Guard.KEEP_ON_DESTROY, _keep_on_destroy),
     (Guard.PREVENT_DESTROY, _protected),
     (Guard.HELD_BY_OTHER, _held_by_other),
     (Guard.OTHER_WORKSPACE, _other_workspace),
     (Guard.PREVENT_DESTROY, _sweeps_protected),
+    (Guard.SKIP_DESTROY, _sweeps_kept),
     (Guard.UNCHECKED, _unchecked),
     (Guard.ONLY_COPY, _only_copy),
     (Guard.DATA, _data),

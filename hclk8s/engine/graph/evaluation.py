@@ -33,11 +33,13 @@ from hclk8s.engine.graph.nodes import (
     LocalNode,
     Node,
     OutputNode,
+    ProtectionNode,
     ProviderNode,
     ResourceNode,
     ValidationNode,
     VariableNode,
 )
+from hclk8s.engine.graph.protection import allows_destroying
 from hclk8s.engine.graph.provider_instances import chosen_instance, provider_instances
 from hclk8s.engine.graph.repetition import Repetition, repeat
 from hclk8s.engine.graph.teaching import Teaching
@@ -136,6 +138,8 @@ class Evaluation:
         self.warnings: list[Diagnostic] = list(graph.warnings)
         #: The expanded instances whose address has a public key for a Secret's text, each with its keys as written.
         self.written_addresses: dict[InstanceAddress, InstanceAddress] = {}
+        #: The blocks, in instances of their modules, whose `prevent_destroy` has come out false.
+        self.unprotected: set[InstanceAddress] = set()
         self._modules = configuration.modules
         self._graph = graph
         self._moved_away = MovedAway(configuration)
@@ -162,6 +166,7 @@ class Evaluation:
         self._visitors: Mapping[type[Node], Callable[[Any, _Frame], None]] = {
             VariableNode: self._visit_variable,
             ValidationNode: self._visit_validation,
+            ProtectionNode: self._visit_protection,
             LocalNode: self._visit_local,
             OutputNode: self._visit_output,
             CheckNode: self._visit_check,
@@ -377,6 +382,10 @@ class Evaluation:
 
     def _visit_validation(self, node: ValidationNode, frame: _Frame) -> None:
         _validate(node.subject, frame)
+
+    def _visit_protection(self, node: ProtectionNode, frame: _Frame) -> None:
+        if allows_destroying(node.expression, frame.scope):
+            self.unprotected.add(InstanceAddress(frame.path, *node.address[1:], None))
 
     def _visit_local(self, node: LocalNode, frame: _Frame) -> None:
         table, name = frame.names["local"], node.attribute.name

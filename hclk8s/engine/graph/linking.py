@@ -22,6 +22,7 @@ from hclk8s.engine.graph.nodes import (
     LocalNode,
     Node,
     OutputNode,
+    ProtectionNode,
     ProviderKey,
     ProviderNode,
     ResourceNode,
@@ -183,6 +184,11 @@ class Linker:
         if lifecycle.span is None:
             return
         self._use(node, _all_references((lifecycle.enabled,)))
+        if protection := lifecycle.protection:
+            name = f"{node.name} (prevent_destroy)"
+            guard = self._add(ProtectionNode(node.module, name, protection.span, node.address, protection))
+            self._use(guard, references(protection))
+            self._edge(node, guard)
         self._use(node, _condition_references(lifecycle.preconditions), bound, needed=needed)
         self._use(node, _condition_references(lifecycle.postconditions), (*bound, "self"), needed=needed)
         for trigger in lifecycle.replace_triggered_by:

@@ -103,6 +103,14 @@ class ValidationNode(Node):
 
 
 @dataclass(eq=False, slots=True, repr=False)
+class ProtectionNode(Node):
+    """A resource's `prevent_destroy` expression, which `destroy` evaluates without the rest of the block."""
+
+    address: ResourceAddress
+    expression: Expression
+
+
+@dataclass(eq=False, slots=True, repr=False)
 class LocalNode(Node):
     attribute: Attribute
 

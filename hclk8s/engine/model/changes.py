@@ -140,6 +140,11 @@ class Change:
         return self.action is Action.CREATE or (self.action is Action.REPLACE and self.supersedes)
 
     @property
+    def frees_name(self) -> bool:
+        """Whether it replaces an object that is known by its name with another of that name."""
+        return self.action is Action.REPLACE and not self.supersedes and bool(self.record and self.record.object_key)
+
+    @property
     def operation(self) -> Operation:
         """How events name the write."""
         return _OPERATIONS.get(self.action, Operation.CREATE)
@@ -235,6 +240,8 @@ class Plan:
     state: State = field(repr=False)
     #: What references see of each instance.
     values: dict[InstanceAddress, Value] = field(repr=False)
+    #: The blocks, in instances of their modules, whose `prevent_destroy` is an expression that came out false.
+    unprotected: tuple[InstanceAddress, ...] = field(default=(), repr=False, kw_only=True)
     #: It was made against the sandbox.
     is_rehearsal: bool = False
     #: The configuration's sources, in a plan that was saved.

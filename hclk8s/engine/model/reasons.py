@@ -27,6 +27,7 @@ class Why(StrEnum):
     NO_BLOCK = auto()
     DEPOSED = auto()
     APPLY_ONLY = auto()
+    SKIP_DESTROY = auto()
     OTHER_WORKSPACE = auto()
     HELD_BY_OTHER = auto()
     UNKNOWN_PATCH = auto()
@@ -76,6 +77,7 @@ _WORDS: Mapping[Why, str] = {
     Why.NO_BLOCK: "the configuration no longer has it",
     Why.DEPOSED: "another object has taken its place",
     Why.APPLY_ONLY: "apply_only is set",
+    Why.SKIP_DESTROY: "lifecycle.destroy is false",
     Why.OTHER_WORKSPACE: "workspace {} holds it too",
     Why.HELD_BY_OTHER: "{} has it too",
     Why.UNKNOWN_PATCH: "nothing says which fields Terraform patched in",

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address, parse_target
+from hclk8s.config.moves import removal_of
 from hclk8s.engine.gate.facts import Loss
 from hclk8s.engine.gate.objections import explain, holding_workspace
 from hclk8s.engine.gate.pruning_objections import explain_pruning, is_worth_a_warning
@@ -19,10 +20,20 @@ from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.state.records import Record
 
 
-def policy_for(run: RunContext, going: Container[str]) -> Policy:
+def policy_for(run: RunContext, going: Container[str], unprotected: Container[InstanceAddress]) -> Policy:
+    """`unprotected` are the blocks, in instances of their modules, whose `prevent_destroy` has come out false."""
+
     def protects(address: InstanceAddress) -> bool:
         block = run.configuration.block(address.resource)
-        return block is not None and block.lifecycle.prevent_destroy
+        return block is not None and block.lifecycle.prevent_destroy and address._replace(key=None) not in unprotected
+
+    def skips_destroy(loss: Loss) -> bool:
+        address = loss.record.address
+        if any(map(run.configuration.skips_destroy, (address, *loss.ties.described_by))):
+            return True
+        # A removed block is the later word.
+        removal = removal_of(run.configuration, address) if loss.record.skip_destroy else None
+        return loss.record.skip_destroy and not (removal and removal.destroy)
 
     def may_lose_data(address: InstanceAddress) -> bool:
         return run.is_disposable or any(each.contains(address) for each in allowed)
@@ -31,13 +42,13 @@ def policy_for(run: RunContext, going: Container[str]) -> Policy:
     if run.is_disposable:
         everything = {each.address for each in run.state.records.values()}
         is_teardown = run.options.mode is Mode.DESTROY
-        return Policy((lambda _: False) if is_teardown else protects, everything, going, may_lose_data)
-    return Policy(protects, set(map(parse_instance_address, run.options.replace)), going, may_lose_data)
+        return Policy((lambda _: False) if is_teardown else protects, everything, going, may_lose_data, skips_destroy)
+    return Policy(protects, set(map(parse_instance_address, run.options.replace)), going, may_lose_data, skips_destroy)
 
 
 def deletion_of(change: Change) -> Deletion:
     assert change.record and change.loss
-    return Deletion(change.address, change.cause, replace(change.loss, record=change.record))
+    return Deletion(change.address, change.cause, replace(change.loss, record=change.record), change.frees_name)
 
 
 async def pass_gate(providers: Providers, draft: PlanDraft) -> PlanDraft:
@@ -46,9 +57,14 @@ async def pass_gate(providers: Providers, draft: PlanDraft) -> PlanDraft:
     draft = await _with_losses(providers, draft)
     objections = _objections(run, draft.changes)
     if kept := [each for each in objections if each[1].outcome in (Outcome.SPARE, Outcome.FORGET)]:
+        # An object with `destroy = false` is about to be forgotten, and only this look sees what would take it along.
+        sweeping = [
+            (change, each._replace(outcome=Outcome.REFUSE)) for change, each in objections if _is_sweeping_kept(each)
+        ]
         # What is spared or forgotten decides what the remaining deletions take along.
         draft = await _with_losses(providers, _turned_away(run, draft, kept))
-        objections = _objections(run, draft.changes)
+        explained = {change.key for change, _ in sweeping}
+        objections = sweeping + [each for each in _objections(run, draft.changes) if each[0].key not in explained]
     refusals = []
     for change, objection in objections:
         if objection.outcome is Outcome.REFUSE:
@@ -58,10 +74,15 @@ async def pass_gate(providers: Providers, draft: PlanDraft) -> PlanDraft:
     return draft.with_errors([*refusals, *await _refused_prunings(providers, draft)])
 
 
+def _is_sweeping_kept(objection: Objection) -> bool:
+    return objection.guard is Guard.SKIP_DESTROY and objection.loss is not objection.deletion.loss
+
+
 async def _refused_prunings(providers: Providers, draft: PlanDraft) -> list[Diagnostic]:
     """Return the refusals of writes that delete parts of their instances, and warn of those that apply may make."""
     run, refusals = providers.run, []
-    policy = policy_for(run, {each.record.key for each in draft.changes if each.action in DELETING and each.record})
+    going = {each.record.key for each in draft.changes if each.action in DELETING and each.record}
+    policy = policy_for(run, going, run.evaluation.unprotected)
     writes = [each for each in draft.changes if each.action in WRITING]
     for address, pruning in (await providers.prunings(writes, draft)).items():
         if isinstance(objection := judge_pruning(address, pruning, policy), PruningObjection):
@@ -96,7 +117,7 @@ async def _with_losses(providers: Providers, draft: PlanDraft) -> PlanDraft:
 
 def _objections(run: RunContext, changes: Iterable[Change]) -> list[tuple[Change, Objection]]:
     deletions = [(change, deletion_of(change)) for change in changes if change.action in DELETING]
-    policy = policy_for(run, {deletion.loss.record.key for _, deletion in deletions})
+    policy = policy_for(run, {deletion.loss.record.key for _, deletion in deletions}, run.evaluation.unprotected)
     verdicts = ((change, judge(deletion, policy)) for change, deletion in deletions)
     return [(change, verdict) for change, verdict in verdicts if isinstance(verdict, Objection)]
 
@@ -126,6 +147,8 @@ def _turned_away(run: RunContext, draft: PlanDraft, kept: Sequence[tuple[Change,
 def _reason_to_forget(objection: Objection) -> Reason:
     if objection.guard is Guard.KEEP_ON_DESTROY:
         return Reason(Why.APPLY_ONLY)
+    if objection.guard is Guard.SKIP_DESTROY:
+        return Reason(Why.SKIP_DESTROY)
     if objection.guard is Guard.HELD_BY_OTHER:
         return Reason(Why.HELD_BY_OTHER, str(objection.loss.ties.held_by[0]))
     return Reason(Why.OTHER_WORKSPACE, holding_workspace(objection))

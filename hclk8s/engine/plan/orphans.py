@@ -54,8 +54,7 @@ async def _plan_orphan(providers: Providers, record: Record) -> Change | None:
     run = providers.run
     moved_from = run.prior.moved_from.get(record.address)
     change = Change(record.address, Action.DELETE, record.provider, record=record, moved_from=moved_from)
-    # OpenTofu notes `lifecycle { destroy = false }` in state, so that it outlasts the block.
-    if is_forgotten(run.configuration, record.address) or record.other_keys.get("skip_destroy"):
+    if is_forgotten(run.configuration, record.address):
         return replace(change, action=Action.FORGET)
     is_destroy = run.options.mode is Mode.DESTROY
     cause = Reason(Why.DESTROY if is_destroy else Why.DEPOSED if record.deposed else Why.NO_BLOCK)

@@ -104,6 +104,9 @@ class Planner:
             change = await self._plan(provider, block, import_id)
         else:
             change = await provider.refresh(plan_request(self.run, block, self.run.prior, None, import_id))
+        skip_destroy = block.node.resource.lifecycle.skip_destroy
+        if change.record and change.record.skip_destroy != skip_destroy:
+            change = replace(change, record=replace(change.record, skip_destroy=skip_destroy))
         self._note(change)
         return change.attributes
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address, parse_target
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import
-from hclk8s.engine.graph.nodes import Node, ValidationNode, VariableNode
+from hclk8s.engine.graph.nodes import Node, ProtectionNode, ValidationNode, VariableNode
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
@@ -57,18 +57,21 @@ class _Attempt:
         self._surveyed: Survey | None = None
 
     def _needed_to_destroy(self) -> Graph:
-        """The providers, the data sources that Terraform reads as it refreshes, and the variables that have rules.
+        """The providers, `prevent_destroy`, the data sources that Terraform refreshes, and the variables with rules.
 
-        One that depends on a managed resource is left unread, since that resource may be gone already.
+        A data source that depends on a managed resource is left unread, since that resource may be gone already.
         """
         graph = self._graph
+        needed: list[Node] = [*graph.providers.values()]
+        if not self._run.state.is_empty:
+            needed += (node for node in graph.nodes if isinstance(node, ProtectionNode))
         if not self._options.refresh or self._run.state.is_empty:
-            return provider_graph(graph)
+            return graph.only(needed)
         wanted: list[Node] = [node for address, node in graph.resources.items() if address.mode == "data"]
         if not self._options.targets:
             wanted += (node for node in graph.nodes if _has_rules(node))
         free = (node for node in wanted if all(each.mode != "managed" for each in graph.resource_dependencies(node)))
-        return graph.only([*graph.providers.values(), *free])
+        return graph.only([*needed, *free])
 
     async def make(self) -> dict[InstanceAddress, Reason]:
         """Raises every problem found. Returns the instances that must be replaced too, which takes another walk."""
@@ -163,6 +166,7 @@ class _Attempt:
             inputs={name: value for name, value in run.inputs.items() if EPHEMERAL not in marks_within(value)},
             state=state,
             values={address: value for address, value in values.items() if address.mode != "ephemeral"},
+            unprotected=tuple(run.evaluation.unprotected),
             is_rehearsal=run.settings.rehearsal_folder is not None,
         )
 

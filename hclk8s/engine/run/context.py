@@ -97,7 +97,7 @@ class RunContext:
     @cached_property
     def journal(self) -> Journal:
         assert self.store
-        return Journal(self.store, self.state, self.stop)
+        return Journal(self.store, self.state, self.stop, self.configuration.skips_destroy)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.model import Entry, Intend, Owe, Put, Remove, Restart, Settle, State, Withdraw
@@ -24,9 +25,12 @@ _WRITING_SHARE = 0.05
 
 
 class Journal:
-    def __init__(self, store: Store, state: State, stop: threading.Event) -> None:
+    def __init__(
+        self, store: Store, state: State, stop: threading.Event, skips_destroy: Callable[[InstanceAddress], bool]
+    ) -> None:
+        """`skips_destroy` says whether a block has `destroy = false`, which goes into all its records."""
         self.state = state
-        self._store, self._stop = store, stop
+        self._store, self._stop, self._skips_destroy = store, stop, skips_destroy
         #: By key, the stored intents whose writes have not begun.
         self._foreseen: dict[str, Record] = {}
         #: How many urgent entries have been noted, and how many of those are stored.
@@ -42,7 +46,7 @@ class Journal:
 
     async def begin(self, intents: Iterable[Record]) -> None:
         """Store the state with these intents, which also proves that it can be written."""
-        self._foreseen = {each.key: each for each in intents if each.key not in self.state.intents}
+        self._foreseen = {each.key: self._kept(each) for each in intents if each.key not in self.state.intents}
         self.state.intents |= self._foreseen
         await self.promise()
 
@@ -67,13 +71,17 @@ class Journal:
         urgent_before = self._urgent
         for entry in map(self._tainted_if_unprovisioned, entries):
             self._urgent += not self._can_wait(entry)
-            self.state.play(entry)
+            self.state.play(type(entry)(self._kept(entry.record)) if isinstance(entry, Put | Intend) else entry)
         loop = asyncio.get_running_loop()
         due = loop.time() + (_URGENT_SECONDS if self._urgent > urgent_before else self._patience)
         if self._timer is None or due < self._timer.when():
             if self._timer:
                 self._timer.cancel()
             self._timer = loop.call_at(due, self._next_batch)
+
+    def _kept(self, record: Record) -> Record:
+        is_due = not record.skip_destroy and self._skips_destroy(record.address)
+        return replace(record, skip_destroy=True) if is_due else record
 
     def _can_wait(self, entry: Entry) -> bool:
         """Whether the next run would find out by itself, if the entry were lost."""

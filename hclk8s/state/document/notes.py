@@ -242,7 +242,7 @@ _CODECS: Mapping[str, _Codec] = {
     **dict.fromkeys(("provider", "deposed", "api_version", "uid", "manager", "propagation"), _TEXT),
     **dict.fromkeys(("name", "instance_id", "source", "private"), _TEXT),
     **dict.fromkeys(("schema_version", "identity_version"), _INTEGER),
-    **dict.fromkeys(("keep_on_destroy", "is_patch", "imported", "create_before_destroy"), _plain(bool)),
+    **dict.fromkeys(("keep_on_destroy", "is_patch", "imported", "create_before_destroy", "skip_destroy"), _plain(bool)),
     **dict.fromkeys(("sent", "returned", "request", "answer", "spec", "attributes", "resource_identity"), _OBJECT),
     "other_keys": _OBJECT,
 }

@@ -43,6 +43,7 @@ PLAIN_FIELDS: Mapping[str, tuple[str, type]] = {
     "identity_schema_version": ("identity_version", int),
     "private": ("private", str),
     "create_before_destroy": ("create_before_destroy", bool),
+    "skip_destroy": ("skip_destroy", bool),
 }
 _INSTANCE_KEYS = {*PLAIN_FIELDS, "index_key", "provider", "status", "sensitive_attributes", "dependencies"}
 _RESOURCE_KEYS = {"module", "mode", "type", "name", "provider", "instances"}

@@ -245,7 +245,7 @@ def _uid(record: Record) -> str:
 
 def _with_spelling_of(theirs: Record, ours: Record) -> Record:
     """Our record of the same object, with what only Terraform's document says of it."""
-    ours = replace(ours, other_keys=theirs.other_keys)
+    ours = replace(ours, other_keys=theirs.other_keys, skip_destroy=theirs.skip_destroy)
     if isinstance(ours, BuiltinRecord) and any("value" not in each for each in ours.arguments.values()):
         # Ours has only a hash of a sensitive argument. With no trigger stored, Terraform would replace the instance.
         return replace(

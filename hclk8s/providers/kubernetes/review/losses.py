@@ -44,7 +44,8 @@ async def current_contents(
 def needs_survey(run: RunContext) -> bool:
     """Whether a block that the walk left out could describe, or protect, an object that is to be deleted."""
     options = run.options
-    is_protected = any(node.resource.lifecycle.prevent_destroy for node in run.graph.whole.resources.values())
+    lifecycles = (node.resource.lifecycle for node in run.graph.whole.resources.values())
+    is_protected = any(each.prevent_destroy or each.skip_destroy for each in lifecycles)
     return bool(options.targets or options.excludes) or (options.mode is Mode.DESTROY and is_protected)
 
 
