@@ -65,7 +65,7 @@ NESTED: Mapping[str, Mapping[str, int]] = {
 _RESOURCE_ARGUMENTS = frozenset({"count", "for_each", "depends_on", "provider"})
 _CALL_ARGUMENTS = frozenset({"count", "for_each", "depends_on", "providers", "source", "version"})
 _MANAGED_LIFECYCLE = (
-    *("prevent_destroy", "create_before_destroy"),
+    *("prevent_destroy", "destroy", "create_before_destroy"),
     *("ignore_changes", "replace_triggered_by", "enabled"),
 )
 _VARIABLE_ARGUMENTS = ("type", "default", "description", "sensitive", "ephemeral", "nullable", "deprecated")
@@ -219,6 +219,7 @@ def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
     return Lifecycle(
         prevent_destroy=protection is not None or _flag(content, "prevent_destroy"),
         protection=protection,
+        skip_destroy=_skips_destroy(content),
         create_before_destroy=_flag(content, "create_before_destroy"),
         ignore_changes=ignored,
         ignore_all=ignore_all,
@@ -229,6 +230,14 @@ def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
         action_triggers=read_action_triggers(content, problems, is_managed=mode == "managed"),
         span=block.span,
     )
+
+
+def _skips_destroy(content: Content) -> bool:
+    attribute = content.attributes.get("destroy")
+    value = constant(attribute, BOOL) if attribute else True
+    if attribute and value is None:
+        raise error('Invalid value for "destroy"', "It must be true or false.", attribute.span)
+    return not value
 
 
 def _protection(content: Content) -> Expression | None:
