@@ -8,8 +8,16 @@
 The names in `__all__` are the whole public API. Each is imported on first use, so that the program starts quickly.
 """
 
+import os
+import threading
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+# Without these, grpcio prints a notice whenever we fork. It is loaded much later, but changing the environment makes
+# another thread fail to start a program, so they are set now or never.
+if threading.active_count() == 1:
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 if TYPE_CHECKING:
     from hclk8s.engine.model.changes import Action, Applied, Change, Plan

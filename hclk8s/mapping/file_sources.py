@@ -69,7 +69,13 @@ def kustomize_documents(arguments: Arguments, folder: Path) -> dict[str, Value]:
     words = [*command, f"--load-restrictor=LoadRestrictions{restrictor}", "--", given["target"]]
     managed_by = {"KUSTOMIZE_ENABLE_MANAGEDBY_LABEL": "on"} if given.get("add_managed_by_label") else {}
     built = subprocess.run(
-        words, cwd=folder, env=os.environ | managed_by, capture_output=True, encoding="utf-8", errors="replace"
+        words,
+        cwd=folder,
+        env=os.environ | managed_by,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     if built.returncode:
         raise ArgumentError((("target",), "kustomize has failed", built.stderr.strip()))
