@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test quick compiled model turns parity aws charts demo lint venv lock
+.PHONY: bench test quick compiled model turns parity aws charts folders demo lint venv lock
 
 test: compiled
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
@@ -46,6 +46,13 @@ charts: compiled
 	$(BIN)/python -m tests.charts.programs
 	HCLK8S_TEST_CHARTS="$(CHARTS)" HCLK8S_TEST_PLANS="$(PLANS)" HCLK8S_TEST_SANDBOX= unshare --net --map-root-user \
 		sh -c 'ip link set lo up && exec "$$@"' - $(BIN)/pytest --verbose --durations=0 tests/charts $(ARGS)
+
+# Validates each module in FOLDERS beside OpenTofu, with the plugins in the mirror PLUGINS, and with only loopback too.
+folders: compiled
+	@test -d "$(FOLDERS)" -a -d "$(PLUGINS)" || { echo "Name both: make folders FOLDERS=FOLDER PLUGINS=MIRROR"; exit 2; }
+	$(BIN)/python -c 'from tests.support.commands import Tofu; Tofu()'
+	HCLK8S_TEST_FOLDERS="$(FOLDERS)" HCLK8S_TEST_PLUGINS="$(PLUGINS)" HCLK8S_TEST_SANDBOX= unshare --net --map-root-user \
+		sh -c 'ip link set lo up && exec "$$@"' - $(BIN)/pytest --verbose tests/folders $(ARGS)
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
