@@ -11,6 +11,7 @@ from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.autoscalers import Autoscaler, UnversionedAutoscaler
 from hclk8s.mapping.blocks import Block, Member, Setting, members_of
+from hclk8s.mapping.budgets import DisruptionBudget
 from hclk8s.mapping.bundle import api_bundle, provider_bundle
 from hclk8s.mapping.desired import Timeouts, Wait
 from hclk8s.mapping.names import type_name_of
@@ -51,6 +52,7 @@ _CLASSES: Mapping[tuple[_Mode, str], type[TypedResource]] = {
     (_Mode.MANAGED, "Secret"): Secret,
     (_Mode.DATA, "Secret"): SecretDataSource,
     (_Mode.MANAGED, "HorizontalPodAutoscaler"): Autoscaler,
+    (_Mode.MANAGED, "PodDisruptionBudget"): DisruptionBudget,
 }
 
 _ID: Member = {"type": "string", "computed": True}

@@ -132,10 +132,10 @@ AT_SCHEMA_VERSION_1 = frozenset(
 _AUTOSCALER_V2 = ProviderType("autoscaling/v2", "HorizontalPodAutoscaler")
 
 
-def _beta(name: str, gone: str, *, today: ProviderType | None = None, note: str = "", **changes: Any) -> ProviderType:
+def _beta(name: str, gone: str, *, today: ProviderType | None = None, **changes: Any) -> ProviderType:
     successor = f"kubernetes_{name}_v2" if today else f"kubernetes_{name}_v1"
     today = today or _V1_TYPES[name]
-    warning = f"Kubernetes no longer serves {gone}, so this type uses {today.api_version}, as {successor} does.{note}"
+    warning = f"Kubernetes no longer serves {gone}, so this type uses {today.api_version}, as {successor} does."
     return today._replace(warning=warning, **changes)
 
 
@@ -148,9 +148,7 @@ PROVIDER_TYPES: Mapping[str, ProviderType] = {
     ),
     "kubernetes_cron_job": _beta("cron_job", "batch/v1beta1"),
     "kubernetes_csi_driver": _beta("csi_driver", "storage.k8s.io/v1beta1"),
-    "kubernetes_pod_disruption_budget": _beta(
-        "pod_disruption_budget", "policy/v1beta1", note=" There, an empty selector means every pod, and not none."
-    ),
+    "kubernetes_pod_disruption_budget": _beta("pod_disruption_budget", "policy/v1beta1"),
     "kubernetes_ingress": _beta(
         "ingress",
         "extensions/v1beta1",

@@ -203,6 +203,15 @@ def test_the_beta_ingress_speaks_todays_api():
     assert "extensions/v1beta1" in ingress.warning
 
 
+def test_an_empty_selector_keeps_the_meaning_that_it_had_in_each_api():
+    """The API's reference for `policy/v1` says that a null selector matches no pod, and an empty one all."""
+    selectors = []
+    for name in ("pod_disruption_budget", "pod_disruption_budget_v1"):
+        budget, arguments = block(name, NAMED + 'spec { max_unavailable = "0"; selector { } }')
+        selectors.append(dig(budget.encode(arguments).object, "spec", "selector"))
+    assert selectors == [None, {}]
+
+
 def test_waits_follow_the_switches():
     assert encode("deployment", workload()).wait_on_update == Wait(ready=True)
     assert encode("deployment", workload() + "; wait_for_rollout = false").wait_on_create is None
