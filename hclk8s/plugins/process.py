@@ -1,5 +1,6 @@
 """A plugin's process: starting it, keeping its output drained, and making sure that it does not outlive us."""
 
+import os
 import queue
 import re
 import subprocess
@@ -20,8 +21,8 @@ _ENVIRONMENT = {
     "TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
     "PLUGIN_PROTOCOL_VERSIONS": "5,6",
 }
-#: It leads the plugin's process group. Its input ends when we do, however we end, and it then kills the group.
-_WATCHDOG = 'read _; rm -rf -- "$0"; kill -9 0'
+#: It is told the plugin's process group. Its input ends when we do, however we end, and it then kills the group.
+_WATCHDOG = 'read group; read _; rm -rf -- "$0"; [ -z "$group" ] || kill -9 "-$group"'
 #: A socket's whole path must fit in about 100 bytes.
 _LONGEST_TEMPORARY_FOLDER = 60
 #: Logs can hold secrets, so they are no part of the output that an error quotes.
@@ -44,6 +45,32 @@ class PluginError(DiagnosticError):
     """The plugin has crashed or cannot be understood, so nothing is known of what a call has done."""
 
 
+class _Watchdog:
+    """A process that kills a plugin and its children, and removes its sockets, even if we are killed."""
+
+    def __init__(self, sockets: str) -> None:
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, sockets],
+            # A copy, since starting a program fails if another thread changes the inherited environment meanwhile.
+            env=os.environ.copy(),
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert self._process.stdin
+        self._orders = self._process.stdin
+
+    def watch(self, group: int) -> None:
+        self._orders.write(b"%d\n" % group)
+
+    def strike(self) -> None:
+        """Any thread may call it, any number of times."""
+        self._orders.close()
+        self._process.wait()
+
+
 class PluginProcess:
     """Once it is made, the plugin listens at `target` and speaks that `version` of the protocol."""
 
@@ -54,18 +81,16 @@ class PluginProcess:
         # Only we can enter this folder, which stands in for the mutual TLS that grpcio cannot do with a plugin's key.
         is_short = len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_FOLDER
         sockets = tempfile.mkdtemp(prefix="hclk8s-", dir=None if is_short else "/tmp")
-        quiet = subprocess.DEVNULL
-        self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, sockets], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
-        )
+        self._watchdog = _Watchdog(sockets)
         try:
             self._process = self._spawn(executable, launch, sockets)
+            self._watchdog.watch(self._process.pid)
             self._draining = threading.Thread(target=self._drain, args=(self._process.stderr,), daemon=True)
             self._draining.start()
             meanwhile()
             self.version, self.target = self._handshake(launch.stop)
         except BaseException:
-            self._watchdog.communicate()
+            self._watchdog.strike()
             raise
 
     def _spawn(self, executable: Path, launch: Launch, sockets: str) -> subprocess.Popen[bytes]:
@@ -81,7 +106,8 @@ class PluginProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                process_group=self._watchdog.pid,
+                # With no terminal, a child that prompts fails at once, and Ctrl-C reaches only us.
+                start_new_session=True,
             )
         except OSError as failure:
             raise error(f"The plugin {self.name} cannot be started", f"{executable}: {failure.strerror}.") from None
@@ -120,6 +146,7 @@ class PluginProcess:
         """An error that names the plugin, says whether it has ended, and quotes the end of its output."""
         with suppress(subprocess.TimeoutExpired):
             code = self._process.wait(1)
+            self._watchdog.strike()  # Later, the group's number might be another's.
             self._draining.join(1)
             cause += f" It was killed by signal {-code}." if code < 0 else f" It exited with code {code}."
         output = "".join(f"\n  {line}" for line in list(self._tail))
@@ -130,6 +157,6 @@ class PluginProcess:
         """Wait that long for the plugin to exit, then kill it and whatever it has started."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(patience)
-        self._watchdog.communicate()
+        self._watchdog.strike()
         self._process.kill()
         self._process.wait()

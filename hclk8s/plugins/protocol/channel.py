@@ -1,13 +1,8 @@
 """Calls to a plugin's process over gRPC."""
 
-import os
 import threading
 from contextlib import suppress
 from typing import Any
-
-# grpcio reads these as it loads. Without them it prints a notice whenever we start another program.
-os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 import grpc
 from google.protobuf.message import DecodeError
