@@ -50,7 +50,7 @@ class ArgumentError(DiagnosticError):
 
 def decode(body: Body, schema: BlockSchema, scope: Scope) -> Arguments:
     """The body's arguments, converted to the schema's types. Raises with every problem found."""
-    decoder = _Decoder()
+    decoder = _Decoder(body)
     arguments = decoder.body(body, schema, scope, body.span)
     if decoder.problems:
         kind = UnknownArgumentError if decoder.saw_unknown_name else DiagnosticError
@@ -60,9 +60,10 @@ def decode(body: Body, schema: BlockSchema, scope: Scope) -> Arguments:
 
 
 class _Decoder:
-    __slots__ = ("generated", "is_hypothetical", "problems", "saw_unknown_name")
+    __slots__ = ("generated", "is_hypothetical", "problems", "saw_unknown_name", "top")
 
-    def __init__(self) -> None:
+    def __init__(self, top: Body) -> None:
+        self.top = top
         self.problems: list[Diagnostic] = []
         self.saw_unknown_name = False
         self.generated = 0
@@ -78,7 +79,7 @@ class _Decoder:
                 wanted = find_attribute(name)
                 if wanted is None:
                     blocks = (*blocks, *self.json_blocks(attribute, body, schema))
-                elif (value := _argument(attribute, wanted, scope)) is not None:
+                elif (value := _argument(attribute, wanted, scope, is_nested=body is not self.top)) is not None:
                     arguments[name] = value
             except LimitError:
                 raise
@@ -183,11 +184,14 @@ def _entries(collection: list[Value] | dict[str, Value]) -> Iterator[tuple[Value
     return zip(collection, collection, strict=True) if isinstance(collection, SetValue) else enumerate(collection)
 
 
-def _argument(attribute: Attribute, wanted: AttributeSchema, scope: Scope) -> Value:
+def _argument(attribute: Attribute, wanted: AttributeSchema, scope: Scope, *, is_nested: bool) -> Value:
     value = evaluate(attribute.expression, scope)
     if value is None or (type(value) is Marked and value.value is None):
         return None
     if not (wanted.optional or wanted.required):
+        # It may turn out to be null. Providers wait to see that, except at the top of a block.
+        if is_nested and type(unmark(value)[0]) is Unknown:
+            return None
         raise error("Value for a read-only attribute", f'"{attribute.name}" is worked out for you, and cannot be set.')
     if type(value) is str and wanted.type is STRING:
         return value

@@ -82,3 +82,11 @@ def test_a_required_block_is_missed():
 def test_a_path_is_located(path, line):
     parsed = body("spec {\n port {}\n port {\n number = 1\n}\n}\ndata = {\n a = {}\n}\n")
     assert ArgumentError((path, "Bad", "")).located(parsed).diagnostics[0].span.line == line
+
+
+def test_a_nested_read_only_attribute_may_be_unknown_since_it_may_be_null():
+    schema = BlockSchema(SCHEMA.attributes, {"inner": NestedSchema(BlockSchema(SCHEMA.attributes))})
+    assert decode(body("inner { uid = later }"), schema, SCOPE) == {"inner": [{}]}
+    for text in ("uid = later", 'inner { uid = "x" }'):
+        with pytest.raises(DiagnosticError, match="read-only"):
+            decode(body(text), schema, SCOPE)
