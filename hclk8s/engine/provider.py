@@ -74,6 +74,8 @@ class PlanRequest:
     import_id: str = ""
     dependencies: tuple[str, ...] = ()
     create_before_destroy: bool = False
+    #: What to import by, in place of `import_id`, which then only spells it out.
+    import_identity: Value = None
 
     def new_change(self, change_type: Callable[..., SomeChange]) -> SomeChange:
         """Return a change that does nothing yet."""
@@ -83,6 +85,7 @@ class PlanRequest:
             Action.NONE,
             self.block.provider,
             moved_from=self.prior.moved_from.get(address),
+            import_identity=self.import_identity,
             schedule=Schedule(self.dependencies, self.create_before_destroy),
         )
 

@@ -113,7 +113,7 @@ def _change(change: Change, configuration: Configuration) -> Json:
     after = None if change.action in _WITHOUT_RESULT else change.attributes
     details = {
         "replace_paths": [list(path) for path in change.replace_paths],
-        "importing": change.import_id and {"id": change.import_id},
+        "importing": importing_json(change),
     }
     remarks = {
         "action_reason": action_reason(change) or _reason_to_delete(change, configuration),
@@ -126,6 +126,12 @@ def _change(change: Change, configuration: Configuration) -> Json:
         _actions(change), change.shown(change.prior_attributes), change.shown(after)
     ) | without_empty(details)
     return _heading(change) | {"change": difference} | without_empty(remarks)
+
+
+def importing_json(change: Change) -> Json:
+    if not change.import_id:
+        return {}
+    return {"id": change.import_id} if change.import_identity is None else {"identity": masked(change.import_identity)}
 
 
 def _release(change: ReleaseChange) -> Json:

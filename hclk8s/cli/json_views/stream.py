@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from hclk8s.cli.json_views.diagnostics import diagnostic_json
-from hclk8s.cli.json_views.plan import action_reason, fields_json, has_drifted, is_gone
+from hclk8s.cli.json_views.plan import action_reason, fields_json, has_drifted, importing_json, is_gone
 from hclk8s.cli.json_views.resources import module_address, output_json
 from hclk8s.cli.json_views.values import Json, without_empty
 from hclk8s.cli.views.activity import Activity, printed_text, remark_text, step_text
@@ -138,6 +138,6 @@ def _planned(change: Change) -> Json:
             "previous_resource": change.moved_from and _resource(change.moved_from),
             "action": action,
             "reason": _REASONS.get(reason, reason),
-            "importing": change.import_id and {"id": change.import_id},
+            "importing": importing_json(change),
         }
     )

@@ -13,15 +13,18 @@ from hclk8s.engine.graph.repetition import UNKNOWN_ELEMENT, import_elements, unk
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.diagnostics import Span, error
 from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.plain import to_plain, write_exact
 from hclk8s.hcl.syntax import Expression
 from hclk8s.hcl.types import STRING
-from hclk8s.hcl.values import CONCEALED, ValuePath, is_known, revealed, unmark
+from hclk8s.hcl.values import CONCEALED, Value, ValuePath, is_known, revealed, unmark_deep
 
 
 class Import(NamedTuple):
+    #: With an identity, this only spells that out for people.
     id: str
     span: Span
     is_concealed: bool = False
+    identity: Value = None
 
 
 class Trigger(NamedTuple):
@@ -68,13 +71,18 @@ def resolve_import(block: ImportBlock, scope: Scope, *, validating: bool) -> Ite
 
 
 def _import(block: ImportBlock, scope: Scope) -> Import:
-    value, marks = unmark(evaluate(block.id, scope))
+    value, marks = unmark_deep(evaluate(block.id, scope))
     if marks - {CONCEALED}:
         reason = "cannot be sensitive or ephemeral"
     elif not is_known(value):
         reason = "depends on something that is not known until apply"
+    elif block.by_identity:
+        if isinstance(value, dict):
+            return Import(write_exact(to_plain(value)), block.span, bool(marks), value)
+        reason = "must be an object"
     elif value is None or value == "" or isinstance(value, list | dict):
         reason = "must be a string that is not empty"
     else:
         return Import(str(convert(value, STRING)), block.span, is_concealed=bool(marks))
-    raise error("Invalid import id argument", f"The import ID {reason}.", block.id.span)
+    argument, name = ("identity", "identity") if block.by_identity else ("id", "ID")
+    raise error(f"Invalid import {argument} argument", f"The import {name} {reason}.", block.id.span)

@@ -91,6 +91,9 @@ class Change:
     prior_attributes: Value = field(default=None, repr=False)
     attributes: Value = field(default=None, repr=False)
 
+    #: What its import block gives in place of an ID. Only `import_id` says whether it is imported.
+    import_identity: Value = field(default=None, repr=False)
+
     # The rest is for the gate and for apply.
     #: The instance's record as apply finds it: moved, imported or refreshed.
     record: Record | None = field(default=None, repr=False)

@@ -40,10 +40,12 @@ def with_import_concealed(change: Change) -> Change:
     """Hide the ID of an import, and the attributes that repeat it."""
     if not change.import_id:
         return change
-    hidden = partial(concealed_where, is_secret=lambda text: change.import_id in text)
+    secrets = [change.import_id, *filter(None, texts_in(change.import_identity))]
+    hidden = partial(concealed_where, is_secret=lambda text: any(each in text for each in secrets))
     return replace(
         change,
         import_id=MASK,
+        import_identity=hidden(change.import_identity),
         before=hidden(change.before),
         after=hidden(change.after),
         prior_attributes=hidden(change.prior_attributes),
@@ -87,6 +89,7 @@ def _concealed(change: Change, redactor: Redactor, is_described: bool) -> Change
         change,
         cause=change.cause and change.cause._replace(subject=redactor.without_copies(change.cause.subject)),
         import_id=redactor.without_copies(change.import_id),
+        import_identity=marked(change.import_identity),
         replace_paths=tuple(map(path, change.replace_paths)),
         drift=fields(change.drift),
         undeclared=fields(change.undeclared),

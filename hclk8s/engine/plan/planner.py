@@ -21,11 +21,9 @@ from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 
 
-def plan_request(
-    run: RunContext, block: Block, prior: PriorState, forced: Reason | None, import_id: str = ""
-) -> PlanRequest:
+def plan_request(run: RunContext, block: Block, prior: PriorState, forced: Reason | None) -> PlanRequest:
     dependencies = run.graph.stored_dependencies(block.node)
-    return PlanRequest(block, prior, forced, import_id, dependencies, block.node in run.graph.creating_first)
+    return PlanRequest(block, prior, forced, "", dependencies, block.node in run.graph.creating_first)
 
 
 class Planner:
@@ -48,6 +46,7 @@ class Planner:
         self.walk = Walk({node: node.dependencies for node in graph.nodes}, self._visit)
         self.changes: dict[InstanceAddress, Change] = {}
         self.values: dict[InstanceAddress, Value] = {}
+        self._identities: dict[InstanceAddress, Value] = {}
         self._by_resource: dict[ResourceAddress, list[InstanceAddress]] = {}
         #: The resources that read as unknown because they are unavailable.
         self.unavailable: set[ResourceAddress] = set()
@@ -73,6 +72,8 @@ class Planner:
             return
         imports = evaluation.imports(node) if node.address.mode == "managed" else {}
         ids = {address: each.id for address, each in imports.items()} if self._import_ids is None else self._import_ids
+        if self._import_ids is None:
+            self._identities |= {address: each.identity for address, each in imports.items()}
         # A node that was postponed keeps the instances that it had finished.
         remaining = [each for each in instances if each.address not in self.values]
         await all_of([self._visit_instance(node, each, ids.get(each.address, "")) for each in remaining])
@@ -103,12 +104,18 @@ class Planner:
         if self._proposes:
             change = await self._plan(provider, block, import_id)
         else:
-            change = await provider.refresh(plan_request(self.run, block, self.run.prior, None, import_id))
+            change = await provider.refresh(self._request(block, None, import_id))
         skip_destroy = block.node.resource.lifecycle.skip_destroy
         if change.record and change.record.skip_destroy != skip_destroy:
             change = replace(change, record=replace(change.record, skip_destroy=skip_destroy))
         self._note(change)
         return change.attributes
+
+    def _request(self, block: Block, forced: Reason | None, import_id: str) -> PlanRequest:
+        request = plan_request(self.run, block, self.run.prior, forced)
+        if not import_id:
+            return request
+        return replace(request, import_id=import_id, import_identity=self._identities.get(block.address))
 
     def _note(self, change: Change) -> None:
         self.changes[change.address] = change
@@ -144,7 +151,7 @@ class Planner:
         if triggering:
             source, is_certain = max(triggering, key=lambda each: each[1])
             forced = Reason(Why.TRIGGERED, str(source.address), is_certain)
-        change = await provider.plan(plan_request(self.run, block, self.run.prior, forced, import_id))
+        change = await provider.plan(self._request(block, forced, import_id))
         if not triggering:
             return change
         if not is_certain:

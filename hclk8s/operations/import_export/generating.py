@@ -21,6 +21,7 @@ from hclk8s.providers.builtin.types import BUILTIN_TYPES
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.blocks.declaring import find_type
 from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
+from hclk8s.providers.kubernetes.plan.identities import id_from_identity
 from hclk8s.state.model import State
 from hclk8s.state.records import PluginRecord
 
@@ -79,7 +80,7 @@ async def _hosted_block(walk: Walked, provider: ProviderAddress, address: Instan
         _, calls = await hosted.connected_for(record)
         is_implied = str(provider) == address.type.partition("_")[0]
         return await walk.run.workers.run(
-            partial(generated_block, calls, block.id, "" if is_implied else str(provider))
+            partial(generated_block, calls, block.id, "" if is_implied else str(provider), block.identity)
         )
     except DiagnosticError as failure:
         raise failure.at(block.span, str(address)) from None
@@ -87,12 +88,12 @@ async def _hosted_block(walk: Walked, provider: ProviderAddress, address: Instan
 
 async def _located(reader: ClusterReader, address: InstanceAddress, block: Import) -> ApiObject:
     try:
-        return await _live_object(reader, address, block.id)
+        return await _live_object(reader, address, block)
     except DiagnosticError as failure:
         raise failure.at(block.span, str(address)) from None
 
 
-async def _live_object(reader: ClusterReader, address: InstanceAddress, import_id: str) -> ApiObject:
+async def _live_object(reader: ClusterReader, address: InstanceAddress, block: Import) -> ApiObject:
     if address.module:
         raise error("Cannot generate this block", "Blocks are generated only for the root module. Write it by hand.")
     if address.type in _NOT_WHOLE_OBJECTS:
@@ -100,6 +101,7 @@ async def _live_object(reader: ClusterReader, address: InstanceAddress, import_i
     resource_type = await find_type(reader, address, None)
     if resource_type is None:
         raise error("Unknown resource type", f'There is no resource type "{address.type}".')
+    import_id = block.id if block.identity is None else id_from_identity(block.identity, resource_type, address.type)
     api_version, identity = resource_type.parse_id(import_id)
     kind = built_in_kind(api_version, identity.kind) or await reader.served_kind(api_version, identity.kind)
     if kind is None:

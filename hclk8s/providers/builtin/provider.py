@@ -10,6 +10,7 @@ from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import filled_in
 from hclk8s.engine.model.stored_arguments import store_changed_arguments, stored_values
 from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, not_importable
+from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.providers.base import ProviderBase
 from hclk8s.providers.builtin.planning import plan_builtin
@@ -31,6 +32,8 @@ class BuiltinProvider(ProviderBase):
         if record is None and request.import_id:
             if change.address.type != "terraform_data":
                 raise not_importable(change.address)
+            if request.import_identity is not None:
+                raise error("This type has no identity", 'A terraform_data can be imported only by its "id".')
             change = replace(change, import_id=request.import_id)
             record = BuiltinRecord(change.address, instance_id=request.import_id)
         return plan_builtin(change, request, record, whole=self._stores_whole(request.block))

@@ -40,6 +40,7 @@ from hclk8s.providers.kubernetes.blocks.request_types import REQUEST_TYPES
 from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, ObjectDraft
 from hclk8s.providers.kubernetes.plan.finishing import with_description
+from hclk8s.providers.kubernetes.plan.identities import id_from_identity
 from hclk8s.providers.kubernetes.plan.objects import plan_object
 from hclk8s.providers.kubernetes.review.describers import Description, surveyed_descriptions
 from hclk8s.providers.kubernetes.review.losses import current_contents, needs_survey, ties_of
@@ -190,7 +191,10 @@ class KubernetesProvider(ProviderBase):
         own = planning.prior.at(block.address)
         declaration = declaration.continuing(own if isinstance(own, ObjectRecord) else None)
         change = request.new_change(partial(ObjectChange, identity=declaration.identity))
-        draft = ObjectDraft(planning, self._reader(block), declaration, change, request.forced, request.import_id)
+        import_id = request.import_id
+        if request.import_identity is not None:
+            import_id = id_from_identity(request.import_identity, declaration.type, block.address.type)
+        draft = ObjectDraft(planning, self._reader(block), declaration, change, request.forced, import_id)
         await decide(draft)
         planning.objects.append(planned := with_description(draft.planned, self.run.configuration))
         if planned.change.action is Action.REPLACE:
