@@ -21,6 +21,7 @@ from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import Action, Change, Schedule, revised
+from hclk8s.engine.model.invocations import Invocation
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.prior import PriorState
@@ -200,6 +201,9 @@ class Provider(ABC):
     All methods run on one thread. Requests belong on `run.workers`, and warnings in `run.warnings`.
     """
 
+    #: It stands in for another provider, so no real object is behind its blocks.
+    is_mock = False
+
     def __init__(self, run: RunContext) -> None:
         self.run = run
 
@@ -225,6 +229,14 @@ class Provider(ABC):
     async def open(self, block: Block, *, after_change: bool) -> Value:
         """Open an ephemeral resource, which stays open until `close`."""
         raise error("Unknown ephemeral resource type", f'There is no ephemeral resource type "{block.address.type}".')
+
+    async def plan_action(self, block: Block) -> Invocation:
+        """Say what an action that is due would be invoked with."""
+        raise error("Unknown action type", f'There is no action type "{block.address.type}".')
+
+    async def invoke(self, block: Block, planned: Invocation, show: Callable[[str], None]) -> None:
+        """Invoke an action. `show` takes what it says of its progress."""
+        raise error("Unknown action type", f'There is no action type "{block.address.type}".')
 
     # Planning one instance.
 

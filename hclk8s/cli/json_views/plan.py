@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hclk8s.cli.json_views.configuration import configuration_json
+from hclk8s.cli.json_views.invocations import invocation_json
 from hclk8s.cli.json_views.resources import module_address, naming, resource_json, values_json
 from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_document
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
@@ -40,6 +41,7 @@ def plan_json(plan: Plan, configuration: Configuration) -> Json:
         "planned_values": values_json(planned, outputs),
         "resource_drift": [_drift(each) for each in plan.changes if has_drifted(each)],
         "resource_changes": [_change(each, configuration) for each in proposed],
+        "action_invocations": [invocation_json(each) for each in plan.invocations],
         "output_changes": {each.name: _output_change(each) for each in plan.outputs},
         "prior_state": "values" in prior and prior,
         "configuration": configuration_json(configuration),

@@ -6,6 +6,7 @@ from itertools import chain
 from hclk8s.cli.views.changes import change_parts, concise_line, drift_text, field_text, why_unchecked
 from hclk8s.cli.views.difference import Difference
 from hclk8s.cli.views.folding import Detail, FoldedLines
+from hclk8s.cli.views.invocations import invocation_lines
 from hclk8s.cli.views.listing import ADDED, REMOVED, Listing
 from hclk8s.cli.views.styles import BOLD, RED, YELLOW, one_line, styled
 from hclk8s.cli.views.terminal import Terminal
@@ -38,6 +39,7 @@ def detail_parts(plan: Plan, detail: Detail, *, with_summaries: bool = True) -> 
         parts = [lines, *([concise_line(change)] for change in visible), [""] if visible else []]
     else:
         parts = [lines, *(part for each in visible for part in change_parts(each, detail, with_summary=with_summaries))]
+    parts += (invocation_lines(each, is_concise=detail is Detail.CONCISE) for each in plan.invocations)
     if outputs := _output_lines(plan, [] if detail is Detail.WHOLE else FoldedLines()):
         parts.append([styled(BOLD, "Changes to Outputs:"), *outputs, ""])
     return parts

@@ -28,10 +28,11 @@ def rehearsal_lines(mocked: Iterable[ResourceAddress], plan: Plan, configuration
     lines = []
     if blocks:
         lines += ["", "Mocked in this rehearsal:", *(f"  {each}" for each in sorted(map(str, blocks)))]
-    if skipped:
+    if skipped or plan.invocations:
         lines += [
             "",
             "Skipped in this rehearsal:",
             *(f"  {counted(count, 'provisioner')} of {name}" for name, count in skipped.items()),
+            *(f"  {each}" for each in plan.invocations),
         ]
     return lines

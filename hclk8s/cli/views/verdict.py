@@ -36,7 +36,8 @@ def totals(plan: Plan) -> str:
     parts = [f"{counts.imported} to import"] if counts.imported else []
     parts += [f"{counts.added} to add", f"{counts.changed} to change", f"{counts.destroyed} to destroy"]
     parts += [f"{counts.forgotten} to forget"] if counts.forgotten else []
-    return ", ".join(parts) + "."
+    actions = f" Actions: {len(plan.invocations)} to invoke." if plan.invocations else ""
+    return f"{', '.join(parts)}.{actions}"
 
 
 def only_drifted(plan: Plan) -> list[Change]:

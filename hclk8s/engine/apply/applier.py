@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, Target
+from hclk8s.engine.apply.invoking import Invoker
 from hclk8s.engine.apply.ledger import Ledger
 from hclk8s.engine.apply.local_exec import provision
 from hclk8s.engine.apply.order import ordered
@@ -43,6 +44,7 @@ class Applier:
         self.plan, self.run, self._providers, self._waited = plan, providers.run, providers, waited
         self._journal, self._listener = self.run.journal, self.run.listener
         self.ledger = Ledger(plan, self.run)
+        self.invoker = Invoker(plan, providers)
         self._values = dict(plan.values)
         planned = {each.record.key for each in plan.changes if each.record}
         untouched = [each for key, each in plan.state.records.items() if key not in planned]
@@ -75,6 +77,7 @@ class Applier:
         edges = Edges(tuple(self.ledger.changes))
         for provider in self._providers:
             provider.order(edges)
+        self.invoker.order(edges)
         return Walk(ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes), self._visit)
 
     def foreseen_intents(self) -> list[Record]:
@@ -124,6 +127,7 @@ class Applier:
                 Stage.REPLAN: self._replan,
                 Stage.WRITE: self._write,
                 Stage.WAIT: self._wait,
+                Stage.INVOKE: self.invoker.around,
                 Stage.DELETE: self._delete,
                 Stage.GONE: self._gone,
             }
@@ -232,6 +236,9 @@ class Applier:
         return replace(change, clearance=self.ledger.clear_pruning(change.address, pruning)) if pruning else change
 
     async def _write(self, index: int, change: Change) -> None:
+        if self.invoker.precedes(change):
+            self._block(change)  # Its preconditions come first.
+            await self.invoker.around(index, change, is_before=True)
         if change.action is Action.NONE:
             return
         change = await self._cleared(change)
@@ -259,7 +266,8 @@ class Applier:
             return
         result = self._written[index]
         is_waited = self._waited is None or any(target.contains(change.address) for target in self._waited)
-        if result.wait and (is_waited or result.must_wait or provisioners_on_creating(self.run.configuration, change)):
+        is_needed = self.invoker.follows(change) or provisioners_on_creating(self.run.configuration, change)
+        if result.wait and (is_waited or result.must_wait or is_needed):
             with self._reporting(change, change.operation):
                 result = await result.wait()
             self._values[change.address] = result.value

@@ -50,6 +50,7 @@ async def apply_plan(providers: Providers, plan: Plan, store: Store, *, wait: bo
         [record.address for record in state.records.values() if record.status is Status.PENDING and not record.deposed],
         [each for each in dict.fromkeys([*run.warnings, *run.evaluation.warnings]) if each not in plan.warnings],
         errors,
+        applier.invoker.invoked,
     )
 
 

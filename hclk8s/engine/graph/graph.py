@@ -10,6 +10,7 @@ from hclk8s.config.model import Configuration
 from hclk8s.engine.graph.awaiting import Awaiting
 from hclk8s.engine.graph.linking import Linker
 from hclk8s.engine.graph.nodes import (
+    ActionNode,
     CallNode,
     CheckNode,
     ImportNode,
@@ -20,6 +21,7 @@ from hclk8s.engine.graph.nodes import (
     ResourceNode,
     Support,
     SupportOf,
+    TriggerNode,
     VariableNode,
     with_ancestors,
 )
@@ -81,6 +83,10 @@ class Graph:
         return {node.address: node for node in self.nodes if isinstance(node, ResourceNode)}
 
     @cached_property
+    def actions(self) -> dict[ResourceAddress, ActionNode]:
+        return {node.block.address: node for node in self.nodes if isinstance(node, ActionNode)}
+
+    @cached_property
     def providers(self) -> dict[ProviderAddress, ProviderNode]:
         return {node.address: node for node in self.nodes if isinstance(node, ProviderNode)}
 
@@ -140,6 +146,9 @@ class Graph:
     def _targeting(self, targets: Sequence[Target], providers: Collection[ProviderAddress]) -> Graph:
         named = {node for node in self.nodes if any(_touches(target, node) for target in targets)}
         kept = with_ancestors([*named, *(node for address, node in self.providers.items() if address in providers)])
+        triggers = [node for node in self.nodes if isinstance(node, TriggerNode)]
+        while due := [node for node in triggers if node.subject in kept and node not in kept]:
+            kept |= with_ancestors(due)
         needed = {node.address for node in kept - named if isinstance(node, ResourceNode)}
         resources = {node.address for node in kept if isinstance(node, ResourceNode)}
 

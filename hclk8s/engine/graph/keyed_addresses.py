@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hclk8s.config.addresses import InstanceAddress, InstanceKey, ModulePath, target_from_steps
-from hclk8s.config.model import ImportBlock
+from hclk8s.config.model import ActionReference, ImportBlock
 from hclk8s.config.secret_keys import public_key
 from hclk8s.config.static_forms import keyed_names
 from hclk8s.engine.graph.repetition import UNKNOWN_ELEMENT, import_elements, unknown_until_apply
@@ -50,6 +50,10 @@ def resolve_trigger(expression: Expression, module: ModulePath, scope: Scope) ->
     address = InstanceAddress(module, "managed", resource_type.name, resource.name, own_key)
     path = (step for name, key in attributes for step in (name or None, _key(key, scope)) if step is not None)
     return Trigger(address, tuple(path))
+
+
+def resolve_action(reference: ActionReference, module: ModulePath, scope: Scope) -> InstanceAddress:
+    return InstanceAddress(module, "action", reference.type, reference.name, public_key(_key(reference.key, scope)))
 
 
 def resolve_import(block: ImportBlock, scope: Scope, *, validating: bool) -> Iterator[tuple[InstanceAddress, Import]]:

@@ -15,6 +15,7 @@ from hclk8s.config.provisioners import provisioner_references
 from hclk8s.config.static_forms import keyed_names, unquoted
 from hclk8s.engine.graph.names import Names
 from hclk8s.engine.graph.nodes import (
+    ActionNode,
     CallNode,
     CheckNode,
     CloseNode,
@@ -27,12 +28,13 @@ from hclk8s.engine.graph.nodes import (
     ProviderNode,
     ResourceNode,
     Support,
+    TriggerNode,
     ValidationNode,
     VariableNode,
     with_ancestors,
 )
 from hclk8s.engine.graph.providers import ProviderResolver
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Body, Expression, Traversal
 
@@ -105,11 +107,15 @@ class Linker:
                 self._providers.declare(path, provider)
         for key, resource in module.resources.items():
             with self.problems:
-                names.resources[key] = self._declare_resource(path, resource)
+                names.resources[key] = self._add(self._resource_node(path, resource))
+        for key, action in module.actions.items():
+            with self.problems:
+                block = self._resource_node(path, action)
+                names.actions[key] = self._add(ActionNode(path, block.name, action.span, block))
         for name, output in module.outputs.items():
             names.outputs[name] = self._add(OutputNode(path, f"output.{name}", output.span, output))
 
-    def _declare_resource(self, path: tuple[str, ...], resource: Resource) -> ResourceNode:
+    def _resource_node(self, path: tuple[str, ...], resource: Resource) -> ResourceNode:
         own_key = ProviderKey(resource.provider_key) if resource.provider_key else None
         provider, key = self._providers.choose(path, resource.provider, own_key, resource.span)
         address = ResourceAddress(path, resource.mode, resource.type, resource.name)
@@ -126,7 +132,7 @@ class Linker:
         else:
             node.provider_key = key
             self._edge(node, provider)
-        return self._add(node)
+        return node
 
     def _link_module(self, path: tuple[str, ...], module: Module, names: Names) -> None:
         if names.call:
@@ -138,6 +144,10 @@ class Linker:
         for resource in names.resources.values():
             with self.problems:
                 self._link_resource(resource)
+                self._link_triggers(resource, names)
+        for action in names.actions.values():
+            with self.problems:
+                self._link_action(action)
         for node in names.outputs.values():
             self._use(node, references(node.output.value) + _condition_references(node.output.preconditions))
             self._depend_on(node, node.output.depends_on)
@@ -207,6 +217,33 @@ class Linker:
                 detail = "Each item must be a managed resource, or an attribute of one. Wrap a value in terraform_data."
                 raise error("Invalid replace_triggered_by expression", detail, trigger.span)
             self._use(node, found, bound, needed=needed)
+
+    def _link_action(self, node: ActionNode) -> None:
+        block = node.block
+        if block.support is Support.NATIVE:
+            raise error("Unknown action type", f"The {block.provider_type} provider has no actions.", node.span)
+        if caller := next((each for each in body_references(block.resource.body) if each.root == "caller"), None):
+            raise error('"caller" is not supported', "Name the resource that triggers the action.", caller.span)
+        self._link_resource(block)
+        node.dependencies += block.dependencies
+        self.needs[node] += self.needs.pop(block, [])
+
+    def _link_triggers(self, node: ResourceNode, names: Names) -> None:
+        if not (triggers := node.resource.lifecycle.action_triggers):
+            return
+        afterwards = self._add(TriggerNode(node.module, f"{node.name} (actions)", node.span, node))
+        for trigger in triggers:
+            user = node if any(event.startswith("before_") for event in trigger.events) else afterwards
+            found = _all_references((trigger.condition, *(each.key for each in trigger.actions)))
+            self._use(user, found, _repetition_names(node.resource), needed=node.support is not Support.EXTERNAL)
+            for each in trigger.actions:
+                if (action := names.actions.get(("action", each.type, each.name))) is None:
+                    written = f"action.{each.type}.{each.name}"
+                    advice = did_you_mean(written, [other.name for other in names.actions.values()])
+                    raise error(
+                        "Reference to undeclared action", f"{written} is not in this module.{advice}", each.span
+                    )
+                user.dependencies.append(action)
 
     def _link_import(self, block: ImportBlock) -> None:
         target = block.resource

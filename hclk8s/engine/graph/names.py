@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from hclk8s.config.addresses import Mode
 from hclk8s.config.blocks import MODES
-from hclk8s.engine.graph.nodes import CallNode, CloseNode, LocalNode, Node, OutputNode, ResourceNode, VariableNode
+from hclk8s.engine.graph.nodes import (
+    ActionNode,
+    CallNode,
+    CloseNode,
+    LocalNode,
+    Node,
+    OutputNode,
+    ResourceNode,
+    VariableNode,
+)
 from hclk8s.hcl.diagnostics import did_you_mean, error
 from hclk8s.hcl.syntax import Traversal
 
@@ -44,6 +53,7 @@ class Names:
     locals: dict[str, LocalNode] = field(default_factory=dict)
     outputs: dict[str, OutputNode] = field(default_factory=dict)
     resources: dict[tuple[Mode, str, str], ResourceNode] = field(default_factory=dict)
+    actions: dict[tuple[Mode, str, str], ActionNode] = field(default_factory=dict)
     children: dict[str, Names] = field(default_factory=dict)
 
     def look_up(self, reference: Traversal, bound: Collection[str]) -> Named:

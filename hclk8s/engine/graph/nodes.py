@@ -87,6 +87,20 @@ class ResourceNode(Node):
 
 
 @dataclass(eq=False, slots=True, repr=False)
+class ActionNode(Node):
+    """An action is expanded and given its provider as a resource is. It has no value, so `block` is in no graph."""
+
+    block: ResourceNode
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class TriggerNode(Node):
+    """Depends on what a resource's `action_trigger` blocks need after its write, which may be that resource."""
+
+    subject: ResourceNode
+
+
+@dataclass(eq=False, slots=True, repr=False)
 class VariableNode(Node):
     """Settles a variable, and validates it too unless a `ValidationNode` does."""
 

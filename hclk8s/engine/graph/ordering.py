@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.config.problems import Problems
 from hclk8s.engine.graph.nodes import (
+    ActionNode,
     CheckNode,
     ImportNode,
     LocalNode,
@@ -15,6 +16,7 @@ from hclk8s.engine.graph.nodes import (
     ProviderNode,
     ResourceNode,
     Support,
+    TriggerNode,
     VariableNode,
     reachable,
 )
@@ -99,7 +101,7 @@ def _is_goal(
         return node.support is not Support.HOSTED if providers_in_state is None else node.address in providers_in_state
     if isinstance(node, OutputNode | VariableNode):
         return not node.module
-    return isinstance(node, CheckNode | ImportNode)
+    return isinstance(node, ActionNode | CheckNode | ImportNode | TriggerNode)
 
 
 def _closure(nodes: Iterable[Node], needs: Mapping[Node, Sequence[Node]]) -> set[Node]:

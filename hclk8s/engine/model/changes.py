@@ -10,6 +10,7 @@ from hclk8s.config.decode import Arguments
 from hclk8s.engine.gate.facts import Loss
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.events import Operation
+from hclk8s.engine.model.invocations import Invocation
 from hclk8s.engine.model.options import PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import Diagnostic, Span
@@ -249,6 +250,8 @@ class Plan:
     is_rehearsal: bool = False
     #: The configuration's sources, in a plan that was saved.
     snapshot: Any = field(default=None, repr=False)
+    #: The actions to invoke. Those that one instance triggers are in order.
+    invocations: list[Invocation] = field(default_factory=list, repr=False)
 
     def __post_init__(self) -> None:
         if unjudged := [each.address for each in self.changes if each.action in DELETING and each.loss is None]:
@@ -265,7 +268,7 @@ class Plan:
     @property
     def is_empty(self) -> bool:
         changes_outputs = any(output.action is not Action.NONE for output in self.outputs)
-        return not changes_outputs and not any(change.is_visible for change in self.changes)
+        return not changes_outputs and not self.invocations and not any(change.is_visible for change in self.changes)
 
     @property
     def counts(self) -> Counts:
@@ -291,3 +294,5 @@ class Applied:
     pending: list[InstanceAddress]
     warnings: list[Diagnostic]
     errors: list[Diagnostic]
+    #: How many actions were invoked.
+    invoked: int = 0

@@ -8,11 +8,13 @@ from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import
 from hclk8s.engine.graph.nodes import Node, ProtectionNode, ValidationNode, VariableNode
 from hclk8s.engine.model.changes import DELETING, Action, Change, Plan
+from hclk8s.engine.model.invocations import Invocation
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.outputs import output_changes
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.concealing import with_secrets_concealed
 from hclk8s.engine.plan.gating import pass_gate
+from hclk8s.engine.plan.invocations import planned_invocations
 from hclk8s.engine.plan.orphans import with_orphans
 from hclk8s.engine.plan.planner import Planner
 from hclk8s.engine.plan.selection import unmatched_addresses
@@ -55,6 +57,7 @@ class _Attempt:
         self._planner = Planner(providers, walked, proposes=self._proposes, forced=forced)
         self._draft = PlanDraft((), (), (), self._survey)
         self._surveyed: Survey | None = None
+        self._invocations: list[Invocation] = []
 
     def _needed_to_destroy(self) -> Graph:
         """The providers, `prevent_destroy`, the data sources that Terraform refreshes, and the variables with rules.
@@ -92,6 +95,8 @@ class _Attempt:
         for provider in self._providers:
             self._take(await provider.reviewer.finish(self._draft))
         self._refuse_errors()
+        if self._proposes:
+            self._invocations = await planned_invocations(self._providers, self._draft.changes)
         return {}
 
     def _take(self, findings: Findings) -> Findings:
@@ -168,6 +173,7 @@ class _Attempt:
             values={address: value for address, value in values.items() if address.mode != "ephemeral"},
             unprotected=tuple(run.evaluation.unprotected),
             is_rehearsal=run.settings.rehearsal_folder is not None,
+            invocations=self._invocations,
         )
 
     def _readings_to_keep(self) -> Iterable[tuple[str, Record]]:

@@ -19,6 +19,7 @@ class Stage(Enum):
     REPLAN = auto()  # a provisional change is planned again, with its values known
     WRITE = auto()
     WAIT = auto()
+    INVOKE = auto()  # the actions that follow a write
     DELETE = auto()
     GONE = auto()  # the wait after a deletion
     JOIN = auto()  # no work: it stands between many steps and many others, which then need few edges

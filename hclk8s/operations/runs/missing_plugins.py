@@ -33,6 +33,8 @@ def _uses(run: RunContext) -> Iterator[tuple[str, ResourceAddress | None]]:
     for address, node in run.graph.resources.items():
         if node.support is Support.HOSTED:
             yield source_of(address), address
+    for address in run.graph.actions:
+        yield source_of(address), address
     for block in run.configuration.root.imports:
         address = ResourceAddress((), "managed", *block.resource[2:4])
         if not native_provider(source_of(address).rpartition("/")[2], address):

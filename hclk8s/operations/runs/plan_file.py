@@ -16,6 +16,7 @@ from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, ModuleStep, ResourceAddress
 from hclk8s.engine.gate.facts import Contents, Loss, Stake, Ties, Unchecked
 from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan, Schedule
+from hclk8s.engine.model.invocations import Invocation, Occasion
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Source, Span, error
@@ -57,6 +58,8 @@ _CLASSES: dict[str, Any] = {
             Repair,
             ShippedDefinition,
             HostedChange,
+            Invocation,
+            Occasion,
             ResourceAddress,
             BuiltinRecord,
             ObjectRecord,

@@ -33,7 +33,7 @@ def required_plugins(
         for name, version in (*named, *((each.name.name, each.version) for each in module.providers.values())):
             if not native_provider(module.provider_type(name)):
                 found[resolved(module.provider_source(name))].constraints.append(version)
-        blocks = [ResourceAddress(path, *name) for name in module.resources]
+        blocks = [ResourceAddress(path, *name) for name in (*module.resources, *module.actions)]
         blocks += [
             ResourceAddress(module_names(each.resource.module), "managed", *each.resource[2:4])
             for each in module.imports

@@ -7,11 +7,13 @@ from dataclasses import replace
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.invocations import Invocation
 from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Reading, Result
 from hclk8s.hcl.typed_data import from_stored, to_stored
 from hclk8s.hcl.values import CONCEALED, Value, equal, every_marked_path, is_known, marked_paths, unmark_deep
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import ProviderBase
+from hclk8s.providers.hosted.actions import invocation_of
 from hclk8s.providers.hosted.arguments import displayed, with_unknown_results
 from hclk8s.providers.hosted.changes import HostedChange
 from hclk8s.providers.hosted.marks import marked, marked_like, without_write_only
@@ -24,6 +26,8 @@ from hclk8s.state.records import MOCK_NOTE, PluginRecord, Record
 
 
 class MockProvider(ProviderBase):
+    is_mock = True
+
     def _mock_of(self, block: Block) -> Mock:
         mock = self.services.mock_of(block)
         assert mock
@@ -38,6 +42,9 @@ class MockProvider(ProviderBase):
 
     async def open(self, block: Block, *, after_change: bool) -> Value:
         return (await self.read(block, after_change=after_change)).value
+
+    async def plan_action(self, block: Block) -> Invocation:
+        return invocation_of(block.address, *await self.services.check_mocked(block))
 
     async def plan(self, request: PlanRequest) -> Change:
         block, (source, schema, config) = request.block, await self.services.check_mocked(request.block)
