@@ -10,6 +10,4 @@ def import_key(content: Content) -> Expression:
     given = [content.attributes[name] for name in ("id", "identity") if name in content.attributes]
     if len(given) != 1:
         raise error("Invalid import block", 'It needs either "id" or "identity", and not both.', content.header.span)
-    if given[0].name == "identity":
-        raise error("Importing by identity is not supported", 'Give an "id".', given[0].span)
     return given[0].expression

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,6 +28,7 @@ _VALIDATIONS: Mapping[Mode, str] = {
     "managed": "ValidateResourceConfig",
     "data": "ValidateDataResourceConfig",
     "ephemeral": "ValidateEphemeralResourceConfig",
+    "action": "ValidateActionConfig",
 }
 _WARNING = 2
 
@@ -54,8 +55,13 @@ class Answer(NamedTuple):
 
 
 class Client:
-    def __init__(self, channel: Channel, schema: PluginSchema) -> None:
+    def __init__(self, channel: Channel, schema: PluginSchema, meta: Value = None) -> None:
         self._channel, self.schema = channel, schema
+        self._meta = {"meta": _packed(meta, schema.meta.type)} if schema.meta and meta is not None else {}
+
+    def with_meta(self, meta: Value) -> Client:
+        """A client of the same process, for the objects of a module that has this `provider_meta` block."""
+        return Client(self._channel, self.schema, meta)
 
     def validate_configuration(self, config: Value) -> Sequence[Problem]:
         return _problems(
@@ -75,6 +81,11 @@ class Client:
     def upgrade(self, type_name: str, version: int, attributes: Mapping[str, Any]) -> Answer:
         return self._call("UpgradeResourceState", "managed", type_name, {}, version=version, stored=_stored(attributes))
 
+    def upgrade_identity(self, type_name: str, version: int, identity: Mapping[str, Any]) -> Answer:
+        return self._call(
+            "UpgradeResourceIdentity", "managed", type_name, {}, version=version, stored=_stored(identity)
+        )
+
     def move(
         self,
         type_name: str,
@@ -83,8 +94,12 @@ class Client:
         version: int,
         attributes: Mapping[str, Any],
         private: bytes,
+        identity: Mapping[str, Any],
+        identity_version: int,
     ) -> Answer:
         fields = {"old_source": old_source, "old_type": old_type, "version": version, "stored": _stored(attributes)}
+        if identity:
+            fields |= {"old_identity": _stored(identity), "old_identity_version": identity_version}
         return self._call("MoveResourceState", "managed", type_name, {}, private=private, **fields)
 
     def refresh(self, type_name: str, prior: Answer) -> Answer:
@@ -95,27 +110,40 @@ class Client:
             {"state": prior.value},
             capabilities=_CAPABILITIES,
             **_handed_back(prior),
+            **self._meta,
         )
 
     def plan(self, type_name: str, prior: Answer, proposed: Value, config: Value) -> Answer:
         values = {"prior": prior.value, "proposed": proposed, "config": config}
         return self._call(
-            "PlanResourceChange", "managed", type_name, values, capabilities=_CAPABILITIES, **_handed_back(prior)
+            "PlanResourceChange",
+            "managed",
+            type_name,
+            values,
+            capabilities=_CAPABILITIES,
+            **_handed_back(prior),
+            **self._meta,
         )
 
     def apply(self, type_name: str, prior: Value, planned: Answer, config: Value) -> Answer:
         values = {"prior": prior, "planned": planned.value, "config": config}
-        return self._call("ApplyResourceChange", "managed", type_name, values, **_handed_back(planned))
+        return self._call("ApplyResourceChange", "managed", type_name, values, **_handed_back(planned), **self._meta)
 
-    def import_(self, type_name: str, import_id: str) -> Answer:
-        """The value is None if the plugin found no object of the type."""
-        reply = self._channel.call("ImportResourceState", type_name=type_name, id=import_id, capabilities=_CAPABILITIES)
+    def import_(self, type_name: str, import_id: str, identity: Value = None) -> Answer:
+        """An identity takes the place of the ID. The value is None if the plugin found no object of the type."""
+        schema = self.schema.types["managed"][type_name]
+        key: dict[str, Any] = {"id": import_id}
+        if identity is not None and schema.identity:
+            key = {"identity": {"data": _packed(identity, schema.identity.type)}}
+        reply = self._channel.call("ImportResourceState", type_name=type_name, capabilities=_CAPABILITIES, **key)
         found = next((each for each in reply.found if each.type_name == type_name), None)
-        answer = self._answer(found, self.schema.types["managed"][type_name]) if found else Answer()
+        answer = self._answer(found, schema) if found else Answer()
         return answer._replace(problems=_problems(reply))
 
     def read(self, type_name: str, config: Value) -> Answer:
-        return self._call("ReadDataSource", "data", type_name, {"config": config}, capabilities=_CAPABILITIES)
+        return self._call(
+            "ReadDataSource", "data", type_name, {"config": config}, capabilities=_CAPABILITIES, **self._meta
+        )
 
     def open(self, type_name: str, config: Value) -> Answer:
         return self._call(
@@ -127,6 +155,20 @@ class Client:
 
     def release(self, type_name: str, private: bytes) -> Answer:
         return self._call("CloseEphemeralResource", "ephemeral", type_name, {}, private=private)
+
+    def plan_action(self, type_name: str, config: Value) -> Answer:
+        return self._call("PlanAction", "action", type_name, {"config": config}, capabilities=_CAPABILITIES)
+
+    def invoke(self, type_name: str, config: Value, show: Callable[[str], None]) -> Answer:
+        """`show` gets what the action says of its progress."""
+        packed = _packed(config, self.schema.types["action"][type_name].object.type)
+        for event in self._channel.stream(
+            "InvokeAction", type_name=type_name, config=packed, capabilities=_CAPABILITIES
+        ):
+            if event.HasField("completed"):
+                return Answer(problems=_problems(event.completed))
+            show(event.progress.text)
+        raise self._channel.process.failure("It ended an action without saying how that went.")
 
     def call_function(self, name: str, *arguments: Value) -> Value:
         signature = self.schema.functions[name]

@@ -126,6 +126,8 @@ class TypeSchema(NamedTuple):
     object: ObjectSchema
     version: int = 0
     identity_version: int = 0
+    #: What tells one object of the type from another, if the plugin says. `required` is about imports.
+    identity: ObjectSchema | None = None
 
 
 class Signature(NamedTuple):
@@ -143,6 +145,8 @@ class PluginSchema(NamedTuple):
     can_move: bool
     #: The plugin works without having been asked for its schema, so a stored copy spares the call.
     is_optional: bool
+    #: What a module's `provider_meta` block may hold, if the plugin takes one.
+    meta: ObjectSchema | None = None
 
 
 def object_schema(block: BlockSchema, around: tuple[frozenset[str], ...] = ()) -> ObjectSchema:

@@ -31,8 +31,8 @@ class Method(NamedTuple):
 METHODS: Mapping[str, Method] = {
     "GetProviderSchema": Method(
         "",
-        "1 provider Schema, 2 resources *Entry, 3 data_sources *Entry, 4 problems, 6 server Server, "
-        "7 functions *Entry, 8 ephemerals *Entry",
+        "1 provider Schema, 2 resources *Entry, 3 data_sources *Entry, 4 problems, 5 meta Schema, "
+        "6 server Server, 7 functions *Entry, 8 ephemerals *Entry, 11 actions *Entry",
         "GetSchema",
     ),
     "GetResourceIdentitySchemas": Method("", "1 identities *Entry, 2 problems"),
@@ -43,29 +43,37 @@ METHODS: Mapping[str, Method] = {
     ),
     "ValidateDataResourceConfig": Method("1 type_name, 2 config", "1 problems", "ValidateDataSourceConfig"),
     "ValidateEphemeralResourceConfig": Method("1 type_name, 2 config", "1 problems"),
+    "ValidateActionConfig": Method("1 type_name, 2 config", "1 problems"),
+    "UpgradeResourceIdentity": Method("1 type_name, 2 version int, 3 stored Stored", "1 identity, 2 problems"),
     "UpgradeResourceState": Method("1 type_name, 2 version int, 3 stored Stored", "1 state, 2 problems"),
     "ReadResource": Method(
-        "1 type_name, 2 state, 3 private, 5 capabilities, 6 identity", "1 state, 2 problems, 3 private, 5 identity"
+        "1 type_name, 2 state, 3 private, 4 meta, 5 capabilities, 6 identity",
+        "1 state, 2 problems, 3 private, 5 identity",
     ),
     "PlanResourceChange": Method(
-        "1 type_name, 2 prior, 3 proposed, 4 config, 5 private, 7 capabilities, 8 identity",
+        "1 type_name, 2 prior, 3 proposed, 4 config, 5 private, 6 meta, 7 capabilities, 8 identity",
         "1 state, 2 replace *Path, 3 private, 4 problems, 5 is_legacy bool, 7 identity",
     ),
     "ApplyResourceChange": Method(
-        "1 type_name, 2 prior, 3 planned, 4 config, 5 private, 7 identity",
+        "1 type_name, 2 prior, 3 planned, 4 config, 5 private, 6 meta, 7 identity",
         "1 state, 2 private, 3 problems, 4 is_legacy bool, 5 identity",
     ),
-    "ImportResourceState": Method("1 type_name, 2 id text, 3 capabilities", "1 found *Imported, 2 problems"),
+    "ImportResourceState": Method(
+        "1 type_name, 2 id text, 3 capabilities, 4 identity", "1 found *Imported, 2 problems"
+    ),
     "MoveResourceState": Method(
-        "1 old_source text, 2 old_type text, 3 version int, 4 stored Stored, 5 type_name, 6 private",
+        "1 old_source text, 2 old_type text, 3 version int, 4 stored Stored, 5 type_name, 6 private, "
+        "7 old_identity Stored, 8 old_identity_version int",
         "1 state, 2 problems, 3 private, 4 identity",
     ),
-    "ReadDataSource": Method("1 type_name, 2 config, 4 capabilities", "1 state, 2 problems"),
+    "ReadDataSource": Method("1 type_name, 2 config, 3 meta, 4 capabilities", "1 state, 2 problems"),
     "OpenEphemeralResource": Method(
         "1 type_name, 2 config, 3 capabilities", "1 problems, 2 renew_at Time, 3 state, 4 private"
     ),
     "RenewEphemeralResource": Method("1 type_name, 2 private", "1 problems, 2 renew_at Time, 3 private"),
     "CloseEphemeralResource": Method("1 type_name, 2 private", "1 problems"),
+    "PlanAction": Method("1 type_name, 2 config, 3 capabilities", "1 problems"),
+    "InvokeAction": Method("1 type_name, 2 config, 3 capabilities", "1 progress Progress, 2 completed Completed"),
     "CallFunction": Method("1 name, 2 arguments *Value", "1 result, 2 error FunctionError"),
     "StopProvider": Method("", "1 error text", "Stop"),
 }
@@ -83,7 +91,11 @@ _MESSAGES = {
     # A map's entry. Its value stays undecoded until it is used, as the aws plugin has thousands.
     "Entry": "1 key text, 2 value bytes",
     "Schema": "1 version int, 2 block Block",
-    "IdentitySchema": "1 version int",
+    "IdentitySchema": "1 version int, 2 attributes *IdentityAttribute",
+    "IdentityAttribute": "1 name, 2 type bytes, 3 required bool",
+    "ActionSchema": "1 schema Schema",
+    "Progress": "1 text text",
+    "Completed": "1 problems",
     "Block": "2 attributes *Attribute, 3 blocks *NestedBlock, 4 description, 6 deprecated bool",
     "NestedBlock": "1 name, 2 block Block, 3 nesting int, 4 min_items int, 5 max_items int",
     "NestedAttributes": "1 attributes *Attribute, 3 nesting int",

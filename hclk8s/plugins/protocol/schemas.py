@@ -39,11 +39,13 @@ def read_schema(version: int, content: bytes, identities: bytes) -> PluginSchema
         parsed("GetProviderSchemaResponse", content),
         parsed("GetResourceIdentitySchemasResponse", identities).identities,
     )
-    identity_versions = _Lazy(identity_entries, lambda _, data: int(parsed("IdentitySchema", data).version))
+    identity_schemas = _Lazy(identity_entries, lambda _, data: parsed("IdentitySchema", data))
 
     def type_schema(name: str, data: bytes) -> TypeSchema:
         schema = parsed("Schema", data)
-        return TypeSchema(_object(schema.block), schema.version, identity_versions.get(name, 0))
+        if (identity := identity_schemas.get(name)) is None:
+            return TypeSchema(_object(schema.block), schema.version)
+        return TypeSchema(_object(schema.block), schema.version, identity.version, _identity(identity))
 
     return PluginSchema(
         _object(answer.provider.block),
@@ -51,11 +53,24 @@ def read_schema(version: int, content: bytes, identities: bytes) -> PluginSchema
             "managed": _Lazy(answer.resources, type_schema),
             "data": _Lazy(answer.data_sources, type_schema),
             "ephemeral": _Lazy(answer.ephemerals, type_schema),
+            "action": _Lazy(
+                answer.actions, lambda _, data: TypeSchema(_object(parsed("ActionSchema", data).schema.block))
+            ),
         },
         _Lazy(answer.functions, lambda _, data: _signature(parsed("Function", data))),
         answer.server.plans_deletions,
         answer.server.moves,
         answer.server.schema_is_optional,
+        _object(answer.meta.block) if answer.HasField("meta") else None,
+    )
+
+
+def _identity(schema: Any) -> ObjectSchema:
+    return ObjectSchema(
+        {
+            each.name: Member(_type(each.type), required=each.required, optional=not each.required)
+            for each in schema.attributes
+        }
     )
 
 

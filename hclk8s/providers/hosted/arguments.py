@@ -20,7 +20,8 @@ def _block_schema(schema: ObjectSchema) -> BlockSchema:
     attributes, blocks = {}, {}
     for name, member in schema.members.items():
         if not member.is_block:
-            attributes[name] = AttributeSchema(member.type, member.required, member.optional)
+            # Whether a read-only attribute may be set is for the plugin to say.
+            attributes[name] = AttributeSchema(member.type, member.required)
         elif member.nested:
             blocks[name] = NestedSchema(
                 _block_schema(member.nested), member.min_items, member.max_items, member.is_single

@@ -1,8 +1,9 @@
 """One instance's calls to its plugin, with the plugin's problems turned into ours. They run on a worker's thread."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from hclk8s.base.redaction import Redactor
 from hclk8s.config.addresses import InstanceAddress
@@ -14,6 +15,7 @@ from hclk8s.hcl.trees import dotted
 from hclk8s.hcl.typed_data import to_stored
 from hclk8s.hcl.values import Value, ValuePath, equal, every_marked_path, is_known
 from hclk8s.plugins.client import Answer, Client, Problem
+from hclk8s.plugins.identities import fitted_identity
 from hclk8s.plugins.schema import ObjectSchema, TypeSchema
 from hclk8s.providers.hosted.arguments import with_empty_blocks
 from hclk8s.providers.hosted.marks import learn_secrets, marked, without_write_only
@@ -74,19 +76,38 @@ class Calls:
                 )
             answer = self.checked(
                 self.client.move(
-                    name, record.source, moved_from.type, record.schema_version, record.attributes, private
+                    name,
+                    record.source,
+                    moved_from.type,
+                    record.schema_version,
+                    record.attributes,
+                    private,
+                    record.resource_identity,
+                    record.identity_version,
                 )
             )
         elif record.schema_version > self.type.version:
-            detail = f"It has schema version {record.schema_version}, and {self.source} has {self.type.version}."
-            raise error("The state was written by a newer plugin", f'{detail} Run "hclk8s init -upgrade".')
+            raise self._too_new("schema", record.schema_version, self.type.version)
         else:
             answer = self.checked(self.client.upgrade(name, record.schema_version, record.attributes))
-            identity = record.resource_identity if record.identity_version == self.type.identity_version else None
-            answer = answer._replace(private=private, identity=identity)
+            answer = answer._replace(private=private, identity=self._recorded_identity(record))
         if answer.value is None:
             raise self.fault("It turned a stored object into null")
         return self._settled(answer)
+
+    def _recorded_identity(self, record: PluginRecord) -> Mapping[str, Any] | None:
+        identity, version = record.resource_identity, record.identity_version
+        if identity and version > self.type.identity_version:
+            raise self._too_new("identity", version, self.type.identity_version)
+        if not identity or self.type.identity is None:
+            return None
+        if version == self.type.identity_version:
+            return identity
+        return self.checked(self.client.upgrade_identity(self.address.type, version, identity)).identity
+
+    def _too_new(self, what: str, stored: int, current: int) -> DiagnosticError:
+        detail = f'It has {what} version {stored}, and {self.source} has {current}. Run "hclk8s init -upgrade".'
+        return error("The state was written by a newer plugin", detail)
 
     def refreshed(self, prior: Answer) -> Answer | None:
         """None if the object has gone."""
@@ -95,10 +116,13 @@ class Calls:
             None if answer.value is None else self._settled(answer._replace(identity=answer.identity or prior.identity))
         )
 
-    def imported(self, import_id: str) -> Answer:
-        answer = self.checked(self.client.import_(self.address.type, import_id))
+    def imported(self, import_id: str, identity: Value = None) -> Answer:
+        if identity is not None:
+            identity = fitted_identity(identity, self.type.identity, self.address.type)
+        answer = self.checked(self.client.import_(self.address.type, import_id, identity))
         if answer.value is None or (found := self.refreshed(answer)) is None:
-            raise error(f"Cannot import {self.address}", f"The plugin finds no object with the ID {import_id!r}.")
+            key = f"the ID {import_id!r}" if identity is None else f"the identity {import_id}"
+            raise error(f"Cannot import {self.address}", f"The plugin finds no object with {key}.")
         return found
 
     def planned(self, prior: Answer, config: Value) -> Answer:

@@ -10,10 +10,10 @@ from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.marks import marked
 
 
-def generated_block(calls: Calls, import_id: str, provider: str) -> NewBlock:
+def generated_block(calls: Calls, import_id: str, provider: str, identity: Value = None) -> NewBlock:
     """`provider` is the alias to name, if there is one. This runs on a worker's thread."""
     schema, address = calls.schema, calls.address
-    value = _settable(schema, calls.imported(import_id).value)
+    value = _settable(schema, calls.imported(import_id, identity).value)
     # Plugins fill in arguments that exclude each other. Leaving one out, a computed one first, keeps its value.
     while refused := [
         each.path[0]

@@ -42,7 +42,10 @@ def look_up(calls: Calls, change: HostedChange, import_id: str, *, reads: bool) 
     elif import_id:
         if change.awaits_provider:
             raise error(f"Cannot import {change.address}", "Its provider's configuration is known only after apply.")
-        record, imported = PluginRecord(change.address, change.provider, source=calls.source), calls.imported(import_id)
+        record, imported = (
+            PluginRecord(change.address, change.provider, source=calls.source),
+            calls.imported(import_id, change.import_identity),
+        )
         change, found = replace(change, import_id=import_id), Found(imported, imported)
     else:
         return change, None

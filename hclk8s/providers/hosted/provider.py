@@ -1,5 +1,6 @@
 """The provider that hosts real plugins. It evaluates blocks, and hands each instance's calls to a worker."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,12 +11,14 @@ from hclk8s.config.decode import locate
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.invocations import Invocation
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason
 from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, ProviderBlock, Reading, Result, Unavailable
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.walk import SharedError
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error, warning
+from hclk8s.hcl.evaluator import Scope
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.trees import dotted
 from hclk8s.hcl.values import (
@@ -29,9 +32,10 @@ from hclk8s.hcl.values import (
     marked_paths,
     unmark_deep,
 )
-from hclk8s.plugins.client import Answer
+from hclk8s.plugins.client import Answer, Client
 from hclk8s.plugins.schema import ObjectSchema
 from hclk8s.providers.base import ProviderBase, Services
+from hclk8s.providers.hosted.actions import invocation_of, invoke
 from hclk8s.providers.hosted.applying import check_result, final_plan, prior_of, send_change, send_deletion
 from hclk8s.providers.hosted.arguments import (
     configured,
@@ -56,7 +60,12 @@ from hclk8s.state.document.values import stored_attributes
 from hclk8s.state.model import Put
 from hclk8s.state.records import PluginRecord, Record, Status
 
-_KINDS = {"managed": "resource type", "data": "data source", "ephemeral": "ephemeral resource type"}
+_KINDS = {
+    "managed": "resource type",
+    "data": "data source",
+    "ephemeral": "ephemeral resource type",
+    "action": "action type",
+}
 
 
 class HostedProvider(ProviderBase):
@@ -93,7 +102,7 @@ class HostedProvider(ProviderBase):
             report(problems, body, str(node), self.run.warnings)
 
     async def validate(self, block: Block) -> Value:
-        if self.run.phase is not Phase.VALIDATE:
+        if self.run.phase is not Phase.VALIDATE and block.address.mode != "action":
             return UNKNOWN
         try:
             return unknown_object((await self.checked(block))[0].schema)
@@ -130,6 +139,23 @@ class HostedProvider(ProviderBase):
         if after_change or connection.is_awaited or not is_known(plain):
             return marked_like(calls.schema, with_unknown_results(calls.schema, plain), config)
         return marked_like(calls.schema, await self._ephemerals.open(calls, plain), config)
+
+    async def plan_action(self, block: Block) -> Invocation:
+        _, calls = await self.connected(block)
+        config = self.evaluated(block, calls)
+        plain = unmark_deep(config)[0]
+        calls.checked(await self.run.workers.run(partial(calls.client.plan_action, block.address.type, plain)))
+        return invocation_of(block.address, calls.source, calls.schema, config)
+
+    async def invoke(self, block: Block, planned: Invocation, show: Callable[[str], None]) -> None:
+        connection, calls = await self.connected(block)
+        _refuse_awaited(connection, block.provider)
+        config, loop = self.evaluated(block, calls), asyncio.get_running_loop()
+
+        def show_on_loop(text: str) -> None:
+            loop.call_soon_threadsafe(show, text)
+
+        await self.run.workers.run(partial(invoke, calls, config, planned, show_on_loop))
 
     async def plan(self, request: PlanRequest) -> Change:
         return await self._plan(request, reads=self.run.options.refresh)
@@ -204,7 +230,7 @@ class HostedProvider(ProviderBase):
     async def apply(self, block: Block, change: Change) -> Result:
         assert isinstance(change, HostedChange)
         connection, calls = await self.connected(block)
-        _refuse_awaited(connection, change)
+        _refuse_awaited(connection, change.provider)
         config, is_new = self.evaluated(block, calls), change.action is not Action.UPDATE
         plain, kept = unmark_deep(config)[0], without_write_only(calls.schema, config)
         prior = Answer() if is_new else prior_of(change)
@@ -298,7 +324,7 @@ class HostedProvider(ProviderBase):
         record = clearance.record
         assert isinstance(record, PluginRecord) and isinstance(change, HostedChange)
         connection, calls = await self.connected_for(record)
-        _refuse_awaited(connection, change)
+        _refuse_awaited(connection, change.provider)
         learn_secrets(calls.schema, change.prior_attributes, self.run.redactor)
         await self.run.workers.run(self.run.journal.confirm)
         result = await self.run.workers.run(partial(send_deletion, calls, clearance, change))
@@ -360,7 +386,7 @@ class HostedProvider(ProviderBase):
             )
         block = self.run.configuration.block(address.resource)
         return Calls(
-            connection.client,
+            self._with_meta(connection, address),
             connection.source,
             address,
             types[address.type],
@@ -368,6 +394,16 @@ class HostedProvider(ProviderBase):
             self.run.warnings,
             self.run.redactor,
         )
+
+    def _with_meta(self, connection: Connection, address: InstanceAddress) -> Client:
+        """The client, with the `provider_meta` block that the instance's module has for its plugin."""
+        client, module = connection.client, self.run.configuration.modules.get(address.resource.module)
+        for name, block in module.provider_meta.items() if module else ():
+            if module and module.provider_type(name) == connection.source.rpartition("/")[2]:
+                if client.schema.meta is None:
+                    raise error("Unsupported provider_meta block", f"{connection.source} takes none.", block.span)
+                return client.with_meta(configured(block.body, client.schema.meta, Scope({}, {})))
+        return client
 
     async def _new_change(self, request: PlanRequest, connection: Connection, calls: Calls) -> HostedChange:
         change, record = (
@@ -389,9 +425,9 @@ def _run_by(change: HostedChange, connection: Connection, calls: Calls) -> Hoste
     )
 
 
-def _refuse_awaited(connection: Connection, change: Change) -> None:
+def _refuse_awaited(connection: Connection, provider: str) -> None:
     if connection.is_awaited:
-        detail = f'Provider "{change.provider}" depends on something that does not exist, or that this plan leaves out.'
+        detail = f'Provider "{provider}" depends on something that does not exist, or that this plan leaves out.'
         raise error("The provider's configuration is not known", detail)
 
 
