@@ -241,6 +241,14 @@ def _valid_target(target: Target | None, text: str) -> Target:
     return target
 
 
+def parse_action_target(text: str) -> Target:
+    steps = _steps(text.strip())
+    target = target_from_steps([*steps[:-3], *steps[-2:]]) if steps[-3:-2] == [("action", None)] else None
+    if target is None or target.mode != "managed":
+        raise _invalid(text, "an action (action.TYPE.NAME)")
+    return target._replace(mode="action")
+
+
 def parse_instance_address(text: str) -> InstanceAddress:
     target = target_from_steps(_steps(text.strip()))
     if target is None or target.mode is None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from hclk8s.base.redaction import Redactor
 from hclk8s.base.times import current_time
-from hclk8s.config.addresses import ProviderAddress, parse_provider_address, parse_target
+from hclk8s.config.addresses import ProviderAddress, parse_action_target, parse_provider_address, parse_target
 from hclk8s.config.inputs import Inputs, collect_inputs
 from hclk8s.config.library_errors import at_callers
 from hclk8s.config.loader import load_configuration
@@ -275,6 +275,10 @@ class Project:
         graph = self._built(
             support, {parse_provider_address(name).block for name in {each.provider for each in records}}
         )
+        if options.invoke:
+            if options.targets or options.excludes or options.mode is not Mode.REFRESH_ONLY:
+                raise error("Incompatible options", "-invoke cannot be combined with -target, -exclude or -destroy.")
+            return graph.select([parse_action_target(options.invoke)], ())
         if not (options.targets or options.excludes):
             return graph
         if options.targets and options.excludes:

@@ -25,6 +25,7 @@ _refresh_option = switch("-refresh", default=True, help="Leave drift out of the 
 _planning_options = together(
     selection_options,
     option("-replace", multiple=True, metavar="ADDRESS", help="Delete this instance and create it again."),
+    option("-invoke", default="", metavar="ADDRESS", help="Invoke this action, and change nothing else."),
     option("-allow-data-loss", multiple=True, metavar="ADDRESS", help="Let this release's upgrade delete data."),
     switch("-destroy", help="Delete all that the state holds."),
     switch("-refresh-only", help="Change only the state, to match the cluster."),
@@ -171,7 +172,7 @@ def _plan_options(*, destroy: bool = False, refresh_only: bool = False, **others
 
     if destroy and refresh_only:
         raise click.UsageError("Give -destroy or -refresh-only, not both.")
-    mode = Mode.DESTROY if destroy else Mode.REFRESH_ONLY if refresh_only else Mode.NORMAL
+    mode = Mode.DESTROY if destroy else Mode.REFRESH_ONLY if refresh_only or others.get("invoke") else Mode.NORMAL
     options = PlanOptions(mode, **others)
     if refresh_only and not options.refresh:
         raise click.UsageError("-refresh-only with -refresh=false would do nothing.")

@@ -59,6 +59,9 @@ def _module(
         {
             "outputs": {name: _output(each) for name, each in sorted(module.outputs.items())},
             "resources": resources,
+            "actions": sorted(
+                (_action(each, key_of(each.provider)) for each in module.actions.values()), key=_by_address
+            ),
             "module_calls": {name: call_json(each) for name, each in sorted(module.calls.items())},
             "variables": {name: _variable(each) for name, each in sorted(module.variables.items())},
         }
@@ -72,6 +75,11 @@ def _by_address(resource: Json) -> str:
 def _provider(module: Module, name: ProviderName) -> Json:
     full_name = provider_name(module.provider_type(name.name))
     return without_empty({"name": name.name, "full_name": full_name, "alias": name.alias})
+
+
+def _action(action: Resource, provider_key: str) -> Json:
+    names = {"address": f"action.{action.type}.{action.name}", "type": action.type, "name": action.name}
+    return names | {"provider_config_key": provider_key} | without_empty(_repetition(action))
 
 
 def _resource(resource: Resource, provider_key: str) -> Json:

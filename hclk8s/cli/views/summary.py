@@ -25,4 +25,5 @@ def outcome(applied: Applied, destroying: bool) -> str:
     parts.append(f"{counts.destroyed} destroyed")
     parts += [f"{counts.forgotten} forgotten"] if counts.forgotten else []
     ending = "failed." if applied.errors else "complete!"
-    return f"{'Destroy' if destroying else 'Apply'} {ending} Resources: {', '.join(parts)}."
+    actions = f" Actions: {applied.invoked} invoked." if applied.invoked else ""
+    return f"{'Destroy' if destroying else 'Apply'} {ending} Resources: {', '.join(parts)}.{actions}"

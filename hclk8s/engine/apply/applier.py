@@ -132,6 +132,8 @@ class Applier:
                 Stage.GONE: self._gone,
             }
             await actions[stage](subject, self.ledger.changes[subject])
+        elif stage is Stage.INVOKE:
+            await self.invoker.requested()
 
     async def _evaluate(self, node: Node, *, is_early: bool = False) -> None:
         """`is_early` is for the visit before any write, when the node's dependencies may be yet to change."""

@@ -200,6 +200,8 @@ class Graph:
 def _touches(target: Target, node: Node) -> bool:
     if isinstance(node, CallNode):
         return target.mode is None and module_names(target.module) == (*node.module, node.call.name)
+    if isinstance(node, ActionNode):
+        return target.mode == "action" and target.touches(node.block.address)
     return isinstance(node, ResourceNode | ImportNode) and target.touches(node.address)
 
 

@@ -56,3 +56,5 @@ class PlanOptions:
     allow_data_loss: tuple[str, ...] = ()
     #: Apply the definitions in each chart's `crds/` before its release. Helm itself never upgrades them.
     upgrade_crds: bool = False
+    #: The address of an action to invoke. The mode must be `REFRESH_ONLY`, and only what it refers to is refreshed.
+    invoke: str = ""

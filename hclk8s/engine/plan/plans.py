@@ -14,7 +14,7 @@ from hclk8s.engine.model.outputs import output_changes
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.concealing import with_secrets_concealed
 from hclk8s.engine.plan.gating import pass_gate
-from hclk8s.engine.plan.invocations import planned_invocations
+from hclk8s.engine.plan.invocations import planned_invocations, requested_invocations
 from hclk8s.engine.plan.orphans import with_orphans
 from hclk8s.engine.plan.planner import Planner
 from hclk8s.engine.plan.selection import unmatched_addresses
@@ -97,6 +97,8 @@ class _Attempt:
         self._refuse_errors()
         if self._proposes:
             self._invocations = await planned_invocations(self._providers, self._draft.changes)
+        elif self._options.invoke:
+            self._invocations = await requested_invocations(self._providers)
         return {}
 
     def _take(self, findings: Findings) -> Findings:
@@ -157,7 +159,8 @@ class _Attempt:
             readings=dict(self._readings_to_keep()),
             written_addresses=run.state.written_addresses | run.evaluation.written_addresses,
         )
-        changed_outputs = output_changes(state.outputs, outputs, is_whole=not (options.targets or options.excludes))
+        is_whole = not (options.targets or options.excludes or options.invoke)
+        changed_outputs = output_changes(state.outputs, outputs, is_whole=is_whole)
         changes, changed_outputs = with_secrets_concealed(
             changes, changed_outputs, run.redactor, is_described=options.describe
         )
