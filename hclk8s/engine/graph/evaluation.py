@@ -21,7 +21,7 @@ from hclk8s.config.early_values import fixed_names
 from hclk8s.config.loader import is_built_in
 from hclk8s.config.model import Condition, Configuration, Module, ModuleCall, Resource
 from hclk8s.config.moves import MovedAway
-from hclk8s.config.variables import is_secret, settle, with_marks
+from hclk8s.config.variables import is_secret, output_value, settle, with_marks
 from hclk8s.engine.graph.conditions import failures
 from hclk8s.engine.graph.dropped import dropped_attributes
 from hclk8s.engine.graph.graph import Graph
@@ -45,9 +45,10 @@ from hclk8s.engine.graph.repetition import Repetition, repeat
 from hclk8s.engine.graph.teaching import Teaching
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
-from hclk8s.hcl.evaluator import Scope, evaluate, evaluate_with_type
+from hclk8s.hcl.evaluator import Scope, evaluate_with_type
 from hclk8s.hcl.limits import MAX_INSTANCES, LimitError, too_many_instances
 from hclk8s.hcl.trees import texts_in
+from hclk8s.hcl.types import ANY, Type
 from hclk8s.hcl.values import (
     CONCEALED,
     EPHEMERAL,
@@ -94,6 +95,8 @@ class _Frame:
     names: dict[str, Value]
     scope: Scope
     outputs: dict[str, Value]
+    # The types of the outputs that are null.
+    null_types: dict[str, Type]
     # Where the arguments of each call on the way to it are evaluated, its own last.
     callers: tuple[Scope, ...]
     # The path with its keys as written, if one of them is the text of a Secret.
@@ -295,7 +298,9 @@ class Evaluation:
         tables = _unknown_tables(module) | self._fixed_names[names]
         if bad_references := self._graph.bad_references.get(names):
             tables[BAD_REFERENCES] = bad_references
-        return _Frame(path, tables, Scope(tables, self._functions), dict.fromkeys(module.outputs, UNKNOWN), callers)
+        null_types: dict[str, Type] = {}
+        outputs = ObjectValue(dict.fromkeys(module.outputs, UNKNOWN), null_types)
+        return _Frame(path, tables, Scope(tables, self._functions), outputs, null_types, callers)
 
     def _in_each_frame(self, node: Node, work: Callable[[Any, _Frame], None]) -> None:
         errors: list[Diagnostic] = []
@@ -350,7 +355,10 @@ class Evaluation:
         elif node.argument is None:
             value = settle(variable, {})
         else:
-            value = self._settle_argument(node, evaluate(node.argument.expression, frame.callers[-1]))
+            argument, null_type = evaluate_with_type(node.argument.expression, frame.callers[-1])
+            value = self._settle_argument(node, argument)
+            if variable.type is ANY:
+                frame.names["var"].declared[variable.name] = null_type
         frame.names["var"][variable.name] = value
         if is_secret(variable):
             # What a caller passes to a module may be a plain value on the caller's side.
@@ -395,7 +403,7 @@ class Evaluation:
         output = node.output
         if failed := failures(output.preconditions, frame.scope, "Module output value {} failed"):
             raise DiagnosticError(*failed)
-        value = evaluate(output.value, frame.scope)
+        value, null_type = output_value(output, frame.scope)
         marks = marks_within(value)
         if output.ephemeral and not frame.path:
             raise error("Ephemeral output not allowed", "The root module's outputs are kept in state.")
@@ -403,7 +411,7 @@ class Evaluation:
             advice = "It needs ephemeral = true." if frame.path else "The root module's outputs are kept in state."
             raise error("Ephemeral value not allowed", f"This output holds an ephemeral value. {advice}")
         if frame.path:
-            frame.outputs[output.name] = with_marks(output, value)
+            frame.outputs[output.name], frame.null_types[output.name] = with_marks(output, value), null_type
             return
         if SENSITIVE in marks and not output.sensitive:
             raise error("Output refers to sensitive values", "If you mean to export them, add sensitive = true.")
@@ -419,7 +427,8 @@ class Evaluation:
 
     def _visit_import(self, node: ImportNode, frame: _Frame) -> None:
         found = self._imports.setdefault(node.address, {})
-        for address, each in resolve_import(node.block, frame.scope, validating=self._validating):
+        for relative, each in resolve_import(node.block, frame.scope, validating=self._validating):
+            address = relative._replace(module=(*frame.path, *relative.module))
             if address in found:
                 detail = f"{address} is already imported by the block at {found[address].span}."
                 raise error("Duplicate import configuration", detail)

@@ -62,9 +62,10 @@ class Linker:
         self.problems.raise_errors()
         for path, module in self._modules.items():
             self._link_module(path, module, self._names[path])
-        for block in self._modules[()].imports:
-            with self.problems:
-                self._link_import(block)
+        for path, module in self._modules.items():
+            for block in module.imports:
+                with self.problems:
+                    self._link_import(path, block)
         for node in self._providers.nodes.values():
             with self.problems:
                 self._link_provider(self._add(node))
@@ -245,21 +246,24 @@ class Linker:
                     )
                 user.dependencies.append(action)
 
-    def _link_import(self, block: ImportBlock) -> None:
+    def _link_import(self, path: tuple[str, ...], block: ImportBlock) -> None:
         target = block.resource
-        address = ResourceAddress(module_names(target.module), "managed", target.type, target.name)
+        address = ResourceAddress((*path, *module_names(target.module)), "managed", target.type, target.name)
         if address.module not in self._names:
             raise error("Import target does not exist", f"There is no module for {address} to be in.", block.span)
-        node = self._add(ImportNode((), f"{address} (import)", block.span, block, address))
+        node = self._add(ImportNode(path, f"{address} (import)", block.span, block, address))
         self._use(node, _all_references((block.for_each,)))
         keys = (step.key for step in block.steps)
         self._use(node, _all_references((block.id, *keys)), ("each",) if block.for_each else ())
-        chosen = self._providers.resolve((), block.provider, block.span) if block.provider else None
+        chosen = self._providers.resolve(path, block.provider, block.span) if block.provider else None
         if resource := self._names[address.module].resources.get(("managed", address.type, address.name)):
             if chosen and chosen.address != resource.provider:
                 detail = f"{address} uses {resource.provider}. Remove the import block's provider argument."
                 raise error("Invalid import provider argument", detail, block.span)
             self._edge(resource, node)
+        elif path:
+            detail = f"Write a block for {address}: none can be generated for an import inside a module."
+            raise error("Import has no resource block", detail, block.span)
         else:
             default = ProviderName(address.type.partition("_")[0])
             provider = chosen or self._providers.resolve(address.module, default, block.span)
