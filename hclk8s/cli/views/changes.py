@@ -105,7 +105,7 @@ def _notes(change: Change) -> Iterator[str]:
     if change.moved_from:
         yield f"moved from {change.moved_from}"
     if change.import_id:
-        yield "imported from " + (f'"{change.import_id}"' if change.import_identity is None else change.import_id)
+        yield f'imported from "{change.import_id}"'
     if change.reason:
         yield change.reason if change.action is Action.WAIT else f"because {change.reason}"
     if not change.is_certain:

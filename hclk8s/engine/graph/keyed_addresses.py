@@ -13,7 +13,7 @@ from hclk8s.engine.graph.repetition import UNKNOWN_ELEMENT, import_elements, unk
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.diagnostics import Span, error
 from hclk8s.hcl.evaluator import Scope, evaluate
-from hclk8s.hcl.plain import to_plain, write_exact
+from hclk8s.hcl.plain import to_plain
 from hclk8s.hcl.syntax import Expression
 from hclk8s.hcl.types import STRING
 from hclk8s.hcl.values import CONCEALED, Value, ValuePath, is_known, revealed, unmark_deep
@@ -82,7 +82,8 @@ def _import(block: ImportBlock, scope: Scope) -> Import:
         reason = "depends on something that is not known until apply"
     elif block.by_identity:
         if isinstance(value, dict):
-            return Import(write_exact(to_plain(value)), block.span, bool(marks), value)
+            spelt = ",".join(f"{name}={each}" for name, each in to_plain(value).items() if each is not None)
+            return Import(spelt or "{}", block.span, bool(marks), value)
         reason = "must be an object"
     elif value is None or value == "" or isinstance(value, list | dict):
         reason = "must be a string that is not empty"
