@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.provisioners import LOCAL_EXEC, check_provisioners
-from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode
+from hclk8s.engine.graph.nodes import ActionNode, Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.options import Mode
+from hclk8s.engine.plan.invocations import validate_action
 from hclk8s.engine.provider import Providers, Survey
 from hclk8s.engine.run.context import Phase, blaming
 from hclk8s.engine.run.provisioners import unsupported_provisioner
@@ -62,6 +63,8 @@ class _Surveyor:
     async def _visit(self, node: Node) -> None:
         if isinstance(node, ResourceNode):
             await self._visit_resource(node)
+        elif isinstance(node, ActionNode):
+            await validate_action(self._providers, node)
         elif isinstance(node, ProviderNode):
             await self._providers.configure(node)
         else:

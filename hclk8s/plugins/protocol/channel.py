@@ -1,6 +1,7 @@
 """Calls to a plugin's process over gRPC."""
 
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -41,6 +42,15 @@ class Channel:
                 return b""
             raise self.process.failure(f"It gave no answer to {method} ({failure.code().name}).") from None
         return answer
+
+    def stream(self, method: str, **fields: Any) -> Iterator[Any]:
+        """The answers of a method that gives several, as they come."""
+        request = message_class(self.version, f"{method}Request")(**fields).SerializeToString()
+        try:
+            for answer in self._grpc.unary_stream(method_path(self.version, method))(request):
+                yield self.parsed(method, answer)
+        except grpc.RpcError as failure:
+            raise self.process.failure(f"It gave no answer to {method} ({failure.code().name}).") from None
 
     def parsed(self, method: str, answer: bytes) -> Any:
         try:
