@@ -40,6 +40,11 @@ class Problem(NamedTuple):
     path: ValuePath = ()
 
 
+_DEFERRED = Problem(
+    True, "The plugin has put off its answer", "Apply what its provider depends on first, with -target."
+)
+
+
 class Answer(NamedTuple):
     """An object as a plugin gave it, with what has to be handed back in the next call about it."""
 
@@ -199,7 +204,7 @@ class Client:
             self._value(given["state"], schema.object.type) if "state" in given else None,
             given.get("private", b""),
             self._identity(given["identity"].data) if "identity" in given else None,
-            _problems(reply) if "problems" in given else (),
+            _problems(reply) if "problems" in given or "deferred" in given else (),
             [_path(each) for each in given.get("replace", ())],
             given.get("is_legacy", False),
             given["renew_at"].seconds if "renew_at" in given else 0,
@@ -236,10 +241,14 @@ def _handed_back(answer: Answer) -> dict[str, Any]:
 
 
 def _problems(reply: Any) -> list[Problem]:
-    return [
+    """We allow no deferral. What a plugin answers along with one would pass for an object that has gone."""
+    problems = [
         Problem(each.severity != _WARNING, str(each.summary), str(each.detail), _path(each.path))
         for each in reply.problems
     ]
+    if getattr(reply, "deferred", None) is not None and reply.HasField("deferred"):
+        problems.append(_DEFERRED)
+    return problems
 
 
 def _path(path: Any) -> ValuePath:

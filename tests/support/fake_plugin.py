@@ -79,8 +79,24 @@ class Fake:
                 entry("fake_item", thing),
             ],
             "ephemerals": [entry("fake_token", block(token="computed sensitive"))],
+            "meta": {"block": block(team="optional")},
             "server": {"moves": True, "plans_deletions": True},
         }
+
+    def GetResourceIdentitySchemas(self, request):
+        from hclk8s.plugins.protocol.messages import message_class
+
+        version, attributes = int(os.environ.get("FAKE_IDENTITY", "0")), block(name="required", zone="")
+        schema = message_class(6, "IdentitySchema")(version=version, **attributes).SerializeToString()
+        return {"identities": [{"key": "fake_thing", "value": schema}]}
+
+    def UpgradeResourceIdentity(self, request):
+        return {"identity": {"data": value(json.loads(request.stored.json) | {"zone": "upgraded"})}}
+
+    def ImportResourceState(self, request):
+        identity = {"name": request.id, "zone": None} if request.id else read(request.identity.data)
+        thing = dict.fromkeys(("id", "size", "fault", "key_wo", "tier")) | {"name": identity["name"]}
+        return {"found": [{"type_name": "fake_thing", "state": value(thing), "identity": {"data": value(identity)}}]}
 
     def ConfigureProvider(self, request):
         Path("things").mkdir(exist_ok=True)
@@ -94,6 +110,8 @@ class Fake:
 
     def ReadResource(self, request):
         path = file_of(read(request.state))
+        if read(request.state)["fault"] == "defer":
+            return {"state": value(None), "deferred": b""}
         return {
             "state": value(json.loads(path.read_text())["thing"] if path.exists() else None),
             "private": request.private,
@@ -105,13 +123,16 @@ class Fake:
             return {"state": value(None)}
         if prior is None:
             thing |= {"id": UNKNOWN, "tier": thing["tier"] or "basic"}
+        forcing = ["key_wo"] if thing["fault"] == "rekey" and read(request.config)["key_wo"] else []
+        if thing["fault"] == "churn":
+            return {"state": value(thing | {"id": UNKNOWN}), "is_legacy": True}
         if thing["fault"] == "invent":
             thing["size"] = "invented"
         if thing["fault"] == "waver":
             thing["tier"] = str(time.time())
         return {
             "state": value(thing),
-            "replace": [{"steps": [{"name": each}]} for each in ("name", "id")],
+            "replace": [{"steps": [{"name": each}]} for each in ("name", "id", *forcing)],
             "private": b"planned",
         }
 
@@ -166,7 +187,11 @@ def serve():
         def handle(content, context):
             with open("calls", "a") as calls:
                 print(name, file=calls)
-            answer = getattr(fake, name, lambda _: None)(message_class(6, f"{name}Request").FromString(content))
+            request = message_class(6, f"{name}Request").FromString(content)
+            if getattr(request, "meta", None) and request.meta.msgpack:
+                with open("meta", "a") as meta:
+                    print(name, read(request.meta)["team"], file=meta)
+            answer = getattr(fake, name, lambda _: None)(request)
             return message_class(6, f"{name}Response")(**answer or {}).SerializeToString()
 
         return grpc.unary_unary_rpc_method_handler(handle)

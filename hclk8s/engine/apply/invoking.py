@@ -26,6 +26,7 @@ class Invoker:
         for each in plan.invocations:
             if each.occasion:
                 self._due[each.occasion.address, each.occasion.is_before].append(each)
+        self._requested = [each for each in plan.invocations if each.occasion is None]
         self.invoked = 0
 
     def precedes(self, change: Change) -> bool:
@@ -38,6 +39,9 @@ class Invoker:
 
     def order(self, edges: Edges) -> None:
         """An action after a write may refer to what was written, so it is a step of its own, which nothing awaits."""
+        for each in self._requested:
+            earlier = Step(Stage.EVALUATE, self._run.graph.actions[each.address.resource])
+            edges.add(earlier, Step(Stage.INVOKE, "requested"), Strength.REFERENCE)
         for index, change in enumerate(edges.changes):
             if self.follows(change):
                 actions = (self._run.graph.actions[each.address.resource] for each in self._due[change.address, False])
@@ -50,6 +54,10 @@ class Invoker:
         events = EVENTS.get(change.action if planned is Action.REPLACE else planned, ())
         due = self._due.get((change.address, is_before), ())
         await self._invoke_all(each for each in due if each.occasion and each.occasion.event in events)
+
+    async def requested(self) -> None:
+        """Invoke what `-invoke` names."""
+        await self._invoke_all(self._requested)
 
     async def _invoke_all(self, invocations: Iterable[Invocation]) -> None:
         for each in invocations:

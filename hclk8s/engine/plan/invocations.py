@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from hclk8s.config.addresses import parse_action_target
 from hclk8s.config.model import ActionTrigger
 from hclk8s.engine.graph.keyed_addresses import resolve_action
 from hclk8s.engine.graph.nodes import ActionNode, Support
@@ -14,7 +15,7 @@ from hclk8s.engine.run.context import Phase, blaming
 from hclk8s.engine.run.instances import Instances
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.conversion import ConversionError, convert
-from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.types import BOOL
 from hclk8s.hcl.values import EPHEMERAL, is_known, unmark
@@ -41,6 +42,25 @@ async def planned_invocations(providers: Providers, changes: Iterable[Change]) -
     await all_of([validate_action(providers, node) for node in graph.actions.values()])
     due = [each for change in changes for each in _due(providers, instances, change)]
     return list(await all_of([_planned(providers, *each) for each in due]))
+
+
+async def requested_invocations(providers: Providers) -> list[Invocation]:
+    """The instances of the action that `-invoke` names."""
+    run = providers.run
+    target = parse_action_target(run.options.invoke)
+    blocks = [
+        providers.block(node.block, instance)
+        for node in run.graph.actions.values()
+        for instance in run.evaluation.expand(node.block)
+        if target.contains(instance.address)
+    ]
+    if not blocks:
+        advice = did_you_mean(str(target), map(str, run.graph.whole.actions))
+        raise error(f"-invoke={target} matches nothing", f"The configuration has no such action.{advice}")
+    planned = list(await all_of([_planned(providers, each, None) for each in blocks]))
+    if unknown := next((each for each in planned if not is_known(each.config)), None):
+        raise error(f"{unknown} cannot be invoked yet", "It refers to something that does not exist. Apply that first.")
+    return planned
 
 
 def _due(providers: Providers, instances: Instances, change: Change) -> Iterator[tuple[Block, Occasion]]:

@@ -14,7 +14,7 @@ _SCALARS = {"text": _Field.TYPE_STRING, "bytes": _Field.TYPE_BYTES, "bool": _Fie
 #: A field is `number name type`, with `*` before a repeated type. These names imply their type.
 _USUAL_TYPES = {
     **dict.fromkeys(("type_name", "name", "description"), "text"),
-    "private": "bytes",
+    **dict.fromkeys(("private", "deferred"), "bytes"),
     "problems": "*Problem",
     "capabilities": "Capabilities",
     "identity": "Identity",
@@ -48,31 +48,31 @@ METHODS: Mapping[str, Method] = {
     "UpgradeResourceState": Method("1 type_name, 2 version int, 3 stored Stored", "1 state, 2 problems"),
     "ReadResource": Method(
         "1 type_name, 2 state, 3 private, 4 meta, 5 capabilities, 6 identity",
-        "1 state, 2 problems, 3 private, 5 identity",
+        "1 state, 2 problems, 3 private, 4 deferred, 5 identity",
     ),
     "PlanResourceChange": Method(
         "1 type_name, 2 prior, 3 proposed, 4 config, 5 private, 6 meta, 7 capabilities, 8 identity",
-        "1 state, 2 replace *Path, 3 private, 4 problems, 5 is_legacy bool, 7 identity",
+        "1 state, 2 replace *Path, 3 private, 4 problems, 5 is_legacy bool, 6 deferred, 7 identity",
     ),
     "ApplyResourceChange": Method(
         "1 type_name, 2 prior, 3 planned, 4 config, 5 private, 6 meta, 7 identity",
         "1 state, 2 private, 3 problems, 4 is_legacy bool, 5 identity",
     ),
     "ImportResourceState": Method(
-        "1 type_name, 2 id text, 3 capabilities, 4 identity", "1 found *Imported, 2 problems"
+        "1 type_name, 2 id text, 3 capabilities, 4 identity", "1 found *Imported, 2 problems, 3 deferred"
     ),
     "MoveResourceState": Method(
         "1 old_source text, 2 old_type text, 3 version int, 4 stored Stored, 5 type_name, 6 private, "
         "7 old_identity Stored, 8 old_identity_version int",
         "1 state, 2 problems, 3 private, 4 identity",
     ),
-    "ReadDataSource": Method("1 type_name, 2 config, 3 meta, 4 capabilities", "1 state, 2 problems"),
+    "ReadDataSource": Method("1 type_name, 2 config, 3 meta, 4 capabilities", "1 state, 2 problems, 3 deferred"),
     "OpenEphemeralResource": Method(
-        "1 type_name, 2 config, 3 capabilities", "1 problems, 2 renew_at Time, 3 state, 4 private"
+        "1 type_name, 2 config, 3 capabilities", "1 problems, 2 renew_at Time, 3 state, 4 private, 5 deferred"
     ),
     "RenewEphemeralResource": Method("1 type_name, 2 private", "1 problems, 2 renew_at Time, 3 private"),
     "CloseEphemeralResource": Method("1 type_name, 2 private", "1 problems"),
-    "PlanAction": Method("1 type_name, 2 config, 3 capabilities", "1 problems"),
+    "PlanAction": Method("1 type_name, 2 config, 3 capabilities", "1 problems, 2 deferred"),
     "InvokeAction": Method("1 type_name, 2 config, 3 capabilities", "1 progress Progress, 2 completed Completed"),
     "CallFunction": Method("1 name, 2 arguments *Value", "1 result, 2 error FunctionError"),
     "StopProvider": Method("", "1 error text", "Stop"),

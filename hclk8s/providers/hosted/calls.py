@@ -13,13 +13,19 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.syntax import Body
 from hclk8s.hcl.trees import dotted
 from hclk8s.hcl.typed_data import to_stored
-from hclk8s.hcl.values import Value, ValuePath, equal, every_marked_path, is_known
+from hclk8s.hcl.values import Value, ValuePath, every_marked_path, is_known
 from hclk8s.plugins.client import Answer, Client, Problem
 from hclk8s.plugins.identities import fitted_identity
 from hclk8s.plugins.schema import ObjectSchema, TypeSchema
 from hclk8s.providers.hosted.arguments import with_empty_blocks
 from hclk8s.providers.hosted.marks import learn_secrets, marked, without_write_only
-from hclk8s.providers.hosted.proposal import forcing_paths, ignoring_changes, invalid_plan_paths, proposed
+from hclk8s.providers.hosted.proposal import (
+    forcing_paths,
+    ignoring_changes,
+    invalid_plan_paths,
+    proposed,
+    with_ignored_restored,
+)
 from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.document.values import stored_attributes
 from hclk8s.state.records import PluginRecord
@@ -121,8 +127,8 @@ class Calls:
             identity = fitted_identity(identity, self.type.identity, self.address.type)
         answer = self.checked(self.client.import_(self.address.type, import_id, identity))
         if answer.value is None or (found := self.refreshed(answer)) is None:
-            key = f"the ID {import_id!r}" if identity is None else f"the identity {import_id}"
-            raise error(f"Cannot import {self.address}", f"The plugin finds no object with {key}.")
+            key = "ID" if identity is None else "identity"
+            raise error(f"Cannot import {self.address}", f"The plugin finds no object with the {key} {import_id!r}.")
         return found
 
     def planned(self, prior: Answer, config: Value) -> Answer:
@@ -135,14 +141,10 @@ class Calls:
         value = without_write_only(schema, answer.value)
         if answer.is_legacy:
             # The old SDK may plan a default for what is ignored.
-            value = prior.value if lifecycle.ignore_all else ignoring_changes(schema, prior.value, value, lifecycle)
+            value = with_ignored_restored(prior.value, value, lifecycle)
         elif invalid := list(invalid_plan_paths(schema, prior.value, config, value)):
             raise self.fault("Its plan departs from the configuration", invalid)
-        paths = (
-            ()
-            if prior.value is None or equal(prior.value, value)
-            else forcing_paths(schema, prior.value, value, answer.replace_paths)
-        )
+        paths = () if prior.value is None else forcing_paths(schema, prior.value, value, answer.replace_paths)
         return answer._replace(value=value, replace_paths=paths)
 
     def record(self, base: PluginRecord, answer: Answer, sensitive_paths: Iterable[ValuePath]) -> PluginRecord:

@@ -62,6 +62,15 @@ def ignoring_changes(schema: ObjectSchema, prior: Value, config: Value, lifecycl
     return config
 
 
+def with_ignored_restored(prior: Value, planned: Value, lifecycle: Lifecycle) -> Value:
+    """The old SDK's plan, with the prior object's values wherever `ignore_changes` says, read-only ones too."""
+    if lifecycle.ignore_all:
+        return prior
+    for path in lifecycle.ignore_changes:
+        planned = _copied(prior, planned, path)
+    return planned
+
+
 def _without_results(schema: ObjectSchema, value: Value) -> Value:
     return schema.value(
         {
