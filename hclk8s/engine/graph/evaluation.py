@@ -48,7 +48,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.evaluator import Scope, evaluate_with_type
 from hclk8s.hcl.limits import MAX_INSTANCES, LimitError, too_many_instances
 from hclk8s.hcl.trees import texts_in
-from hclk8s.hcl.types import ANY, Type
+from hclk8s.hcl.types import ANY, ListType, MapType, ObjectType, Type
 from hclk8s.hcl.values import (
     CONCEALED,
     EPHEMERAL,
@@ -120,7 +120,7 @@ class _Settled:
 class Evaluation:
     """The caller visits nodes in any dependency order, on one thread, and handles resources and providers itself.
 
-    While `validating`, variables are unknown and each repeated block has one instance, with no key.
+    While `validating`, variables and modules' outputs are unknown and each repeated block has one instance, with no key.
     `cwd` is `path.cwd`, and `applying` is `terraform.applying`.
     """
 
@@ -343,7 +343,11 @@ class Evaluation:
             for child, key in zip(children, repetition.keys, strict=True):
                 if parent.written_path or key != child.path[-1].key:
                     child.written_path = (*(parent.written_path or parent.path), ModuleStep(call.name, key))
-            parent.names["module"][call.name] = repetition.gather([child.outputs for child in children])
+            parent.names["module"][call.name] = (
+                _unknown_outputs(call, self._modules[names])
+                if self._validating
+                else repetition.gather([child.outputs for child in children])
+            )
             frames += children
         self._frames[names] = frames
 
@@ -435,6 +439,14 @@ class Evaluation:
             found[address] = each
             if node.provider:
                 self._unmatched_imports.append((address, each, node.provider))
+
+
+def _unknown_outputs(call: ModuleCall, module: Module) -> Value:
+    """As in Terraform, validation knows only the names of a module's outputs."""
+    instance = ObjectType(dict.fromkeys(module.outputs, ANY))
+    if call.count or call.for_each:
+        return Unknown(ListType(instance) if call.count else MapType(instance))
+    return UNKNOWN if call.enabled else dict.fromkeys(module.outputs, UNKNOWN)
 
 
 def _unknown_tables(module: Module) -> dict[str, Value]:

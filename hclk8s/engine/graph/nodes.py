@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress, module_prefix
 from hclk8s.config.model import Check, ImportBlock, ModuleCall, OutputBlock, Resource, Variable
 from hclk8s.hcl.diagnostics import Span
-from hclk8s.hcl.syntax import Attribute, Body, Expression
+from hclk8s.hcl.syntax import Attribute, Body, Expression, Traversal
 
 
 class Support(Enum):
@@ -80,6 +80,8 @@ class ResourceNode(Node):
     provider_key: ProviderKey | None = None
     #: The calls of the modules that it is in.
     enclosing_calls: tuple[CallNode, ...] = ()
+    #: The references to it, each with the body that holds it, if that may have dynamic blocks.
+    uses: list[tuple[Traversal, Body | None]] = field(default_factory=list)
 
     @property
     def is_ordered_by_hand(self) -> bool:
