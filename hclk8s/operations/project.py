@@ -28,7 +28,7 @@ from hclk8s.engine.model.redacting import scrubbed, scrubbed_event, scrubbed_log
 from hclk8s.engine.plan.plans import make_plan
 from hclk8s.engine.provider import Providers
 from hclk8s.engine.run.context import Phase, RunContext
-from hclk8s.engine.validate import survey
+from hclk8s.engine.validate import as_if_called, survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
 from hclk8s.hcl.syntax import Traversal
 from hclk8s.hcl.values import Value, unmark
@@ -262,9 +262,18 @@ class Project:
         """The whole configuration. By default, the blocks that plugins run are not evaluated."""
         return self._built(support, None)
 
-    def _built(self, support: SupportOf, in_state: Collection[ProviderAddress] | None) -> Graph:
+    def _built(
+        self,
+        support: SupportOf,
+        in_state: Collection[ProviderAddress] | None,
+        configuration: Configuration | None = None,
+    ) -> Graph:
         graph = build_graph(
-            self.configuration, support, partial(is_replaced, self.settings), in_state, self._root_references()
+            configuration or self.configuration,
+            support,
+            partial(is_replaced, self.settings),
+            in_state,
+            self._root_references(),
         )
         self._refuse_unused_contexts()
         return graph
@@ -354,7 +363,7 @@ class Project:
     def validate(self) -> list[Diagnostic]:
         """Every error and warning that can be found with no cluster, no state and no variables."""
         try:
-            every_block = self._built(lambda *_: Support.NATIVE, None)
+            every_block = self._built(lambda *_: Support.NATIVE, (), as_if_called(self.configuration))
             found = asyncio.run(survey(self.providers(every_block, Phase.VALIDATE, inputs={}))).diagnostics
             return scrubbed(at_callers(found, self.configuration), self.redactor)
         except DiagnosticError as failure:

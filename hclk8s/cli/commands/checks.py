@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from hclk8s.cli.invocation.context import Invocation, pass_invocation
-from hclk8s.cli.invocation.flags import switch
-from hclk8s.cli.invocation.options import crds_option, variable_options, without_effect
+from hclk8s.cli.invocation.flags import option, switch
+from hclk8s.cli.invocation.options import crds_option, variable_options
 from hclk8s.cli.views.printing import print_json
 
 
@@ -14,9 +14,10 @@ from hclk8s.cli.views.printing import print_json
 @switch("-json", "as_json", help="Print the result as JSON.")
 @variable_options
 @crds_option
-@without_effect("-no-tests")
+@switch("-no-tests", help="Do not check test files.")
+@option("-test-directory", default="tests", metavar="DIR", help="Where test files are, besides the folder.")
 @pass_invocation
-def validate(invocation: Invocation, as_json: bool) -> int:
+def validate(invocation: Invocation, as_json: bool, no_tests: bool, test_directory: str) -> int:
     """Check the configuration, with no cluster and no state.
 
     It is checked for any values of its variables. Only a module's source needs -var.
@@ -26,10 +27,13 @@ def validate(invocation: Invocation, as_json: bool) -> int:
       hclk8s validate
       hclk8s validate -json
     """
+    from hclk8s.config.test_files import mistakes_in_test_files
     from hclk8s.hcl.diagnostics import Severity
 
     with invocation.project(offline=True) as project:
         diagnostics = project.validate()
+    if not no_tests:
+        diagnostics += mistakes_in_test_files(invocation.folder, test_directory)
     is_valid = all(each.severity is Severity.WARNING for each in diagnostics)
     if as_json:
         from hclk8s.cli.json_views.diagnostics import validation_json
