@@ -14,7 +14,7 @@ from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.json_syntax import as_blocks
 from hclk8s.hcl.limits import MAX_DYNAMIC_BLOCKS, LimitError, too_many_blocks
 from hclk8s.hcl.syntax import Attribute, Block, Body
-from hclk8s.hcl.types import STRING
+from hclk8s.hcl.types import STRING, PrimitiveType
 from hclk8s.hcl.values import UNKNOWN, Marked, SetValue, Unknown, Value, ValuePath, mark, unmark
 
 # Sparse: only what is declared and not null. A nested block type is a list of these, or unknown.
@@ -68,6 +68,7 @@ class _Decoder:
         self.saw_unknown_name = False
         self.generated = 0
         # Whether the body being read is the content of a dynamic block that may have no elements.
+        # As in Terraform, its names are checked, and nothing in it is evaluated.
         self.is_hypothetical = False
 
     def body(self, body: Body, schema: BlockSchema, scope: Scope, header: Span) -> Arguments:
@@ -79,6 +80,8 @@ class _Decoder:
                 wanted = find_attribute(name)
                 if wanted is None:
                     blocks = (*blocks, *self.json_blocks(attribute, body, schema))
+                elif self.is_hypothetical:
+                    arguments[name] = UNKNOWN
                 elif (value := _argument(attribute, wanted, scope, is_nested=body is not self.top)) is not None:
                     arguments[name] = value
             except LimitError:
@@ -151,22 +154,17 @@ class _Decoder:
     def dynamic(self, dynamic: DynamicBlock, nested: NestedSchema, scope: Scope) -> list[Arguments] | None:
         """The blocks that it makes, or None if their number is unknown."""
         content = dynamic.content
-        collection, marks = unmark(evaluate(dynamic.for_each, scope))
-        bad_references = scope.variables.get(BAD_REFERENCES, {}).get(content.span)
-        if bad_references and (self.is_hypothetical or type(collection) is Unknown):
-            return None
-        if type(collection) is Unknown:
-            # The content is still checked, so that a mistake in it shows before apply.
-            inner = scope.child({dynamic.iterator: {"key": UNKNOWN, "value": UNKNOWN}})
+        collection, marks = unmark(UNKNOWN if self.is_hypothetical else evaluate(dynamic.for_each, scope))
+        if type(collection) is Unknown and not isinstance(collection.type, PrimitiveType):
             was_hypothetical, self.is_hypothetical = self.is_hypothetical, True
-            self.body(content.body, nested.block, inner, content.span)
+            self.body(content.body, nested.block, scope, content.span)
             self.is_hypothetical = was_hypothetical
             return None
         if not isinstance(collection, list | dict):
             found = "null" if collection is None else "a single value"
             detail = f"A dynamic block's for_each must be a list, set or map, but this is {found}."
             raise error("Invalid dynamic for_each value", detail, dynamic.for_each.span)
-        if collection and bad_references:
+        if collection and (bad_references := scope.variables.get(BAD_REFERENCES, {}).get(content.span)):
             raise DiagnosticError(*bad_references)
         self.generated += len(collection)
         if self.generated > MAX_DYNAMIC_BLOCKS:

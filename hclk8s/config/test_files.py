@@ -12,7 +12,7 @@ from hclk8s.config.mocks import MOCK_BLOCKS, OVERRIDE_BLOCKS, MockData, keyword,
 from hclk8s.config.model import Condition, ModuleCall, Provider, ProviderName, Variable
 from hclk8s.config.problems import Problems
 from hclk8s.config.static_forms import address, constant, list_items, map_items, provider_name, traversals
-from hclk8s.hcl.diagnostics import Span, error
+from hclk8s.hcl.diagnostics import Diagnostic, Span, error
 from hclk8s.hcl.parser import parse_file, read_source
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Attribute, Block, Traversal
@@ -82,6 +82,14 @@ def find_test_files(folder: Path, directory: str) -> list[str]:
     return sorted(
         name for name in names if ".tftest." not in name or name.replace(".tftest.", ".tofutest.") not in names
     )
+
+
+def mistakes_in_test_files(folder: Path, directory: str) -> list[Diagnostic]:
+    problems = Problems()
+    for path in find_test_files(folder, directory):
+        with problems:
+            read_test_file(folder, path)
+    return problems.errors
 
 
 def read_test_file(folder: Path, path: str) -> TestFile:

@@ -3,7 +3,11 @@
 from dataclasses import replace
 
 from hclk8s.config.addresses import InstanceAddress
+from hclk8s.config.model import Configuration, Provider, ProviderName
 from hclk8s.config.provisioners import LOCAL_EXEC, check_provisioners
+from hclk8s.engine.graph.attribute_uses import bad_uses
+from hclk8s.engine.graph.conditions import failures
+from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import ActionNode, Node, ProviderNode, ResourceNode
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.plan.invocations import validate_action
@@ -12,7 +16,18 @@ from hclk8s.engine.run.context import Phase, blaming
 from hclk8s.engine.run.provisioners import unsupported_provisioner
 from hclk8s.engine.run.walk import Postponed, Walk
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
-from hclk8s.hcl.values import UNKNOWN, Value
+from hclk8s.hcl.evaluator import evaluate
+from hclk8s.hcl.syntax import Body
+from hclk8s.hcl.values import (
+    CONCEALED,
+    SENSITIVE,
+    UNKNOWN,
+    Value,
+    every_marked_path,
+    marked_at,
+    marked_paths,
+    unmark_deep,
+)
 from hclk8s.state.model import State
 
 
@@ -26,7 +41,10 @@ async def survey(providers: Providers) -> Survey:
     warnings = [*run.configuration.warnings, *run.warnings, *run.evaluation.warnings]
     whole = surveyor.walk.visited - surveyor.failed
     incomplete = [node for node in run.graph.resources.values() if node not in whole]
-    return Survey(providers, list(dict.fromkeys([*warnings, *surveyor.walk.problems, *surveyor.problems])), incomplete)
+    problems = [*surveyor.walk.problems, *surveyor.problems]
+    reported = {each.span for each in problems}
+    problems += (each for each in surveyor.bad_uses if each.span not in reported)
+    return Survey(providers, list(dict.fromkeys([*warnings, *problems])), incomplete)
 
 
 async def survey_whole(providers: Providers) -> Survey:
@@ -44,11 +62,24 @@ async def refuse_invalid(providers: Providers) -> None:
         raise DiagnosticError(*errors)
 
 
+def as_if_called(configuration: Configuration) -> Configuration:
+    """With an empty block for each of the root module's `configuration_aliases`, so that any module validates alone."""
+    root = configuration.root
+    passed = {
+        name: Provider(name, required.span, Body({}, (), required.span), None)
+        for local_name, required in root.required_providers.items()
+        for name in (ProviderName(local_name, alias) for alias in required.aliases)
+    }
+    modules = {**configuration.modules, (): replace(root, providers={**passed, **root.providers})}
+    return replace(configuration, modules=modules)
+
+
 class _Surveyor:
     def __init__(self, providers: Providers) -> None:
         self._providers, self._run = providers, providers.run
         self.walk = Walk({node: node.dependencies for node in self._run.graph.nodes}, self._visit)
         self.problems: list[Diagnostic] = []
+        self.bad_uses: list[Diagnostic] = []
         self.failed: set[Node] = set()
 
     def check_removed_blocks(self) -> None:
@@ -78,7 +109,7 @@ class _Surveyor:
             try:
                 with blaming(node, instance.address):
                     if self._run.options.mode is not Mode.DESTROY:
-                        self._run.evaluation.check(node.resource.lifecycle.preconditions, instance)
+                        self._check_conditions(node, instance)
                     values[instance.address] = await self._providers.of_block(block).validate(block)
                     if self._run.phase is Phase.VALIDATE and node.resource.provisioners:
                         check_provisioners(node.resource.provisioners, instance.scope)
@@ -94,4 +125,27 @@ class _Surveyor:
                 self.failed.add(node)
         if is_postponed:
             raise Postponed
+        if self._run.phase is Phase.VALIDATE:
+            self.bad_uses += bad_uses(node, next(iter(values.values()), UNKNOWN))
+            values = {address: _concealing_secrets(each) for address, each in values.items()}
         self._run.evaluation.publish(node, values)
+
+    def _check_conditions(self, node: ResourceNode, instance: Instance) -> None:
+        """To `validate`, a false condition is only a warning, since the block may have no instance."""
+        lifecycle = node.resource.lifecycle
+        if self._run.phase is not Phase.VALIDATE:
+            self._run.evaluation.check(lifecycle.preconditions, instance)
+            return
+        scope = instance.scope.child({"self": UNKNOWN})
+        conditions = (*lifecycle.preconditions, *lifecycle.postconditions)
+        for each in failures(conditions, scope, "Resource {} failed"):
+            severity = Severity.WARNING if each.is_false_condition else each.severity
+            self.problems.append(replace(each, address=str(instance.address), severity=severity))
+        for condition in conditions:
+            evaluate(condition.error_message, scope)
+
+
+def _concealing_secrets(value: Value) -> Value:
+    """Terraform's validation sees no resource's attribute as sensitive, so here one is masked and forbids nothing."""
+    paths = marked_paths(value, SENSITIVE)
+    return marked_at(unmark_deep(value)[0], every_marked_path(value), CONCEALED) if paths else value
