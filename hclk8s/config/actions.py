@@ -18,7 +18,6 @@ _NOT_SUPPORTED = {"events": ("before_destroy", "after_destroy"), "on_failure": (
 
 def read_action(block: Block, problems: Problems) -> Resource:
     """An action is repeated and given a provider as a resource is. Its body is that of its `config` block."""
-    raise error("Actions are not supported", "hclk8s cannot invoke them.", block.span)
     content = content_of(block, ("count", "for_each", "provider"), {"config": 0}, problems)
     if {"count", "for_each"} <= content.attributes.keys():
         detail = "Only one of them may say how many there are."
@@ -41,7 +40,6 @@ def read_action_triggers(lifecycle: Content, problems: Problems, *, is_managed: 
     triggers = []
     for block in lifecycle.all("action_trigger"):
         with problems:
-            raise error("Actions are not supported", "hclk8s cannot invoke them.", block.span)
             if not is_managed:
                 raise error("Invalid action_trigger block", "Only a managed resource can trigger actions.", block.span)
             triggers.append(_trigger(content_of(block, ("events", "condition", "actions", "on_failure"), {}, problems)))
