@@ -44,8 +44,9 @@ from hclk8s.state.encryption.sealing import UNSEALED, Sealing
 from hclk8s.state.model import State
 from hclk8s.state.places.backend import file_backend
 from hclk8s.state.places.choosing import open_store
+from hclk8s.state.places.remote_workspace import remote_inputs
 from hclk8s.state.places.settings import LOCAL, Access, declared_type, encryption_of, sealing_of
-from hclk8s.state.places.workspaces import current_workspace
+from hclk8s.state.places.workspaces import current_workspace, workspace_of
 from hclk8s.state.store import Store
 
 if TYPE_CHECKING:
@@ -119,20 +120,20 @@ class Project:
 
     @cached_property
     def workspace(self) -> str:
-        return self.settings.workspace or current_workspace(self.folder, self.settings.environ)
+        return self.settings.workspace or workspace_of(self.configuration, self._early_access)
 
     @cached_property
     def configuration(self) -> Configuration:
         snapshot = self._saved.snapshot if self._saved else None
         environ = self.settings.environ
-        return load_configuration(
-            self.folder, snapshot, options=self._variables, environ=environ, workspace=self.workspace
-        )
+        selected = self.settings.workspace or current_workspace(self.folder, environ)
+        return load_configuration(self.folder, snapshot, options=self._variables, environ=environ, workspace=selected)
 
     @cached_property
     def inputs(self) -> Inputs:
         if self._saved is None:
-            return collect_inputs(self.configuration, self._variables, self.settings.environ, self._ask)
+            stored, environ = remote_inputs(self.configuration, self.workspace, self._early_access)
+            return collect_inputs(self.configuration, self._variables, environ, self._ask, stored)
         # A saved plan has every variable but the ephemeral ones, which have to be given again.
         root, saved = self.configuration.root, self._saved.inputs
         lacking = replace(root, variables={name: each for name, each in root.variables.items() if name not in saved})
@@ -165,6 +166,14 @@ class Project:
             interpret=lambda state: interpreted(state, self.configuration),
             kept=self._kept,
         )
+
+    @property
+    def _early_access(self) -> Access:
+        """As `access`, for what is needed before the inputs are collected."""
+        access = self.access
+        del access["variables"], access["kept"]
+        access["options"] = self._variables
+        return access
 
     @cached_property
     def store(self) -> Store:

@@ -49,9 +49,15 @@ def show(invocation: Invocation) -> None:
     Example:
       hclk8s workspace show
     """
+    from hclk8s.hcl.diagnostics import DiagnosticError
     from hclk8s.state.places.workspaces import current_workspace
 
-    invocation.terminal.out(current_workspace(invocation.folder, os.environ))
+    try:
+        with invocation.project() as project:
+            name = project.workspace
+    except DiagnosticError:  # It is also asked before init, when the configuration cannot be read yet.
+        name = current_workspace(invocation.folder, os.environ)
+    invocation.terminal.out(name)
 
 
 @workspace.command()
