@@ -37,10 +37,14 @@ def collect_inputs(
     options: Options = (),
     environ: Mapping[str, str] | None = None,
     ask: Callable[[Variable], str] | None = None,
+    stored: Mapping[str, Value] | None = None,
 ) -> Inputs:
-    """The last to give a value wins: `TF_VAR_*`, `terraform.tfvars`, `*.auto.tfvars`, then the options."""
+    """The last to give a value wins: `TF_VAR_*`, `terraform.tfvars`, `*.auto.tfvars`, then the options.
+
+    `stored` are a remote workspace's values. As in a run there, they beat only the automatic files.
+    """
     variables = configuration.root.variables
-    given = GivenValues(configuration.folder, variables, options, environ or {})
+    given = GivenValues(configuration.folder, variables, options, environ or {}, stored)
     problems = given.problems
     problems.raise_errors()
     values = {}
@@ -71,7 +75,12 @@ class GivenValues:
     """The last thing that was given for each declared variable."""
 
     def __init__(
-        self, folder: Path, variables: Mapping[str, Variable], options: Options, environ: Mapping[str, str]
+        self,
+        folder: Path,
+        variables: Mapping[str, Variable],
+        options: Options,
+        environ: Mapping[str, str],
+        stored: Mapping[str, Value] | None = None,
     ) -> None:
         self.problems = Problems()
         self.latest: dict[str, _Text | _Assigned] = {}
@@ -81,7 +90,14 @@ class GivenValues:
         for name in variables:
             if (key := f"TF_VAR_{name}") in environ:
                 self.latest[name] = _Text(environ[key], key)
-        for kind, text in (*(("var-file", name) for name in automatic_files(folder)), *options):
+        self._read(folder, [("var-file", name) for name in automatic_files(folder)])
+        for name, value in (stored or {}).items():
+            if f"TF_VAR_{name}" not in environ:
+                self.latest[name] = _Assigned(value, variables[name].span)
+        self._read(folder, options)
+
+    def _read(self, folder: Path, options: Options) -> None:
+        for kind, text in options:
             with self.problems:
                 if kind == "var":
                     self._read_flag(text)

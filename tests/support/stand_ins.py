@@ -184,8 +184,8 @@ class GitLab:
         return 200, {}
 
 
-def terraform_cloud(states):
-    """`states` has the content of each workspace of the organization "shop"."""
+def terraform_cloud(states, variables=()):
+    """`states` has the content of each workspace of the organization "shop". All have the same variables."""
 
     def answer(method, path, query, headers, body):
         if headers["Authorization"] != "Bearer made-up":
@@ -197,6 +197,9 @@ def terraform_cloud(states):
                 "data": {"id": f"sv-{name}", "attributes": {"hosted-state-download-url": f"/files/{name}"}}
             }
             pages[f"/files/{name}"] = content
+            pages[f"/api/workspaces/ws-{name}/vars"] = {
+                "data": [{"attributes": {"category": "terraform", **each}} for each in variables]
+            }
         return (200, pages[path]) if path in pages else (404, {})
 
     return answer

@@ -1,9 +1,9 @@
 """The remote backend and the cloud block. Terraform's state can be read there, and nothing can be written."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import quote, urlencode, urljoin
 
 from hclk8s.base.http import Client, bearer_token
@@ -12,6 +12,15 @@ from hclk8s.hcl.diagnostics import error
 from hclk8s.state.backends.place import Lock, Place, Stored
 from hclk8s.state.backends.service import ATTEMPTS, CONNECT_SECONDS, READ_SECONDS, Refused, Service
 from hclk8s.state.locking.holder import Holder, LockInfo
+
+
+class RemoteVariable(NamedTuple):
+    name: str
+    #: None if it is sensitive, since the server then gives it only to its own runs.
+    text: str | None
+    is_hcl: bool
+    #: Whether it is set as TF_VAR_name, which every variables file beats.
+    is_environment: bool
 
 
 class Cloud(Service):
@@ -38,31 +47,70 @@ class Cloud(Service):
     def _api(self) -> str:
         return self._settings.service_url(self._host, "tfe.v2")
 
+    def _name_of(self, workspace: str) -> str:
+        return str(self._chosen.get("name") or workspace)
+
     def place(self, workspace: str) -> Place:
-        name = self._chosen.get("name") or (self._chosen.get("prefix") or "") + workspace
+        name = self._name_of(workspace)
         return _Workspace(self, name, f"{self._host}/{self.arguments['organization']}/{name}")
 
-    def fetch(self, name: str) -> Stored:
+    def _about(self, name: str) -> tuple[str, Any]:
+        """A workspace's address and attributes."""
         found = self._client.send("GET", f"{self._api}/{self._organization}/workspaces/{quote(name, '')}", 200, 404)
         if found.status_code == 404:  # That is also its answer to a token without the right.
             raise Refused(f'there is no workspace "{name}", or this token may not read it')
-        url = f"{self._api}/workspaces/{quote(found.json()['data']['id'], '')}/current-state-version"
+        data = found.json()["data"]
+        return f"{self._api}/workspaces/{quote(data['id'], '')}", data.get("attributes") or {}
+
+    def variables(self, workspace: str) -> list[RemoteVariable]:
+        """The input variables that a run there would get. An older server cannot list those of variable sets."""
+        url, attributes = self._about(self._name_of(workspace))
+        if attributes.get("execution-mode") == "local":
+            return []
+        listed = list(self._listed(f"{url}/all-vars", {}, 404)) or self._listed(f"{url}/vars", {}, 404)
+        found = []
+        for each in (item["attributes"] for item in listed):
+            name, is_environment = each["key"], each["category"] == "env"
+            if not is_environment or name.startswith("TF_VAR_"):
+                text = None if each.get("sensitive") else each.get("value") or ""
+                name = name.removeprefix("TF_VAR_") if is_environment else name
+                found.append(RemoteVariable(name, text, bool(each.get("hcl")), is_environment))
+        return found
+
+    def _listed(self, url: str, query: Mapping[str, str], *meaning_none: int) -> Iterator[Any]:
+        page = 1
+        while page:
+            reply = self._client.send("GET", f"{url}?{urlencode({**query, 'page[number]': page})}", 200, *meaning_none)
+            found = reply.json() if reply.status_code == 200 else {"data": []}
+            yield from found["data"]
+            page = found.get("meta", {}).get("pagination", {}).get("next-page")
+
+    def fetch(self, name: str) -> Stored:
+        url = f"{self._about(name)[0]}/current-state-version"
         if (version := self._client.send("GET", url, 200, 404)).status_code == 404:
             return Stored()
         download = urljoin(url, version.json()["data"]["attributes"]["hosted-state-download-url"])
         return Stored(self._client.send("GET", download, 200).content, version.json()["data"]["id"])
 
     def workspaces(self) -> list[str]:
-        prefix, tags = self._chosen.get("prefix") or "", self._chosen.get("tags") or ()
-        search = {"search[name]": prefix} if prefix else {"search[tags]": ",".join(tags)}
-        names: list[str] = []
-        page = None if self._chosen.get("name") else 1
-        while page:
-            query = urlencode(search | {"page[number]": page})
-            found = self._client.send("GET", f"{self._api}/{self._organization}/workspaces?{query}", 200).json()
-            names += [each["attributes"]["name"] for each in found["data"]]
-            page = found.get("meta", {}).get("pagination", {}).get("next-page")
+        if self._chosen.get("name"):
+            return []
+        prefix = self._chosen.get("prefix") or ""
+        search = {"search[name]": prefix} if prefix else self._search()
+        found = self._listed(f"{self._api}/{self._organization}/workspaces", search)
+        names = (each["attributes"]["name"] for each in found)
         return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+    def _search(self) -> dict[str, str]:
+        tags = self._chosen.get("tags") or ()
+        search = {"search[tags]": ",".join(tags)}
+        for index, (key, value) in enumerate(tags.items() if isinstance(tags, dict) else ()):
+            search |= {f"filter[tagged][{index}][key]": key, f"filter[tagged][{index}][value]": value}
+        if project := self._chosen.get("project") or self.environ.get("TF_CLOUD_PROJECT"):
+            projects = self._listed(f"{self._api}/{self._organization}/projects", {"filter[names]": project}, 404)
+            if found := [each["id"] for each in projects if each["attributes"]["name"] == project]:
+                search["filter[project][id]"] = found[0]
+        return search
 
     def close(self) -> None:
         self._client.close()
@@ -70,6 +118,14 @@ class Cloud(Service):
 
 class Remote(Cloud):
     type = "remote"
+
+    def _name_of(self, workspace: str) -> str:
+        if name := self._chosen.get("name"):
+            if workspace != "default":
+                raise error("This backend has one workspace", f'The block names "{name}", so "{workspace}" is none.')
+            return str(name)
+        prefix = self._chosen.get("prefix") or ""
+        return prefix + workspace.removeprefix(prefix)
 
 
 class _Workspace(Place):

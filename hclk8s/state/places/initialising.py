@@ -22,6 +22,7 @@ from hclk8s.state.places.choosing import (
     supersedes,
     terraforms_backend,
 )
+from hclk8s.state.places.remote_workspace import name_in
 from hclk8s.state.places.settings import (
     KUBERNETES,
     LOCAL,
@@ -69,7 +70,7 @@ def initialise_backend(
         migrated: list[str] = []
         if (migrate or force_copy) and remembered_place(folder, memory, access) != backend.description:
             with closing(_reachable_previous(folder, memory, access, backend.sealing)) as previous:
-                migrated = _migrate(previous, backend, force_copy, lock_timeout)
+                migrated = _migrate(previous, backend, workspace, force_copy, lock_timeout)
         elif not reconfigure:
             check_unchanged(folder, backend, memory, access)
         is_outdated = not is_overridden(environ) and _terraform_looks_elsewhere(backend, access)
@@ -113,9 +114,11 @@ def _reachable_previous(folder: Path, memory: BackendMemory | None, access: Acce
     return previous
 
 
-def _migrate(source: Backend, destination: Backend, force: bool, lock_timeout: float) -> list[str]:
+def _migrate(source: Backend, destination: Backend, current: str, force: bool, lock_timeout: float) -> list[str]:
     """Can be run again after a failure: a state that has arrived already is left alone."""
-    stores = {name: source.store(name) for name in source.workspaces()}
+    # A cloud block's only state goes where the next run will look for it.
+    names = [current] if source.type == "cloud" and name_in(source.arguments) else source.workspaces()
+    stores = {name: source.store(name) for name in names}
     pairs = {name: (old, destination.store(name)) for name, old in stores.items() if old.peek().exists}
     pairs = {name: (old, new) for name, (old, new) in pairs.items() if old.description != new.description}
     for old, new in pairs.values():

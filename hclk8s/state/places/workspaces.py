@@ -9,10 +9,11 @@ from typing import Unpack
 
 from hclk8s.base.wording import counted
 from hclk8s.config.model import Configuration
-from hclk8s.hcl.diagnostics import did_you_mean, error
+from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.state.places.backend import check_workspace_name
 from hclk8s.state.places.choosing import open_backend
-from hclk8s.state.places.settings import DEFAULT_WORKSPACE, Access
+from hclk8s.state.places.remote_workspace import cloud_workspace
+from hclk8s.state.places.settings import DEFAULT_WORKSPACE, Access, is_overridden
 from hclk8s.state.places.workdir import recall_workspace, remember_workspace
 
 
@@ -20,7 +21,29 @@ def current_workspace(folder: Path, environ: Mapping[str, str]) -> str:
     return check_workspace_name(environ.get("TF_WORKSPACE") or recall_workspace(folder, environ) or DEFAULT_WORKSPACE)
 
 
+def workspace_of(configuration: Configuration, access: Access) -> str:
+    """The current one, unless a cloud block names one: Terraform's `init` selects that."""
+    folder, environ = configuration.folder, access["environ"]
+    current, named = current_workspace(folder, environ), cloud_workspace(configuration, access)
+    if not named or named == current:
+        return current
+    if not is_overridden(environ):
+        if environ.get("TF_WORKSPACE"):
+            raise error("TF_WORKSPACE contradicts the cloud block", f'It is "{current}", and the block says "{named}".')
+        return named
+    if environ.get("TF_WORKSPACE") or recall_workspace(folder, environ):
+        return current
+    try:
+        backend = open_backend(configuration, access)
+    except DiagnosticError:  # It is not initialised, which any command that needs the state will say.
+        return named
+    with closing(backend):  # A copy of the state may be in the default one.
+        return current if backend.store(current).peek().exists else named
+
+
 def list_workspaces(configuration: Configuration, **access: Unpack[Access]) -> list[str]:
+    if not is_overridden(access["environ"]) and (named := cloud_workspace(configuration, access)):
+        return [named]
     with closing(open_backend(configuration, access)) as backend:
         return backend.workspaces()
 
