@@ -30,13 +30,13 @@ ARGUMENTS: Mapping[str, Mapping[str, Argument]] = {
     "s3": {
         **_plain(STRING, "bucket key workspace_key_prefix dynamodb_table acl kms_key_id access_key secret_key token"),
         **_plain(STRING, "profile shared_credentials_file role_arn session_name external_id assume_role_policy"),
-        **_plain(STRING, "http_proxy https_proxy no_proxy retry_mode sts_region iam_endpoint"),
-        **_plain(STRING, "ec2_metadata_service_endpoint ec2_metadata_service_endpoint_mode"),
+        **_plain(STRING, "http_proxy https_proxy no_proxy sts_region iam_endpoint"),
+        **_plain(STRING, "ec2_metadata_service_endpoint_mode"),
         **_plain(BOOL, "encrypt use_lockfile use_path_style force_path_style insecure use_legacy_workflow"),
         **_plain(BOOL, "use_dualstack_endpoint use_fips_endpoint skip_s3_checksum skip_credentials_validation"),
         **_plain(BOOL, "skip_region_validation skip_requesting_account_id skip_metadata_api_check"),
         **_plain(NUMBER, "max_retries assume_role_duration_seconds"),
-        **_plain(_TEXTS, "shared_config_files shared_credentials_files allowed_account_ids forbidden_account_ids"),
+        **_plain(_TEXTS, "shared_credentials_files allowed_account_ids forbidden_account_ids"),
         **_plain(_TEXTS, "assume_role_policy_arns assume_role_transitive_tag_keys"),
         **_plain(_TEXT_MAP, "endpoints state_tags lock_tags assume_role_tags"),
         **_plain(ANY, "assume_role assume_role_with_web_identity"),
@@ -44,6 +44,9 @@ ARGUMENTS: Mapping[str, Mapping[str, Argument]] = {
         "endpoint": Argument(STRING, ("AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT")),
         "dynamodb_endpoint": Argument(STRING, ("AWS_ENDPOINT_URL_DYNAMODB", "AWS_DYNAMODB_ENDPOINT")),
         "sts_endpoint": Argument(STRING, ("AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT")),
+        "ec2_metadata_service_endpoint": Argument(STRING, ("AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_METADATA_URL")),
+        "shared_config_files": Argument(_TEXTS, ("AWS_SHARED_CONFIG_FILE",)),
+        "retry_mode": Argument(STRING, ("AWS_RETRY_MODE",)),
         "sse_customer_key": Argument(STRING, ("AWS_SSE_CUSTOMER_KEY",)),
         "custom_ca_bundle": Argument(STRING, ("AWS_CA_BUNDLE",)),
     },
@@ -55,12 +58,15 @@ ARGUMENTS: Mapping[str, Mapping[str, Argument]] = {
         ),
         **_prefixed(STRING, "encryption_key kms_encryption_key", "GOOGLE_"),
         **_prefixed(STRING, "access_token", "GOOGLE_OAUTH_"),
+        **_prefixed(STRING, "universe_domain", "GOOGLE_BACKEND_"),
     },
     "azurerm": {
-        **_plain(STRING, "storage_account_name container_name key resource_group_name endpoint msi_endpoint"),
+        **_plain(STRING, "storage_account_name container_name key resource_group_name endpoint"),
         **_plain(STRING, "ado_service_connection_id"),
-        **_plain(BOOL, "lookup_blob_endpoint use_microsoft_graph"),
-        **_plain(NUMBER, "timeout_seconds"),
+        **_plain(BOOL, "use_microsoft_graph"),
+        **_prefixed(NUMBER, "timeout_seconds", "ARM_"),
+        **_prefixed(STRING, "msi_endpoint", "ARM_"),
+        "lookup_blob_endpoint": Argument(BOOL, ("ARM_USE_DNS_ZONE_ENDPOINT",)),
         **_prefixed(STRING, "environment subscription_id tenant_id client_id client_id_file_path access_key", "ARM_"),
         **_prefixed(STRING, "client_certificate client_certificate_path client_certificate_password", "ARM_"),
         **_prefixed(STRING, "sas_token client_secret client_secret_file_path oidc_token oidc_token_file_path", "ARM_"),
@@ -101,15 +107,37 @@ ARGUMENTS: Mapping[str, Mapping[str, Argument]] = {
     "cloud": _CLOUD | _prefixed(STRING, "hostname organization", "TF_CLOUD_"),
 }
 READ_ONLY = ("remote", "cloud")
+#: The arguments of s3 that the key provider aws_kms has too.
+AWS_LOGIN = frozenset(
+    """region sts_region profile access_key secret_key token shared_config_files shared_credentials_files assume_role
+    assume_role_with_web_identity allowed_account_ids forbidden_account_ids max_retries retry_mode http_proxy
+    https_proxy no_proxy insecure custom_ca_bundle use_dualstack_endpoint use_fips_endpoint skip_metadata_api_check
+    ec2_metadata_service_endpoint ec2_metadata_service_endpoint_mode skip_credentials_validation
+    skip_requesting_account_id""".split()  # noqa: SIM905
+)
+#: Arguments of which only one could be obeyed.
+_CONFLICTS = {
+    "s3": [
+        ("kms_key_id", "sse_customer_key"),
+        ("shared_credentials_file", "shared_credentials_files"),
+        ("assume_role", "role_arn"),
+    ],
+    "gcs": [("encryption_key", "kms_encryption_key")],
+    "azurerm": [("customer_provided_key", "encryption_scope")],
+}
 
 
 def with_variables(backend_type: str, arguments: Mapping[str, Any], environ: Mapping[str, str]) -> dict[str, Any]:
     found = {name: value for name, value in arguments.items() if value is not None}
     for name, (wanted, variables) in ARGUMENTS[backend_type].items():
         if found.get(name, "") == "" and (variable := next(filter(environ.get, variables), None)):
-            text = environ[variable]
+            text = environ[variable].lower() if wanted is BOOL else environ[variable]
             try:
-                found[name] = to_plain(convert(text.lower() if wanted is BOOL else text, wanted))
+                found[name] = [text] if wanted is _TEXTS else to_plain(convert(text, wanted))
             except ConversionError as failure:
                 raise error(f"Invalid {variable}", f"Its value does not fit: {failure.message}.") from None
+    for pair in _CONFLICTS.get(backend_type, ()):
+        if all(map(found.get, pair)):
+            detail = f"The {backend_type} backend takes {' or '.join(pair)}, and its block or variables give both."
+            raise error("Conflicting backend arguments", detail)
     return found

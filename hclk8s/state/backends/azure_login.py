@@ -5,6 +5,7 @@ import logging
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -28,15 +29,27 @@ class _Cloud(NamedTuple):
     storage: str
     login: str
     management: str
+    #: The audience of a token from GitHub.
+    audience: str = "api://AzureADTokenExchange"
 
 
 _CLOUDS = {
     "public": _Cloud("core.windows.net", "login.microsoftonline.com", "https://management.azure.com"),
     "usgovernment": _Cloud(
-        "core.usgovcloudapi.net", "login.microsoftonline.us", "https://management.usgovcloudapi.net"
+        "core.usgovcloudapi.net",
+        "login.microsoftonline.us",
+        "https://management.usgovcloudapi.net",
+        "api://AzureADTokenExchangeUSGov",
     ),
-    "china": _Cloud("core.chinacloudapi.cn", "login.chinacloudapi.cn", "https://management.chinacloudapi.cn"),
+    "china": _Cloud(
+        "core.chinacloudapi.cn",
+        "login.chinacloudapi.cn",
+        "https://management.chinacloudapi.cn",
+        "api://AzureADTokenExchangeChina",
+    ),
 }
+_CLOUDS |= dict.fromkeys(("global", "canary"), _CLOUDS["public"])
+_CLOUDS |= dict.fromkeys(("usgovernmentl4", "usgovernmentl5", "dod"), _CLOUDS["usgovernment"])
 
 
 class AzureLogin:
@@ -45,6 +58,7 @@ class AzureLogin:
         self._account = arguments["storage_account_name"]
         # Terraform honours this variable, and the SDK's HTTP library does not.
         self._verify: str | bool = environ.get("SSL_CERT_FILE") or True
+        self._timeout = float(arguments.get("timeout_seconds") or READ_SECONDS)
         logging.getLogger("azure").addHandler(logging.NullHandler())
 
     def container(self) -> Any:
@@ -58,17 +72,25 @@ class AzureLogin:
         else:
             credential = given.get("sas_token") or self._identity()
         return ContainerClient(
-            self._environ.get(ENDPOINT_VARIABLE) or f"https://{self._account}.blob.{self._cloud.storage}",
+            self._environ.get(ENDPOINT_VARIABLE) or self._blob_endpoint(),
             given["container_name"],
             credential,
             connection_verify=self._verify,
             connection_timeout=CONNECT_SECONDS,
-            read_timeout=READ_SECONDS,
+            read_timeout=self._timeout,
             retry_total=ATTEMPTS - 1,
             initial_backoff=0.5,
             increment_base=1,
             random_jitter_range=0.5,
         )
+
+    def _blob_endpoint(self) -> str:
+        """An account in a DNS zone has an address that cannot be told from its name."""
+        if not self._given.get("lookup_blob_endpoint"):
+            return f"https://{self._account}.blob.{self._cloud.storage}"
+        if not self._given.get("resource_group_name"):
+            raise Refused("lookup_blob_endpoint needs resource_group_name")
+        return str(self._ask_management("GET")["properties"]["primaryEndpoints"]["blob"])
 
     @cached_property
     def _cloud(self) -> _Cloud:
@@ -76,7 +98,7 @@ class AzureLogin:
             found = self._json("GET", f"https://{host}/metadata/endpoints?api-version=2022-09-01")
             login = found.get("authentication", {}).get("loginEndpoint", "")
             return _Cloud(found["suffixes"]["storage"], login, found.get("resourceManager", "").rstrip("/"))
-        if (name := self._given.get("environment", "public").lower()) not in _CLOUDS:
+        if (name := (self._given.get("environment") or "public").lower()) not in _CLOUDS:
             raise Refused(f"its environment must be one of {', '.join(_CLOUDS)}")
         return _CLOUDS[name]
 
@@ -95,9 +117,12 @@ class AzureLogin:
             return identity.CertificateCredential(tenant, client, **options)
         if secret := self._text("client_secret", "client_secret_file_path"):
             return identity.ClientSecretCredential(tenant, client, secret, **options)
-        if given.get("use_oidc"):
+        # A block that a pipeline shares with people has use_oidc, and their machines have no token.
+        if given.get("use_oidc") and any(map(given.get, ("oidc_token", "oidc_token_file_path", "oidc_request_url"))):
             return identity.ClientAssertionCredential(tenant, client, self._oidc_token, **options)
         if given.get("use_msi"):
+            if given.get("msi_endpoint") and not self._environ.get("MSI_ENDPOINT"):
+                return _ManagedIdentity(given["msi_endpoint"], client)
             return identity.ManagedIdentityCredential(client_id=client or None)
         if given.get("use_aks_workload_identity"):
             return identity.WorkloadIdentityCredential(tenant_id=tenant or None, client_id=client or None, **options)
@@ -109,40 +134,61 @@ class AzureLogin:
         if token := self._text("oidc_token", "oidc_token_file_path"):
             return token
         if not (url := self._given.get("oidc_request_url")):
-            raise Refused("use_oidc needs oidc_token, oidc_token_file_path or oidc_request_url")
+            raise Refused("its oidc_token_file_path names an empty file")
         given, token = self._given, self._given.get("oidc_request_token", "")
         if connection := given.get("ado_service_connection_id") or given.get("ado_pipeline_service_connection_id"):
             query = {"api-version": "7.1", "serviceConnectionId": connection}
             return str(self._json("POST", url, token, **query)["oidcToken"])
-        return str(self._json("GET", url, token, audience="api://AzureADTokenExchange")["value"])
+        return str(self._json("GET", url, token, audience=self._cloud.audience)["value"])
 
     def _account_key(self) -> str:
         """Without use_azuread_auth, an identity serves only to fetch the account's key."""
-        if not (group := self._given.get("resource_group_name")):
+        if not self._given.get("resource_group_name"):
             raise Refused("it needs access_key, sas_token, use_azuread_auth or resource_group_name")
-        management, identity = self._cloud.management, self._identity()
+        return str(self._ask_management("POST", "/listKeys")["keys"][0]["value"])
+
+    def _ask_management(self, method: str, action: str = "") -> Any:
+        """Make a request about the storage account."""
+        management, identity, group = self._cloud.management, self._identity(), self._given["resource_group_name"]
         token = identity.get_token(f"{management}/.default").token
         subscription = self._given.get("subscription_id") or _subscription_of_cli()
         path = f"subscriptions/{quote(subscription, '')}/resourceGroups/{quote(group, '')}"
         path += f"/providers/Microsoft.Storage/storageAccounts/{quote(self._account, '')}"
-        return str(
-            self._json("POST", f"{management}/{path}/listKeys?api-version=2023-01-01", token)["keys"][0]["value"]
-        )
+        return self._json(method, f"{management}/{path}{action}?api-version=2023-01-01", token)
 
     def _json(self, method: str, url: str, token: str = "", **query: str) -> Any:
         if query:
             url += ("&" if "?" in url else "?") + urlencode(query)
         # The second variable is the one that the SDK, and Azure's own command line, go by.
         tls = Tls(authority_file=self._environ.get("SSL_CERT_FILE") or self._environ.get("REQUESTS_CA_BUNDLE"))
-        with closing(Client(bearer_token(token), timeout=READ_SECONDS, tls=tls)) as client:
+        with closing(Client(bearer_token(token), timeout=self._timeout, tls=tls)) as client:
             return client.send(method, url, headers={"Content-Type": "application/json"}).json()
 
     def _text(self, name: str, file_name: str) -> str:
-        path = self._given.get(file_name)
-        return self._given.get(name) or (self._path(path).read_text("utf-8-sig").strip() if path else "")
+        text, path = self._given.get(name, "").strip(), self._given.get(file_name)
+        in_file = self._path(path).read_text("utf-8-sig").strip() if path else ""
+        if text and in_file and text != in_file:
+            raise Refused(f"its {name} differs from the one in {file_name}")
+        return str(text or in_file)
 
     def _path(self, text: str) -> Path:
         return self._folder / os.path.expanduser(text)
+
+
+class _ManagedIdentity(NamedTuple):
+    """A credential that asks `msi_endpoint`. The SDK's own takes another address only from the process's variables."""
+
+    endpoint: str
+    client_id: str
+
+    def get_token(self, scope: str, **_: object) -> Any:
+        from azure.core.credentials import AccessToken
+
+        query = {"api-version": "2018-02-01", "resource": scope.removesuffix(".default")}
+        query |= {"client_id": self.client_id} if self.client_id else {}
+        with closing(Client({}, timeout=READ_SECONDS)) as client:
+            found = client.send("GET", f"{self.endpoint}?{urlencode(query)}", headers={"Metadata": "true"}).json()
+        return AccessToken(found["access_token"], int(time.time()) + int(found.get("expires_in") or 0))
 
 
 @contextmanager
@@ -160,6 +206,6 @@ def _without_aiohttp() -> Iterator[None]:
 def _subscription_of_cli() -> str:
     command = ["az", "account", "show", "--query=id", "--output=tsv"]
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+        return subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, text=True).strip()
     except (OSError, subprocess.CalledProcessError):
         raise Refused('it needs subscription_id, since "az account show" names none') from None

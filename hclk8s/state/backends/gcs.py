@@ -16,6 +16,7 @@ from hclk8s.state.backends.service import CONNECT_SECONDS, READ_SECONDS
 from hclk8s.state.locking.holder import Holder, LockInfo, load_holder
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+_UNIVERSE = "googleapis.com"
 _RETRY_SECONDS = 8
 
 
@@ -47,7 +48,7 @@ class Gcs(ObjectService):
         given = self.arguments
         credentials: Any
         if given.get("access_token"):
-            credentials = Credentials(given["access_token"])
+            credentials = Credentials(given["access_token"], universe_domain=given.get("universe_domain") or _UNIVERSE)
         elif given.get("credentials"):
             key = json.loads(self.path_or_text("credentials"))
             credentials = google.auth.load_credentials_from_dict(key, _SCOPES)[0]
@@ -63,7 +64,7 @@ class Gcs(ObjectService):
         from google.cloud.storage import Client
 
         endpoint = self.arguments.get("storage_custom_endpoint", "").rstrip("/").removesuffix("/storage/v1")
-        options = {"api_endpoint": endpoint} if endpoint else None
+        options = {"api_endpoint": endpoint or None, "universe_domain": self.arguments.get("universe_domain") or None}
         client = Client(None, self._credentials(), client_options=options)
         # For its traces, the SDK would look the bucket up beside each request, which takes a right of its own.
         client._bucket_metadata_cache = None

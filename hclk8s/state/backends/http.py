@@ -62,7 +62,11 @@ class Http(Service):
 
 def _client_for(given: Mapping[str, Any]) -> Client:
     credentials = {name: str(value) for name, value in given.get("headers", {}).items()}
+    if bool(given.get("client_certificate_pem")) != bool(given.get("client_private_key_pem")):
+        raise error("Invalid backend arguments", "client_certificate_pem and client_private_key_pem go together.")
     if user := given.get("username"):
+        if "authorization" in map(str.lower, credentials):
+            raise error("Conflicting backend arguments", "The http backend takes username or an Authorization header.")
         credentials |= basic_login(user, given.get("password") or "")
     return Client(
         credentials,

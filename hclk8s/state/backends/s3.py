@@ -65,7 +65,7 @@ class S3(ObjectService):
     def _aws(self) -> Any:
         from hclk8s.state.backends.aws import Aws
 
-        return Aws(self.arguments, self.folder)
+        return Aws(self.arguments, self.folder, self.environ)
 
     def client(self, service: str = "s3") -> Any:
         with self._connecting:  # Threads may share a client, but not the session that makes it.
