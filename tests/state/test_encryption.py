@@ -1,11 +1,17 @@
 """OpenTofu's encryption block."""
 
+import base64
 import gzip
 import json
+import os
+import sys
+from pathlib import Path
 
 import pytest
 
 from tests.support.commands import Tofu
+from tests.support.stand_ins import handler_of
+from tests.support.web import serving
 
 DATA = 'resource "terraform_data" "a" { input = "plain-word" }\noutput "word" { value = terraform_data.a.output }\n'
 KEYS = """
@@ -18,6 +24,42 @@ method "unencrypted" "old" {}
 """
 STATE = "state { method = method.aes_gcm.m }"
 PHRASE = {"TF_VAR_phrase": "sixteen characters or more"}
+PROGRAM = json.dumps([sys.executable, "-IS", str(Path(__file__).with_name("external_program.py"))])[1:-1]
+CHAINED = f"""
+key_provider "external" "e" {{ command = [{PROGRAM}, "keys"] }}
+key_provider "pbkdf2" "k" {{
+  chain      = key_provider.external.e
+  iterations = 200000
+}}
+method "aes_gcm" "m" {{ keys = key_provider.pbkdf2.k }}
+{STATE}
+"""
+KMS_AND_EXTERNAL_METHOD = f"""
+key_provider "aws_kms" "k" {{
+  kms_key_id = "alias/state"
+  key_spec   = "AES_256"
+  region     = "us-east-1"
+  access_key = "made-up"
+  secret_key = "made-up"
+  skip_credentials_validation = true
+  skip_requesting_account_id  = true
+  encrypted_metadata_alias    = "kms"
+}}
+method "external" "m" {{
+  keys            = key_provider.aws_kms.k
+  encrypt_command = [{PROGRAM}, "xor"]
+  decrypt_command = [{PROGRAM}, "xor"]
+}}
+state {{ method = method.external.m }}
+"""
+
+
+def key_service(method, path, query, headers, body):
+    """A stand-in for KMS, whose ciphertext is the key reversed."""
+    asked = json.loads(body)
+    assert asked["KeyId"] == "alias/state"
+    key = base64.b64decode(asked["CiphertextBlob"])[::-1] if "CiphertextBlob" in asked else os.urandom(32)
+    return 200, {"Plaintext": base64.b64encode(key).decode(), "CiphertextBlob": base64.b64encode(key[::-1]).decode()}
 
 
 def write(folder, encryption, rest=DATA):
@@ -61,6 +103,17 @@ def test_opentofus_sealed_state_is_read_and_all_of_ours_is_sealed(tmp_path, offl
     assert "plain-word-3" in offline_cli(reader, "plan", env=PHRASE).checked().out
 
 
+@pytest.mark.parametrize("encryption", [CHAINED, KMS_AND_EXTERNAL_METHOD], ids=["chained", "kms"])
+def test_each_tool_opens_what_the_other_sealed_with_keys_from_elsewhere(tmp_path, offline_cli, encryption):
+    with serving(handler_of(key_service)) as url:
+        environ = PHRASE | {"AWS_ENDPOINT_URL": url, "AWS_EC2_METADATA_DISABLED": "true"}
+        Tofu()(write(tmp_path, encryption), "apply", "-auto-approve", env=environ)
+        write(tmp_path, encryption, DATA.replace("plain-word", "plain-word-2"))
+        assert "1 changed" in offline_cli(tmp_path, "apply", "-auto-approve", env=environ).checked().out
+        assert "plain-word-2" in Tofu()(tmp_path, "output", env=environ).out
+    assert [path for path, content in written(tmp_path).items() if b"plain-word" in content] == []
+
+
 def test_a_fallback_seals_a_plain_state_with_its_backup_and_history(tmp_path, offline_cli):
     offline_cli(write(tmp_path, ""), "apply", "-auto-approve", env=PHRASE).checked()
     assert "not encrypted" in offline_cli(write(tmp_path, KEYS + STATE), "plan", env=PHRASE).err
@@ -75,9 +128,13 @@ def test_a_fallback_seals_a_plain_state_with_its_backup_and_history(tmp_path, of
     ("encryption", "refusal"),
     [
         (
-            'key_provider "aws_kms" "k" {}\nmethod "aes_gcm" "m" { keys = key_provider.aws_kms.k }\n' + STATE,
-            '"aws_kms" is not supported',
+            'key_provider "openbao" "k" {}\nmethod "aes_gcm" "m" { keys = key_provider.openbao.k }\n' + STATE,
+            '"openbao" is not supported',
         ),
+        (KEYS.replace("passphrase = var.phrase", "chain = key_provider.pbkdf2.k") + STATE, "leads back"),
+        (KEYS.replace("iterations = 200000", "key_length = 20") + STATE, "16, 24 or 32"),
+        (CHAINED.replace(PROGRAM, '"sh", "-c", "echo hunter2 >&2; exit 3"'), "exit code 3"),
+        (CHAINED.replace(PROGRAM, '"echo", "hunter2"'), "does not follow the protocol"),
         ("state { enforced = true }", "Encryption is enforced"),
         (KEYS + "state {\nmethod = method.unencrypted.old\nenforced = true\n}", "Encryption is enforced"),
         (KEYS + STATE.replace("state", "stat"), 'Did you mean "state"'),

@@ -1,85 +1,84 @@
 """Sealing and opening a document, in OpenTofu's envelope."""
 
 import base64
-import hashlib
 import json
 import os
-import threading
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.state.encryption.external import Command
+from hclk8s.state.encryption.keys import KeyProvider, Pbkdf2, to_base64
 
 _NONCE_BYTES = 12
 #: How the envelope of a saved plan begins.
 PLAN_OPENING = b'{"format": "hclk8s-plan", '
 
 
-@dataclass
-class Passphrase:
-    """A pbkdf2 key provider."""
-
-    #: The name under which an envelope has the parameters of its key.
-    alias: str
-    text: str = field(repr=False)
-    iterations: int
-    hash_function: str
-    key_length: int
-    salt_length: int
-    _keys: dict[str, bytes] = field(default_factory=dict, repr=False)
-    _deriving: threading.Lock = field(default_factory=threading.Lock, repr=False)
-
-    def key(self, parameters: str) -> bytes:
-        """`parameters` are as an envelope has them."""
-        with self._deriving:
-            if parameters not in self._keys:
-                given = json.loads(base64.b64decode(parameters))
-                salt, numbers = base64.b64decode(given["salt"]), (given["iterations"], given["key_length"])
-                self._keys[parameters] = hashlib.pbkdf2_hmac(given["hash_function"], self.text.encode(), salt, *numbers)
-            return self._keys[parameters]
-
-    def parameters(self) -> str:
-        """For sealing. Deriving a key is slow on purpose, so one that has been derived already is used again."""
-        wanted = {"iterations": self.iterations, "hash_function": self.hash_function, "key_length": self.key_length}
-        fitting = (each for each in list(self._keys) if wanted.items() <= json.loads(base64.b64decode(each)).items())
-        return next(fitting, None) or _text(json.dumps({"salt": _text(os.urandom(self.salt_length))} | wanted).encode())
-
-
-@dataclass(frozen=True)
-class AesGcm:
-    passphrase: Passphrase
-    aad: bytes = b""
+class Method(ABC):
+    def __init__(self, keys: KeyProvider | None) -> None:
+        self._keys = keys
 
     def seal(self, content: bytes, opening: bytes) -> bytes:
-        parameters, nonce = self.passphrase.parameters(), os.urandom(_NONCE_BYTES)
-        sealed = nonce + self._cipher(parameters).encrypt(nonce, content, self.aad)
-        rest = json.dumps({"meta": {self.passphrase.alias: parameters}, "encrypted_data": _text(sealed)})
+        key, meta = self._keys.sealing_key() if self._keys else (b"", {})
+        rest = json.dumps({"meta": meta, "encrypted_data": to_base64(self._encrypt(key, content))})
         return opening + f'"encryption_version": "v0", {rest[1:]}\n'.encode()
 
     def open(self, envelope: Any) -> bytes | None:
         """None if it was not sealed with this method and key."""
-        from cryptography.exceptions import InvalidTag
-
         try:
-            sealed, cipher = (
-                base64.b64decode(envelope["encrypted_data"]),
-                self._cipher(envelope["meta"][self.passphrase.alias]),
-            )
-            return bytes(cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], self.aad))
-        except (InvalidTag, ValueError, LookupError, TypeError, OverflowError):
+            key = self._keys.opening_key(envelope["meta"]) if self._keys else b""
+            return None if key is None else self._decrypt(key, base64.b64decode(envelope["encrypted_data"]))
+        except (ValueError, LookupError, TypeError, OverflowError, AttributeError):
             return None
 
-    def _cipher(self, parameters: str) -> Any:
+    @abstractmethod
+    def _encrypt(self, key: bytes, content: bytes) -> bytes: ...
+
+    @abstractmethod
+    def _decrypt(self, key: bytes, sealed: bytes) -> bytes | None: ...
+
+
+class AesGcm(Method):
+    def __init__(self, keys: KeyProvider, aad: bytes = b"") -> None:
+        super().__init__(keys)
+        self._aad = aad
+
+    def _encrypt(self, key: bytes, content: bytes) -> bytes:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-        return AESGCM(self.passphrase.key(parameters))
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + AESGCM(key).encrypt(nonce, content, self._aad)
+
+    def _decrypt(self, key: bytes, sealed: bytes) -> bytes | None:
+        from cryptography.exceptions import InvalidTag
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        try:
+            return AESGCM(key).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], self._aad)
+        except InvalidTag:
+            return None
+
+
+class ExternalMethod(Method):
+    def __init__(self, keys: KeyProvider | None, encrypt: Command, decrypt: Command) -> None:
+        super().__init__(keys)
+        self._encrypting, self._decrypting = encrypt, decrypt
+
+    def _encrypt(self, key: bytes, content: bytes) -> bytes:
+        if not (sealed := self._encrypting.transform(key, content)):  # Storing that would lose the state.
+            raise error("An encryption command failed", f"The command of {self._encrypting.name} gave no payload.")
+        return sealed
+
+    def _decrypt(self, key: bytes, sealed: bytes) -> bytes | None:
+        return self._decrypting.transform(key, sealed) or None
 
 
 class Sealing:
     """The first method seals, and any of them opens. None is the method `unencrypted`."""
 
-    def __init__(self, methods: Sequence[AesGcm | None] = (None,), *, is_enforced: bool = False) -> None:
+    def __init__(self, methods: Sequence[Method | None] = (None,), *, is_enforced: bool = False) -> None:
         self._methods, self.is_enforced = methods, is_enforced
 
     @property
@@ -100,9 +99,15 @@ class Sealing:
         """Also says whether a fallback was needed. What is not sealed is given back as it is."""
         if (envelope := _envelope(content)) is None:
             return content, self.seals
+        failures = []
         for method in filter(None, self._methods):
-            if (opened := method.open(envelope)) is not None:
-                return opened, method is not self._methods[0]
+            try:
+                if (opened := method.open(envelope)) is not None:
+                    return opened, method is not self._methods[0]
+            except DiagnosticError as failure:  # A program or a service refuses what another key has sealed.
+                failures.append(failure)
+        if failures:
+            raise failures[0]
         if any(self._methods):
             detail = "The passphrase is wrong, the key provider has been renamed, or the content is damaged."
             raise error(
@@ -124,7 +129,8 @@ UNSEALED = Sealing()
 
 
 def with_throwaway_key() -> Sealing:
-    return Sealing([AesGcm(Passphrase("throwaway", _text(os.urandom(32)), 1, "sha256", 32, 16))])
+    keys = Pbkdf2("throwaway", os.urandom(32), iterations=1, hash_function="sha256", key_length=32, salt_length=16)
+    return Sealing([AesGcm(keys)])
 
 
 def _envelope(content: bytes) -> dict[str, Any] | None:
@@ -133,7 +139,3 @@ def _envelope(content: bytes) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return data if isinstance(data, dict) and "encrypted_data" in data else None
-
-
-def _text(content: bytes) -> str:
-    return base64.b64encode(content).decode()

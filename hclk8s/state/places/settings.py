@@ -255,7 +255,7 @@ def encryption_of(configuration: Configuration, access: Access) -> Encryption:
     kept = access.get("kept", {})
     if "encryption" not in kept:
         kept["encryption"] = Encryption(
-            configuration.root.encryption, access["environ"], _early_values(configuration, access)
+            configuration.root.encryption, configuration.folder, access["environ"], _early_values(configuration, access)
         )
     return cast(Encryption, kept["encryption"])
 
