@@ -14,7 +14,7 @@ from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.limits import MAX_INSTANCES, too_many_instances
 from hclk8s.hcl.syntax import Expression
-from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType, PrimitiveType, TupleType, Type, type_of
+from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, PrimitiveType, TupleType, Type, type_of
 from hclk8s.hcl.values import (
     CONCEALED,
     EPHEMERAL,
@@ -149,7 +149,9 @@ def _by_key(collection: Value, expression: Expression) -> Repetition | None:
     if isinstance(collection, dict):
         keys = sorted(collection)
         return Repetition(Shape.MAP, keys, [collection[key] for key in keys])
-    if isinstance(collection, Unknown) and not isinstance(collection.type, ListType | TupleType | PrimitiveType):
+    if isinstance(collection, Unknown) and (
+        collection.type is ANY or not isinstance(collection.type, ListType | TupleType | PrimitiveType)
+    ):
         return None
     if not isinstance(collection, SetValue):
         advice = ". toset(...) makes a set of a list" if isinstance(type_of(collection), ListType | TupleType) else ""
