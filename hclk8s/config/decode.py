@@ -14,7 +14,7 @@ from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.json_syntax import as_blocks
 from hclk8s.hcl.limits import MAX_DYNAMIC_BLOCKS, LimitError, too_many_blocks
 from hclk8s.hcl.syntax import Attribute, Block, Body
-from hclk8s.hcl.types import STRING, PrimitiveType
+from hclk8s.hcl.types import BOOL, NUMBER, STRING
 from hclk8s.hcl.values import UNKNOWN, Marked, SetValue, Unknown, Value, ValuePath, mark, unmark
 
 # Sparse: only what is declared and not null. A nested block type is a list of these, or unknown.
@@ -155,7 +155,7 @@ class _Decoder:
         """The blocks that it makes, or None if their number is unknown."""
         content = dynamic.content
         collection, marks = unmark(UNKNOWN if self.is_hypothetical else evaluate(dynamic.for_each, scope))
-        if type(collection) is Unknown and not isinstance(collection.type, PrimitiveType):
+        if type(collection) is Unknown and collection.type not in (STRING, NUMBER, BOOL):
             was_hypothetical, self.is_hypothetical = self.is_hypothetical, True
             self.body(content.body, nested.block, scope, content.span)
             self.is_hypothetical = was_hypothetical

@@ -31,8 +31,8 @@ def _problems(node: ResourceNode, reference: Traversal, instance: dict[str, Valu
         depth += 1
     if len(steps) <= depth:
         return ()
-    # A type says what is always there. A known value does not, and `try` may be asking just that.
-    if not isinstance(instance.get(str(steps[depth])), Unknown):
+    # A plugin's schema says what is always there. A native value follows its arguments, and `try` may be probing it.
+    if not all(isinstance(each, Unknown) for each in instance.values()):
         reference = reference._replace(steps=steps[: depth + 1])
     named: Value = instance
     for step in reversed(steps[:depth]):
