@@ -14,6 +14,7 @@ from hclk8s.cli.views.verdict import totals
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.changes import Action, Applied, Change, Counts, Plan
 from hclk8s.engine.model.events import Connected, Event, Failed, Finished, Notice, Operation, Printed, Started, Waiting
+from hclk8s.engine.model.invocations import Invocation
 from hclk8s.hcl.diagnostics import Diagnostic, Severity
 from hclk8s.hcl.plain import write_exact
 from hclk8s.hcl.values import marks_within
@@ -76,6 +77,8 @@ class JsonStream:
             if change.is_visible:
                 planned = _planned(change)
                 self.write("planned_change", f"{change.address}: Plan to {planned['action']}", {"change": planned})
+        for each in plan.invocations:
+            self.write("planned_action_invocation", f"{each}: Plan to invoke", {"invocation": _invocation(each)})
         self._summary(f"Plan: {totals(plan)}", plan.counts, "plan")
         outputs = {
             name: {"sensitive": bool(marks_within(after)), "action": _ACTIONS.get(action, action.value)}
@@ -125,6 +128,19 @@ def _resource(address: InstanceAddress) -> Json:
         "resource_name": address.name,
         "resource_key": address.key,
     }
+
+
+def _invocation(invocation: Invocation) -> Json:
+    action = {name.replace("resource", "action"): each for name, each in _resource(invocation.address).items()}
+    if (occasion := invocation.occasion) is None:
+        return {"action_addr": action, "action_trigger": {}}
+    trigger = {
+        "triggering_resource": _resource(occasion.address),
+        "triggering_event": occasion.event_code,
+        "action_trigger_block_index": occasion.block_index,
+        "actions_list_index": occasion.list_index,
+    }
+    return {"action_addr": action, "lifecycle_trigger": trigger}
 
 
 def _planned(change: Change) -> Json:

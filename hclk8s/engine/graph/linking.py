@@ -221,8 +221,6 @@ class Linker:
 
     def _link_action(self, node: ActionNode) -> None:
         block = node.block
-        if block.support is Support.NATIVE:
-            raise error("Unknown action type", f"The {block.provider_type} provider has no actions.", node.span)
         if caller := next((each for each in body_references(block.resource.body) if each.root == "caller"), None):
             raise error('"caller" is not supported', "Name the resource that triggers the action.", caller.span)
         self._link_resource(block)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from hclk8s.engine.graph.nodes import ProviderNode, Support
 from hclk8s.engine.provider import Block, Provider, Providers, SomeProvider
 from hclk8s.engine.run.context import Phase, RunContext
-from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.hcl.diagnostics import Diagnostic, error
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.operations.runs.missing_plugins import explain_missing_plugins
 from hclk8s.operations.runs.mocking import Mocks
@@ -108,6 +108,8 @@ class Routing(Providers):
 
     def of_block(self, block: Block) -> Provider:
         node = block.node
+        if node.address.mode == "action" and native_provider(node.provider_type):
+            raise error("Unknown action type", f"The {node.provider_type} provider has no actions.", node.span)
         if self._mock_of(block):
             return self.get(_mock_provider())
         return self.get(native_provider(node.provider_type, node.address) or _provider_of_type(node.provider_type))
