@@ -98,7 +98,7 @@ class _Attempt:
         if self._proposes:
             self._invocations = await planned_invocations(self._providers, self._draft.changes)
         elif self._options.invoke:
-            self._invocations = await requested_invocations(self._providers)
+            self._invocations = await requested_invocations(self._providers, self._draft.changes)
         return {}
 
     def _take(self, findings: Findings) -> Findings:
