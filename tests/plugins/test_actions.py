@@ -53,6 +53,9 @@ def logged(folder):
 
 def test_a_saved_plan_shows_its_actions_and_invokes_them_in_order(local, offline_cli):
     local.write(ORDERED)
+    assert "which does not exist" in local.refusal(mode=Mode.REFRESH_ONLY, invoke="action.local_command.tell")
+    with local.project() as project:
+        assert project.validate() == []
     shown = offline_cli(local.path, "plan", "-out=saved", "-target=terraform_data.a").checked().out
     assert '# action.local_command.say["b"] will be invoked before terraform_data.a is created' in shown
     assert "2 to add, 0 to change, 0 to destroy. Actions: 3 to invoke." in shown

@@ -17,7 +17,7 @@ def invocation_json(invocation: Invocation) -> Json:
         return described | {"invoke_action_trigger": {}}
     trigger = {
         "triggering_resource_address": str(occasion.address),
-        "action_trigger_event": occasion.event.title().replace("_", ""),
+        "action_trigger_event": occasion.event_code,
         "action_trigger_block_index": occasion.block_index,
         "actions_list_index": occasion.list_index,
     }

@@ -20,6 +20,11 @@ class Occasion(NamedTuple):
     def is_before(self) -> bool:
         return self.event.startswith("before_")
 
+    @property
+    def event_code(self) -> str:
+        """The event as Terraform's JSON spells it."""
+        return self.event.title().replace("_", "")
+
 
 class Invocation(NamedTuple):
     address: InstanceAddress

@@ -44,23 +44,19 @@ async def planned_invocations(providers: Providers, changes: Iterable[Change]) -
     return list(await all_of([_planned(providers, *each) for each in due]))
 
 
-async def requested_invocations(providers: Providers) -> list[Invocation]:
+async def requested_invocations(providers: Providers, changes: Iterable[Change]) -> list[Invocation]:
     """The instances of the action that `-invoke` names."""
     run = providers.run
     target = parse_action_target(run.options.invoke)
-    blocks = [
-        providers.block(node.block, instance)
-        for node in run.graph.actions.values()
-        for instance in run.evaluation.expand(node.block)
-        if target.contains(instance.address)
-    ]
+    found = [(node.block, each) for node in run.graph.actions.values() for each in run.evaluation.expand(node.block)]
+    blocks = [providers.block(node, each) for node, each in found if target.contains(each.address)]
     if not blocks:
-        advice = did_you_mean(str(target), map(str, run.graph.whole.actions))
+        choices = [str(each.address) for _, each in found] or [*map(str, run.graph.whole.actions)]
+        advice = did_you_mean(str(target), choices)
         raise error(f"-invoke={target} matches nothing", f"The configuration has no such action.{advice}")
-    planned = list(await all_of([_planned(providers, each, None) for each in blocks]))
-    if unknown := next((each for each in planned if not is_known(each.config)), None):
-        raise error(f"{unknown} cannot be invoked yet", "It refers to something that does not exist. Apply that first.")
-    return planned
+    if missing := [each.address for each in changes if each.record is None or each.action is Action.FORGET]:
+        raise error(f"{target} cannot be invoked yet", f"It needs {missing[0]}, which does not exist. Apply first.")
+    return list(await all_of([_planned(providers, each, None) for each in blocks]))
 
 
 def _due(providers: Providers, instances: Instances, change: Change) -> Iterator[tuple[Block, Occasion]]:
