@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from hclk8s.config.model import Condition
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.types import BOOL, STRING
-from hclk8s.hcl.values import CONCEALED, SENSITIVE, Unknown, unmark, unmark_deep
+from hclk8s.hcl.values import CONCEALED, SENSITIVE, Unknown, is_known, unmark, unmark_deep
 
 
 def failures(conditions: Iterable[Condition], scope: Scope, summary: str) -> list[Diagnostic]:
@@ -26,6 +27,16 @@ def failures(conditions: Iterable[Condition], scope: Scope, summary: str) -> lis
                 )
         except DiagnosticError as failure:
             found += failure.diagnostics
+    return found
+
+
+def undecided(conditions: Iterable[Condition], scope: Scope) -> list[Condition]:
+    """Those whose value is unknown."""
+    found = []
+    for each in conditions:
+        with suppress(DiagnosticError):  # `failures` reports it.
+            if not is_known(evaluate(each.condition, scope)):
+                found.append(each)
     return found
 
 

@@ -22,7 +22,7 @@ from hclk8s.config.loader import is_built_in
 from hclk8s.config.model import Condition, Configuration, Module, ModuleCall, Resource
 from hclk8s.config.moves import MovedAway
 from hclk8s.config.variables import is_secret, output_value, settle, with_marks
-from hclk8s.engine.graph.conditions import failures
+from hclk8s.engine.graph.conditions import failures, undecided
 from hclk8s.engine.graph.dropped import dropped_attributes
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import, Trigger, resolve_import, resolve_trigger
@@ -44,7 +44,7 @@ from hclk8s.engine.graph.provider_instances import chosen_instance, provider_ins
 from hclk8s.engine.graph.repetition import Repetition, repeat
 from hclk8s.engine.graph.teaching import Teaching
 from hclk8s.hcl.calls import Function
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, Span, error
 from hclk8s.hcl.evaluator import Scope, evaluate_with_type
 from hclk8s.hcl.limits import MAX_INSTANCES, LimitError, too_many_instances
 from hclk8s.hcl.trees import texts_in
@@ -139,6 +139,8 @@ class Evaluation:
     ) -> None:
         self.outputs: dict[str, Output] = {}
         self.warnings: list[Diagnostic] = list(graph.warnings)
+        #: The checks that are neither true nor false. Only a test fails on them.
+        self.undecided_checks: list[Diagnostic] = []
         #: The expanded instances whose address has a public key for a Secret's text, each with its keys as written.
         self.written_addresses: dict[InstanceAddress, InstanceAddress] = {}
         #: The blocks, in instances of their modules, whose `prevent_destroy` has come out false.
@@ -231,6 +233,14 @@ class Evaluation:
     def provider_of(self, node: ResourceNode, address: InstanceAddress) -> ProviderAddress:
         """The configuration that an instance of an expanded resource uses."""
         return self._chosen_providers[address] if node.provider_key and not self._validating else node.provider
+
+    def module_instances(self, names: tuple[str, ...]) -> list[ModulePath]:
+        return [frame.path for frame in self._frames.get(names, ())]
+
+    def note_undecided(self, check: str, reason: str, span: Span | None) -> None:
+        self.undecided_checks.append(
+            Diagnostic("Check block is undecided", reason, span, check, is_false_condition=True)
+        )
 
     def root_scope(self) -> Scope:
         return self._root.scope
@@ -428,6 +438,8 @@ class Evaluation:
         failed = failures(node.check.assertions, frame.scope, "Check block assertion failed")
         address = module_prefix(frame.path) + node.name
         self.warnings += (replace(each, address=address, severity=Severity.WARNING) for each in failed)
+        for each in undecided(node.check.assertions, frame.scope):
+            self.note_undecided(address, "It depends on a value that is known only after apply.", each.condition.span)
 
     def _visit_import(self, node: ImportNode, frame: _Frame) -> None:
         found = self._imports.setdefault(node.address, {})

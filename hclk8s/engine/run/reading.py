@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from hclk8s.config.addresses import module_prefix
 from hclk8s.engine.provider import Block, Provider, Reading
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity
 from hclk8s.hcl.values import UNKNOWN
@@ -15,4 +16,6 @@ async def read_or_warn(provider: Provider, block: Block, *, after_change: bool =
         if not block.node.resource.check:
             raise
         provider.run.warnings += [replace(each, severity=Severity.WARNING) for each in failure.diagnostics]
+        check = f"{module_prefix(block.address.module)}check.{block.node.resource.check}"
+        provider.run.evaluation.note_undecided(check, f"{block.address} could not be read.", block.node.resource.span)
         return Reading(UNKNOWN)

@@ -12,12 +12,14 @@ from hclk8s.config.addresses import ResourceAddress
 from hclk8s.config.mocks import MockData, MockValues, read_mock_file, refuse_missing_targets
 from hclk8s.config.model import Configuration
 from hclk8s.config.problems import Problems
+from hclk8s.config.static_forms import constant
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode, reachable
 from hclk8s.engine.model.options import Settings
 from hclk8s.engine.provider import Block
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.evaluator import evaluate
+from hclk8s.hcl.types import ANY
 from hclk8s.hcl.values import Value, ValuePath, unmark_deep
 from hclk8s.mapping.objects import dig
 from hclk8s.operations.runs.mocking import Mocks
@@ -98,7 +100,7 @@ class Rehearsal(Mocks):
         problems = Problems()
         data = read_mock_file(path, MOCK_FILE, problems)
         problems.raise_errors()
-        return data
+        return data.evaluated(lambda attribute: constant(attribute, ANY))
 
     def check(self) -> None:
         refuse_missing_targets(self._given, self._configuration)
