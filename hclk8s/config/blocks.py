@@ -39,7 +39,8 @@ from hclk8s.config.static_forms import (
     unquoted,
     written_element,
 )
-from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
+from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Literal, Traversal
 from hclk8s.hcl.type_constraints import parse_type
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING
@@ -68,8 +69,8 @@ _MANAGED_LIFECYCLE = (
     *("prevent_destroy", "destroy", "create_before_destroy"),
     *("ignore_changes", "replace_triggered_by", "enabled"),
 )
-_VARIABLE_ARGUMENTS = ("type", "default", "description", "sensitive", "ephemeral", "nullable", "deprecated")
-_OUTPUT_ARGUMENTS = ("value", "description", "sensitive", "ephemeral", "deprecated", "depends_on")
+_VARIABLE_ARGUMENTS = ("type", "default", "description", "sensitive", "ephemeral", "nullable", "deprecated", "const")
+_OUTPUT_ARGUMENTS = ("value", "type", "description", "sensitive", "ephemeral", "deprecated", "depends_on")
 _RESERVED_VARIABLES = _CALL_ARGUMENTS | {"lifecycle", "locals", "provider", "_"}
 _NO_LIFECYCLE = Lifecycle()
 _NAME = re.compile(r"[^\W\d][\w-]*")
@@ -82,6 +83,11 @@ def check_labels(block: Block) -> None:
                 "A name starts with a letter or underscore, and holds only letters, digits, underscores and dashes."
             )
             raise error(f"Invalid {block.type} name", detail, block.span)
+
+
+def warn_of_refusal(rule: str, span: Span, problems: Problems) -> None:
+    """For what has one clear meaning here, but would stop a return to either of the other programs."""
+    problems.warn("Terraform and OpenTofu refuse this", rule, span)
 
 
 def _flag(content: Content, name: str, default: bool = False) -> bool:
@@ -103,6 +109,8 @@ def read_conditions(content: Content, kind: str, problems: Problems) -> tuple[Co
         with problems:
             parts = content_of(block, ("condition", "error_message"), {}, problems)
             condition, message = parts.required("condition"), parts.required("error_message")
+            if not references(condition.expression):
+                warn_of_refusal("A condition must refer to something.", condition.span, problems)
             conditions.append(Condition(kind, condition.expression, message.expression))
     return tuple(conditions)
 
@@ -156,11 +164,13 @@ def read_variable(block: Block, problems: Problems) -> Variable:
         nullable=nullable,
         deprecated=_text(content, "deprecated"),
         validations=read_conditions(content, "validation", problems),
+        const=_flag(content, "const") if "const" in content.attributes else None,
     )
 
 
 def read_output(block: Block, problems: Problems) -> OutputBlock:
     content = content_of(block, _OUTPUT_ARGUMENTS, NESTED["output"], problems)
+    written = content.expression("type")
     return OutputBlock(
         name=block.labels[0],
         span=block.span,
@@ -171,6 +181,7 @@ def read_output(block: Block, problems: Problems) -> OutputBlock:
         deprecated=_text(content, "deprecated"),
         depends_on=_depends_on(content),
         preconditions=read_conditions(content, "precondition", problems),
+        type=ANY if written is None else parse_type(written),
     )
 
 

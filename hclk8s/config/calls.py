@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from hclk8s.config.model import Module, ModuleCall, ProviderName
 from hclk8s.config.problems import Problems
+from hclk8s.config.static_forms import constant
 from hclk8s.hcl.diagnostics import did_you_mean
+from hclk8s.hcl.types import BOOL
 
 
 def check_call(call: ModuleCall, child: Module, problems: Problems) -> None:
     _check_arguments(call, child, problems)
     _check_providers(call, child, problems)
-    for block in child.imports:
-        problems.add("Invalid import configuration", "An import block is allowed only in the root module.", block.span)
     if child.backend:
         problems.warn("Backend configuration ignored", "Only the root module's counts.", child.backend.span)
 
 
 def _check_arguments(call: ModuleCall, child: Module, problems: Problems) -> None:
     for name, argument in call.arguments.items():
-        if name not in child.variables:
+        if name == "ignore_nested_deprecations" and name not in child.variables:
+            with problems:
+                constant(argument, BOOL)  # Terraform's own argument. OpenTofu leaves the name to variables.
+        elif name not in child.variables:
             detail = f'The module has no variable "{name}".{did_you_mean(name, child.variables)}'
             problems.add("Unsupported argument", detail, argument.span)
         elif child.variables[name].deprecated:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hclk8s.config.model import Module, ModuleCall
 from hclk8s.config.variables import settle
-from hclk8s.hcl.diagnostics import did_you_mean, error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, did_you_mean, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Expression, Literal, Traversal
@@ -21,6 +21,10 @@ def fixed_names(module: Module, workspace: str, *, applying: bool, cwd: Path) ->
     """`path`, `terraform` and `tofu`."""
     run = {"workspace": workspace, "applying": mark(applying, (EPHEMERAL,))}
     return {"path": {"module": module.folder, "root": ".", "cwd": cwd.as_posix()}, "terraform": run, "tofu": run}
+
+
+class _TooLateError(DiagnosticError):
+    """A reference to what only a plan can tell."""
 
 
 class EarlyValues:
@@ -42,6 +46,17 @@ class EarlyValues:
 
         return EarlyValues(self._folder, module, given, self._workspace)
 
+    def check_constants(self, call: ModuleCall, module: Module) -> None:
+        """Raise if the call gives a `const` variable what only a plan can tell. A plan finds any other mistake."""
+        for name, argument in call.arguments.items():
+            if name in module.variables and module.variables[name].const:
+                try:
+                    self.evaluate(argument.expression)
+                except _TooLateError:
+                    raise
+                except DiagnosticError:
+                    continue
+
     def evaluate(self, expression: Expression) -> Value:
         if isinstance(expression, Literal):
             return expression.value
@@ -58,11 +73,14 @@ class EarlyValues:
         root, name = reference.root, str(reference.steps[0]) if reference.steps else ""
         if root not in self._known:
             detail = "This is needed before anything is planned, so it can use only variables, locals and path."
-            raise error("Value not known early enough", detail, reference.span)
+            raise _TooLateError(Diagnostic("Value not known early enough", detail, reference.span))
         declared = self._module.variables if root == "var" else self._module.locals
         if name not in declared:
             detail = f"{root}.{name} is not declared.{did_you_mean(name, declared)}"
             raise error("Reference to undeclared value", detail, reference.span)
+        if root == "var" and self._module.variables[name].const is False:
+            detail = f"This is needed before anything is planned, and var.{name} has const = false."
+            raise _TooLateError(Diagnostic("Value not known early enough", detail, reference.span))
         if name in self._known[root]:
             return
         if (root, name) in self._chain or len(self._chain) > _MAX_CHAIN:

@@ -158,6 +158,8 @@ class _Loader:
             if child:
                 self.size += len(child.resources) + len(child.variables) + len(child.locals) + len(child.outputs)
                 check_call(call, child, self.problems)
+                with self.problems:
+                    values.check_constants(call, child)
                 self.descend((*path, call.name), child, values.child(call, child), callers)
 
     def called(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hclk8s.config.addresses import InstanceAddress, Mode, ResourceAddress, Target
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Traversal
-from hclk8s.hcl.types import Type
+from hclk8s.hcl.types import ANY, Type
 from hclk8s.hcl.values import Value, ValuePath
 
 #: How the names of configuration and variables files end. No plan or state is written under one.
@@ -62,6 +62,8 @@ class Variable:
     nullable: bool
     deprecated: str
     validations: tuple[Condition, ...]
+    #: Whether it must, or must not, have its value before anything is planned. None leaves that to its uses.
+    const: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,7 @@ class OutputBlock:
     deprecated: str
     depends_on: tuple[Traversal, ...]
     preconditions: tuple[Condition, ...]
+    type: Type = ANY
 
 
 class ActionReference(NamedTuple):

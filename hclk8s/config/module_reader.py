@@ -8,17 +8,18 @@ from typing import Protocol, TypeVar
 from hclk8s.config import blocks as readers
 from hclk8s.config.actions import read_action
 from hclk8s.config.bodies import content_of
+from hclk8s.config.language_settings import check_features, check_language_block, check_required_versions
 from hclk8s.config.model import Backend, Check, Module, Resource, ResourceName
 from hclk8s.config.overrides import apply_overrides, is_override
 from hclk8s.config.problems import Problems
 from hclk8s.hcl.diagnostics import Source, Span, error
 from hclk8s.hcl.parser import parse_file
-from hclk8s.hcl.syntax import Block
+from hclk8s.hcl.syntax import Attribute, Block
 
 _TOP_LEVEL_LABELS = {
     **dict.fromkeys(("resource", "data", "ephemeral", "action"), 2),
     **dict.fromkeys(("variable", "output", "module", "provider", "check"), 1),
-    **dict.fromkeys(("locals", "terraform", "moved", "removed", "import"), 0),
+    **dict.fromkeys(("locals", "terraform", "language", "moved", "removed", "import"), 0),
 }
 # These add to a module name by name, so an override of one needs no block to match.
 _SETTINGS = ("locals", "terraform")
@@ -39,6 +40,7 @@ def read_module(folder: str, sources: Mapping[str, Source], problems: Problems) 
     builder.add(apply_overrides(declarations[0], declarations[1], problems))
     builder.overriding = True
     builder.add(each for each in overrides if each.type in _SETTINGS)
+    check_required_versions(builder.required_versions[True] or builder.required_versions[False], problems)
     return builder.module
 
 
@@ -56,6 +58,8 @@ class _Builder:
         self.module = module
         self.problems = problems
         self.overriding = False
+        #: By whether they are in override files, which take the place of all the others.
+        self.required_versions: dict[bool, list[Attribute]] = {False: [], True: []}
         self.handlers: Mapping[str, Callable[[Block], None]] = {
             **dict.fromkeys(readers.MODES, lambda block: self.resource(readers.read_resource(block, problems))),
             "variable": lambda block: self.named(module.variables, block, readers.read_variable(block, problems)),
@@ -69,6 +73,7 @@ class _Builder:
             "check": self.check,
             "locals": self.locals,
             "terraform": self.terraform,
+            "language": lambda block: check_language_block(block, problems),
         }
 
     def add(self, blocks: Iterable[Block]) -> None:
@@ -116,13 +121,20 @@ class _Builder:
     def terraform(self, block: Block) -> None:
         settings = ("required_version", "experiments", "language")
         content = content_of(block, settings, readers.NESTED["terraform"], self.problems)
+        with self.problems:
+            check_features(content.attributes.get("language"), content.attributes.get("experiments"))
+        if version := content.attributes.get("required_version"):
+            self.required_versions[self.overriding].append(version)
         for required in content.all("required_providers"):
+            if self.module.required_providers and not self.overriding:
+                readers.warn_of_refusal("A module has one required_providers block.", required.span, self.problems)
             for name, attribute in content_of(required, required.body.attributes, {}, self.problems).attributes.items():
                 provider = readers.read_required_provider(attribute)
                 self.declare(self.module.required_providers, name, provider, "required provider", name)
         for each in (*content.all("backend"), *content.all("cloud")):
-            if self.module.backend and not self.overriding:
-                detail = f"State has one place, and that is already set at {self.module.backend.span}."
+            earlier = self.module.backend
+            if earlier and (not self.overriding or earlier.span.source is each.span.source):
+                detail = f"State has one place, and that is already set at {earlier.span}."
                 raise error("Duplicate backend configuration", detail, each.span)
             self.module.backend = Backend(each.labels[0] if each.labels else "cloud", each.body, each.span)
         for each in content.all("provider_meta"):

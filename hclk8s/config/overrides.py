@@ -12,7 +12,7 @@ from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.syntax import Block, Body
 from hclk8s.hcl.types import STRING
 
-_NOT_OVERRIDABLE = ("moved", "removed", "import", "check")
+_NOT_OVERRIDABLE = ("moved", "removed", "import", "check", "language")
 
 
 def is_override(file_name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The value that a variable takes, from what was given for it."""
+"""The value that a variable or an output takes, from what was given for it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from hclk8s.config.model import OutputBlock, Variable
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Span, error
+from hclk8s.hcl.evaluator import Scope, evaluate_with_type
+from hclk8s.hcl.types import ANY, Type
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, Value, mark, unmark
 
 
@@ -17,6 +19,18 @@ def is_secret(variable: Variable) -> bool:
 def with_marks(block: Variable | OutputBlock, value: Value) -> Value:
     declared = {SENSITIVE: block.sensitive, EPHEMERAL: block.ephemeral}
     return mark(value, [each for each, is_set in declared.items() if is_set])
+
+
+def output_value(output: OutputBlock, scope: Scope) -> tuple[Value, Type]:
+    """The output's value in its declared type, and the type that it has if it is null."""
+    value, null_type = evaluate_with_type(output.value, scope)
+    if output.type is ANY:
+        return value, null_type
+    try:
+        return convert(value, output.type), output.type
+    except ConversionError as failure:
+        detail = f"It does not suit the output's type: {failure.message if output.sensitive else failure}."
+        raise error("Invalid output value", detail, output.value.span) from None
 
 
 def settle(variable: Variable, given: Mapping[str, Value], span: Span | None = None, origin: str = "") -> Value:

@@ -98,5 +98,14 @@ def normalised(constraints: Iterable[str]) -> str:
     return ", ".join(spelt[place] for place in sorted(spelt))
 
 
+def is_met_before(constraint: str, series: tuple[int, int]) -> bool:
+    """Whether any version that is older than the series meets the constraint."""
+    # If one does, then so does the first of all, one that a clause names, or the next after that.
+    named = [found for each in constraint.split(",") if (found := re.search(_VERSION, each))]
+    later = (f"{each[1]}.{each[2] or 0}.{int(each[3] or 0) + 1}" for each in named)
+    versions = ["0.0.0", *(each[0] for each in named), *later]
+    return newest_module_version(versions, f"{constraint}, < {series[0]}.{series[1]}") is not None
+
+
 def meets(version: str, constraints: str) -> bool:
     return not constraints or newest_allowed([version], constraints) is not None

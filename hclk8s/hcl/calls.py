@@ -64,6 +64,10 @@ class Function:
     implementation: Callable[..., Value]
     variadic: Parameter | None = None
     returns: Type = ANY
+    #: Given the arguments, says how a string result begins if they are not known enough to run.
+    begins: Callable[..., str] | None = None
+    #: It only picks or rearranges elements, so it can be given each null as a `TypedNull`.
+    moves_elements: bool = False
 
     def parameter(self, index: int) -> Parameter | None:
         """The parameter that receives the argument at this index."""
@@ -84,8 +88,11 @@ class Function:
                 marks |= lifted
                 runnable = runnable and _is_known_enough(argument, parameter.needs)
             prepared.append(argument)
-        result = self._run(prepared, arguments) if runnable else Unknown(self.returns, not_null=self.returns is not ANY)
+        result = self._run(prepared, arguments) if runnable else self._unknown(prepared)
         return mark(result, marks) if marks else result
+
+    def _unknown(self, prepared: list[Value]) -> Unknown:
+        return Unknown(self.returns, self.returns is not ANY, self.begins(*prepared) if self.begins else "")
 
     def _run(self, prepared: list[Value], given: Sequence[Value]) -> Value:
         try:
@@ -97,6 +104,11 @@ class Function:
         except ConversionError as failure:
             raise CallError(failure.message) from None
         return nfc(result) if type(result) is str else result
+
+
+def stable_prefix(text: str) -> str:
+    """The part of the text that stays as it is whatever follows: an accent could still join its last letter."""
+    return text if text[-1:] in "-_./:@, " else text[:-1] if text.isascii() else ""
 
 
 def _prepare(argument: Value, parameter: Parameter, index: int) -> tuple[Value, frozenset[str]]:

@@ -32,6 +32,7 @@ from hclk8s.hcl.values import (
     ObjectValue,
     SetValue,
     TupleValue,
+    TypedNull,
     Unknown,
     Value,
     ValuePath,
@@ -124,7 +125,11 @@ def _convert_elements(
         return items, source.element_type
     if not items:
         return items, wanted
-    common = unify_values(items)
+    typed = items
+    if wanted is ANY and isinstance(source, ObjectValue | TupleValue):
+        pairs = zip(map(source.type_of_null, steps), items, strict=True)
+        typed = [TypedNull(of) if of is not ANY and is_null(each) else each for of, each in pairs]
+    common = unify_values(typed)
     if common is None or (common is ANY and any(type_of(each) is not ANY for each in items) and is_known(items)):
         raise ConversionError(f"all {target.kind} elements must have the same type")
     return [_convert_at(step, each, common) for step, each in zip(steps, items, strict=True)], common

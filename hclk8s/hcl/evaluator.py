@@ -9,13 +9,24 @@ from typing import Any, TypeVar
 
 from hclk8s.hcl import syntax
 from hclk8s.hcl.access import NoSuchNameError, access, entries, type_of_null
-from hclk8s.hcl.calls import CallError, Function
-from hclk8s.hcl.conversion import unify_values
+from hclk8s.hcl.calls import CallError, Function, stable_prefix
+from hclk8s.hcl.conversion import ConversionError, convert, unify_values
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, quoted_key
 from hclk8s.hcl.limits import LimitError, check_elements, check_string_length, nested_too_deeply
 from hclk8s.hcl.operators import UNKNOWN_BOOL, apply_binary, apply_unary, choose, require, result_type
 from hclk8s.hcl.syntax import SPLAT_ELEMENT, Binary, Call, Expression, For, Literal, Traversal
-from hclk8s.hcl.types import ANY, BOOL, STRING, ListType, PrimitiveType, SetType, TupleType, Type, type_of
+from hclk8s.hcl.types import (
+    ANY,
+    BOOL,
+    STRING,
+    ListType,
+    PrimitiveType,
+    SetType,
+    TupleType,
+    Type,
+    type_of,
+    without_optional,
+)
 from hclk8s.hcl.values import (
     NO_MARKS,
     SCALARS,
@@ -36,12 +47,15 @@ from hclk8s.hcl.values import (
     mark,
     nfc,
     unmark,
+    unmark_deep,
 )
 
 # Towards the limit on a loop's result, a string counts as one element for each so many characters.
 _CHARACTERS_PER_ELEMENT = 256
 # Under this binding, which no identifier can spell, nested `for` directives count their rounds towards that limit.
 _ROUNDS = "%"
+# Before the name of a loop's variable that is null, this binds its type.
+_NULL_TYPE_OF = "% the type of "
 # A typed null is one of these.
 _TYPED_NULLS = frozenset({TypedNull, Marked})
 Key = TypeVar("Key")
@@ -166,8 +180,10 @@ def _access(node: syntax.Access, scope: Scope) -> Value:
 
 def _typed_traversal(node: Traversal, scope: Scope) -> Value:
     value = _traversal(node, scope)
-    if not (is_null(value) and node.steps):
+    if not is_null(value):
         return value
+    if not node.steps:
+        return _typed_null(value, scope.bindings.get(_NULL_TYPE_OF + node.root, ANY))
     container = _traversal(Traversal(node.root, node.steps[:-1], node.span), scope)
     return _typed_null(value, type_of_null(container, node.steps[-1]))
 
@@ -322,6 +338,8 @@ def _run_loop(node: For, collection: Value, scope: Scope) -> Value:
     for index, element in entries(collection):
         scope.bindings[node.key_name or node.value_name] = index
         scope.bindings[node.value_name] = element
+        if is_null(element):
+            scope.bindings[_NULL_TYPE_OF + node.value_name] = type_of_null(collection, index)
         wanted: Value = True
         key: Value = None
         if node.condition:
@@ -373,16 +391,11 @@ def _template(node: syntax.Template, scope: Scope) -> Value:
         length += len(text)
         check_string_length(length, node.span)
     if prefix is not None:
-        return mark(Unknown(STRING, True, _stable_prefix(prefix)), marks)
+        return mark(Unknown(STRING, True, stable_prefix(prefix)), marks)
     result = nfc("".join(texts))
     if marks and isinstance(scope.functions, TemplateListener):
         scope.functions.hear_template(result, [None if at in hidden else each for at, each in enumerate(texts)])
     return mark(result, marks)
-
-
-def _stable_prefix(text: str) -> str:
-    """The part of the text that stays as it is whatever follows: an accent could still join its last letter."""
-    return text if text[-1:] in "-_./:@, " else text[:-1] if text.isascii() else ""
 
 
 def _template_loop(node: syntax.TemplateLoop, scope: Scope) -> Value:
@@ -420,15 +433,35 @@ def _typed_call(node: Call, scope: Scope) -> Value:
         if not isinstance(spread, list):
             return spread
         arguments += spread
+    if function.moves_elements:
+        arguments = list(map(_with_typed_nulls, arguments))
     try:
         result = function.call(arguments)
     except CallError as problem:
         raise _failed_call(node, function, problem) from None
     except DiagnosticError as problem:
         raise problem.at(node.span) from None
+    if function.moves_elements:
+        return _without_typed_nulls(result, arguments[0])
     if result is not None:
         return result
     return _typed_null(None, type_of_null(*arguments[:2]) if node.name == "lookup" else function.returns)
+
+
+def _with_typed_nulls(value: Value) -> Value:
+    """A tuple or an object whose nulls carry their own types."""
+    if type(value) is TupleValue:
+        return [_typed_null(each, value.type_of_null(at)) if is_null(each) else each for at, each in enumerate(value)]
+    if type(value) is ObjectValue:
+        return {at: _typed_null(each, value.type_of_null(at)) if is_null(each) else each for at, each in value.items()}
+    return value
+
+
+def _without_typed_nulls(result: Value, source: Value) -> Value:
+    bare, marks = unmark(result)
+    if bare is None:
+        return _typed_null(result, getattr(source, "element_type", ANY))
+    return mark(_as_tuple(bare), marks) if type(bare) is list else result
 
 
 def _spread(last: Value, node: Call) -> Value:
@@ -491,9 +524,26 @@ def _can(node: Call, scope: Scope) -> Value:
     return True if is_known(value) else UNKNOWN_BOOL
 
 
+def _convert(node: Call, scope: Scope) -> Value:
+    from hclk8s.hcl.type_constraints import parse_strict_type  # It evaluates the defaults of optional attributes.
+
+    if len(node.arguments) != 2:
+        raise error("Error in function call", 'The function "convert" takes a value and a type.', node.span)
+    wanted = parse_strict_type(node.arguments[1])
+    value, marks = unmark_deep(_value(node.arguments[0], scope))
+    try:
+        result = convert(value, wanted)
+    except ConversionError as problem:
+        detail = f'Invalid value for the "value" parameter of "convert": {problem.message if marks else problem}.'
+        raise error("Invalid function argument", detail, node.arguments[0].span) from None
+    return mark(_typed_null(None, without_optional(wanted)) if result is None else result, marks)
+
+
 _SPECIAL_FORMS: Mapping[str, Callable[[Call, Scope], Value]] = {
     "try": _try,
     "can": _can,
+    "convert": _convert,
+    "core::convert": _convert,
     "core::try": _try,
     "core::can": _can,
 }

@@ -20,6 +20,7 @@ from hclk8s.hcl.values import (
     Value,
     equal,
     is_known,
+    is_null,
     kind_of,
     mark,
     unmark,
@@ -95,8 +96,10 @@ def apply_unary(node: Unary, operand: Value) -> Value:
 
 def apply_binary(node: Binary, left: Value, right: Value) -> Value:
     if node.operator not in _OPERATIONS:
-        (left, left_marks), (right, right_marks) = unmark_deep(left), unmark_deep(right)
-        same = _compare(left, right)
+        # Whether a value is null says nothing of what it holds.
+        bared = unmark if is_null(left) or is_null(right) else unmark_deep
+        (left, left_marks), (right, right_marks) = bared(left), bared(right)
+        same = compare(left, right)
         return mark(UNKNOWN_BOOL if same is None else same == (node.operator == "=="), left_marks | right_marks)
     operation = _OPERATIONS[node.operator]
     operands = left, right
@@ -113,12 +116,12 @@ def apply_binary(node: Binary, left: Value, right: Value) -> Value:
     return mark(result, left_marks | right_marks)
 
 
-def _compare(left: Value, right: Value) -> bool | None:
+def compare(left: Value, right: Value) -> bool | None:
     """Whether two unmarked values are equal, or None if that depends on something unknown."""
     if type(left) is Unknown:
         return None if _may_equal(left, right) else False
     if type(right) is Unknown:
-        return _compare(right, left)
+        return compare(right, left)
     if kind_of(left) is not kind_of(right):
         return False
     if is_known(left) and is_known(right):
@@ -128,7 +131,7 @@ def _compare(left: Value, right: Value) -> bool | None:
     if len(left) != len(right) or (isinstance(left, dict) and left.keys() != right.keys()):
         return False
     keys: Iterable[Value] = left if isinstance(left, dict) else range(len(left))
-    return False if any(_compare(left[key], right[key]) is False for key in keys) else None
+    return False if any(compare(left[key], right[key]) is False for key in keys) else None
 
 
 def _may_equal(unknown: Unknown, other: Value) -> bool:

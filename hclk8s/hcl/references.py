@@ -20,7 +20,8 @@ _CHILDREN: Mapping[type, Callable[[Any], Iterable[Expression | None]]] = {
     For: attrgetter("collection", "key", "value", "condition"),
     syntax.Access: attrgetter("target", "key"),
     syntax.Splat: attrgetter("target", "each"),
-    syntax.Call: attrgetter("arguments"),
+    # The second argument of `convert` is a type, whose names refer to nothing.
+    syntax.Call: lambda node: node.arguments[:1] if node.name in ("convert", "core::convert") else node.arguments,
     syntax.TupleExpression: attrgetter("items"),
     syntax.ObjectExpression: lambda node: chain.from_iterable(node.items),
     syntax.Unary: lambda node: (node.operand,),

@@ -25,21 +25,22 @@ def parse_type(expression: Expression) -> Type:
     native = as_native(expression)
     if isinstance(native, Traversal) and not native.steps and native.root in ("list", "map"):
         return COLLECTION_TYPES[native.root](ANY)
-    return _parse(native)
+    return parse_strict_type(native)
 
 
 def _invalid(detail: str, expression: Expression) -> DiagnosticError:
     return error("Invalid type specification", detail, expression.span)
 
 
-def _parse(expression: Expression) -> Type:
+def parse_strict_type(expression: Expression) -> Type:
+    """The type that an expression names, where each collection has to say what its elements are."""
     match expression:
         case Traversal(name, ()) if name in _KEYWORDS:
             return _KEYWORDS[name]
         case Call(name, (element,), False) if name in COLLECTION_TYPES:
-            return COLLECTION_TYPES[name](_parse(element))
+            return COLLECTION_TYPES[name](parse_strict_type(element))
         case Call("tuple", (TupleExpression(elements),), False):
-            return TupleType(tuple(map(_parse, elements)))
+            return TupleType(tuple(map(parse_strict_type, elements)))
         case Call("object", (ObjectExpression() as attributes,), False):
             return _parse_object(attributes)
         case Traversal(name, ()) | Call(name):
@@ -68,10 +69,10 @@ def _parse_object(expression: ObjectExpression) -> ObjectType:
         if key.value in attributes:
             raise _invalid(f'The attribute "{key.value}" is declared twice.', key)
         if isinstance(value, Call) and value.name == "optional" and len(value.arguments) in (1, 2):
-            attributes[key.value] = wanted = _parse(value.arguments[0])
+            attributes[key.value] = wanted = parse_strict_type(value.arguments[0])
             optional[key.value] = _default(value.arguments[1], wanted) if len(value.arguments) == 2 else None
         else:
-            attributes[key.value] = _parse(value)
+            attributes[key.value] = parse_strict_type(value)
     return ObjectType(attributes, optional)
 
 

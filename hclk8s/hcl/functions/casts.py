@@ -59,7 +59,7 @@ def nonsensitive(value: Value) -> Value:
 @FAMILY.define(UNTOUCHED, returns=BOOL)
 def issensitive(value: Value) -> Value:
     bare, marks = unmark(value)
-    return Unknown(BOOL, not_null=True) if isinstance(bare, Unknown) else SENSITIVE in marks
+    return SENSITIVE in marks or (Unknown(BOOL, not_null=True) if isinstance(bare, Unknown) else False)
 
 
 @FAMILY.define(UNTOUCHED)

@@ -38,7 +38,12 @@ class Family:
         self._taking_run: set[str] = set()
 
     def define(
-        self, *parameters: Type | Parameter, returns: Type = ANY, name: str = ""
+        self,
+        *parameters: Type | Parameter,
+        returns: Type = ANY,
+        name: str = "",
+        begins: Callable[..., str] | None = None,
+        moves_elements: bool = False,
     ) -> Callable[[Implementation], Implementation]:
         """Declare a Python function as a function of the language.
 
@@ -57,7 +62,7 @@ class Family:
                 for label, each in zip(code.co_varnames[takes_run:], parameters, strict=False)
             ]
             variadic = named.pop() if len(named) > code.co_argcount - takes_run else None
-            self._functions[title] = Function(tuple(named), implementation, variadic, returns)
+            self._functions[title] = Function(tuple(named), implementation, variadic, returns, begins, moves_elements)
             return implementation
 
         return register

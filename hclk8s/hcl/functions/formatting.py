@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from hclk8s.hcl.calls import CallError, Needs, Parameter
+from hclk8s.hcl.calls import CallError, Needs, Parameter, stable_prefix
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.functions.graphemes import graphemes
@@ -58,7 +58,11 @@ def _size(digits: str | None) -> int:
     return size
 
 
-@FAMILY.define(STRING, Parameter(nullable=True), returns=STRING)
+def _before_first_verb(spec: Value, *_: Value) -> str:
+    return stable_prefix(spec.partition("%")[0]) if isinstance(spec, str) else ""
+
+
+@FAMILY.define(STRING, Parameter(nullable=True), returns=STRING, begins=_before_first_verb)
 def format_(spec: str, *args: Value) -> str:
     pieces, length, highest = [], 0, 0
     for part in _parse(spec):

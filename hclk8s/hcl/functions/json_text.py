@@ -21,7 +21,11 @@ _STRING = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?')
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-@FAMILY.define(Parameter(nullable=True), returns=STRING)
+def _opening(value: Value) -> str:
+    return "{" if isinstance(value, dict) else "[" if isinstance(value, list) else ""
+
+
+@FAMILY.define(Parameter(nullable=True), returns=STRING, begins=_opening)
 def jsonencode(value: Value) -> str:
     text = _encode(value)
     for character, escape in _UNSAFE_IN_HTML.items():

@@ -37,7 +37,7 @@ def keys(mapping: Value) -> Value:
     return ListValue(names, STRING) if isinstance(mapping, MapValue) else names
 
 
-@FAMILY.define(COLLECTION)
+@FAMILY.define(COLLECTION, moves_elements=True)
 def values(mapping: Value) -> Value:
     items = [mapping[name] for name in sorted(_mapping(mapping))]
     return ListValue(items, mapping.element_type) if isinstance(mapping, MapValue) else items

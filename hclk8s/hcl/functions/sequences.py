@@ -75,7 +75,7 @@ def coalesce(*vals: Value) -> Value:
         raise CallError("all arguments must have the same type")
     for each in vals:
         if each is not None and type(each) is not TypedNull and each != "":
-            return convert(each, common)
+            return convert(replace(each, not_null=True) if isinstance(each, Unknown) else each, common)
     raise CallError("no non-null, non-empty-string arguments")
 
 
@@ -95,7 +95,7 @@ def compact(list_: list[Value]) -> Value:
     return ListValue([each for each in list_ if each], STRING)
 
 
-@FAMILY.define(COLLECTION)
+@FAMILY.define(COLLECTION, moves_elements=True)
 def concat(*seqs: Value) -> Value:
     if not seqs:
         raise CallError("at least one argument is required")
@@ -120,7 +120,7 @@ def _may_equal(left: Value, right: Value) -> bool:
     return equal(left, right)
 
 
-@FAMILY.define(_PARTLY_KNOWN, _PARTLY_KNOWN, returns=BOOL)
+@FAMILY.define(_PARTLY_KNOWN, Parameter(nullable=True, needs=Needs.OUTLINE), returns=BOOL)
 def contains(list_: Value, value: Value) -> Value:
     items = _sequence(list_, sets=True)
     if is_known(value) and any(equal(each, value) for each in items):
@@ -144,7 +144,7 @@ def distinct(list_: ListValue) -> Value:
     return _like(list_, list({equality_key(each): each for each in list_}.values()))
 
 
-@FAMILY.define(COLLECTION, NUMBER)
+@FAMILY.define(COLLECTION, NUMBER, moves_elements=True)
 def element(list_: Value, index: Value) -> Value:
     if not _sequence(list_, sets=False):
         raise CallError("cannot take an element of an empty list", 0)
@@ -204,7 +204,7 @@ def matchkeys(values: ListValue, keys: ListValue, searchset: ListValue) -> Value
     return _like(values, [each for key, each in pairs if equality_key(key) in wanted])
 
 
-@FAMILY.define(Parameter(needs=Needs.OUTLINE, lifts=Marks.ALL))
+@FAMILY.define(Parameter(needs=Needs.OUTLINE, lifts=Marks.ALL), moves_elements=True)
 def one(list_: Value) -> Value:
     if has_unknown_length(list_):
         return Unknown(list_.element_type)
@@ -213,14 +213,14 @@ def one(list_: Value) -> Value:
     return list_[0] if list_ else None
 
 
-@FAMILY.define(COLLECTION)
+@FAMILY.define(COLLECTION, moves_elements=True)
 def reverse(list_: Value) -> Value:
     if isinstance(list_, SetValue) and has_unknown_length(list_):
         return Unknown(ListType(list_.element_type))
     return _like(list_, _sequence(list_, sets=True)[::-1])
 
 
-@FAMILY.define(COLLECTION, NUMBER, NUMBER)
+@FAMILY.define(COLLECTION, NUMBER, NUMBER, moves_elements=True)
 def slice_(list_: Value, start_index: Value, end_index: Value) -> Value:
     items = _sequence(list_, sets=False)
     if whole(start_index, 1) < 0:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from hclk8s.hcl.calls import CallError
+from hclk8s.hcl.calls import CallError, Needs, Parameter
 from hclk8s.hcl.functions.family import Family, whole
 from hclk8s.hcl.functions.graphemes import graphemes
 from hclk8s.hcl.limits import check_elements, check_string_length
 from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType
-from hclk8s.hcl.values import ListValue, Value
+from hclk8s.hcl.values import ListValue, Unknown, Value
 
 FAMILY = Family()
 
@@ -25,9 +25,11 @@ def chomp(text: str) -> str:
     return text.rstrip("\r\n")
 
 
-@FAMILY.define(STRING, STRING, returns=BOOL)
-def startswith(text: str, prefix: str) -> bool:
-    return text.startswith(prefix)
+@FAMILY.define(Parameter(type=STRING, needs=Needs.NOTHING), STRING, returns=BOOL)
+def startswith(text: str | Unknown, prefix: str) -> Value:
+    if isinstance(text, str):
+        return text.startswith(prefix)
+    return text.prefix.startswith(prefix) if len(text.prefix) >= len(prefix) else Unknown(BOOL, not_null=True)
 
 
 @FAMILY.define(STRING, STRING, returns=BOOL)

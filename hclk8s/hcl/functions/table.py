@@ -10,9 +10,12 @@ from types import MappingProxyType
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.functions.family import Family, Run
 
-# `try` and `can` are absent: they take expressions, not values, so they belong to the evaluator.
+# `try`, `can` and `convert` are absent: they take expressions, not values, so they belong to the evaluator.
 _FAMILIES = {
     "arithmetic": "abs ceil floor log max min parseint pow range signum sum",
+    "assumptions": "assumeequal assumenotnull assumestringprefix assumelistlength assumelistlengthmax"
+    " assumelistlengthmin assumemaplength assumemaplengthmax assumemaplengthmin assumesetlength assumesetlengthmax"
+    " assumesetlengthmin",
     "casts": "ephemeralasnull issensitive nonsensitive sensitive tobool tolist tomap tonumber toset tostring",
     "digests": "base64sha256 base64sha512 filebase64sha256 filebase64sha512 filemd5 filesha1 filesha256 filesha512"
     " md5 sha1 sha256 sha512 uuid uuidv5",

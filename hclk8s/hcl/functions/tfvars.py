@@ -13,7 +13,7 @@ from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import LimitError, check_string_length
 from hclk8s.hcl.syntax import IDENTIFIER
 from hclk8s.hcl.types import STRING
-from hclk8s.hcl.values import Value, kind_of
+from hclk8s.hcl.values import Value
 from hclk8s.hcl.writer import quote
 
 FAMILY = Family()
@@ -39,8 +39,8 @@ def decode_tfvars(content: str) -> Value:
 
 @FAMILY.define(Parameter(), returns=STRING, name="provider::terraform::encode_tfvars")
 def encode_tfvars(values: Value) -> str:
-    if kind_of(values) is not dict:
-        raise CallError("argument must be an object", 0)
+    if not isinstance(values, dict):
+        raise CallError("argument must be an object or a map", 0)
     for name in values:
         if not _NAME.fullmatch(name):
             raise CallError("a variable's name must be an identifier", 0, quoting=f'"{name}"')

@@ -94,10 +94,11 @@ class _Reader:
                 raise _invalid(event.start_mark, "a mapping's key must be a string, number or bool")
             if key != "<<":
                 entries[convert(key, STRING)] = value
-            elif isinstance(value, dict):
-                entries.update(value)  # Unlike in YAML 1.1, this overrides the keys before it.
-            else:
-                raise _invalid(event.start_mark, "only a mapping can be merged with <<")
+                continue
+            for merged in value if isinstance(value, list) else [value]:
+                if not isinstance(merged, dict):
+                    raise _invalid(event.start_mark, "only mappings can be merged with <<")
+                entries.update(merged)  # Unlike in YAML 1.1, this overrides the keys before it.
         return entries
 
 

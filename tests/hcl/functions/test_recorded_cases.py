@@ -22,6 +22,14 @@ DIFFERENCES = {
     'yamldecode("!!bool 1")': "OpenTofu ignores the tag and gives a number.",
     r'yamldecode("a: |-\n  .inf")': "Our numbers have no infinity, so the text stays as it is.",
     'cidrsubnets("fd00::/8", 33)': "OpenTofu allows 32 new bits at most, though not in cidrsubnet.",
+    **dict.fromkeys(
+        (
+            *("contains([null], null)", 'contains(["a"], null)', 'contains(["a"], tostring(null))'),
+            *("issensitive(sensitive(local.string))", "provider::terraform::encode_tfvars(tomap({ a = 1 }))"),
+            r'yamldecode("a: &x {b: 1}\nc:\n  <<: [*x]")',
+        ),
+        "Terraform or a later OpenTofu has an answer. See test_newer_functions.py.",
+    ),
     'cidrsubnets("0.0.0.0/0", 1, 2)': "OpenTofu's search for free space wraps around at address zero.",
 }
 

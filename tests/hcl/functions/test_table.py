@@ -14,7 +14,7 @@ NAMES = set((Path(__file__).parent / "names.txt").read_text().split())
 
 def test_every_function_of_opentofu_exists_under_both_names(value_of):
     table = standard_functions(Path(), applying=False, plan_time="")
-    assert {name for name in table if "::" not in name} == NAMES - {"try", "can"}
+    assert {name for name in table if "::" not in name and not name.startswith("assume")} == NAMES - {"try", "can"}
     for name in table:
         assert isinstance(table[name], Function)
         assert "::" in name or isinstance(table[f"core::{name}"], Function)
