@@ -81,13 +81,18 @@ class Applier:
         return Walk(ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes), self._visit)
 
     def foreseen_intents(self) -> list[Record]:
-        """Those that can be stored now: their clusters are known, and no provisioner is yet to taint them."""
+        """Those that can be stored now: their clusters are known, and they do not begin tainted."""
         return [
             each.intent
             for each in self.plan.changes
             if each.intent and each.action in (Action.CREATE, Action.UPDATE) and not each.awaits_provider
-            if not provisioners_on_creating(self.run.configuration, each)
+            if not self._begins_tainted(each)
         ]
+
+    def _begins_tainted(self, change: Change) -> bool:
+        """If such a creation does not finish, only a replacement makes its provisioners and actions due again."""
+        is_followed = change.action in CREATING and self.invoker.follows(change)
+        return is_followed or bool(provisioners_on_creating(self.run.configuration, change))
 
     def counts(self) -> Counts:
         actions = [self.ledger.changes[index].action for index in self._written]
@@ -256,7 +261,7 @@ class Applier:
                 refuse_departures(change.after, reading.arguments or change.after, block.node.resource.body)
                 result = Result(reading.value)
             else:
-                if provisioners_on_creating(self.run.configuration, change):
+                if self._begins_tainted(change):
                     self._journal.taint_until_provisioned(str(change.address))
                 result = await provider.apply(block, change)
         self._written[index], self._values[change.address] = result, result.value
@@ -282,6 +287,7 @@ class Applier:
                 by_name = {type_name: scope.variables[type_name] | {name: result.value}} if key is None else {}
                 scope = scope.child({"self": result.value, **by_name})
                 await provision(self.run, provisioners, change.address, scope)
+        if self._begins_tainted(change):
             self._journal.note_provisioned(str(change.address))
         self._listener(Finished(change.address, change.operation, result.id, pending=result.wait is not None))
 
