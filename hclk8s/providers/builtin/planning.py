@@ -14,15 +14,19 @@ from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.mapping.objects import dig
 from hclk8s.providers.builtin.records import with_arguments, with_attributes, with_typed_nulls
+from hclk8s.providers.builtin.store import STORE, calls_for_replacement, planned_store
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes
 from hclk8s.state.document.providers import BUILT_IN
 from hclk8s.state.records import BuiltinRecord
 
 
-def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | None, *, whole: bool) -> Change:
+def plan_builtin(
+    change: Change, request: PlanRequest, record: BuiltinRecord | None, *, whole: bool, applying: bool
+) -> Change:
     """With `whole`, state keeps sensitive arguments, and not their hashes."""
     node, type_name = request.block.node, change.address.type
-    arguments = builtin_arguments(node.resource, request.block.scope)
+    given = builtin_arguments(node.resource, request.block.scope)
+    arguments = planned_store(given, {}, applying=applying)
     attributes = builtin_attributes(type_name, arguments, UNKNOWN)
     if "output" in attributes and "input" in arguments:
         attributes["output"] = UNKNOWN
@@ -31,13 +35,16 @@ def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | N
         return creation
     record = _converted(record)
     stored, before = record.arguments, stored_values(record.arguments)
-    wanted = _without_ignored_changes(arguments, record, node)
+    given = _without_ignored_changes(given, record, node)
+    wanted = planned_store(given, before, applying=applying)
     changed = {name for name in {*stored, *wanted} if not matches_stored(stored.get(name), wanted.get(name))}
     before |= {name: value for name, value in wanted.items() if name not in changed}
     prior = builtin_attributes(type_name, before, record.id)
     trigger = BUILTIN_TYPES[type_name].trigger
+    if trigger not in changed and calls_for_replacement(given, before):
+        trigger = STORE
     cause = request.reason_to_replace(record) or (
-        Reason(Why.NEW_TRIGGER_VALUE, is_certain=_certainly_differs(before.get(trigger), wanted.get(trigger)))
+        Reason(Why.NEW_TRIGGER_VALUE, is_certain=_certainly_differs(before.get(trigger), given.get(trigger)))
         if trigger in changed
         else None
     )
@@ -55,9 +62,8 @@ def plan_builtin(change: Change, request: PlanRequest, record: BuiltinRecord | N
     attributes = builtin_attributes(type_name, wanted, record.id)
     change = replace(change, record=record, arguments=wanted, prior_attributes=prior, attributes=attributes)
     if changed:
-        return replace(
-            change, action=Action.UPDATE, before=before, after=wanted, attributes=attributes | {"output": UNKNOWN}
-        )
+        attributes = attributes | {"output": UNKNOWN} if "input" in changed else attributes
+        return replace(change, action=Action.UPDATE, before=before, after=wanted, attributes=attributes)
     kept = with_typed_nulls(with_arguments(replace(record, source=node.source), wanted, whole), request.block)
     return replace(
         change,

@@ -10,11 +10,13 @@ from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import filled_in
 from hclk8s.engine.model.stored_arguments import store_changed_arguments, stored_values
 from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, not_importable
+from hclk8s.engine.run.context import Phase
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import UNKNOWN, Value, is_known
 from hclk8s.providers.base import ProviderBase
 from hclk8s.providers.builtin.planning import plan_builtin
 from hclk8s.providers.builtin.records import with_attributes, with_typed_nulls
+from hclk8s.providers.builtin.store import with_store_settled
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_arguments, builtin_attributes, keeps_secrets
 from hclk8s.state.model import Put
 from hclk8s.state.records import BuiltinRecord, Record
@@ -36,7 +38,8 @@ class BuiltinProvider(ProviderBase):
                 raise error("This type has no identity", 'A terraform_data can be imported only by its "id".')
             change = replace(change, import_id=request.import_id)
             record = BuiltinRecord(change.address, instance_id=request.import_id)
-        return plan_builtin(change, request, record, whole=self._stores_whole(request.block))
+        applying = self.run.phase is Phase.APPLY
+        return plan_builtin(change, request, record, whole=self._stores_whole(request.block), applying=applying)
 
     def _stores_whole(self, block: Block) -> bool:
         """Terraform could make nothing of a hash, and would replace the resource."""
@@ -58,7 +61,7 @@ class BuiltinProvider(ProviderBase):
         old = change.record if isinstance(change.record, BuiltinRecord) else None
         if not is_known(arguments):
             # A known part may be one that ignore_changes took from state, so only the unknown parts are taken.
-            filled = filled_in(arguments, block.decode(builtin.schema))
+            filled = filled_in(arguments, with_store_settled(block.decode(builtin.schema)))
             arguments = {name: value for name, value in filled.items() if value is not None}
         updated = old if change.action is Action.UPDATE else None
         record = BuiltinRecord(

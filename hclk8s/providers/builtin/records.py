@@ -10,6 +10,7 @@ from hclk8s.hcl.evaluator import evaluate_with_type
 from hclk8s.hcl.typed_data import to_stored
 from hclk8s.hcl.types import ANY, ObjectType, type_to_json
 from hclk8s.hcl.values import every_marked_path, unmark, unmark_deep
+from hclk8s.providers.builtin.store import STORE, STORE_TYPE, store_attributes, store_from_attributes
 from hclk8s.providers.builtin.types import BUILTIN_TYPES, builtin_attributes
 from hclk8s.state.document.sensitive_paths import stored_paths
 from hclk8s.state.document.values import says_the_same, terraform_value
@@ -24,6 +25,7 @@ def recovered_builtin(instance: PluginRecord, *, whole: bool) -> BuiltinRecord:
     values = terraform_value(dict(instance.attributes), instance.sensitive_paths)
     names = (name for name, each in BUILTIN_TYPES[instance.address.type].schema.attributes.items() if each.optional)
     arguments = {name: values[name] for name in names if unmark(values.get(name))[0] is not None}
+    arguments |= store_from_attributes(values)
     record = BuiltinRecord(
         **{each.name: getattr(instance, each.name) for each in fields(Record) if each.name != "provider"},
         instance_id=instance.attributes.get("id") or "",
@@ -53,11 +55,15 @@ def with_attributes(record: BuiltinRecord) -> BuiltinRecord:
     """Bring the attributes in line with the arguments. One that is only hashed is blank."""
     types = {name: each.type for name, each in BUILTIN_TYPES[record.address.type].schema.attributes.items()}
     arguments = stored_values({name: each for name, each in record.arguments.items() if "value" in each})
-    attributes = dict(record.attributes)
+    attributes, marked = dict(record.attributes), arguments
+    if STORE in arguments:
+        types[STORE], marked = STORE_TYPE, arguments | {STORE: store_attributes(arguments[STORE])}
+    elif attributes.get(STORE):
+        del attributes[STORE]
     for name, value in unmark_deep(builtin_attributes(record.address.type, arguments, record.id))[0].items():
         earlier = record.attributes.get(name)
         # Terraform may know more of a value's type, and would plan a change if that were lost.
         is_kept = earlier is not None and says_the_same(value, terraform_value(earlier))
         attributes[name] = earlier if is_kept else to_stored(value, types[name])
-    paths = stored_paths(every_marked_path(arguments), attributes, ObjectType(types))
+    paths = stored_paths(every_marked_path(marked), attributes, ObjectType(types))
     return replace(record, attributes=attributes, sensitive_attributes=paths)
