@@ -8,6 +8,7 @@ import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.backends.aws_session import proxy_for
+from hclk8s.state.backends.pg_connection import parameters_in, tls_defaults
 from hclk8s.state.encryption.sealing import UNSEALED
 from hclk8s.state.places.backend import backend_at
 from tests.support.backends import Place
@@ -153,6 +154,23 @@ def test_what_cannot_be_obeyed_is_refused(tmp_path, workspaces_at, backend_type,
     (tmp_path / "id").write_text("b")
     with pytest.raises(DiagnosticError, match=refusal):
         workspaces_at(backend_type, arguments, environ)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgres://h/d?search_path=a,+b&sslmode=disable&binary_parameters=yes",
+        "host=h search_path = 'a, b' dbname=d sslmode=disable",
+    ],
+)
+def test_pg_passes_other_names_on_to_the_server(text):
+    assert parameters_in(text) == {"host": "h", "dbname": "d", "sslmode": "disable", "options": r"-c search_path=a,\ b"}
+
+
+@pytest.mark.parametrize(("line", "mode"), [("", "require"), ("sslmode=verify-full\nsslrootcert=ca", "verify-full")])
+def test_a_pg_service_does_not_fall_back_to_plain_text(tmp_path, line, mode):
+    (tmp_path / "services").write_text(f"[state]\nhost=h\n{line}\n")
+    assert tls_defaults({"service": "state"}, {"PGSERVICEFILE": str(tmp_path / "services")}) == {"sslmode": mode}
 
 
 def test_gcs_stays_in_its_universe(tmp_path):

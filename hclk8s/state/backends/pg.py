@@ -1,6 +1,5 @@
 """The pg backend. Terraform takes every row of its table for a workspace, so the history has a table of its own."""
 
-import os
 import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -8,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hclk8s.state.backends.pg_connection import parameters_in, tls_defaults
 from hclk8s.state.backends.pg_lock import AdvisoryLock
 from hclk8s.state.backends.place import ABSENT, ANY_VERSION, Place, Stored
 from hclk8s.state.backends.service import CONNECT_SECONDS, READ_SECONDS, Refused, Service
@@ -25,7 +25,6 @@ _PARTS = {
     ),
     "skip_index_creation": ("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {theirs} (name)",),
 }
-_USERS_AUTHORITIES = "~/.postgresql/root.crt"
 _INSERT = "INSERT INTO {theirs} (data, name) VALUES (%s, %s) ON CONFLICT (name) DO "
 _WRITES = {ABSENT: _INSERT + "NOTHING", ANY_VERSION: _INSERT + "UPDATE SET data = excluded.data"}
 _UPDATE = "UPDATE {theirs} SET data = %s WHERE name = %s AND xmin::text = %s"
@@ -43,13 +42,7 @@ class Postgres(Service):
         self._connecting = threading.RLock()
         self.description = f"table {self.schema}.{self.table}"
         with self.failing_to("read"):
-            from psycopg import ProgrammingError
-            from psycopg.conninfo import conninfo_to_dict
-
-            try:
-                self._parameters = conninfo_to_dict(arguments.get("conn_str", ""))
-            except ProgrammingError:  # Its message quotes the string, password and all.
-                raise Refused("its conn_str is not a connection string") from None
+            self._parameters = parameters_in(arguments.get("conn_str", ""))
         if database := self._parameters.get("dbname") or environ.get("PGDATABASE"):
             self.description += f" of database {database}"
 
@@ -92,27 +85,10 @@ class Postgres(Service):
         if connection is not None and not connection.closed:
             return connection
         defaults: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": READ_SECONDS * 1000}
-        defaults |= self._tls()
+        defaults |= tls_defaults(self._parameters, self.environ)
         defaults |= self._parameters
         # A pooler in front of the server may not keep prepared statements.
         return psycopg.connect(autocommit=True, prepare_threshold=None, **defaults)
-
-    def _tls(self) -> dict[str, str]:
-        """Terraform's driver never falls back to plain text, and trusts the system's authorities if given no others.
-
-        On a socket, libpq takes no notice of these.
-        """
-        if self._parameters.get("service") or self.environ.get("PGSERVICE"):
-            return {}
-        settings = {"sslmode": str(self._parameters.get("sslmode") or self.environ.get("PGSSLMODE") or "require")}
-        has_authorities = self.environ.get("PGSSLROOTCERT") or os.path.exists(os.path.expanduser(_USERS_AUTHORITIES))
-        if settings["sslmode"].startswith("verify") and not has_authorities:
-            import ssl
-
-            settings["sslrootcert"] = (
-                self.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile or "system"
-            )
-        return settings
 
     def give_back(self, connection: Any) -> None:
         with self._connecting:
