@@ -48,3 +48,17 @@ def test_a_copy_of_the_state_is_found_again(tmp_path, environ, offline_cli, chos
     offline_cli(tmp_path, "init", "-migrate-state", env=environ | own | {"TF_WORKSPACE": chosen}).checked()
     assert offline_cli(tmp_path, "output", "-raw", "a", env=own).out == "b"
     assert offline_cli(tmp_path, "workspace", "show", env=own).out == f"{found}\n"
+
+
+def test_only_the_projects_workspaces_with_those_tags_are_listed(tmp_path, offline_cli):
+    def answer(method, path, query, headers, body):
+        if path.endswith("/projects"):
+            return 200, {"data": [{"id": f"id-{name}", "attributes": {"name": name}} for name in ("web-old", "web")]}
+        name = "-".join(query[f"filter{each}"] for each in ("[project][id]", "[tagged][0][key]", "[tagged][0][value]"))
+        return 200, {"data": [{"attributes": {"name": name}}]}
+
+    (tmp_path / "main.tf").write_text(BLOCK.replace('name = "prod"', 'tags = { tier = "a" }'))
+    with serving(handler_of(answer)) as url:
+        (tmp_path / "rc").write_text(f'host "cloud.test" {{\nservices = {{ "tfe.v2" = "{url}/api/" }}\n}}\n')
+        environ = {"TF_CLI_CONFIG_FILE": tmp_path / "rc", "TF_TOKEN_cloud_test": "made-up", "TF_CLOUD_PROJECT": "web"}
+        assert offline_cli(tmp_path, "workspace", "list", env=environ).out == "  id-web-tier-a\n"

@@ -34,6 +34,7 @@ class Cloud(Service):
         chosen = arguments.get("workspaces") or {}
         self._chosen = chosen[0] if isinstance(chosen, list) else chosen
         self.description = f"{self._host}/{organization}/{self._chosen.get('name') or self._chosen.get('prefix') or ''}"
+        self.has_default_workspace = bool(self._chosen.get("name"))
         self._organization = f"organizations/{quote(organization, '')}"
         if not (token := arguments.get("token") or self._settings.token(self._host)):
             variable = "TF_TOKEN_" + self._host.replace("-", "__").replace(".", "_")
@@ -96,6 +97,8 @@ class Cloud(Service):
         if self._chosen.get("name"):
             return []
         prefix = self._chosen.get("prefix") or ""
+        if not (prefix or self._chosen.get("tags")):  # The block leaves the name to the variable.
+            return [self.environ["TF_WORKSPACE"]] if self.environ.get("TF_WORKSPACE") else []
         search = {"search[name]": prefix} if prefix else self._search()
         found = self._listed(f"{self._api}/{self._organization}/workspaces", search)
         names = (each["attributes"]["name"] for each in found)

@@ -34,6 +34,7 @@ class Service(ABC):
     type: str
     #: Tells one backend from another, and holds no secret. Folders remember it, so its wording must stay.
     description: str
+    has_default_workspace = True
 
     def __init__(self, arguments: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> None:
         """`arguments` include those that variables gave. This makes no request."""

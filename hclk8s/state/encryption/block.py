@@ -48,7 +48,7 @@ _ARGUMENTS: Mapping[str, Mapping[str, Mapping[str, Type | None]]] = {
         "unencrypted": {},
     },
 }
-_REQUIRED = {
+_REQUIRED: Mapping[tuple[str, ...], Sequence[str]] = {
     ("key_provider", "aws_kms"): ("kms_key_id", "key_spec"),
     ("key_provider", "external"): ("command",),
     ("method", "aes_gcm"): ("keys",),
@@ -123,7 +123,7 @@ class Encryption:
             login = with_variables("s3", {name: given[name] for name in given.keys() & AWS_LOGIN}, self._environ)
             provider = AwsKms(alias, given | login, self._folder, self._environ)
         else:
-            settings = _PBKDF2_DEFAULTS | given
+            settings: dict[str, Any] = _PBKDF2_DEFAULTS | given
             if fault := "the chain leads back to it" if place in chain else _fault_in(settings):
                 raise error("Invalid key provider", f"In {'.'.join(place)}, {fault}.", span)
             source, passphrase = settings.pop("chain", None), settings.pop("passphrase", "").encode()

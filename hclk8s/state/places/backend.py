@@ -76,7 +76,9 @@ class Backend:
         """Those that may have a state. The default comes first."""
         with self.service.failing_to("read"):
             names = {*self.service.workspaces(), *earlier_workspaces(self.service)}
-        return [DEFAULT_WORKSPACE, *sorted(names - {DEFAULT_WORKSPACE})]
+        if self.service.has_default_workspace:
+            names.add(DEFAULT_WORKSPACE)
+        return sorted(names, key=lambda name: (name != DEFAULT_WORKSPACE, name))
 
     def close(self) -> None:
         if "kept" not in self._access:
