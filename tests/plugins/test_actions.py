@@ -8,6 +8,7 @@ from hclk8s.engine.model.events import Notice
 from hclk8s.engine.model.options import Mode
 from hclk8s.hcl.diagnostics import DiagnosticError
 from tests.plugins.test_lifecycle import errors
+from tests.support.blocks import deployment
 from tests.support.plugins import SMALL, mirror_of
 
 
@@ -127,3 +128,13 @@ def test_no_action_is_invoked_by_a_test_with_mocks_or_in_a_rehearsal(local, offl
     said = offline_cli(local.path, "--sandbox", "apply", "-auto-approve", env={"HCLK8S_SANDBOX": sandbox.folder})
     assert said.checked().out.endswith("rehearsal:\n  action.local_command.say (triggered by terraform_data.a)\n")
     assert not (local.path / "invoked").exists()
+
+
+def test_a_creation_that_fails_leaves_its_action_due(folder):
+    lifecycle = f"lifecycle {{\n{trigger('after_create', 'say')}}}"
+    text = action("say", "echo said >> log") + deployment(
+        container='env_from {\n secret_ref { name = "missing" }\n}', extra=f'timeouts {{ create = "1s" }}\n{lifecycle}'
+    )
+    assert folder.write(text).init(mirror_of(SMALL)).attempt().errors
+    assert [each.occasion.event for each in folder.plan().invocations] == ["after_create"]
+    assert not (folder.path / "log").exists()
