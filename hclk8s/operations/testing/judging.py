@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hclk8s.config.test_files import Run
-from hclk8s.engine.graph.conditions import failures
+from hclk8s.engine.graph.conditions import failures, undecided
 from hclk8s.engine.model.outputs import shown_output
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Expression, Traversal
-from hclk8s.hcl.values import UNKNOWN, Value, is_known
+from hclk8s.hcl.values import UNKNOWN, Value
 from hclk8s.operations.testing.results import RunResult, Verdict
 
 
@@ -47,16 +47,10 @@ def check_assertions(run: Run, scope: Scope, result: RunResult) -> None:
     """Every one is evaluated."""
     for assertion in run.assertions:
         span = assertion.condition.span
-        with suppress(DiagnosticError):  # `failures` reports it.
-            if not is_known(evaluate(assertion.condition, scope)):
-                advice = "" if run.applies else " Use command = apply, or give the value with an override."
-                result.diagnostics.append(
-                    Diagnostic(
-                        "Unknown condition value",
-                        f"It depends on a value that is known only after apply.{advice}",
-                        span,
-                    )
-                )
+        if undecided([assertion], scope):
+            advice = "" if run.applies else " Use command = apply, or give the value with an override."
+            detail = f"It depends on a value that is known only after apply.{advice}"
+            result.diagnostics.append(Diagnostic("Unknown condition value", detail, span))
         for each in failures([assertion], scope, "Test assertion failed"):
             result.diagnostics.append(each)
             result.values[span] = _values_in(assertion.condition, scope) if each.is_false_condition else {}

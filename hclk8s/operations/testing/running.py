@@ -17,7 +17,7 @@ from hclk8s.operations.testing.judging import check_assertions, root_outputs, un
 from hclk8s.operations.testing.results import FileResult, RunResult, Verdict
 from hclk8s.operations.testing.run_project import RunProject, assertion_references
 from hclk8s.operations.testing.scratch import Scratch
-from hclk8s.operations.testing.setting_up import fitted
+from hclk8s.operations.testing.setting_up import fitted, with_mock_values
 from hclk8s.operations.testing.variables import RunVariables
 
 
@@ -55,9 +55,10 @@ class FileRunner:
             else base.configuration
         )
         variables = RunVariables(written, self._file, run, self._options, environ, self._outputs, workspace)
-        configuration, inputs = fitted(written, self._file, run, variables), variables.inputs(is_lenient=is_lenient)
+        file, run = with_mock_values(self._file, run, variables, is_lenient=is_lenient)
+        configuration, inputs = fitted(written, file, run, variables), variables.inputs(is_lenient=is_lenient)
         return RunProject(
-            base, configuration, self._file, run, inputs, self._scratch.store(run.state_key), base.stop
+            base, configuration, file, run, inputs, self._scratch.store(run.state_key), base.stop
         ), variables
 
     def _run(self, run: Run, result: RunResult, is_verbose: bool) -> None:
@@ -71,28 +72,34 @@ class FileRunner:
                 raise _before_apply(failure, run) from None
             diagnostics = [*failure.diagnostics, *project.walk.evaluation.warnings]
         else:
+            project.refuse_partial_overrides()
             diagnostics = self._apply(project, run, plan) if run.applies else plan.warnings
             if is_verbose:
                 result.plan, result.state = (
                     (None, project.store.read()) if run.applies else ((plan, project.configuration), None)
                 )
-        result.diagnostics = unexpected(run, dict.fromkeys(diagnostics))
+        assert project.walk
+        result.diagnostics = unexpected(run, dict.fromkeys([*diagnostics, *project.walk.evaluation.undecided_checks]))
         if any(each.severity is Severity.ERROR for each in result.diagnostics):
             raise DiagnosticError(*result.diagnostics)
-        assert project.walk
         scope, outputs = project.walk.evaluation.root_scope(), root_outputs(project.walk)
         known = scope.variables["var"] | variables.of_test_only(assertion_references(run))
         self._outputs[run.name] = outputs
         check_assertions(run, scope.child({"var": known, "output": outputs, "run": self._outputs}), result)
 
     def _apply(self, project: RunProject, run: Run, plan: Plan) -> list[Diagnostic]:
+        project.refuse_swapped_mocks(plan)
         self._applied[run.state_key] = project
         self._scratch.note_applying(run.state_key, run.name)
-        applied = project.apply(plan)
         assert project.walk
+        # What the plan could not read, the apply does not try again.
+        blocks = {node.span for node in project.walk.graph.resources.values()}
+        unread = [each for each in project.walk.evaluation.undecided_checks if each.span in blocks]
+        applied = project.apply(plan)
         # A check counts as it stands after the apply.
         return [
             *(each for each in plan.warnings if not each.is_false_condition),
+            *unread,
             *applied.warnings,
             *project.walk.evaluation.warnings,
             *applied.errors,
