@@ -8,22 +8,17 @@ import posixpath
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
-from html.parser import HTMLParser
 from pathlib import Path
-from urllib.parse import parse_qsl
 
 from hclk8s.config.downloads import Download, Wanted, modules_folder, read_downloads, shortfall, write_downloads
-from hclk8s.config.fetching.archives import FORMATS, download_archive
-from hclk8s.config.fetching.git import clone
-from hclk8s.config.fetching.registry import Registries, resolve_location
-from hclk8s.config.fetching.web import get, without_secrets
+from hclk8s.config.fetching.packages import download_package, find_package
+from hclk8s.config.fetching.registry import Registries
+from hclk8s.config.fetching.web import without_secrets
 from hclk8s.config.inputs import Options
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, ModuleCall
-from hclk8s.config.sources import LibrarySource, LocalSource, RegistrySource, RemoteSource, parse_source
+from hclk8s.config.sources import LibrarySource, LocalSource, RemoteSource, parse_source
 from hclk8s.hcl.diagnostics import error
-
-_MOST_POINTERS = 10
 
 
 def install_modules(
@@ -55,23 +50,13 @@ def copy_module(text: str, folder: Path, environ: Mapping[str, str]) -> None:
         if isinstance(source, LocalSource):
             module = folder / source.path
         else:
-            remote, package = _package_of(source, Registries(environ), "")[0], Path(scratch, "package")
-            pointed_to = _download(remote._replace(subfolder=""), package)
-            module = package / _find_subfolder(package, posixpath.join(pointed_to, remote.subfolder))
+            registries, package = Registries(environ), Path(scratch, "package")
+            found = find_package(source, registries, "")
+            pointed_to = download_package(found, registries.settings, package)
+            module = package / _find_subfolder(package, posixpath.join(pointed_to, found.source.subfolder))
         inside = [folder.name] if folder.is_relative_to(module.resolve()) else []
         ignored = shutil.ignore_patterns(".git", ".terraform", *inside)
         shutil.copytree(module, folder, symlinks=True, ignore=ignored, dirs_exist_ok=True)
-
-
-def _package_of(
-    source: RegistrySource | RemoteSource, registries: Registries, constraint: str
-) -> tuple[RemoteSource, str]:
-    """Where to download it, and the version that a registry chose."""
-    if isinstance(source, RemoteSource):
-        return source, ""
-    version, location = registries.find(source, constraint)
-    remote = _remote(location)
-    return remote._replace(subfolder=posixpath.join(remote.subfolder, source.subfolder)), version
 
 
 class _Installer:
@@ -94,7 +79,8 @@ class _Installer:
 
     def _install(self, wanted: Wanted) -> None:
         key, source = wanted.key, wanted.source
-        remote, version = _package_of(source, self._registries, wanted.constraint)
+        found = find_package(source, self._registries, wanted.constraint)
+        remote, version = found.source, found.version
         self._report(f"Downloading {without_secrets(str(source))}{version and ' '}{version} for {key}")
         package = posixpath.join(modules_folder(), key)
         final = self._root / package
@@ -105,7 +91,7 @@ class _Installer:
                 earlier, pointed_to = self._fetched[whole]
                 shutil.copytree(earlier, draft, symlinks=True)
             else:
-                pointed_to = _download(whole, draft)
+                pointed_to = download_package(found, self._registries.settings, draft)
             subfolder = _find_subfolder(draft, posixpath.join(pointed_to, remote.subfolder))
             # The record goes first, so that a run that is killed leaves none for the wrong files.
             if self._downloads.pop(key, None):
@@ -116,51 +102,6 @@ class _Installer:
         self._fetched[whole] = final, pointed_to
         self._downloads[key] = Download(str(source), version, posixpath.normpath(posixpath.join(package, subfolder)))
         write_downloads(self._root, self._downloads)
-
-
-def _remote(location: str) -> RemoteSource:
-    source = parse_source(location)
-    if not isinstance(source, RemoteSource):
-        raise error("Cannot download the module", "Its server gave a location that is not a URL.")
-    return source
-
-
-def _download(source: RemoteSource, destination: Path, pointers: int = _MOST_POINTERS) -> str:
-    """Fetch a whole package. Gives the folder in it that the server pointed to, if it did."""
-    parameters = dict(parse_qsl(source.query))
-    if source.getter == "git":
-        clone(source.url, parameters, destination)
-        return ""
-    if source.getter not in ("", "http", "https"):
-        detail = f'hclk8s downloads from git, HTTP and registries. Run "terraform init" for {source.getter} sources: '
-        raise error("Unsupported module source", detail + "what it downloads is used as it is.")
-    # The rest of the query stays as it is written, since it may be signed.
-    query = [each for each in source.query.split("&") if each and not each.startswith(("archive=", "checksum="))]
-    archive = parameters.get("archive") or next((each for each in FORMATS if source.url.endswith(f".{each}")), "")
-    if archive:
-        url = f"{source.url}?{'&'.join(query)}" if query else source.url
-        download_archive(url, archive, parameters.get("checksum", ""), destination)
-        return ""
-    page = get(f"{source.url}?{'&'.join([*query, 'terraform-get=1'])}", use_netrc=True)
-    location = page.headers.get("X-Terraform-Get") or _pointer_in(page.content)
-    if not location or not pointers:
-        detail = f'{without_secrets(source.url)} names no archive. Add "?archive=zip", or "git::" before a repository.'
-        raise error("Cannot download the module", detail)
-    target = _remote(resolve_location(page.url, location))
-    return posixpath.join(_download(target, destination, pointers - 1), target.subfolder)
-
-
-def _pointer_in(page: bytes) -> str:
-    """The content of the page's `<meta name="terraform-get">`."""
-    found = []
-
-    class Parser(HTMLParser):
-        def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-            if tag == "meta" and ("name", "terraform-get") in attrs:
-                found.append(dict(attrs).get("content") or "")
-
-    Parser().feed(page.decode(errors="replace"))
-    return next(iter(found), "")
 
 
 def _find_subfolder(package: Path, subfolder: str) -> str:

@@ -13,6 +13,7 @@ DEFAULT_REGISTRY = "registry.opentofu.org"
 _DEFAULT_REGISTRIES = (DEFAULT_REGISTRY, "registry.terraform.io")
 _FORGES = ("github.com", "bitbucket.org")
 _REGISTRY_MODULE = r"(?:([\w.-]+(?::\d+)?)/)?(\w[\w-]*/\w[\w-]*/[0-9a-z]+)"
+_LOCAL_ARCHIVE = r"/[^?]*\.(?:zip|tar\.(?:gz|bz2|tbz2|xz)|tgz|txz)(?://.*|\?.*)?"
 # Such a password would pass for a port and a path, and be printed as one.
 _UNESCAPED_PASSWORD = r"[\w+.-]+://[^/?#@:\[]*:(?!\d*[/?#])[^/?#@]*[/?#].*@"
 
@@ -55,6 +56,8 @@ ModuleSource = LocalSource | LibrarySource | RegistrySource | RemoteSource
 
 def parse_source(text: str) -> ModuleSource:
     """No message quotes the source, as a URL may hold a password."""
+    if re.fullmatch(_LOCAL_ARCHIVE, text):
+        text = f"file://{text}"
     if text in (".", "..") or text.startswith(("./", "../", ".\\", "..\\", "/")):
         return LocalSource(text.replace("\\", "/"))
     if found := re.fullmatch(r"hclk8s/([\w-]+)", text):

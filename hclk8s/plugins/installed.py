@@ -9,7 +9,6 @@ from hclk8s.base.platforms import this_platform
 from hclk8s.config.cli_settings import CliSettings
 from hclk8s.config.versions import meets
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.hcl.types import STRING, MapType
 from hclk8s.plugins.install.hashes import folder_hash
 from hclk8s.plugins.install.lock_file import LOCK_FILE, Locked, read_lock_file
 from hclk8s.plugins.plugin import Plugin
@@ -26,11 +25,14 @@ def package_place(source: ProviderSource, version: str) -> Path:
     return Path(*source, version, this_platform())
 
 
-def development_builds(settings: CliSettings) -> dict[ProviderSource, Path]:
+def development_builds(folder: Path, settings: CliSettings) -> dict[ProviderSource, Path]:
     """The folders that `dev_overrides` names. Their plugins have no version, and no entry in the lock file."""
-    body = settings.installation
-    given = settings.argument(body, "dev_overrides", MapType(STRING)) if body else None
-    return {ProviderSource.parse(name).as_usually_written: Path(path) for name, path in (given or {}).items()}
+    return {
+        ProviderSource.parse(name).as_usually_written: folder / overrides.required(name)
+        for block in settings.blocks("provider_installation")[:1]
+        for _, overrides in block.sections("dev_overrides")
+        for name, _ in overrides.entries
+    }
 
 
 class InstalledPlugins:
@@ -47,7 +49,7 @@ class InstalledPlugins:
 
     @cached_property
     def overridden(self) -> dict[ProviderSource, Path]:
-        return development_builds(CliSettings(self._launch.environ))
+        return development_builds(self._launch.folder, CliSettings(self._launch.environ))
 
     def resolved(self, written: str) -> ProviderSource:
         """A state written with one of the two big registries also works with the other's build."""

@@ -38,6 +38,9 @@ class ProviderSource(NamedTuple):
     def without_host(self) -> str:
         return f"{self.namespace}/{self.type}"
 
+    def is_same_as(self, other: "ProviderSource") -> bool:
+        return self.as_usually_written == other.as_usually_written
+
     def among(self, locked: Collection["ProviderSource"]) -> "ProviderSource":
         """With its host. Where none is named, that is OpenTofu's registry, unless the lock file has Terraform's."""
         if self.host:

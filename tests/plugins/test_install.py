@@ -154,7 +154,7 @@ def test_mirrors_serve_what_they_include(registry, plain, offline_cli, tmp_path_
     mirror = tmp_path_factory.mktemp("mirror")
     (home := mirror / HOST / "acme" / "fake").mkdir(parents=True)
     (home / f"terraform-provider-fake_1.0.5_{this_platform()}.zip").write_bytes(registry.archive("1.0.5", ""))
-    for patterns, version in (('include = ["acme/*"]', "1.0.5"), (f'exclude = ["{HOST}/*/fake"]', "1.0.0")):
+    for patterns, version in (('include = ["acme/*"]', "1.0.5"), (f'exclude = ["{HOST}/acme/fake"]', "1.0.0")):
         methods = (
             f'filesystem_mirror {{\n path = "{mirror}"\n {patterns}\n}}\n'
             f'network_mirror {{ url = "{registry.url}/mirror/" }}'
@@ -170,6 +170,10 @@ def test_the_plugin_cache_spares_the_download(registry, plain, offline_cli, tmp_
     shutil.rmtree(plain.path / ".terraform")
     registry.pages.clear()
     assert "from the plugin cache" in offline_cli(plain.path, "init", env=cache).checked().out
+    (plain.path / ".terraform.lock.hcl").unlink()
+    registry.pages["/v1/acme/fake/versions"] = b'{"versions": [{"version": "1.0.0"}]}'
+    assert "has no package" in offline_cli(plain.path, "init", env=cache).err
+    offline_cli(plain.path, "init", env=cache | {"TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE": 1}).checked()
     assert plain.actions() == {"fake_thing.a": "create"}
 
 
@@ -179,9 +183,34 @@ def test_a_development_build_needs_no_init(registry, plain, offline_cli, fake_pl
     assert "1 to add" in offline_cli(plain.path, "plan").checked().out
 
 
-def test_the_lock_file_chooses_terraforms_registry(plain, offline_cli):
+def test_what_terraform_installed_stays_and_otherwise_its_lock_is_rewritten(plain, offline_cli):
     plain.write('resource "random_pet" "a" {}').write(
         'provider "registry.terraform.io/hashicorp/random" { version = "3.9.0" }', ".terraform.lock.hcl"
     )
-    offline_cli(plain.path, "init", *plugin_flags(SMALL)).checked()
+    (flag,) = plugin_flags(SMALL)
+    assert "Entries of the lock file are rewritten" in offline_cli(plain.path, "init", flag).checked().err
+    assert plain.plan().changes[0].provider_source == f"{HOST}/hashicorp/random"
+    lock, home = plain.path / ".terraform.lock.hcl", plain.path / ".terraform/providers"
+    lock.write_text(lock.read_text().replace(HOST, "registry.terraform.io"))
+    (home / HOST).rename(home / "registry.terraform.io")
+    assert "Using previously installed registry.terraform.io" in offline_cli(plain.path, "init", flag).checked().out
     assert plain.plan().changes[0].provider_source == "registry.terraform.io/hashicorp/random"
+
+
+def test_a_state_that_terraform_wrote_does_not_lead_to_its_registry(registry, plain, offline_cli):
+    offline_cli(plain.path, "init").checked()
+    plain.settle()
+    (state,) = plain.path.glob("state/default.json")
+    state.write_text(state.read_text().replace(HOST, "registry.terraform.io"))
+    shutil.rmtree(plain.path / ".terraform")
+    (plain.path / ".terraform.lock.hcl").unlink()
+    registry.settings.write_text(registry.settings.read_text() + 'host "registry.terraform.io" {}')
+    offline_cli(plain.path, "init").checked()
+    assert ([each.host for each in read_lock_file(plain.path)], plain.plan().is_empty) == ([HOST], True)
+
+
+def test_a_missing_signature_can_be_forbidden(registry, plain, offline_cli):
+    path = f"/v1/acme/fake/1.0.0/download/{this_platform().replace('_', '/')}"
+    registry.pages[path] = json.dumps(json.loads(registry.pages[path]) | {"signing_keys": None}).encode()
+    assert "is not signed" in offline_cli(plain.path, "init", env={"OPENTOFU_ENFORCE_GPG_VALIDATION": "true"}).err
+    assert "not signed, as" in offline_cli(plain.path, "init").checked().out

@@ -75,5 +75,6 @@ def lock(
         raise click.UsageError("Give -fs-mirror or -net-mirror, not both.")
     mirror = invocation.path(fs_mirror).absolute() if fs_mirror else net_mirror
     with invocation.project() as project:
-        is_changed = lock_plugins(project, sources, platforms, mirror, invocation.terminal.out)
+        is_changed, warnings = lock_plugins(project, sources, platforms, mirror, invocation.terminal.out)
+    invocation.report(warnings)
     invocation.terminal.out(f"The lock file {'has been updated' if is_changed else 'needed no change'}.")

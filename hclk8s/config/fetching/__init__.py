@@ -1,1 +1,1 @@
-"""Downloading modules: git, archives over HTTP, and registries. Only `init` imports this."""
+"""Downloading modules: repositories, archives, buckets and registries. Only `init` imports this."""

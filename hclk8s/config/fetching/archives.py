@@ -8,56 +8,66 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from hclk8s.config.fetching.web import check_package_size, save
+from hclk8s.config.fetching.web import check_package_size
 from hclk8s.hcl.diagnostics import error
 
 FORMATS = ("zip", "tar", "tar.gz", "tgz", "tar.bz2", "tar.tbz2", "tbz2", "tar.xz", "txz")
 # Each entry counts as at least a disk block, which also bounds how many there can be.
 _LEAST_ENTRY_BYTES = 4096
+_ALGORITHMS_BY_DIGITS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 
 
-def download_archive(url: str, archive_format: str, checksum: str, destination: Path) -> None:
-    if archive_format not in FORMATS:
+def unpack_archive(
+    save: Callable[[IO[bytes]], object], archive_format: str | None, checksum: str, destination: Path
+) -> None:
+    """`save` writes the archive to a file. With no format, its content says which it is."""
+    if archive_format not in (*FORMATS, None):
         raise error("Invalid module source", f"The archive's format must be one of {', '.join(FORMATS)}.")
     with tempfile.TemporaryFile(dir=destination.parent) as file:
-        save(url, file, lambda size, _: check_package_size(size), use_netrc=True)
+        save(file)
+        file.seek(0)
+        is_zip = archive_format == "zip" if archive_format else file.read(2) == b"PK"
         file.seek(0)
         if checksum:
             _verify(file, checksum)
         destination.mkdir()
         try:
-            (_unzip if archive_format == "zip" else _untar)(file, destination)
+            (_unzip if is_zip else _untar)(file, destination)
         except (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as failure:
             raise error("Cannot unpack the module", f"{str(failure).splitlines()[0].rstrip(':')}.") from None
 
 
 def _verify(file: IO[bytes], checksum: str) -> None:
-    algorithm, _, expected = checksum.partition(":")
-    if algorithm not in ("md5", "sha1", "sha256", "sha512"):
+    named, _, expected = checksum.lower().rpartition(":")
+    algorithm = named or _ALGORITHMS_BY_DIGITS.get(len(expected), "")
+    if algorithm not in _ALGORITHMS_BY_DIGITS.values():
         raise error("Invalid module source", 'A checksum is "md5", "sha1", "sha256" or "sha512", a colon and a digest.')
     digest = hashlib.new(algorithm)
     while chunk := file.read(1 << 20):
         digest.update(chunk)
     file.seek(0)
-    if digest.hexdigest() != expected.lower():
+    if digest.hexdigest() != expected:
         raise error("Wrong checksum", f"The download has {algorithm}:{digest.hexdigest()}.")
 
 
 def _unzip(file: IO[bytes], destination: Path) -> None:
     with zipfile.ZipFile(file) as archive:
-        _check_entries((each.filename, each.file_size) for each in archive.infolist())
-        archive.extractall(destination)
+        check_entries((each.filename, each.file_size) for each in archive.infolist())
+        for each in archive.infolist():
+            path = Path(archive.extract(each, destination))
+            # A module may run its own scripts.
+            path.chmod(path.stat().st_mode | each.external_attr >> 16 & 0o111)
 
 
 def _untar(file: IO[bytes], destination: Path) -> None:
     if not hasattr(tarfile, "data_filter"):
         raise error("Cannot unpack the module", "Unpacking a tar file safely takes Python 3.11.4 or later.")
     with tarfile.open(fileobj=file) as archive:
-        _check_entries((each.name, each.size) for each in archive)
+        check_entries((each.name, each.size) for each in archive)
         for each in archive:
             # Chains of links have got past Python's own filter, so a link may only point downwards.
             if (each.issym() or each.islnk()) and _leads_out(each.linkname):
@@ -65,7 +75,7 @@ def _untar(file: IO[bytes], destination: Path) -> None:
         archive.extractall(destination, filter="data")
 
 
-def _check_entries(entries: Iterable[tuple[str, int]]) -> None:
+def check_entries(entries: Iterable[tuple[str, int]]) -> None:
     total = 0
     for name, size in entries:
         total += max(size, _LEAST_ENTRY_BYTES)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from requests import Response
 
 MAX_PACKAGE_BYTES = 1 << 30
-_TIMEOUT_SECONDS = 60
 _STATUS_ADVICE = {
     **dict.fromkeys((401, 403), " A private registry needs a token, in TF_TOKEN_<host> or from `terraform login`."),
     404: " Check the source's spelling.",
@@ -33,6 +32,16 @@ def without_secrets(text: str) -> str:
     return re.sub(r"(\w://)(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?", r"\1\2", text)
 
 
+class Patience(NamedTuple):
+    """How often a request that has failed is sent again, and how long a server may be silent."""
+
+    retries: int = 0
+    seconds: int = 60
+
+
+_ONCE = Patience()
+
+
 class Page(NamedTuple):
     #: After redirects.
     url: str
@@ -40,15 +49,19 @@ class Page(NamedTuple):
     content: bytes
 
 
-def get(url: str, token: str = "", *, use_netrc: bool = False) -> Page:
+def get(url: str, token: str = "", *, use_netrc: bool = False, patience: Patience = _ONCE) -> Page:
     """Fetch a document, or as much of it as a file may hold."""
-    with _opened(url, token, use_netrc) as response:
+    from hclk8s.base.http import bearer_token
+
+    with _opened(url, netrc_login(url) if use_netrc else bearer_token(token), patience) as response:
         return Page(response.url, response.headers, response.raw.read(MAX_FILE_BYTES, decode_content=True))
 
 
-def save(url: str, file: IO[bytes], progress: Callable[[int, int], None], *, use_netrc: bool = False) -> None:
+def save(
+    url: str, file: IO[bytes], progress: Callable[[int, int], None], login: Mapping[str, str], retries: int
+) -> None:
     """Download a package. After each megabyte, `progress` is told the bytes so far and the total, or 0 if unknown."""
-    with _opened(url, "", use_netrc) as response:
+    with _opened(url, login, Patience(retries)) as response:
         total = response.raw.length_remaining or 0
         # Some servers call a .tar.gz an encoded .tar. Its checksum is that of the bytes as they are sent.
         while chunk := response.raw.read(1 << 20, decode_content=False):
@@ -56,12 +69,15 @@ def save(url: str, file: IO[bytes], progress: Callable[[int, int], None], *, use
             progress(file.tell(), total)
 
 
-@contextmanager
-def _opened(url: str, token: str, use_netrc: bool) -> Iterator[Response]:
-    from hclk8s.base.http import Client, HttpError, StatusError, basic_login, bearer_token
+def module_saver(url: str, login: Mapping[str, str]) -> Callable[[IO[bytes]], None]:
+    return lambda file: save(url, file, lambda size, _: check_package_size(size), login, 0)
 
-    login = _netrc_login(url) if use_netrc else None
-    client = Client(basic_login(*login) if login else bearer_token(token), timeout=_TIMEOUT_SECONDS)
+
+@contextmanager
+def _opened(url: str, login: Mapping[str, str], patience: Patience) -> Iterator[Response]:
+    from hclk8s.base.http import Client, HttpError, StatusError
+
+    client = Client(login, timeout=patience.seconds, retries=patience.retries)
     try:
         with closing(client), client.stream(url) as response:
             yield response
@@ -73,13 +89,15 @@ def _opened(url: str, token: str, use_netrc: bool) -> Iterator[Response]:
         raise error("Cannot download", f"{without_secrets(url)}: {failure}.") from None
 
 
-def _netrc_login(url: str) -> tuple[str, str] | None:
+def netrc_login(url: str) -> Mapping[str, str]:
     """As in Terraform, a login in the URL comes first, and a machine's name includes its port."""
+    from hclk8s.base.http import basic_login
+
     with suppress(OSError, ValueError, netrc.NetrcParseError):  # Its error would quote the file.
         hosts = netrc.netrc(os.environ.get("NETRC") or os.path.expanduser("~/.netrc")).hosts
         if "@" not in (host := urlsplit(url).netloc) and (found := hosts.get(host) or hosts.get("default")):
-            return found[0], found[2] or ""
-    return None
+            return basic_login(found[0], found[2] or "")
+    return {}
 
 
 def check_package_size(size: int) -> None:

@@ -16,8 +16,8 @@ from hclk8s.config.versions import meets, newest_allowed
 from hclk8s.hcl.diagnostics import error
 from hclk8s.plugins.install.hashes import archive_hash, folder_hash
 from hclk8s.plugins.install.lock_file import LOCK_FILE, Locked
-from hclk8s.plugins.install.methods import Method
-from hclk8s.plugins.install.origins import Origin, Package
+from hclk8s.plugins.install.methods import Method, offers
+from hclk8s.plugins.install.origins import Package
 from hclk8s.plugins.installed import package_place, unsuited_lock
 from hclk8s.plugins.sources import ProviderSource
 
@@ -33,6 +33,13 @@ class Installer:
     methods: Sequence[Method]
     cache: Path | None
     report: Callable[[str], None]
+    #: Whether a cached package is taken although the lock file has no hash to check it by.
+    trusts_cache: bool = False
+
+    def has(self, source: ProviderSource, locked: Locked) -> bool:
+        """Whether what the lock file asks for is in the folder or the cache, so that nothing need be fetched."""
+        place = package_place(source, locked.version)
+        return any(_is_among(each / place, locked.hashes) for each in (self.home, self.cache) if each)
 
     def install(self, source: ProviderSource, constraints: str, locked: Locked | None, *, upgrade: bool) -> Locked:
         """Return what the lock file should now say."""
@@ -40,6 +47,8 @@ class Installer:
         known = locked.hashes if locked and locked.version == version else frozenset()
         place = package_place(source, version)
         cached = self.cache / place if self.cache else None
+        if cached and self.trusts_cache and not known and any(cached.glob(f"terraform-provider-{source.type}*")):
+            known = frozenset({folder_hash(cached)})
         if _is_among(self.home / place, known):
             self.report(f"- Using previously installed {source} v{version}")
         elif cached and _is_among(cached, known):
@@ -65,7 +74,7 @@ class Installer:
             if not meets(locked.version, constraints):
                 raise unsuited_lock(source, locked, constraints)
             return locked.version
-        versions = [version for _, offered in self._offers(source) for version in offered]
+        versions = [version for _, offered in offers(self.methods, source) for version in offered]
         if version := newest_allowed(versions, constraints):
             return version
         places = ", ".join(str(each.origin) for each in self.methods if each.covers(source)) or "no allowed place"
@@ -74,18 +83,10 @@ class Installer:
         raise error(f"Cannot find {source}", f"It was looked for in {places}. {detail}")
 
     def package(self, source: ProviderSource, version: str, platform: str) -> Package:
-        for origin, offered in self._offers(source):
+        for origin, offered in offers(self.methods, source):
             if version in offered and (package := origin.package(source, version, platform)):
                 return package
         raise error(f"Cannot find {source}", f"Version {version} has no package for {platform}.")
-
-    def _offers(self, source: ProviderSource) -> Iterator[tuple[Origin, list[str]]]:
-        is_found = False
-        for method in self.methods:
-            if method.covers(source) and not (method.is_last_resort and is_found):
-                offered = method.origin.versions(source)
-                is_found |= bool(offered)
-                yield method.origin, offered
 
     @contextmanager
     def unpacked(
@@ -94,11 +95,7 @@ class Installer:
         """The package's verified files, and the hashes for the lock file. `known` are those that it has already."""
         beside.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=beside, prefix=".download-") as scratch:
-            files = (
-                package.location
-                if isinstance(package.location, Path)
-                else self._download(package.location, Path(scratch))
-            )
+            files = package.location if isinstance(package.location, Path) else self._download(package, Path(scratch))
             actual = set()
             if not files.is_dir():
                 actual.add(archive_hash(files))
@@ -115,11 +112,13 @@ class Installer:
                     f"{name} does not match the lock file",
                     f"It has none of the hashes in {LOCK_FILE}, and was not installed. {advice}",
                 )
-            yield files, package.vouched | {digest}
+            if not any(files.glob("terraform-provider-*")):
+                raise error(f"Cannot install {name}", "Its package holds no plugin.")
+            yield files, package.vouched | (package.expected & actual) | {digest}
 
-    def _download(self, url: str, folder: Path) -> Path:
+    def _download(self, package: Package, folder: Path) -> Path:
         with (folder / "package.zip").open("wb") as file:
-            save(url, file, self._report_progress)
+            save(str(package.location), file, self._report_progress, package.login, package.retries)
         return folder / "package.zip"
 
     def _report_progress(self, size: int, total: int) -> None:
