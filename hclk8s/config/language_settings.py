@@ -26,12 +26,16 @@ _FINISHED_EXPERIMENTS = frozenset(
 )
 
 
-def check_language_block(block: Block, problems: Problems) -> None:
+def check_language_block(block: Block, problems: Problems) -> bool:
+    """Return whether it says which releases of OpenTofu the module is for."""
     content = content_of(block, ("edition", "experiments"), {"compatible_with": 0}, problems)
     check_features(content.attributes.get("edition"), content.attributes.get("experiments"))
-    for each in content.all("compatible_with"):
-        # Its other arguments are for other programs.
-        _check_version(split(each, ("opentofu",), {}, problems)[0].attributes.get("opentofu"), is_opentofus=True)
+    # Any other argument there is for another program.
+    programs = (split(each, ("opentofu",), {}, problems)[0].attributes for each in content.all("compatible_with"))
+    constraints = [each["opentofu"] for each in programs if each]
+    for each in constraints:
+        _check_version(each, is_opentofus=True)
+    return bool(constraints)
 
 
 def check_features(edition: Attribute | None, experiments: Attribute | None) -> None:
@@ -43,15 +47,18 @@ def check_features(edition: Attribute | None, experiments: Attribute | None) -> 
             raise error("Unsupported experiment", "hclk8s runs no experimental feature of the language.", item.span)
 
 
-def check_required_versions(constraints: Iterable[Attribute], problems: Problems) -> None:
+def check_required_versions(constraints: Iterable[Attribute], problems: Problems, *, suits_opentofu: bool) -> None:
+    """In a `.tf` file the constraint is Terraform's, which a module that is known to suit OpenTofu need not meet."""
     for each in constraints:
-        with problems:
-            _check_version(each, is_opentofus=each.span.source.name.endswith((".tofu", ".tofu.json")))
+        is_opentofus = each.span.source.name.endswith((".tofu", ".tofu.json"))
+        if is_opentofus or not suits_opentofu:
+            with problems:
+                _check_version(each, is_opentofus=is_opentofus)
 
 
-def _check_version(attribute: Attribute | None, *, is_opentofus: bool) -> None:
+def _check_version(attribute: Attribute, *, is_opentofus: bool) -> None:
     """A module for an older release runs as it did. One for a newer release may rely on what hclk8s would get wrong."""
-    if attribute is None or not (constraint := constant(attribute, STRING)):
+    if not (constraint := constant(attribute, STRING)):
         return
     major, minor = _OPENTOFU if is_opentofus else _TERRAFORM
     try:

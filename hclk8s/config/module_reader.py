@@ -40,7 +40,8 @@ def read_module(folder: str, sources: Mapping[str, Source], problems: Problems) 
     builder.add(apply_overrides(declarations[0], declarations[1], problems))
     builder.overriding = True
     builder.add(each for each in overrides if each.type in _SETTINGS)
-    check_required_versions(builder.required_versions[True] or builder.required_versions[False], problems)
+    constraints = builder.required_versions[True] or builder.required_versions[False]
+    check_required_versions(constraints, problems, suits_opentofu=builder.suits_opentofu)
     return builder.module
 
 
@@ -60,6 +61,7 @@ class _Builder:
         self.overriding = False
         #: By whether they are in override files, which take the place of all the others.
         self.required_versions: dict[bool, list[Attribute]] = {False: [], True: []}
+        self.suits_opentofu = False
         self.handlers: Mapping[str, Callable[[Block], None]] = {
             **dict.fromkeys(readers.MODES, lambda block: self.resource(readers.read_resource(block, problems))),
             "variable": lambda block: self.named(module.variables, block, readers.read_variable(block, problems)),
@@ -73,7 +75,7 @@ class _Builder:
             "check": self.check,
             "locals": self.locals,
             "terraform": self.terraform,
-            "language": lambda block: check_language_block(block, problems),
+            "language": self.language,
         }
 
     def add(self, blocks: Iterable[Block]) -> None:
@@ -117,6 +119,9 @@ class _Builder:
                 detail = f'No ordinary file has a local value "{name}" for this one to replace.'
                 self.problems.add("Missing local value to override", detail, attribute.span)
             self.declare(self.module.locals, name, attribute, "local value", name)
+
+    def language(self, block: Block) -> None:
+        self.suits_opentofu |= check_language_block(block, self.problems)
 
     def terraform(self, block: Block) -> None:
         settings = ("required_version", "experiments", "language")

@@ -99,6 +99,8 @@ def keyed_names(expression: Expression) -> list[KeyedName]:
     while isinstance(expression, Access):
         outer.append((expression.span.text.endswith("]"), expression.key))
         expression = expression.target
+    if isinstance(expression, Literal) and expression.span.text == "null":
+        expression = Traversal("null", (), expression.span)  # Here it names the null provider.
     if not isinstance(expression, Traversal):
         return []
     # A traversal keeps no difference between `.b` and `["b"]`, but its text does.

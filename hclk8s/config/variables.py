@@ -8,7 +8,8 @@ from hclk8s.config.model import OutputBlock, Variable
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Span, error
 from hclk8s.hcl.evaluator import Scope, evaluate_with_type
-from hclk8s.hcl.types import ANY, Type
+from hclk8s.hcl.numbers import NEGATIVE_ZERO
+from hclk8s.hcl.types import ANY, NUMBER, Type
 from hclk8s.hcl.values import EPHEMERAL, SENSITIVE, Value, mark, unmark
 
 
@@ -47,6 +48,8 @@ def settle(variable: Variable, given: Mapping[str, Value], span: Span | None = N
         if variable.required:
             raise error("Required variable not set", f"The value of var.{name}{origin} may not be null.", place)
         value = variable.default
+    if value is NEGATIVE_ZERO and variable.type is NUMBER:
+        return with_marks(variable, value)  # Converting it would drop its sign, which a template shows.
     try:
         return convert(with_marks(variable, value), variable.type)
     except ConversionError as failure:

@@ -73,6 +73,7 @@ def test_it_is_refused_at_its_line(plain, text, refusal):
     "text",
     [
         *(f'terraform {{ required_version = "{each}" }}' for each in ("= 1.5.7", "~> 0.14.0", "> 1.16, != 1.17.0")),
+        'terraform { required_version = ">= 99" }\nlanguage {\n compatible_with { opentofu = ">= 1.12" }\n}',
         "terraform { experiments = [module_variable_optional_attrs] }",
         'language {\n edition = tofu2024\n compatible_with {\n opentofu = ">= 1.12"\n other = ["any"]\n }\n}',
     ],
@@ -100,3 +101,20 @@ def test_an_import_block_acts_in_each_instance_of_its_module(plain):
     changes = plain.write(child + 'resource "terraform_data" "a" {}', "m/main.tf").plan().changes
     assert {each.address.module[0].key: each.import_id for each in changes} == {"x": "one", "y": "two"}
     assert plain.settle().counts.imported == 2
+
+
+def test_the_null_provider_can_be_named(plain):
+    plain.write('resource "null_resource" "b" { provider = null }', "m/main.tf").write("""
+        provider "null" { alias = "other" }
+        resource "null_resource" "a" { provider = null.other }
+        module "m" {
+          source    = "./m"
+          providers = { null = null.other }
+        }""")
+    assert plain.settle().counts.added == 2
+
+
+def test_negative_zero_keeps_its_sign_in_a_number_variable(plain):
+    plain.write('variable "n" { type = number }\noutput "o" { value = "${var.n} ${format("%v", var.n)}" }', "m/main.tf")
+    plain.write('module "m" {\n source = "./m"\n n = 0 * -1\n}\noutput "o" { value = module.m.o }')
+    assert plain.apply().outputs == {"o": "-0 -0"}

@@ -1,4 +1,4 @@
-"""The `store` block of `terraform_data`, after Terraform 1.16's internal/builtin/providers/terraform/resource_data.go."""
+"""The `store` block of `terraform_data`, after builtin/providers/terraform/resource_data.go of Terraform 1.16."""
 
 import json
 import os

@@ -16,7 +16,7 @@ from hclk8s.hcl.functions.graphemes import graphemes
 from hclk8s.hcl.functions.json_text import jsonencode
 from hclk8s.hcl.functions.sequences import has_unknown_length
 from hclk8s.hcl.limits import MAX_EXPONENT, check_string_length, number_out_of_range
-from hclk8s.hcl.numbers import format_number
+from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_number
 from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType
 from hclk8s.hcl.values import ListValue, Unknown, Value, is_known, nfc
 
@@ -123,7 +123,7 @@ def _natural(verb: _Verb, value: Value) -> str:
     if "#" not in verb.flags and isinstance(value, str):
         return _padded(verb, value)
     if "#" not in verb.flags and type(value) in (int, Fraction):
-        return _padded(verb, ("-" if value < 0 else "") + _general(abs(value), None))
+        return _padded(verb, ("-" if value < 0 or value is NEGATIVE_ZERO else "") + _general(abs(value), None))
     return _padded(verb, jsonencode(value))
 
 
