@@ -217,7 +217,7 @@ class Linker:
             ):
                 detail = "Each item must be a managed resource, or an attribute of one. Wrap a value in terraform_data."
                 raise error("Invalid replace_triggered_by expression", detail, trigger.span)
-            self._use(node, found, bound, needed=needed)
+            self._use(node, found, bound, needed=needed, is_checked=False)  # As in OpenTofu, only a plan checks it.
 
     def _link_action(self, node: ActionNode) -> None:
         block = node.block
@@ -289,6 +289,7 @@ class Linker:
         module: tuple[str, ...] | None = None,
         needed: bool = True,
         body: Body | None = None,
+        is_checked: bool = True,
     ) -> None:
         names = self._names[node.module if module is None else module]
         for reference in found:
@@ -306,7 +307,8 @@ class Linker:
             for target in (node,) if reference.root == "self" else targets:
                 if isinstance(target, ResourceNode):
                     self._use_resource(node, target, attribute if needed else "", reference)
-                    target.uses.append((reference, body))
+                    if is_checked:
+                        target.uses.append((reference, body))
                 elif isinstance(target, OutputNode) and target.output.deprecated and len(targets) == 1:
                     summary = f'The output "{target.output.name}" is deprecated'
                     self.problems.warn(summary, target.output.deprecated, reference.span)
