@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.config.bodies import block_name
-from hclk8s.config.model import Configuration, Module, Provider, ProviderName
+from hclk8s.config.model import Configuration, Provider, ProviderName
 from hclk8s.engine.graph.nodes import IsReplaced, ProviderKey, ProviderNode, Support, SupportOf
 from hclk8s.hcl.diagnostics import Span, did_you_mean, error
 from hclk8s.hcl.syntax import Body
+from hclk8s.plugins.sources import ProviderSource
 
 _Found = tuple[ProviderNode, ProviderKey | None]
 
@@ -63,13 +64,13 @@ class ProviderResolver:
         return self._resolved[path, name]
 
     def _find(self, path: tuple[str, ...], name: ProviderName, provider_type: str, span: Span) -> _Found:
-        module = self._modules[path]
+        module, source = self._modules[path], self._source(path, name.name)
         if path:
             call = self._modules[path[:-1]].calls[path[-1]]
             if name in call.providers:
                 passed, key = self.passed(path, name)
-                if passed.provider_type != provider_type:
-                    detail = f"{name} is a {provider_type} provider, but is given a {passed.provider_type} one."
+                if not self._is_same(source, given := self._source(path[:-1], call.providers[name].name)):
+                    detail = f"{name} is a {source} provider, but is given a {given} one."
                     raise error("Provider type mismatch", detail, call.span)
                 return passed, key
         if name in module.providers or not (path or name.alias):
@@ -77,9 +78,30 @@ class ProviderResolver:
         if name.alias:
             advice = ' Pass it in with "providers".' if path else did_you_mean(str(name), map(str, module.providers))
             raise error("Provider configuration not present", f"There is no provider block for {name}.{advice}", span)
-        # A default configuration is inherited by type, whatever each module calls it.
-        inherited = ProviderName(_local_name(self._modules[path[:-1]], provider_type))
-        return self._find(path[:-1], inherited, provider_type, span)
+        return self._inherited(path, source, span)
+
+    def _inherited(self, path: tuple[str, ...], source: ProviderSource, span: Span) -> _Found:
+        """A default configuration is inherited by source, whatever each module calls it."""
+        for caller in (path[:depth] for depth in reversed(range(len(path)))):
+            for name in (source.type, *self._modules[caller].required_providers):
+                if self._is_same(source, self._source(caller, name)):
+                    return self._resolve(caller, ProviderName(name), span)
+        root, name = self._modules[()], source.type
+        if name in root.required_providers or ProviderName(name) in root.providers:
+            detail = (
+                f'This is for {source}, and the root module calls {self._source((), name)} "{name}". '
+                f"Give {source} a name in its required_providers."
+            )
+            raise error("Provider type mismatch", detail, span)
+        return self._node((), ProviderName(name), name), None
+
+    def _source(self, path: tuple[str, ...], name: str) -> ProviderSource:
+        return ProviderSource.split(self._modules[path].provider_source(name))
+
+    def _is_same(self, one: ProviderSource, other: ProviderSource) -> bool:
+        """A built-in provider stands for all of its type. A plugin may not get a namesake's arguments."""
+        is_built_in = self.support_of(one.type, None) is Support.NATIVE
+        return one.type == other.type if is_built_in else one.is_same_as(other)
 
     def _node(self, path: tuple[str, ...], name: ProviderName, provider_type: str) -> ProviderNode:
         address = ProviderAddress(path, *name)
@@ -105,8 +127,3 @@ def _part_of(body: Body, is_meant: Callable[[str], bool]) -> Body:
         attributes={name: each for name, each in body.attributes.items() if is_meant(name)},
         blocks=tuple(each for each in body.blocks if is_meant(block_name(each))),
     )
-
-
-def _local_name(module: Module, provider_type: str) -> str:
-    names = [name for name, required in module.required_providers.items() if required.type == provider_type]
-    return names[0] if names and provider_type not in names else provider_type
