@@ -83,7 +83,8 @@ class ProviderResolver:
     def _inherited(self, path: tuple[str, ...], source: ProviderSource, span: Span) -> _Found:
         """A default configuration is inherited by source, whatever each module calls it."""
         for caller in (path[:depth] for depth in reversed(range(len(path)))):
-            for name in (source.type, *self._modules[caller].required_providers):
+            required = sorted(self._modules[caller].required_providers, key=lambda name: name != source.type)
+            for name in (*required, source.type):
                 if self._is_same(source, self._source(caller, name)):
                     return self._resolve(caller, ProviderName(name), span)
         root, name = self._modules[()], source.type
