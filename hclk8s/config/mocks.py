@@ -86,7 +86,7 @@ def covers(pattern: ModulePath, instance: ModulePath) -> bool:
 
 
 def _keyed_steps(target: Target) -> list[bool]:
-    return [each.key is not None for each in (*target.module, target)]
+    return [*(step.key is not None for step in target.module), target.key is not None]
 
 
 def read_mock_data(blocks: Iterable[Block], problems: Problems) -> MockData:
