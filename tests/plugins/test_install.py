@@ -188,9 +188,12 @@ def test_what_terraform_installed_stays_and_otherwise_its_lock_is_rewritten(plai
         'provider "registry.terraform.io/hashicorp/random" { version = "3.9.0" }', ".terraform.lock.hcl"
     )
     (flag,) = plugin_flags(SMALL)
-    assert "Entries of the lock file are rewritten" in offline_cli(plain.path, "init", flag).checked().err
-    assert plain.plan().changes[0].provider_source == f"{HOST}/hashicorp/random"
     lock, home = plain.path / ".terraform.lock.hcl", plain.path / ".terraform/providers"
+    others = (f'\nprovider "{HOST}/hashicorp/{each}" {{ version = "1.0.0" }}' for each in ("kubernetes", "unused"))
+    lock.write_text(lock.read_text() + "".join(others))
+    assert "Entries of the lock file are rewritten" in offline_cli(plain.path, "init", flag).checked().err
+    assert [each.type for each in read_lock_file(plain.path)] == ["kubernetes", "random"]
+    assert plain.plan().changes[0].provider_source == f"{HOST}/hashicorp/random"
     lock.write_text(lock.read_text().replace(HOST, "registry.terraform.io"))
     (home / HOST).rename(home / "registry.terraform.io")
     assert "Using previously installed registry.terraform.io" in offline_cli(plain.path, "init", flag).checked().out

@@ -34,7 +34,7 @@ class _Bucket(ABC):
 
 class _S3(_Bucket):
     def __init__(self, url: str, parameters: Mapping[str, str]) -> None:
-        import boto3  # type: ignore[import-untyped]
+        import boto3
         from botocore.config import Config
 
         parts = urlsplit(url)

@@ -15,6 +15,7 @@ from hclk8s.config.model import Configuration
 from hclk8s.config.problems import Problems
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, did_you_mean, error, warning
 from hclk8s.operations.project import Project
+from hclk8s.operations.runs.native import native_provider
 from hclk8s.operations.runs.requirements import required_plugins
 from hclk8s.plugins.install.hosts import Choice, choose_hosts
 from hclk8s.plugins.install.installer import Installer
@@ -72,6 +73,13 @@ def install_plugins(project: Project, options: InstallOptions, report: Callable[
             problems.errors += failure.diagnostics
     if not options.is_lock_readonly:
         locked = _without_replaced(locked, choices, problems)
+    if not options.is_lock_readonly and options.reads_state and not problems.errors:
+        needed = {each.source.as_usually_written for each in choices} | project.plugins.overridden.keys()
+        locked = {
+            source: each
+            for source, each in locked.items()
+            if source.as_usually_written in needed or _is_built_in(source)
+        }
     if locked != before and options.is_lock_readonly:
         problems.warn(
             "The lock file is not updated", "It lacks hashes or constraints that init would have added.", None
@@ -161,6 +169,11 @@ def _without_replaced(
         advice = 'The hashes are new, since the registries have their own builds. Terraform will need another "init".'
         problems.warn("Entries of the lock file are rewritten", lines + advice, None)
     return {source: each for source, each in locked.items() if source not in replaced}
+
+
+def _is_built_in(source: ProviderSource) -> bool:
+    """Its entry in the lock file is another tool's, and so is left alone."""
+    return source.type == "null" or bool(native_provider(source.type))
 
 
 def _installer(

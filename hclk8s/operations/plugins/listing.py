@@ -41,7 +41,7 @@ def provider_lines(project: Project) -> Iterator[str]:
 
 
 def _local_names(module: Module) -> list[str]:
-    used = (each.provider.name for each in module.resources.values())
+    used = (each.provider.name for each in (*module.resources.values(), *module.actions.values()))
     return sorted({*module.required_providers, *(each.name for each in module.providers), *used})
 
 

@@ -1,5 +1,6 @@
 """The places that a provider's package can come from: a registry, a mirror on the network, or a folder."""
 
+import glob
 import json
 import re
 from abc import ABC, abstractmethod
@@ -136,14 +137,28 @@ class FolderMirror(Origin):
         return str(self._path)
 
     def versions(self, source: ProviderSource) -> list[str]:
-        home, archive = self._path / str(source), rf"terraform-provider-{source.type}_([^_]+)_.*\.zip"
-        packed = [found[1] for each in home.glob("*.zip") if (found := re.fullmatch(archive, each.name))]
-        return [*packed, *(each.parent.name for each in home.glob("*/*_*") if each.is_dir())]
+        return [version for version, _ in self._packages(source)]
 
     def package(self, source: ProviderSource, version: str, platform: str) -> Package | None:
-        home = self._path / str(source)
-        choices = (home / version / platform, home / f"terraform-provider-{source.type}_{version}_{platform}.zip")
-        return next((Package(path) for path in choices if path.exists()), None)
+        path = self._packages(source).get((version, platform))
+        return Package(path) if path else None
+
+    def _packages(self, source: ProviderSource) -> dict[tuple[str, str], Path]:
+        """By version and platform. Upstream reads the names in any case, such as `DataDog/datadog`."""
+        homes = [self._path]
+        for part in source:
+            homes = [each for home in homes for each in _within(home) if each.name.lower() == part]
+        entries, archive = (
+            [each for home in homes for each in _within(home)],
+            rf"terraform-provider-{source.type}_([^_]+)_(.+)\.zip",
+        )
+        packed = {(found[1], found[2]): each for each in entries if (found := re.fullmatch(archive, each.name, re.I))}
+        return packed | {(each.name, one.name): one for each in entries for one in each.glob("*_*") if one.is_dir()}
+
+
+def _within(folder: Path) -> list[Path]:
+    """A folder that is missing or cannot be read has nothing."""
+    return [folder / name for name in sorted(glob.glob("*", root_dir=folder))]
 
 
 def _speaks_our_protocols(protocols: list[str] | None) -> bool:
