@@ -169,7 +169,7 @@ def test_an_object_is_imported_and_gets_a_block(fake, offline_cli):
         ('resource "random_pat" "a" {}', 'Did you mean "random_pet"?'),
         ('resource "random_password" "a" { length = 0 }', "main.tf:1:34: random_password.a: Invalid Attribute Value"),
         ('resource "random_pet" "a" {}\noutput "a" { value = random_pet.a.di }', "Unsupported attribute"),
-        ('provider "fake" { regoin = "a" }', 'Did you mean "region"?'),
+        ('provider "fake" { regoin = "a" }\n' + thing(), 'Did you mean "region"?'),
         ('data "aws_vpc" "unused" {}', "data.aws_vpc.unused is not checked: Its plugin is not installed"),
     ],
 )
