@@ -140,7 +140,7 @@ class _Decoder:
             else:
                 earlier += found
             most = 1 if nested.single else nested.max_items
-            if most and len(earlier or found) > most:
+            if most and not self.is_hypothetical and len(earlier or found) > most:
                 allowed = f'{most} "{name}" blocks are' if most > 1 else f'1 "{name}" block is'
                 raise error(f"Too many {name} blocks", f"No more than {allowed} allowed.")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, Provider, ProviderName
 from hclk8s.config.provisioners import LOCAL_EXEC, check_provisioners
-from hclk8s.engine.graph.attribute_uses import bad_uses
+from hclk8s.engine.graph.attribute_uses import bad_uses, is_only_typed
 from hclk8s.engine.graph.conditions import failures
 from hclk8s.engine.graph.evaluation import Instance
 from hclk8s.engine.graph.nodes import ActionNode, Node, ProviderNode, ResourceNode
@@ -127,7 +127,7 @@ class _Surveyor:
             raise Postponed
         if self._run.phase is Phase.VALIDATE:
             self.bad_uses += bad_uses(node, next(iter(values.values()), UNKNOWN))
-            values = {address: _concealing_secrets(each) for address, each in values.items()}
+            values = {address: _as_validation_sees(each) for address, each in values.items()}
         self._run.evaluation.publish(node, values)
 
     def _check_conditions(self, node: ResourceNode, instance: Instance) -> None:
@@ -145,7 +145,10 @@ class _Surveyor:
             evaluate(condition.error_message, scope)
 
 
-def _concealing_secrets(value: Value) -> Value:
-    """Terraform's validation sees no resource's attribute as sensitive, so here one is masked and forbids nothing."""
-    paths = marked_paths(value, SENSITIVE)
-    return marked_at(unmark_deep(value)[0], every_marked_path(value), CONCEALED) if paths else value
+def _as_validation_sees(instance: Value) -> Value:
+    """To Terraform's validation a resource has no type and no secret. Here a secret is masked, and forbids nothing."""
+    if is_only_typed(instance):
+        return UNKNOWN
+    if not marked_paths(instance, SENSITIVE):
+        return instance
+    return marked_at(unmark_deep(instance)[0], every_marked_path(instance), CONCEALED)

@@ -1,9 +1,12 @@
 """What `validate` accepts and refuses. Each verdict is that of OpenTofu 1.11.5."""
 
+import json
+
 import pytest
 
 from hclk8s import Project
 from hclk8s.hcl.diagnostics import Severity
+from tests.support.plugins import SMALL, plugin_flags
 
 CHILD = 'output "secret" {\nvalue = "x"\nsensitive = true\n}\noutput "none" { value = [] }\n'
 
@@ -85,3 +88,12 @@ def test_an_alias_that_nobody_passes_stops_a_plan(tmp_path, offline_cli):
 def test_test_files_are_read_too(tmp_path, offline_cli):
     (tmp_path / "a.tftest.hcl").write_text('run "a" { nope = 1 }')
     assert [offline_cli(tmp_path, "validate", *flags).code for flags in ([], ["-no-tests"])] == [1, 0]
+
+
+def test_a_plugins_resource_has_no_type_but_its_attributes_are_checked(tmp_path, offline_cli):
+    text = 'variable "v" {}\nresource "random_shuffle" "a" { input = [] }\n'
+    text += "locals {\nloose = var.v ? random_shuffle.a : {}\nwrong = random_shuffle.a.result[0].nope\n}"
+    (tmp_path / "main.tf").write_text(text)
+    offline_cli(tmp_path, "init", *plugin_flags(SMALL)).checked()
+    found = json.loads(offline_cli(tmp_path, "validate", "-json").out)["diagnostics"]
+    assert [each["range"]["start"]["line"] for each in found] == [5]

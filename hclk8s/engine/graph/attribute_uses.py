@@ -21,6 +21,11 @@ def bad_uses(node: ResourceNode, instance: Value) -> Iterator[Diagnostic]:
             yield from problems
 
 
+def is_only_typed(instance: Value) -> bool:
+    """Whether nothing is known of an instance but its attributes' types, as with any that a plugin has."""
+    return isinstance(instance, dict) and all(isinstance(each, Unknown) for each in instance.values())
+
+
 def _problems(node: ResourceNode, reference: Traversal, instance: dict[str, Value]) -> tuple[Diagnostic, ...]:
     steps, resource = reference.steps, node.resource
     depth = 0 if reference.root == "self" else 1 if reference.root == resource.type else 2
@@ -32,7 +37,7 @@ def _problems(node: ResourceNode, reference: Traversal, instance: dict[str, Valu
     if len(steps) <= depth:
         return ()
     # A plugin's schema says what is always there. A native value follows its arguments, and `try` may be probing it.
-    if not all(isinstance(each, Unknown) for each in instance.values()):
+    if not is_only_typed(instance):
         reference = reference._replace(steps=steps[: depth + 1])
     named: Value = instance
     for step in reversed(steps[:depth]):
