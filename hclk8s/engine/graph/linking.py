@@ -307,7 +307,7 @@ class Linker:
             for target in (node,) if reference.root == "self" else targets:
                 if isinstance(target, ResourceNode):
                     self._use_resource(node, target, attribute if needed else "", reference)
-                    if is_checked:
+                    if needed and is_checked:
                         target.uses.append((reference, body))
                 elif isinstance(target, OutputNode) and target.output.deprecated and len(targets) == 1:
                     summary = f'The output "{target.output.name}" is deprecated'
