@@ -18,7 +18,7 @@ _Kind = TypeVar("_Kind", str, bool, int)
 _INTERPOLATION = r"\$\{(?:[^{}]|\{[^{}]*\})*\}"
 _TOKEN = re.compile(
     rf"""(?P<blank>\s+|\#[^\n]*|//[^\n]*|/\*.*?\*/)
-    |"(?P<string>(?:{_INTERPOLATION}|\\.|[^"\\\n])*+)"
+    |"(?P<string>(?>(?:{_INTERPOLATION}|\\.|[^"\\\n])*))"
     |<<(?P<indented>-?)(?P<marker>\w+)\r?\n(?P<heredoc>.*?)^[ \t]*(?P=marker)\r?$
     |(?P<word>[\w.+-]+)
     |(?P<sign>.)""",
