@@ -18,6 +18,7 @@ from hclk8s.plugins.client import Client
 from hclk8s.plugins.installed import InstalledPlugins
 from hclk8s.plugins.plugin import Plugin
 from hclk8s.plugins.schema import ObjectSchema
+from hclk8s.plugins.sources import ProviderSource
 from hclk8s.providers.hosted.arguments import configured
 from hclk8s.providers.hosted.calls import report
 from hclk8s.providers.hosted.marks import learn_secrets
@@ -101,6 +102,16 @@ class PluginConnections:
         if block is None and (address.alias or address.module):
             detail = f'State has resources of provider "{provider}". Put that block back until they are destroyed.'
             raise error("Provider configuration not present", detail)
+        if block and block.node.body:
+            meant = ProviderSource.split(
+                self._run.configuration.modules[block.node.module].provider_source(address.name)
+            )
+            if not meant.is_same_as(plugin.source):  # The block's credentials are not for this plugin.
+                detail = (
+                    f'State has resources of {plugin.source}, and provider "{provider}" is for {meant}. '
+                    "Give the former a name in required_providers until they are destroyed."
+                )
+                raise error("Provider configuration not present", detail, block.node.span)
         schema = (await workers.run(lambda: plugin.schema)).provider
         body = block.node.body if block and not block.node.replaced else None
         try:
