@@ -155,10 +155,10 @@ def test_no_error_quotes_a_secret(server):
 def test_a_download_is_asked_for_and_saved_to_the_letter(server):
     archive = gzip.compress(b"module")
     url, seen = server(answer(body=archive, Content_Encoding="gzip"), answer(Content_Length=99))
-    web.save(f"{url}/a.tar.gz?signature=%7E%2F+", file := io.BytesIO(), lambda *_: None)
+    web.save(f"{url}/a.tar.gz?signature=%7E%2F+", file := io.BytesIO(), lambda *_: None, {}, 0)
     assert (seen[0].path, file.getvalue()) == ("/a.tar.gz?signature=%7E%2F+", archive)
     with pytest.raises(DiagnosticError, match="IncompleteRead"):
-        web.save(url, io.BytesIO(), lambda *_: None)
+        web.save(url, io.BytesIO(), lambda *_: None, {}, 0)
 
 
 def test_a_server_is_verified_by_the_chosen_authority_or_else_the_systems(server, monkeypatch, tmp_path):

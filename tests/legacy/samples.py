@@ -9,7 +9,7 @@ from tests.state import samples
 
 def _before_version_3(record):
     if isinstance(record, PluginRecord):
-        return replace(record, other_keys={}, concealed=())
+        return replace(record, skip_destroy=False, concealed=())
     return replace(record, source="", attributes={})
 
 
