@@ -40,6 +40,7 @@ from hclk8s.config.static_forms import (
     written_element,
 )
 from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
+from hclk8s.hcl.evaluator import evaluate_constant
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Literal, Traversal
 from hclk8s.hcl.type_constraints import parse_type
@@ -138,7 +139,7 @@ def read_variable(block: Block, problems: Problems) -> Variable:
         raise error("Invalid variable name", f'"{name}" has a meaning of its own in a module block.', block.span)
     content = content_of(block, _VARIABLE_ARGUMENTS, NESTED["variable"], problems)
     written = content.expression("type")
-    declared = ANY if written is None else parse_type(written)
+    declared = ANY if written is None else parse_type(written, evaluate_constant)
     sensitive, ephemeral = _flag(content, "sensitive"), _flag(content, "ephemeral")
     nullable, default = _flag(content, "nullable", True), None
     if attribute := content.attributes.get("default"):
@@ -181,7 +182,7 @@ def read_output(block: Block, problems: Problems) -> OutputBlock:
         deprecated=_text(content, "deprecated"),
         depends_on=_depends_on(content),
         preconditions=read_conditions(content, "precondition", problems),
-        type=ANY if written is None else parse_type(written),
+        type=ANY if written is None else parse_type(written, evaluate_constant),
     )
 
 

@@ -13,7 +13,7 @@ from hclk8s.config.problems import Problems
 from hclk8s.config.static_forms import constant
 from hclk8s.config.variables import is_secret, settle
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, Span, did_you_mean, error
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import evaluate_constant
 from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.parser import parse_file, read_source
 from hclk8s.hcl.types import ANY
@@ -178,7 +178,7 @@ def _read_text(variable: Variable, given: _Text) -> Value:
     if not variable.takes_expression:
         return nfc(given.text)
     try:
-        return evaluate(parse_expression(Source(f"<value for var.{variable.name}>", given.text)), Scope({}, {}))
+        return evaluate_constant(parse_expression(Source(f"<value for var.{variable.name}>", given.text)))
     except DiagnosticError as failure:
         reason = "" if is_secret(variable) else f" ({failure.diagnostics[0].summary})"
         detail = (

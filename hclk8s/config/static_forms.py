@@ -8,7 +8,7 @@ from hclk8s.config.addresses import InstanceKey, Target, target_from_steps
 from hclk8s.config.model import KeyedName, ProviderName
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import evaluate_constant
 from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.json_syntax import as_literal, as_native, is_json, parse_embedded
 from hclk8s.hcl.references import references
@@ -41,7 +41,7 @@ def constant(attribute: Attribute, type: Type) -> Value:
         detail = f'"{attribute.name}" is read before anything is evaluated, so it must be a literal value.'
         raise error("Variables not allowed", detail, found[0].span)
     try:
-        return convert(evaluate(expression, Scope({}, {})), type)
+        return convert(evaluate_constant(expression), type)
     except ConversionError as failure:
         raise error(f'Invalid value for "{attribute.name}"', f"Unsuitable value: {failure}.", attribute.span) from None
 

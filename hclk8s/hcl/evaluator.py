@@ -15,6 +15,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, quoted_ke
 from hclk8s.hcl.limits import LimitError, check_elements, check_string_length, nested_too_deeply
 from hclk8s.hcl.operators import UNKNOWN_BOOL, apply_binary, apply_unary, choose, require, result_type
 from hclk8s.hcl.syntax import SPLAT_ELEMENT, Binary, Call, Expression, For, Literal, Traversal
+from hclk8s.hcl.type_constraints import parse_strict_type
 from hclk8s.hcl.types import (
     ANY,
     BOOL,
@@ -110,6 +111,11 @@ def evaluate(expression: Expression, scope: Scope) -> Value:
     except RecursionError:
         raise nested_too_deeply(expression.span) from None
     return value
+
+
+def evaluate_constant(expression: Expression) -> Value:
+    """The value of an expression that may use neither names nor functions."""
+    return evaluate(expression, Scope({}, {}))
 
 
 def evaluate_with_type(expression: Expression, scope: Scope) -> tuple[Value, Type]:
@@ -525,11 +531,9 @@ def _can(node: Call, scope: Scope) -> Value:
 
 
 def _convert(node: Call, scope: Scope) -> Value:
-    from hclk8s.hcl.type_constraints import parse_strict_type  # It evaluates the defaults of optional attributes.
-
     if len(node.arguments) != 2:
         raise error("Error in function call", 'The function "convert" takes a value and a type.', node.span)
-    wanted = parse_strict_type(node.arguments[1])
+    wanted = parse_strict_type(node.arguments[1], evaluate_constant)
     value, marks = unmark_deep(_value(node.arguments[0], scope))
     try:
         result = convert(value, wanted)

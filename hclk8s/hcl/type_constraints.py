@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
-from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.json_syntax import as_native
 from hclk8s.hcl.syntax import Call, Expression, Literal, ObjectExpression, Traversal, TupleExpression
 from hclk8s.hcl.types import ANY, BOOL, COLLECTION_TYPES, NUMBER, STRING, ObjectType, TupleType, Type
 from hclk8s.hcl.values import Value
+
+#: Gives the value of an optional attribute's default. The evaluator passes it in, since it reads types too.
+Constant = Callable[[Expression], Value]
 
 _KEYWORDS = {"string": STRING, "number": NUMBER, "bool": BOOL, "any": ANY}
 _EXAMPLES = {
@@ -20,29 +24,29 @@ _EXAMPLES = {
 }
 
 
-def parse_type(expression: Expression) -> Type:
+def parse_type(expression: Expression, constant: Constant) -> Type:
     """The type that a variable's `type` argument names. There, a bare `list` or `map` has elements of `any` type."""
     native = as_native(expression)
     if isinstance(native, Traversal) and not native.steps and native.root in ("list", "map"):
         return COLLECTION_TYPES[native.root](ANY)
-    return parse_strict_type(native)
+    return parse_strict_type(native, constant)
 
 
 def _invalid(detail: str, expression: Expression) -> DiagnosticError:
     return error("Invalid type specification", detail, expression.span)
 
 
-def parse_strict_type(expression: Expression) -> Type:
+def parse_strict_type(expression: Expression, constant: Constant) -> Type:
     """The type that an expression names, where each collection has to say what its elements are."""
     match expression:
         case Traversal(name, ()) if name in _KEYWORDS:
             return _KEYWORDS[name]
         case Call(name, (element,), False) if name in COLLECTION_TYPES:
-            return COLLECTION_TYPES[name](parse_strict_type(element))
+            return COLLECTION_TYPES[name](parse_strict_type(element, constant))
         case Call("tuple", (TupleExpression(elements),), False):
-            return TupleType(tuple(map(parse_strict_type, elements)))
+            return TupleType(tuple(parse_strict_type(each, constant) for each in elements))
         case Call("object", (ObjectExpression() as attributes,), False):
-            return _parse_object(attributes)
+            return _parse_object(attributes, constant)
         case Traversal(name, ()) | Call(name):
             raise _invalid(_misuse(name), expression)
         case Literal(str()):
@@ -60,7 +64,7 @@ def _misuse(name: str) -> str:
     return f'"{name}" is not a type.{did_you_mean(name, [*_KEYWORDS, *_EXAMPLES])}'
 
 
-def _parse_object(expression: ObjectExpression) -> ObjectType:
+def _parse_object(expression: ObjectExpression, constant: Constant) -> ObjectType:
     attributes: dict[str, Type] = {}
     optional: dict[str, Value] = {}
     for key, value in expression.items:
@@ -69,16 +73,16 @@ def _parse_object(expression: ObjectExpression) -> ObjectType:
         if key.value in attributes:
             raise _invalid(f'The attribute "{key.value}" is declared twice.', key)
         if isinstance(value, Call) and value.name == "optional" and len(value.arguments) in (1, 2):
-            attributes[key.value] = wanted = parse_strict_type(value.arguments[0])
-            optional[key.value] = _default(value.arguments[1], wanted) if len(value.arguments) == 2 else None
+            attributes[key.value] = wanted = parse_strict_type(value.arguments[0], constant)
+            optional[key.value] = _default(value.arguments[1], wanted, constant) if len(value.arguments) == 2 else None
         else:
-            attributes[key.value] = parse_strict_type(value)
+            attributes[key.value] = parse_strict_type(value, constant)
     return ObjectType(attributes, optional)
 
 
-def _default(expression: Expression, wanted: Type) -> Value:
+def _default(expression: Expression, wanted: Type, constant: Constant) -> Value:
     try:
-        return convert(evaluate(expression, Scope({}, {})), wanted)
+        return convert(constant(expression), wanted)
     except ConversionError as problem:
         detail = f"This default does not fit the attribute's type: {problem}."
         raise error("Invalid default value for optional attribute", detail, expression.span) from None

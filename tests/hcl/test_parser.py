@@ -4,7 +4,7 @@ from contextlib import nullcontext
 import pytest
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import Scope, evaluate, evaluate_constant
 from hclk8s.hcl.expression_parser import parse_expression, parse_template
 from hclk8s.hcl.json_syntax import as_blocks, as_literal
 from hclk8s.hcl.parser import parse_file, read_source
@@ -116,7 +116,7 @@ def test_a_json_string_is_a_template_an_expression_or_text():
     template, constraint, reference, raw = (each.expression for each in body.attributes.values())
     assert evaluate(template, Scope({"a": {"b": 1}}, {})) == "é\n1"
     assert references(template)[0].span.text == "a.b"
-    assert parse_type(constraint) == ListType(STRING)
+    assert parse_type(constraint, evaluate_constant) == ListType(STRING)
     assert as_traversal(reference)[:2] == ("a", ("b",))
     assert evaluate(as_literal(raw), Scope({}, {})) == ["${"]
     with pytest.raises(DiagnosticError, match="still open"):

@@ -7,6 +7,7 @@ import pytest
 
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.diagnostics import DiagnosticError, Source
+from hclk8s.hcl.evaluator import evaluate_constant
 from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.numbers import parse_number
 from hclk8s.hcl.type_constraints import parse_type
@@ -41,7 +42,7 @@ def as_recorded(value):
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_opentofu(case, value_of):
     def run():
-        wanted = parse_type(parse_expression(Source("main.tf", case.get("type", "any"))))
+        wanted = parse_type(parse_expression(Source("main.tf", case.get("type", "any"))), evaluate_constant)
         return convert(value_of(case["expr"] + "\n", local=UNKNOWNS), wanted)
 
     if case.get("error"):

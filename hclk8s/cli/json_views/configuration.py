@@ -12,7 +12,7 @@ from hclk8s.config.model import Configuration, Module, ModuleCall, OutputBlock, 
 from hclk8s.config.schema import BlockSchema
 from hclk8s.config.secret_keys import public_key
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import evaluate_constant
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Body, Expression, Traversal
 from hclk8s.hcl.types import ANY, type_to_json
@@ -151,7 +151,7 @@ def _expression(expression: Expression, is_secret: bool = False) -> Json:
     if found := references(expression):
         return {"references": [name for each in found for name in _prefixes(each)]}
     try:
-        value = evaluate(expression, Scope({}, {}))
+        value = evaluate_constant(expression)
     except DiagnosticError:
         return {}  # It calls a function, and so is no constant.
     if is_secret or holds_secret(expression.span):

@@ -8,7 +8,7 @@ from itertools import groupby
 from hclk8s.hcl.calls import CallError, Parameter
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.diagnostics import DiagnosticError, Source
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import evaluate_constant
 from hclk8s.hcl.functions.family import Family
 from hclk8s.hcl.limits import LimitError, check_string_length
 from hclk8s.hcl.syntax import IDENTIFIER
@@ -27,7 +27,7 @@ def decode_tfvars(content: str) -> Value:
 
     try:
         body = parse_body(Source("<tfvars>", content))
-        values = {name: evaluate(each.expression, Scope({}, {})) for name, each in body.attributes.items()}
+        values = {name: evaluate_constant(each.expression) for name, each in body.attributes.items()}
     except LimitError:
         raise
     except DiagnosticError as failure:

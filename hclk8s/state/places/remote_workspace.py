@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from hclk8s.config.inputs import GivenValues
 from hclk8s.config.model import Configuration
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, error
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import evaluate_constant
 from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.values import Value, nfc
 from hclk8s.state.backends.arguments import READ_ONLY
@@ -66,7 +66,7 @@ def _value_of(variable: "RemoteVariable") -> Value:
     if not variable.is_hcl:
         return nfc(variable.text or "")
     try:
-        return evaluate(parse_expression(Source(variable.name, (variable.text or "").strip())), Scope({}, {}))
+        return evaluate_constant(parse_expression(Source(variable.name, (variable.text or "").strip())))
     except DiagnosticError:
         detail = f"The remote workspace marks var.{variable.name} as HCL, and its value is not a literal."
         raise error("Invalid value for input variable", detail) from None

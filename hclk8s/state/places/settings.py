@@ -14,7 +14,7 @@ from hclk8s.config.model import Configuration
 from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Source, did_you_mean, error
-from hclk8s.hcl.evaluator import Scope, evaluate
+from hclk8s.hcl.evaluator import Scope, evaluate_constant
 from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.parser import parse_file, read_source
 from hclk8s.hcl.plain import from_plain, to_plain
@@ -190,7 +190,7 @@ def _setting(backend_type: str, name: str, text: str) -> Any:
     wanted = attributes[name].type
     try:
         source = Source(f"-backend-config={name}", text)
-        value = text if wanted in (STRING, BOOL) else evaluate(parse_expression(source), Scope({}, {}))
+        value = text if wanted in (STRING, BOOL) else evaluate_constant(parse_expression(source))
         return to_plain(convert(value, wanted))
     except ConversionError as failure:
         raise error("Invalid -backend-config", f'The value for "{name}" does not fit: {failure.message}.') from None
