@@ -86,14 +86,14 @@ def test_a_failure_stops_the_actions_and_the_write_that_follow(local):
     applied = local.write(
         action("fail", "exit 3")
         + action("say", "echo said >> log")
-        + action("secret", "echo ${sensitive(1234)} | rev")
+        + action("secret", "echo ${sensitive(1234)} | rev | tee /dev/stderr; exit 1")
         + resource("stopped", trigger("before_create", "fail", "say"))
         + resource("made", trigger("after_create", "fail", "say"))
         + resource("patient", trigger("before_create", "fail", "say", "secret", more="on_failure = continue"))
     ).attempt()
     assert "action.local_command.fail" in errors(applied)
     assert (set(local.records), logged(local)) == ({"terraform_data.made", "terraform_data.patient"}, ["said"])
-    assert "4321" not in str(local.events)
+    assert "4321" not in str([local.events, applied.warnings])
 
 
 @pytest.mark.parametrize(

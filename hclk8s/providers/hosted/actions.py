@@ -12,6 +12,8 @@ from hclk8s.providers.hosted.arguments import displayed
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.marks import marked_like, without_write_only
 
+_HIDDEN = "Its output is hidden, since it has sensitive arguments."
+
 
 def invocation_of(address: InstanceAddress, source: str, schema: ObjectSchema, config: Value) -> Invocation:
     kept = without_write_only(schema, config)
@@ -30,5 +32,8 @@ def invoke(calls: Calls, config: Value, planned: Invocation, show: Callable[[str
     # It may print a secret in a form that the redactor does not know.
     is_secret = bool(marks_within(config) | marks_within(planned.config))
     if is_secret:
-        show("Its output is hidden, since it has sensitive arguments.")
-    calls.checked(calls.client.invoke(calls.address.type, plain, (lambda _: None) if is_secret else show))
+        show(_HIDDEN)
+    answer = calls.client.invoke(calls.address.type, plain, (lambda _: None) if is_secret else show)
+    if is_secret:  # A failure quotes the output.
+        answer = answer._replace(problems=[each._replace(detail=_HIDDEN) for each in answer.problems])
+    calls.checked(answer)
