@@ -9,6 +9,7 @@ import pytest
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.backends.aws_session import proxy_for
 from hclk8s.state.backends.pg_connection import parameters_in, tls_defaults
+from hclk8s.state.backends.service import Refused
 from hclk8s.state.encryption.sealing import UNSEALED
 from hclk8s.state.places.backend import backend_at
 from tests.support.backends import Place
@@ -171,6 +172,8 @@ def test_pg_passes_other_names_on_to_the_server(text):
 def test_a_pg_service_does_not_fall_back_to_plain_text(tmp_path, line, mode):
     (tmp_path / "services").write_text(f"[state]\nhost=h\n{line}\n")
     assert tls_defaults({"service": "state"}, {"PGSERVICEFILE": str(tmp_path / "services")}) == {"sslmode": mode}
+    with pytest.raises(Refused, match="give an sslmode"):
+        tls_defaults({"service": "of-the-system"}, {"PGSERVICEFILE": str(tmp_path / "services")})
 
 
 def test_gcs_stays_in_its_universe(tmp_path):

@@ -64,8 +64,11 @@ def tls_defaults(parameters: Mapping[str, Any], environ: Mapping[str, str]) -> d
             services.read(environ.get("PGSERVICEFILE") or os.path.expanduser(_USERS_SERVICES), "utf-8-sig")
         except configparser.Error:  # Its message quotes the line.
             raise Refused("the file of its service cannot be read") from None
-        if name not in services:  # It is one of the system's, whose demands a default of ours could weaken.
-            return {}
+        if name not in services:
+            # It is one of the system's. A default of ours could weaken its demands, and libpq's allows plain text.
+            if parameters.get("sslmode"):
+                return {}
+            raise Refused("its service is not in the user's file. Name the file in PGSERVICEFILE, or give an sslmode")
         parameters = {**services[name], **parameters}
     settings = {"sslmode": str(parameters.get("sslmode") or environ.get("PGSSLMODE") or "require")}
     has_authorities = parameters.get("sslrootcert") or environ.get("PGSSLROOTCERT")
