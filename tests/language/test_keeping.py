@@ -61,6 +61,13 @@ def test_it_is_forgotten_and_never_deleted(plain, text, options, expected, left)
     assert not (plain.path / "deleted").exists()
 
 
+def test_a_test_names_what_its_clean_up_leaves(plain, offline_cli):
+    plain.write(KEPT).write('run "a" {}', "a.tftest.hcl")
+    said = offline_cli(plain.path, "test").checked()
+    assert "The clean-up has not destroyed terraform_data.a[1]" in said.out + said.err
+    assert not (plain.path / "deleted").exists()
+
+
 def test_the_state_follows_the_block_even_if_nothing_else_changes(plain):
     plain.write(KEPT.replace(KEEP, "")).apply()
     plain.write(KEPT).apply()

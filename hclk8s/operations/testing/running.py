@@ -10,6 +10,7 @@ from hclk8s.config.test_files import Run, TestFile
 from hclk8s.engine.model.changes import Plan
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.model.outputs import output_values
+from hclk8s.engine.model.reasons import Why
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error, warning
 from hclk8s.hcl.values import Value
 from hclk8s.operations.project import Project
@@ -112,7 +113,8 @@ class FileRunner:
                 project = self._applied.get(key) or self._recalled(name, key)
                 project.stop = Event()  # An interrupt has stopped the runs, and must not stop this.
                 if not project.store.read().is_empty:
-                    result.diagnostics += project.apply(project.plan(PlanOptions(Mode.DESTROY))).errors
+                    plan = project.plan(PlanOptions(Mode.DESTROY))
+                    result.diagnostics += [*project.apply(plan).errors, *_kept_by(plan)]
             except DiagnosticError as failure:
                 result.diagnostics += failure.diagnostics
         result.left = self._scratch.instances()
@@ -128,6 +130,13 @@ class FileRunner:
             return self._project(run, is_lenient=True)[0]
         detail = f'{self._file.path} no longer has the run "{name}", which says how to reach its objects. Put it back.'
         raise error("Cannot clean up", detail)
+
+
+def _kept_by(plan: Plan) -> list[Diagnostic]:
+    """No state holds these any more, so nothing else would name them."""
+    detail = "It has lifecycle.destroy = false. Unless it was mocked, delete it by hand."
+    kept = (each.address for each in plan.changes if each.why is Why.SKIP_DESTROY)
+    return [warning(f"The clean-up has not destroyed {address}", detail) for address in kept]
 
 
 def _before_apply(failure: DiagnosticError, run: Run) -> DiagnosticError:
