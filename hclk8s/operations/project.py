@@ -355,6 +355,7 @@ class Project:
             self.listener,
             self.stop,
             is_disposable=self._is_disposable,
+            pretences=self.rehearsal.pretences if self.rehearsal else None,
             redactor=self.redactor,
         )
         return Routing(

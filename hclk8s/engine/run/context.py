@@ -15,6 +15,7 @@ from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.events import Listener
 from hclk8s.engine.model.options import PlanOptions, Settings
+from hclk8s.engine.model.pretences import Pretence
 from hclk8s.engine.run.journal import Journal
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.engine.run.walk import SharedError
@@ -59,6 +60,8 @@ class RunContext:
     is_disposable: bool = False
     #: Whoever meets a secret teaches it. The project applies it to all that is reported.
     redactor: Redactor = field(default_factory=Redactor)
+    #: What a rehearsal has pretended, in all of the project's walks. Any other run has None, and pretends nothing.
+    pretences: set[Pretence] | None = None
     warnings: list[Diagnostic] = field(default_factory=list, init=False)
     #: The addresses of the blocks for which this walk has planned some action so far.
     acting: set[str] = field(default_factory=set, init=False)

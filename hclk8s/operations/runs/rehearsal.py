@@ -16,6 +16,7 @@ from hclk8s.config.static_forms import constant
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import Node, ProviderNode, ResourceNode, reachable
 from hclk8s.engine.model.options import Settings
+from hclk8s.engine.model.pretences import Pretence
 from hclk8s.engine.provider import Block
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.evaluator import evaluate
@@ -53,6 +54,7 @@ def confined(settings: Settings, folder: Path) -> Settings:
 class Rehearsal(Mocks):
     def __init__(self, configuration: Configuration) -> None:
         self._configuration = configuration
+        self.pretences: set[Pretence] = set()
         #: By mocked block, the attributes whose values were made up.
         self.made_up: dict[ResourceAddress, set[str]] = {}
 
