@@ -1,0 +1,133 @@
+"""A rehearsal's made-up values, which bend to what an expression asks of them.
+
+They are ordinary strings, known by a word in their text, so they pass through state, plugins and templates as any
+other. They bend only inside `improvising`, and only where a true value of their own type would be an error.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from hclk8s.hcl.trees import texts_in
+from hclk8s.hcl.types import BOOL, NUMBER, STRING, MapType, ObjectType, TupleType, Type
+from hclk8s.hcl.values import ListValue, MapValue, Value
+
+_WORD = re.compile(r"mock-(?:any-)?[0-9a-f]{8}", re.IGNORECASE)
+_OPEN = re.compile(r"mock-any-[0-9a-f]{8}")
+_DOCUMENT = re.compile(rf"(?:# )?{_WORD.pattern}\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class Improviser:
+    #: The made-up texts that have no such word, since they pass for a region or an address.
+    lookalikes: set[str] = field(default_factory=set)
+    #: Gives the made-up content of a file that does not exist, or None if it has none.
+    content_of: Callable[[str], Value] = lambda _: None
+    #: Told of a missing file that has made an expression fail. Says whether `content_of` now has it.
+    supply: Callable[[str], bool] = lambda _: False
+
+
+_IMPROVISER: ContextVar[Improviser | None] = ContextVar("improviser", default=None)
+current_improviser = _IMPROVISER.get
+
+
+@contextmanager
+def improvising(improviser: Improviser | None) -> Iterator[None]:
+    token = _IMPROVISER.set(improviser)
+    try:
+        yield
+    finally:
+        _IMPROVISER.reset(token)
+
+
+def made_up_text(*seed: object) -> str:
+    """A string that is the same for the same seed, and is a valid name for nearly anything."""
+    return f"mock-{hashlib.sha256(repr(seed).encode()).hexdigest()[:8]}"
+
+
+def open_value(*seed: object) -> str:
+    """A value of no known type. It serves as a string, and any attribute or element can be taken from it."""
+    return made_up_text(*seed).replace("-", "-any-")
+
+
+def open_map(*seed: object) -> MapValue:
+    """A map of strings from which any key can be taken."""
+    return MapValue({made_up_text(*seed): made_up_text(*seed, "value")}, STRING)
+
+
+def made_up_document(*seed: object) -> str:
+    """Text that Helm and kubectl take for empty YAML, and that an expression decodes to an open value."""
+    return f"# {made_up_text(*seed)}\n"
+
+
+def has_made_up_word(text: str) -> bool:
+    return bool(_WORD.search(text))
+
+
+def is_made_up(value: Value) -> bool:
+    """Whether this is a string that is, or was put together from, a made-up one. Outside a rehearsal none is."""
+    improviser = current_improviser()
+    return improviser is not None and type(value) is str and (value in improviser.lookalikes or has_made_up_word(value))
+
+
+def holds_made_up(value: Value) -> bool:
+    return current_improviser() is not None and any(map(is_made_up, texts_in(value)))
+
+
+def is_open(value: Value) -> bool:
+    return is_made_up(value) and bool(_OPEN.fullmatch(value))
+
+
+def is_whole_document(value: Value) -> bool:
+    """Whether it is a made-up string with nothing of the user's around it."""
+    return is_made_up(value) and bool(_DOCUMENT.fullmatch(value))
+
+
+def is_made_up_list(value: Value) -> bool:
+    """Whether its length is made up too. A tuple's is the configuration's own."""
+    return type(value) is ListValue and bool(value) and holds_made_up(value[-1])
+
+
+def as_collection(value: Value, *, keyed: bool) -> Value:
+    """An open value as something to loop over. Any other value stays as it is."""
+    if not is_open(value):
+        return value
+    element = open_value(value, 0)
+    return {made_up_text(value): element} if keyed else [element]
+
+
+def as_type(text: str, target: Type) -> Value:
+    """What to convert in place of a string. Any made-up one may spell a number or a bool; an open one, anything."""
+    if target is NUMBER or target is BOOL:
+        return text if not (is_made_up(text) and has_made_up_word(text)) else 1 if target is NUMBER else False
+    if not is_open(text):
+        return text
+    if isinstance(target, ObjectType):
+        return {name: open_value(text, name) for name in target.attributes if name not in target.optional}
+    if isinstance(target, TupleType):
+        return [open_value(text, index) for index in range(len(target.elements))]
+    return as_collection(text, keyed=isinstance(target, MapType))
+
+
+def element_of(target: Value, key: Value) -> Value:
+    """What stands in for `target[key]`, which does not exist. None if nothing made up is to blame."""
+    if is_open(target):
+        return open_value(target, key)
+    if isinstance(target, dict) and target:
+        if is_made_up(key):
+            return target[min(target)]
+        if made_up := next((name for name in target if is_whole_document(name)), None):
+            return _another(target[made_up], key)
+    return _another(target[-1], key) if type(key) is int and key >= 0 and is_made_up_list(target) else None
+
+
+def _another(model: Value, key: Value) -> Value:
+    """An element of the same type and form, which differs from the others if it can."""
+    if type(model) is not str:
+        return model
+    return _WORD.sub(lambda word: word[0][:-8] + made_up_text(model, key)[-8:], model)
