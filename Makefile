@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test quick compiled model turns parity aws charts folders demo lint venv lock
+.PHONY: bench test quick compiled model turns parity aws charts folders rehearsals demo lint venv lock
 
 test: compiled
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
@@ -53,6 +53,13 @@ folders: compiled
 	$(BIN)/python -c 'from tests.support.commands import Tofu; Tofu()'
 	HCLK8S_TEST_FOLDERS="$(FOLDERS)" HCLK8S_TEST_PLUGINS="$(PLUGINS)" HCLK8S_TEST_SANDBOX= unshare --net --map-root-user \
 		sh -c 'ip link set lo up && exec "$$@"' - $(BIN)/pytest --verbose tests/folders $(ARGS)
+
+# Rehearses each root module in FOLDERS on a new sandbox, with only loopback too. ARGS may name some, or be --help.
+rehearsals: compiled
+	@test -d "$(FOLDERS)" -a -d "$(PLUGINS)" || { echo "Name both: make rehearsals FOLDERS=FOLDER PLUGINS=MIRROR"; exit 2; }
+	$(BIN)/python -m tests.charts.programs
+	unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
+		$(BIN)/python -m tests.folders.rehearse --folders="$(FOLDERS)" --plugins="$(PLUGINS)" $(ARGS)
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
