@@ -7,10 +7,10 @@ from pathlib import Path
 from hclk8s.base.times import current_time
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.kinds import CLAIM, CONFIG_MAP, EVENT, POD, SECRET
+from hclk8s.cluster.pod_needs import Need, claims_of, needs_of_container, needs_of_volume
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.sandbox.images import read_failures
 from hclk8s.sandbox.node import pod_status, storage
-from hclk8s.sandbox.node.needs import Need, claims_of, needs_of_container, needs_of_volume
 from hclk8s.sandbox.node.writes import MANAGER, NODE_NAME, create_if_absent, delete_now, reference_to, set_status
 
 #: The event that a kubelet records for each reason that a container waits with.

@@ -1,0 +1,113 @@
+"""What a pod needs before it can start: ConfigMaps, Secrets, their keys, claims, an account and classes. No I/O."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hclk8s.cluster.kinds import CLAIM, CONFIG_MAP, SECRET, SERVICE_ACCOUNT
+from hclk8s.mapping.objects import ApiObject, Kind, dig
+
+_PRIORITY_CLASS = Kind("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", False)
+_RUNTIME_CLASS = Kind("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", False)
+#: By name, the kinds that a pod may need.
+KINDS = {each.name: each for each in (CLAIM, CONFIG_MAP, SECRET, SERVICE_ACCOUNT, _PRIORITY_CLASS, _RUNTIME_CLASS)}
+#: Without what these fields name, the server refuses the pod.
+_ADMISSION = {
+    "serviceAccountName": SERVICE_ACCOUNT,
+    "priorityClassName": _PRIORITY_CLASS,
+    "runtimeClassName": _RUNTIME_CLASS,
+}
+_WORKLOADS = ("DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet")
+
+
+class Need(NamedTuple):
+    kind: str
+    name: str
+    keys: tuple[str, ...] = ()
+
+    def complaint(self, found: ApiObject | None, namespace: str) -> str:
+        """What a kubelet says if the object that it found does not meet this need; else empty."""
+        if found is None:
+            return f'{self.kind.lower()} "{self.name}" not found'
+        absent = self.absent_from(found)
+        return f"couldn't find key {absent[0]} in {self.kind} {namespace}/{self.name}" if absent else ""
+
+    def absent_from(self, found: ApiObject) -> tuple[str, ...]:
+        present = {*(found.get("data") or ()), *(found.get("binaryData") or ())}
+        return tuple(key for key in self.keys if key not in present)
+
+
+_KINDS = {
+    "configMap": "ConfigMap",
+    "configMapRef": "ConfigMap",
+    "configMapKeyRef": "ConfigMap",
+    "secret": "Secret",
+    "secretRef": "Secret",
+    "secretKeyRef": "Secret",
+}
+
+
+def needs_of_workload(workload: ApiObject) -> Iterator[Need]:
+    """Of any object, as declared or live. One that makes no pod at once needs nothing."""
+    pod = _pod_spec(workload)
+    yield from (Need(kind.name, pod[field]) for field, kind in _ADMISSION.items() if pod.get(field))
+    for container in (*(pod.get("initContainers") or ()), *(pod.get("containers") or ())):
+        yield from needs_of_container(container)
+    templates = _claim_templates(workload)
+    for volume in pod.get("volumes") or ():
+        if volume.get("name") not in templates:
+            yield from needs_of_volume(volume)
+            if name := dig(volume, "persistentVolumeClaim", "claimName"):
+                yield Need(CLAIM.name, name)
+
+
+def claims_of_workload(live: ApiObject) -> Iterator[str]:
+    """The claims that must be bound before it is ready. For a claim, that is itself."""
+    name = live["metadata"]["name"]
+    if live["kind"] == CLAIM.name:
+        yield name
+    yield from (each.name for each in needs_of_workload(live) if each.kind == CLAIM.name)
+    for template in _claim_templates(live):
+        yield from (f"{template}-{name}-{ordinal}" for ordinal in range(live["spec"].get("replicas", 1)))
+
+
+def _pod_spec(workload: ApiObject) -> ApiObject:
+    if workload.get("apiVersion") not in ("v1", "apps/v1", "batch/v1"):
+        return {}
+    if workload["kind"] == "Pod":
+        return workload.get("spec") or {}
+    is_idle = dig(workload, "spec", "replicas") == 0 or dig(workload, "spec", "suspend")
+    return {} if is_idle or workload["kind"] not in _WORKLOADS else dig(workload, "spec", "template", "spec") or {}
+
+
+def _claim_templates(workload: ApiObject) -> list[str]:
+    return [dig(each, "metadata", "name") for each in dig(workload, "spec", "volumeClaimTemplates") or ()]
+
+
+def needs_of_container(container: ApiObject) -> Iterator[Need]:
+    for source in container.get("envFrom") or ():
+        yield from _needs_of(source)
+    for variable in container.get("env") or ():
+        yield from _needs_of(variable.get("valueFrom") or {})
+
+
+def needs_of_volume(volume: ApiObject) -> Iterator[Need]:
+    for source in dig(volume, "projected", "sources") or [volume]:
+        # Nearly every pod mounts this one, which the control plane always supplies.
+        yield from (need for need in _needs_of(source) if need.name != "kube-root-ca.crt")
+
+
+def claims_of(pod: ApiObject) -> Iterator[str]:
+    for volume in pod["spec"].get("volumes", ()):
+        if "persistentVolumeClaim" in volume:
+            yield volume["persistentVolumeClaim"]["claimName"]
+        elif "ephemeral" in volume:
+            yield f"{pod['metadata']['name']}-{volume['name']}"
+
+
+def _needs_of(source: ApiObject) -> Iterator[Need]:
+    for field, kind in _KINDS.items():
+        reference = source.get(field)
+        if reference and not reference.get("optional"):
+            keys = tuple(item["key"] for item in reference.get("items") or [reference] if "key" in item)
+            if name := reference.get("name") or reference.get("secretName"):
+                yield Need(kind, name, keys)
