@@ -13,6 +13,7 @@ import orjson
 from hclk8s.cluster.errors import ApiError, Unreachable
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.cluster.kinds import NAMESPACE, POD
+from hclk8s.cluster.parking import unpark
 from hclk8s.cluster.request import JSON, Request, collection_path, encode, object_path, with_query
 from hclk8s.cluster.secrets import learn_secrets
 from hclk8s.cluster.watch import Watch
@@ -81,6 +82,7 @@ class Cluster:
             why = f"The answer to {request} is not the Kubernetes API's. Is a proxy or a login page in the way?"
             raise Unreachable(self.server, why)
         learn_secrets(answer, self._transport.redactor)
+        unpark(answer)
         return answer, response.headers.get("ETag", "").strip('"')
 
     def relay(self, target: str, accept: str) -> tuple[str, bytes]:
@@ -129,6 +131,7 @@ class Cluster:
         items, api_version = answer["items"] or [], kind.api_version
         for item in items:
             item["apiVersion"], item["kind"] = api_version, kind.name
+            unpark(item)
         about = answer.get("metadata") or {}
         return Page(items, about.get("continue", ""), about.get("remainingItemCount"), about.get("resourceVersion", ""))
 
