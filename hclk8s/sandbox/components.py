@@ -84,7 +84,8 @@ def _api_server_flags(layout: Layout, ports: Ports) -> dict[str, object]:
         "advertise-address": LOOPBACK,
         "secure-port": ports.api,
         "endpoint-reconciler-type": "none",
-        "service-cluster-ip-range": "127.77.0.0/16",
+        # IPv6 has one loopback address, so its range is from the block that routers discard (RFC 6666).
+        "service-cluster-ip-range": "127.77.0.0/16,100::/112",
         "tls-cert-file": _credential(Credential.API_SERVER),
         "tls-private-key-file": _credential(Credential.API_SERVER),
         "etcd-servers": url_of(ports.etcd),

@@ -1,13 +1,15 @@
 """The order that releases need among themselves and beside native blocks, where no reference gives one."""
 
-from hclk8s.engine.model.changes import CREATING, DELETING, WRITING, Action
+from hclk8s.engine.model.changes import CREATING, DELETING, WRITING, Action, Change
 from hclk8s.engine.run.steps import Edges, Stage, Step, Strength
+from hclk8s.hcl.values import unmark
 from hclk8s.mapping.objects import Identity
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.losses.matching import name_in
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
-from hclk8s.providers.kubernetes.blocks.kinds import NAMESPACE, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, NAMESPACE, SECRET, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import is_holder
+from hclk8s.providers.kubernetes.blocks.parts import kinds_brought_by
 
 
 def order_releases(edges: Edges) -> None:
@@ -20,15 +22,59 @@ def order_releases(edges: Edges) -> None:
     for index, change in releases.items():
         # Helm deletes an object that it has dropped even if another release has taken it by then.
         for giver in {givers.get(name, index) for name in _objects(change, Action.CREATE, Action.UPDATE)} - {index}:
-            first = Stage.REPLAN if change.schedule.is_provisional else Stage.WRITE
-            edges.add(_let_go(edges, giver), Step(first, index), Strength.HOLDING)
+            edges.add(_let_go(edges, giver), _first_step(edges, index), Strength.HOLDING)
+        _order_contents(edges, index, change)
     for place, holder in ((index, each) for index, each in changes if isinstance(each, ObjectChange) and releases):
         old, new = holder.record and holder.record.identity, holder.identity
         for index, change in releases.items():
             if holder.action in CREATING and new and change.action in WRITING and _is_inside(change, new, is_new=True):
-                edges.add(edges.done(place), Step(Stage.WRITE, index), Strength.HOLDING)
+                first = Step(Stage.WRITE, index) if kind_of(new) == NAMESPACE else _first_step(edges, index)
+                edges.add(edges.done(place), first, Strength.HOLDING)
             if holder.action in DELETING and old and _is_inside(change, old, is_new=False):
                 edges.add(_let_go(edges, index), Step(Stage.DELETE, place), Strength.HOLDING)
+
+
+def _order_contents(edges: Edges, place: int, holder: ReleaseChange) -> None:
+    """A release that makes a namespace or defines a kind comes before whatever else is in those."""
+    kinds, namespaces = kinds_brought_by(holder), _namespaces_made(holder)
+    dropped = {each.name.partition(".")[2] for each in _objects(holder, Action.DELETE) if kind_of(each) == DEFINITION}
+    for index, change in enumerate(edges.changes) if kinds or namespaces or dropped else ():
+        if index != place and change.action in WRITING:
+            own_kinds, own_namespaces = kinds_brought_by(change), _namespaces_made(change)
+            if any(
+                kind_of(each) in kinds - own_kinds or each.namespace in namespaces - own_namespaces
+                for each in _written(change)
+            ):
+                edges.add(edges.done(place), _first_step(edges, index), Strength.HOLDING)
+        old = change.record.identity if isinstance(change, ObjectChange) and change.record else None
+        if old and old.group in dropped and change.action is holder.action is Action.DELETE:
+            edges.add(Step(Stage.GONE, index), Step(Stage.DELETE, place), Strength.HOLDING)
+
+
+def _namespaces_made(change: Change) -> set[str]:
+    """`create_namespace` makes none if that exists, and the release may then be waiting for something in it."""
+    if not isinstance(change, ReleaseChange):
+        return set()
+    made = {each.name for each in _objects(change, Action.CREATE) if kind_of(each) == NAMESPACE}
+    home = name_in(change.attributes)
+    is_in_new_cluster = change.action is Action.CREATE and change.awaits_provider
+    if home and is_in_new_cluster and unmark(change.attributes.get("create_namespace"))[0] is True:
+        made.add(home.namespace)
+    return made
+
+
+def _written(change: Change) -> list[Identity]:
+    """A release also writes its own record, in its namespace."""
+    if isinstance(change, ObjectChange):
+        return [change.identity] if change.identity else []
+    if not isinstance(change, ReleaseChange):
+        return []
+    record = [Identity(*SECRET, home.namespace, "")] if (home := name_in(change.attributes)) else []
+    return [*record, *_objects(change, Action.CREATE), *(each.identity for each in change.hooks)]
+
+
+def _first_step(edges: Edges, index: int) -> Step:
+    return Step(Stage.REPLAN if edges.changes[index].schedule.is_provisional else Stage.WRITE, index)
 
 
 def _objects(change: ReleaseChange, *actions: Action) -> list[Identity]:

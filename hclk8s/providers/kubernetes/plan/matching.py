@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.engine.model.options import Mode
+from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.engine.run.context import Phase
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.mapping.objects import ApiObject, Identity
@@ -12,6 +13,7 @@ from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
+from hclk8s.providers.stand_ins.marks import is_stand_in
 from hclk8s.state.records import ObjectRecord
 
 
@@ -94,6 +96,11 @@ async def _imported(draft: ObjectDraft) -> ObjectRecord | None:
     live = await draft.reader.live(declaration.kind, identity) if declaration.kind else None
     if isinstance(live, Unreadable):
         raise declaration.error(f"Cannot import {identity}", live.reason)
+    if (pretences := draft.planning.run.pretences) is not None and (live is None or is_stand_in(live)):
+        if draft.import_id:  # The block's own object stands in for the one that it would import.
+            pretences.add(Pretence(Pretended.EXPECTED, str(identity), f"for the import of {draft.change.address}"))
+            draft.change = replace(draft.change, import_identity=None)
+        return None
     if live is None and draft.import_id:
         raise declaration.error(f"Cannot import {identity}", "It does not exist in the cluster.")
     if live is None:

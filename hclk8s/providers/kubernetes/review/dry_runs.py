@@ -17,10 +17,12 @@ from hclk8s.providers.kubernetes.access.reader import built_in_kind, cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, NAMESPACE, SERVICE, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import holders, is_holder
+from hclk8s.providers.kubernetes.blocks.parts import kinds_brought_by, parts_written_by
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
 from hclk8s.providers.kubernetes.plan.context import ClusterPlanning, Planned
 from hclk8s.providers.kubernetes.plan.matching import exists_already
 from hclk8s.providers.kubernetes.plan.preview import UnverifiedWrite, preview_creation, preview_update
+from hclk8s.providers.stand_ins.marks import is_stand_in
 from hclk8s.state.records import ObjectRecord
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
@@ -52,7 +54,9 @@ _CURED = "it refuses them for a reason that this plan may cure"
 
 class DryRunReview:
     def __init__(self, planning: ClusterPlanning, changes: Sequence[Change]) -> None:
-        self._planning = planning
+        self._planning, self._is_rehearsal = planning, planning.run.pretences is not None
+        self._released = {part.identity for each in changes for part in parts_written_by(each)}
+        self._released_kinds = {kind for each in changes for kind in kinds_brought_by(each)}
         by_address = {each.change.address: each for each in planning.objects}
         self._unverified = [(by_address[address], each) for address, each in planning.unverified_writes]
         self._acting: dict[tuple[str, Identity], ObjectChange] = {}
@@ -101,11 +105,14 @@ class DryRunReview:
         elif identity is None and declaration.identity_named("") is None:
             unverified = UnverifiedWrite(None)
         elif kind is None:
-            unverified = UnverifiedWrite(
-                Refusal.MISSING_KIND, None if self._may_appear(planned) else declaration.unserved()
-            )
+            named = identity or declaration.identity_named("")
+            is_coming = self._is_rehearsal or (named and kind_of(named) in self._released_kinds)
+            failure = None if is_coming or self._may_appear(planned) else declaration.unserved()
+            unverified = UnverifiedWrite(Refusal.MISSING_KIND, failure)
         else:
             live = await reader.live(kind, identity) if identity else None
+            if self._is_rehearsal and is_stand_in(live):
+                return  # Apply makes it fit a patch, or has it give way to the block's own object.
             if identity and isinstance(live, dict) and not declaration.claims_existing:
                 raise exists_already(
                     declaration, identity, other_workspace=self._planning.workspace_known_to_hold(live)
@@ -139,7 +146,8 @@ class DryRunReview:
         is_planned = any(
             each.change.identity == identity and not each.declaration.is_patch for each in self._planning.objects
         )
-        if live is None and identity and not is_planned and not self._may_appear(planned):
+        has_stand_in = self._is_rehearsal and identity not in self._released
+        if live is None and identity and not (is_planned or has_stand_in or self._may_appear(planned)):
             raise declaration.unpatchable()
         return UnverifiedWrite(Refusal.OTHER)
 

@@ -1,0 +1,30 @@
+"""Whether a folder relies on what a data source reads, or only asks whether that exists."""
+
+import re
+from collections.abc import Iterator
+
+_STEPS = r"""(?:\.[\w*-]+|\[[^\]\n]*\])*"""
+_COMPARED = re.compile(r"""\s*[!=]=\s*(null|""|\{\})""")
+_COMMENT = re.compile(r"^\s*(#|//).*", re.MULTILINE)
+_ASKING = frozenset({"can", "length"})
+_FALLING_BACK = frozenset({"try", "coalesce", "coalescelist"})
+
+
+def is_relied_on(reference: str, text: str) -> bool:
+    """Whether a module's text uses the data source with no fallback, and nowhere tests it."""
+    text, is_needed = _COMMENT.sub("", text), False
+    for use in re.finditer(rf"(?<![\w.]){re.escape(reference)}(?![\w-]){_STEPS}", text):
+        calls = set(_calls_around(text, use.start()))
+        is_compared = _COMPARED.match(text, use.end()) or text[: use.start()].rstrip().endswith(("null ==", "null !="))
+        if is_compared or calls & _ASKING:
+            return False
+        is_needed |= calls.isdisjoint(_FALLING_BACK)
+    return is_needed
+
+
+def _calls_around(text: str, position: int) -> Iterator[str]:
+    """The functions whose brackets are open there, within one top-level block."""
+    opened: list[str] = []
+    for bracket in re.finditer(r"(\w*)\(|\)", text[text.rfind("\n}", 0, position) + 1 : position]):
+        opened = opened[:-1] if bracket[0] == ")" else [*opened, bracket[1]]
+    yield from opened
