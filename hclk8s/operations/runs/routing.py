@@ -89,7 +89,12 @@ class Routing(Providers):
     def get(self, provider_type: type[SomeProvider]) -> SomeProvider:
         if provider_type not in self.in_use:
             assert issubclass(provider_type, ProviderBase)
-            self.in_use[provider_type] = provider_type(self.run, self._services)
+            built: type[ProviderBase] = provider_type
+            if self.run.pretences is not None:
+                from hclk8s.providers.stand_ins.providers import rehearsed
+
+                built = rehearsed(provider_type)
+            self.in_use[provider_type] = built(self.run, self._services)
         return cast(SomeProvider, self.in_use[provider_type])
 
     def _declared_definitions(self) -> Iterator[ApiObject]:
@@ -117,7 +122,7 @@ class Routing(Providers):
     def _mock_of(self, block: Block) -> Mock | None:
         if not self._has_mocks:
             return None
-        return self._parts.mocks.of_block(block, self.run.configuration.provider_source(block.node.address))
+        return self._parts.mocks.of_block(block, self.run.configuration.provider_source(block.node.address), self.run)
 
     @cached_property
     def _mock_checks(self) -> MockChecks:

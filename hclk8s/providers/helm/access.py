@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from hclk8s.cluster.arguments import without_cluster_variables
 from hclk8s.config.addresses import InstanceAddress, parse_provider_address
 from hclk8s.engine.run.context import Phase, RunContext
+from hclk8s.engine.run.walk import Round
 from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.values import Value, is_known
 from hclk8s.mapping.objects import ApiObject, Identity
@@ -40,6 +41,8 @@ class Releases:
         #: What is installed for each change's record, and what Helm would install for its block.
         self.installations: dict[Key, Installation] = {}
         self.previews: dict[Key, Preview] = {}
+        #: The round of the walk in which each block was last planned.
+        self.rounds: dict[InstanceAddress, Round] = {}
         #: The definitions in each chart's `crds/`, where the plan has looked at them.
         self.shipped_definitions: dict[Key, Mapping[Identity, ApiObject]] = {}
         #: By provider configuration, the block as the plugin was given it.

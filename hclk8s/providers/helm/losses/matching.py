@@ -51,6 +51,7 @@ class Matching:
     async def matched(self, request: PlanRequest) -> PlanRequest:
         """The request with just the record of the block's release, wherever state has it, or else with its own."""
         block, prior = request.block, request.prior
+        self._releases.rounds[block.address] = block.round
         own = prior.at(block.address)
         name = described_name(block.node, block.scope, self._releases)
         if own and isinstance(own.object_key, ReleaseName) and _ignores_name(block):

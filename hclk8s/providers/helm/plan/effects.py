@@ -29,6 +29,7 @@ from hclk8s.providers.helm.repair.leftovers import abandoned, sorting_twins, tid
 from hclk8s.providers.helm.repositories import download_digest
 from hclk8s.providers.helm.values import as_installed, secret_values
 from hclk8s.providers.kubernetes.access.reader import Live
+from hclk8s.providers.stand_ins.marks import is_stand_in
 
 if TYPE_CHECKING:
     from hclk8s.providers.helm.previews.preview import Preview
@@ -75,9 +76,10 @@ async def with_effects(
             reader.forget(name)  # An earlier step may have deleted it.
     found = await all_of([live_object(each, reader) for each in preview.objects.values()])
     live: dict[Identity, Live] = {
-        name: None if name in gone else each for name, each in zip(preview.objects, found, strict=True)
+        name: None if name in gone or _gives_way(releases, each) else each
+        for name, each in zip(preview.objects, found, strict=True)
     }
-    prerequisites = await _missing_prerequisites(preview, target)
+    prerequisites = await _missing_prerequisites(releases, preview, target)
     leftovers = abandoned(target, preview.objects) if change.action is Action.UPDATE else {}
     if change.action is Action.UPDATE:
         change = replace(change, repairs=(*change.repairs, *tidying(target, preview.objects, live)))
@@ -120,7 +122,13 @@ async def with_effects(
     )
 
 
-async def _missing_prerequisites(preview: Preview, target: Installation) -> dict[Identity, Manifest]:
+def _gives_way(releases: Releases, live: Live) -> bool:
+    return releases.run.pretences is not None and is_stand_in(live)
+
+
+async def _missing_prerequisites(
+    releases: Releases, preview: Preview, target: Installation
+) -> dict[Identity, Manifest]:
     reader = target.history.reader
     text = "\n---\n".join(orjson.dumps(each).decode() for each in preview.prerequisites)
     manifests = await manifests_in(text, target.history.namespace, reader)
@@ -128,7 +136,7 @@ async def _missing_prerequisites(preview: Preview, target: Installation) -> dict
     return {
         name: each
         for (name, each), live in zip(manifests.items(), found, strict=True)
-        if live is None and name not in preview.objects
+        if (live is None or _gives_way(releases, live)) and name not in preview.objects
     }
 
 

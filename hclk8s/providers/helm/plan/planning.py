@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -14,6 +15,7 @@ from hclk8s.engine.gate.objections import replace_flag
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.run.context import Phase
+from hclk8s.engine.run.walk import Round
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.types import without_optional
 from hclk8s.hcl.values import Unknown, Value, is_known, unmark_deep
@@ -115,6 +117,7 @@ def attempt_of(
 async def _previewed(
     releases: Releases, calls: Calls, change: ReleaseChange, attempt: Attempt, target: Installation, config: Value
 ) -> ReleaseChange:
+    from hclk8s.providers.helm.plan.awaited_kinds import with_awaited_kinds
     from hclk8s.providers.helm.plan.effects import with_effects
     from hclk8s.providers.helm.previews.handovers import preview_after_givers
     from hclk8s.providers.helm.previews.preview import HelmError
@@ -130,7 +133,16 @@ async def _previewed(
         doubt = "it waits for another change, which may bring something that it looks up"
     try:
         previewer = releases.previewer(calls.source, change.provider)
-        preview, givers = await preview_after_givers(releases, previewer, change, attempt)
+        (preview, givers), awaits_kind = await with_awaited_kinds(
+            partial(preview_after_givers, releases, previewer, change),
+            attempt,
+            partial(_coming_definitions, releases),
+            Round.LAST if doubt else releases.rounds.get(change.address, Round.LAST),
+            target.history.reader,
+            releases.run,
+        )
+        if awaits_kind:
+            doubt = doubt or "it waits for another change, which defines a kind that it uses"
         if givers:
             doubt = doubt or f"it waits for {givers[0]} to give up objects that it will have"
         releases.previews[change.key] = preview
