@@ -1,7 +1,7 @@
 """The hosted provider for Helm's plugin. It keeps the plugin honest, and shows what a release's plan really does."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 
@@ -251,6 +251,10 @@ class HelmProvider(HostedProvider):
         from hclk8s.providers.helm.losses.order import order_releases
 
         order_releases(edges)
+        if self.run.pretences is not None:
+            from hclk8s.providers.stand_ins.installs import note_releases
+
+            note_releases(self.run, edges.changes)
 
     async def replan(self, request: PlanRequest, planned: Change) -> Change:
         was = _release(planned)
@@ -310,8 +314,13 @@ class HelmProvider(HostedProvider):
         assert isinstance(record, PluginRecord)
         if (await self.connected_for(record))[0].is_awaited or record.address.type != RELEASE_TYPE:
             return await super().delete(clearance, change)
-        await self.releases.checked_history(change.provider, record.attributes)
-        result = await super().delete(clearance, change)
+        history = await self.releases.checked_history(change.provider, record.attributes)
+        async with AsyncExitStack() as stack:
+            if self.run.pretences is not None and history and history.exists:
+                from hclk8s.providers.stand_ins.installs import attended_uninstall
+
+                await stack.enter_async_context(attended_uninstall(self.run, change, history))
+            result = await super().delete(clearance, change)
         if (history := await self.releases.checked_history(change.provider, record.attributes)) and history.exists:
             raise error(
                 "The release was not deleted",

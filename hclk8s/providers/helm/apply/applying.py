@@ -64,9 +64,14 @@ async def run_helm(
             result = _left_behind(calls, planned, result)
         return _explained(result, reasons[-1]) if reasons else result
 
+    sending = partial(journalled, replace(base, notes=install_notes(history)), send)
     watching = asyncio.create_task(watch(partial(releases.history, change.provider, config), report))
     try:
-        return await journalled(replace(base, notes=install_notes(history)), send)
+        if run.pretences is not None and history and (preview := releases.previews.get(change.key)):
+            from hclk8s.providers.stand_ins.installs import rehearse_install
+
+            return await rehearse_install(run, change, history.reader, preview, config, sending)
+        return await sending()
     finally:
         watching.cancel()
 

@@ -13,8 +13,10 @@ from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import is_known
+from hclk8s.mapping.objects import ApiObject
 from hclk8s.providers.base import WorkspacesHolding
 from hclk8s.providers.kubernetes.access.clusters import Clusters
+from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.apply.deletions import delete
 from hclk8s.providers.kubernetes.apply.objects import ObjectWriter
 from hclk8s.providers.kubernetes.apply.order import ImpliedOrder
@@ -56,6 +58,10 @@ class Applying:
     def order(self, edges: Edges) -> None:
         ImpliedOrder(edges, dict(self.run.state.clusters)).add()
         self._has_ordered = True
+        if self.run.pretences is not None:
+            from hclk8s.providers.stand_ins.outlook import outlook_of
+
+            outlook_of(self.run).note_objects(edges.changes)
 
     async def replan(
         self, request: PlanRequest, planned: Change, plan: Callable[[ClusterPlanning], Awaitable[Change]]
@@ -87,11 +93,24 @@ class Applying:
             if not is_known(declaration.desired.object):
                 raise error("A value is still unknown", "It depends on something that this plan leaves out.")
         if isinstance(change, ObjectChange):
-            return await self._writer.write(change, declaration, reader)
+            result = await self._writer.write(change, declaration, reader)
+            if self.run.pretences is not None:
+                from hclk8s.providers.stand_ins.outlook import outlook_of
+
+                outlook_of(self.run).finish(change)
+            return result
         await self.run.workers.run(self.run.journal.confirm)
-        record = answered_record(change, declaration, await issue(declaration, reader), self.run)
+        record = answered_record(change, declaration, await self._answer(declaration, reader), self.run)
         self.run.journal.note(Put(record))
         return Result(request_attributes(declaration, record))
+
+    async def _answer(self, declaration: Declaration, reader: ClusterReader) -> ApiObject:
+        if self.run.pretences is not None:
+            from hclk8s.providers.stand_ins.signing import is_left_unsigned, signed
+
+            if is_left_unsigned(declaration):
+                return await reader.request(partial(signed, declaration, self.run.pretences))
+        return await issue(declaration, reader)
 
     async def delete(self, clearance: Clearance, change: Change) -> Result:
         if not isinstance(record := clearance.record, ObjectRecord):
@@ -105,6 +124,10 @@ class Applying:
         lingering = await delete(
             clearance, reader, self.run.journal, frees_name=change.schedule.reuses_name, leaves_dependents=keeps
         )
+        if self.run.pretences is not None and not lingering and (kind := await reader.kind_of(record)):
+            from hclk8s.providers.stand_ins.finalizers import let_go
+
+            await reader.request(partial(let_go, kind, record.identity, self.run.pretences))
         return Result(id=record.id, wait=partial(self._writer.outwait, lingering) if lingering else None)
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.readiness import condition
@@ -46,6 +47,9 @@ from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
 from hclk8s.state.model import Put, Restart, Settle
 from hclk8s.state.records import ObjectRecord, Status
 
+if TYPE_CHECKING:
+    from hclk8s.providers.stand_ins.waits import RehearsedObject
+
 _TEMPLATE = ("spec", "template")
 #: How long an operator that was just installed may take to bring a kind, or an object to patch.
 _APPEARING_PAUSES = (0.5, 1, 2, 4, 8, 15)
@@ -65,7 +69,10 @@ class ObjectWriter:
     async def write(self, change: ObjectChange, declaration: Declaration, reader: ClusterReader) -> Result:
         declaration = await _with_kind(declaration, reader)
         assert declaration.kind
-        writer = Writer(await reader.cluster(), declaration.kind, self.run.journal, bool(change.schedule.follows))
+        cluster, rehearsed = await reader.cluster(), await self._rehearsed(change, declaration, reader)
+        if rehearsed and not declaration.is_patch:
+            cluster = await rehearsed.prepare(is_awaited=change.schedule.waits)
+        writer = Writer(cluster, declaration.kind, self.run.journal, bool(change.schedule.follows))
         old, live = change.record, change.live
         orphans: dict[int, ApiObject] = {}
         if change.action in (Action.UPDATE, Action.WAIT):
@@ -123,6 +130,17 @@ class ObjectWriter:
         waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
         return Result(declaration.attributes(live, record), record.id, waiting, must_wait(declaration))
 
+    async def _rehearsed(
+        self, change: ObjectChange, declaration: Declaration, reader: ClusterReader
+    ) -> "RehearsedObject | None":
+        if self.run.pretences is None:
+            return None
+        from hclk8s.providers.stand_ins.waits import RehearsedObject
+
+        assert declaration.kind
+        cluster, body = await reader.cluster(), declaration.desired.object
+        return RehearsedObject(self.run, change, reader, cluster, declaration.kind, body)
+
     async def _restarted(
         self, change: ObjectChange, live: ApiObject, writer: Writer, reader: ClusterReader
     ) -> ApiObject:
@@ -170,9 +188,13 @@ class ObjectWriter:
         assert declaration.kind
         timeouts, waiter = declaration.desired.timeouts, await self._waiter(reader)
         timeout = timeouts.update if change.action is Action.UPDATE else timeouts.create
-        ready = waiter.until_ready(declaration.kind, live, wait, timeout, self._reporter(record, change.operation))
+        report = self._reporter(record, change.operation)
+        until = partial(waiter.until_ready, declaration.kind, timeout=timeout, report=report)
+        rehearsed = await self._rehearsed(change, declaration, reader)
         try:
-            live = await self.run.workers.outcome(ready)
+            live = await (
+                rehearsed.wait(live, wait, until) if rehearsed else self.run.workers.outcome(until(live, wait))
+            )
         except DiagnosticError as failure:
             was_ready = change.live if change.record and change.record.status is Status.READY else None
             lines = await reader.request(partial(post_mortem, declaration, record, was_ready))
@@ -192,7 +214,12 @@ class ObjectWriter:
         record, reader = lingering.record, lingering.reader
         report, waiter = self._reporter(record, Operation.DELETE), await self._waiter(reader)
         gone = waiter.until_gone(lingering.kind, record.identity, record.uid, lingering.timeout, report)
-        await reader.workers.outcome(gone)
+        if self.run.pretences is None:
+            await reader.workers.outcome(gone)
+        else:
+            from hclk8s.providers.stand_ins.waits import outwait_deletion
+
+            await outwait_deletion(gone, reader, lingering.kind, record.identity, self.run.pretences)
         return Result()
 
     async def _waiter(self, reader: ClusterReader) -> Waiter:
