@@ -63,9 +63,12 @@ class RehearsedBlocks(KubernetesProvider):
 
     async def _typed_stand_in(self, block: Block, source: Declaration) -> Reading | None:
         kind, identity = source.kind, source.identity
-        if kind and identity and is_known(source.arguments) and await self._goes_without(block, kind, identity):
-            return Reading(made_up_attributes(source, identity), source.arguments)
-        return None
+        if not (kind and identity and is_known(source.arguments)) or await self._finds(block, kind, identity):
+            return None
+        if not self._is_relied_on(block):
+            return Reading(source.viewed(source.type.attributes(source.arguments, {})), source.arguments)
+        await self._note_unread(block, kind, identity)
+        return Reading(made_up_attributes(source, identity), source.arguments)
 
     async def _queried_stand_in(self, block: Block, arguments: dict[str, Value]) -> Reading | None:
         if not is_known(arguments):
@@ -74,22 +77,21 @@ class RehearsedBlocks(KubernetesProvider):
         served = await _served(api_version, kind_name, self._reader(block))
         kind = served or guessed_kind(api_version, kind_name, may_be_namespaced=True)
         identity = Identity(kind.group, kind.name, namespace if kind.namespaced else "", name)
-        if name and await self._goes_without(block, kind, identity):
-            return Reading(made_up_results(block, arguments, api_version, identity), arguments)
-        if served or block.address.type == "kubectl_manifest":
+        if await self._finds(block, kind, identity) if name else served:
             return None
-        await self._note_unread(block, kind, identity._replace(name=""))
+        if name and self._is_relied_on(block):
+            await self._note_unread(block, kind, identity)
+            return Reading(made_up_results(block, arguments, api_version, identity), arguments)
+        if not served:
+            await self._note_unread(block, kind, identity._replace(name=""))
         nothing = {"object": None} if name else {"objects": ListValue([], ANY)}
         return Reading(dense(arguments, QUERY_SOURCES[block.address.type].schema) | nothing, arguments)
 
-    async def _goes_without(self, block: Block, kind: Kind, identity: Identity) -> bool:
-        """A stand-in in the sandbox is read only by what waits for a patch on it. Others see what they first saw."""
+    async def _finds(self, block: Block, kind: Kind, identity: Identity) -> bool:
+        """A stand-in in the sandbox is read only by what waits for a patch. Others see what they first saw."""
         live = await read_object(kind, identity, self._reader(block))
         follows_patch = any(each.type in PATCH_TYPES for each in self.run.graph.resource_dependencies(block.node))
-        if (live and (follows_patch or not is_stand_in(live))) or not self._is_relied_on(block):
-            return False
-        await self._note_unread(block, kind, identity)
-        return True
+        return live is not None and (follows_patch or not is_stand_in(live))
 
     def _is_relied_on(self, block: Block) -> bool:
         configuration, address = self.run.configuration, block.address

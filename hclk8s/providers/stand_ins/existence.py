@@ -6,19 +6,20 @@ from collections.abc import Iterator
 _STEPS = r"""(?:\.[\w*-]+|\[[^\]\n]*\])*"""
 _COMPARED = re.compile(r"""\s*[!=]=\s*(null|""|\{\})""")
 _COMMENT = re.compile(r"^\s*(#|//).*", re.MULTILINE)
-_ASKING = frozenset({"can", "length"})
-_FALLING_BACK = frozenset({"try", "coalesce", "coalescelist"})
+#: Steps that lead to null, and not to an error, if the object is absent.
+_SAFE_STEPS = re.compile(r"(\[[^\]]*\])?(\.metadata(\[0\]|\.0))?\.\w+")
 
 
 def is_relied_on(reference: str, text: str) -> bool:
     """Whether a module's text uses the data source with no fallback, and nowhere tests it."""
     text, is_needed = _COMMENT.sub("", text), False
-    for use in re.finditer(rf"(?<![\w.]){re.escape(reference)}(?![\w-]){_STEPS}", text):
-        calls = set(_calls_around(text, use.start()))
+    for use in re.finditer(rf"(?<![\w.]){re.escape(reference)}(?![\w-])(?P<steps>{_STEPS})", text):
+        calls, is_safe = set(_calls_around(text, use.start())), _SAFE_STEPS.fullmatch(use["steps"])
         is_compared = _COMPARED.match(text, use.end()) or text[: use.start()].rstrip().endswith(("null ==", "null !="))
-        if is_compared or calls & _ASKING:
+        is_counted = "length" in calls and not use["steps"].endswith("data")
+        if "can" in calls or (is_safe and (is_compared or is_counted)):
             return False
-        is_needed |= calls.isdisjoint(_FALLING_BACK)
+        is_needed |= not ("try" in calls or (is_safe and "coalesce" in calls))
     return is_needed
 
 

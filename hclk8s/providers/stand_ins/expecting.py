@@ -12,6 +12,7 @@ from hclk8s.cluster.errors import ApiError
 from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.hcl.diagnostics import DiagnosticError
+from hclk8s.hcl.trees import leaves
 from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, Kind, dig, group_of
 from hclk8s.providers.helm.installed.coming_kinds import kinds_of
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
@@ -85,7 +86,7 @@ class Expectations:
         if identity in self.folder.objects:
             return
         live = await reader.once(("expected", identity), partial(read_object, kind, identity, reader))
-        if live is None:
+        if live is None or is_stand_in(live):
             await self.refuse_typo(kind, identity, reader, blame, path)
         if live is None and self._writes:
             body = bare_object(kind.api_version, identity)
@@ -119,7 +120,8 @@ class Expectations:
         self, kind: Kind, identity: Identity, reader: ClusterReader, blame: Blame, path: ApiPath
     ) -> None:
         """The sandbox's own objects count as the folder's, since those of an unchanged release are only there."""
-        others = await reader.listed(kind, [identity.namespace], metadata_only=True)
+        listed = partial(reader.listed, kind, [identity.namespace], metadata_only=True)
+        others = await reader.once(("names", identity[:3]), listed)
         names = [each["metadata"]["name"] for each in others if not is_stand_in(each)]
         if near := near_name(identity.name, [*names, *self.folder.names_beside(identity)]):
             detail = f'Did you mean "{near}"? A name so near another is taken for a typo, and gets no stand-in.'
@@ -199,10 +201,8 @@ async def _create(kind: Kind, body: ApiObject, reader: ClusterReader) -> None:
 
 def _storage_classes(manifest: ApiObject) -> Iterator[tuple[ApiPath, str]]:
     """Those of its claims that wait for a volume to be provisioned, each with the field that names it."""
-    claims: list[ApiPath] = [("spec",)] if manifest["kind"] == "PersistentVolumeClaim" else []
-    if manifest["kind"] == "StatefulSet" and isinstance(many := dig(manifest, "spec", "volumeClaimTemplates"), list):
-        claims = [("spec", "volumeClaimTemplates", index, "spec") for index in range(len(many))]
-    for path in claims:
-        name = dig(manifest, *path, "storageClassName")
-        if name and isinstance(name, str) and dig(manifest, *path, "volumeName") in (None, ""):
-            yield (*path, "storageClassName"), name
+    is_built_in = built_in_kind(manifest["apiVersion"], manifest["kind"]) and manifest["kind"] != "PersistentVolume"
+    for path, name in leaves(manifest.get("spec") if is_built_in else None, ("spec",)):
+        is_class = path[-1] == "storageClassName" and name and isinstance(name, str)
+        if is_class and dig(manifest, *path[:-1], "volumeName") in (None, ""):
+            yield path, name

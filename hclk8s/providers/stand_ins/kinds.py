@@ -59,13 +59,19 @@ def objection_to_kind(kind: Kind, defined: Collection[Kind]) -> str | None:
     meant = [each for each in namesakes if each.group == kind.group] or [
         each
         for each in namesakes
-        if is_reserved or near_name(kind.group, [each.group]) or _are_both_kubernetes_own(kind, each, built_in)
+        if is_reserved or _is_near_group(kind, each) or _are_both_kubernetes_own(kind, each, built_in)
     ]
     if meant:
         return f"Did you mean {' or '.join(sorted({each.api_version for each in meant}))}?"
     if near := near_name(kind.name, (each.name for each in known if each.group == kind.group)):
         return f'Did you mean "{near}"?'
     return "Only Kubernetes itself has kinds in that group." if is_reserved else None
+
+
+def _is_near_group(kind: Kind, other: Kind) -> bool:
+    """Compared as one word, since a group's parts are short: `k8.io` is a slip for `k8s.io`."""
+    ours, theirs = (each.group.replace(".", "") for each in (kind, other))
+    return ours == theirs or bool(near_name(ours, [theirs]))
 
 
 def _are_both_kubernetes_own(kind: Kind, other: Kind, built_in: Collection[Kind]) -> bool:
