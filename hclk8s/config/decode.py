@@ -13,6 +13,7 @@ from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_me
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.json_syntax import as_blocks
 from hclk8s.hcl.limits import MAX_DYNAMIC_BLOCKS, LimitError, too_many_blocks
+from hclk8s.hcl.made_up import as_collection
 from hclk8s.hcl.syntax import Attribute, Block, Body
 from hclk8s.hcl.types import BOOL, NUMBER, STRING
 from hclk8s.hcl.values import UNKNOWN, Marked, SetValue, Unknown, Value, ValuePath, mark, unmark
@@ -155,6 +156,7 @@ class _Decoder:
         """The blocks that it makes, or None if their number is unknown."""
         content = dynamic.content
         collection, marks = unmark(UNKNOWN if self.is_hypothetical else evaluate(dynamic.for_each, scope))
+        collection = as_collection(collection, keyed=False)
         if type(collection) is Unknown and collection.type not in (STRING, NUMBER, BOOL):
             was_hypothetical, self.is_hypothetical = self.is_hypothetical, True
             self.body(content.body, nested.block, scope, content.span)

@@ -38,10 +38,12 @@ def collect_inputs(
     environ: Mapping[str, str] | None = None,
     ask: Callable[[Variable], str] | None = None,
     stored: Mapping[str, Value] | None = None,
+    make_up: Callable[[Variable], Value] | None = None,
 ) -> Inputs:
     """The last to give a value wins: `TF_VAR_*`, `terraform.tfvars`, `*.auto.tfvars`, then the options.
 
     `stored` are a remote workspace's values. As in a run there, they beat only the automatic files.
+    A required variable that still has none is made up, or else asked for.
     """
     variables = configuration.root.variables
     given = GivenValues(configuration.folder, variables, options, environ or {}, stored)
@@ -50,6 +52,8 @@ def collect_inputs(
     values = {}
     for name in sorted(variables):
         with problems:
+            if make_up and variables[name].required and name not in given.latest:
+                given.latest[name] = _Assigned(make_up(variables[name]), variables[name].span)
             if ask and variables[name].required and name not in given.latest and not problems.errors:
                 given.latest[name] = _Text(ask(variables[name]), "the prompt")
             values[name] = given.settled(variables[name])

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Span, did_you_mean, error, quoted_key
+from hclk8s.hcl.made_up import element_of
 from hclk8s.hcl.types import ANY, NUMBER, STRING, ListType, MapType, ObjectType, SetType, TupleType, Type, type_of
 from hclk8s.hcl.values import UNKNOWN, ObjectValue, SetValue, TupleValue, Unknown, Value, kind_of, mark, unmark
 
@@ -29,8 +30,10 @@ def access(target: Value, key: Value, span: Span) -> Value:
     key, key_marks = unmark(key)
     try:
         found = _look_up(target, key, span)
-    except NoSuchNameError as problem:
-        if target_marks or key_marks:
+    except DiagnosticError as problem:
+        if (found := element_of(target, key)) is not None:
+            return mark(found, target_marks | key_marks)
+        if isinstance(problem, NoSuchNameError) and (target_marks or key_marks):
             summary = problem.diagnostics[0].summary
             raise error(summary, "The given key does not identify an element of this value.", span) from None
         raise

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
+from hclk8s.hcl.made_up import as_type, is_open
 from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_number, parse_number
 from hclk8s.hcl.types import (
     ANY,
@@ -74,7 +75,7 @@ def convert(value: Value, target: Type) -> Value:
         if not is_convertible(value.type, target):
             raise ConversionError(f"{target} required, but have {value.type}")
         return Unknown(without_optional(target), value.not_null, value.prefix if target is STRING else "")
-    return _CONVERTERS[type(target)](value, target)
+    return _CONVERTERS[type(target)](as_type(value, target) if kind is str else value, target)
 
 
 def _mismatch(value: Value, target: Type) -> ConversionError:
@@ -238,7 +239,10 @@ def _element_types(type: Type) -> Iterable[Type]:
 
 def unify_values(values: Sequence[Value]) -> Type | None:
     """The type that all these values convert to, or None if there is none."""
-    return unify(map(type_of, values), any_is_unknown=not is_known(list(values)))
+    common = unify(map(type_of, values), any_is_unknown=not is_known(list(values)))
+    if common is None and any(map(is_open, values)):
+        return unify_values([each for each in values if not is_open(each)])
+    return common
 
 
 def unify(types: Iterable[Type], *, any_is_unknown: bool = False) -> Type | None:

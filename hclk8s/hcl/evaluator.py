@@ -12,7 +12,9 @@ from hclk8s.hcl.access import NoSuchNameError, access, entries, type_of_null
 from hclk8s.hcl.calls import CallError, Function, stable_prefix
 from hclk8s.hcl.conversion import ConversionError, convert, unify_values
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, quoted_key
+from hclk8s.hcl.improvised_calls import improvised_call
 from hclk8s.hcl.limits import LimitError, check_elements, check_string_length, nested_too_deeply
+from hclk8s.hcl.made_up import as_collection, current_improviser, holds_made_up, mends
 from hclk8s.hcl.operators import UNKNOWN_BOOL, apply_binary, apply_unary, choose, require, result_type
 from hclk8s.hcl.syntax import SPLAT_ELEMENT, Binary, Call, Expression, For, Literal, Traversal
 from hclk8s.hcl.type_constraints import parse_strict_type
@@ -110,6 +112,10 @@ def evaluate(expression: Expression, scope: Scope) -> Value:
         raise problem.at(expression.span) from None
     except RecursionError:
         raise nested_too_deeply(expression.span) from None
+    except DiagnosticError as problem:
+        if not mends(problem):
+            raise
+        return evaluate(expression, scope)
     return value
 
 
@@ -323,6 +329,7 @@ def _typed_conditional(node: syntax.Conditional, scope: Scope) -> Value:
 
 def _for(node: For, scope: Scope) -> Value:
     collection, marks = unmark(_value(node.collection, scope))
+    collection = as_collection(collection, keyed=bool(node.key_name))
     if type(collection) is Unknown and (collection.type is ANY or type(collection.type) is not PrimitiveType):
         return mark(UNKNOWN, marks)
     if not isinstance(collection, list | dict):
@@ -370,7 +377,7 @@ def _keyed(node: For, rows: list[tuple[str, Value]], marks: Marks) -> dict[str, 
     for key, value in rows:
         if node.groups:
             result.setdefault(key, []).append(value)
-        elif key in result:
+        elif key in result and not holds_made_up([key, value]):
             which = "the same key" if marks else f"the key {quoted_key(key)}"
             detail = f'Two items gave {which}. To group the values by key, put "..." after the value.'
             raise error("Duplicate object key", detail, (node.key or node).span)
@@ -442,7 +449,8 @@ def _typed_call(node: Call, scope: Scope) -> Value:
     if function.moves_elements:
         arguments = list(map(_with_typed_nulls, arguments))
     try:
-        result = function.call(arguments)
+        improviser = current_improviser()
+        result = improvised_call(node, function, arguments, improviser) if improviser else function.call(arguments)
     except CallError as problem:
         raise _failed_call(node, function, problem) from None
     except DiagnosticError as problem:
@@ -473,6 +481,7 @@ def _without_typed_nulls(result: Value, source: Value) -> Value:
 def _spread(last: Value, node: Call) -> Value:
     """The arguments that `last...` stands for, or else the call's unknown result."""
     last, marks = unmark(last)
+    last = as_collection(last, keyed=False)
     if type(last) is Unknown and (last.type is ANY or isinstance(last.type, ListType | SetType | TupleType)):
         return mark(UNKNOWN, marks)
     if not isinstance(last, list):

@@ -13,23 +13,30 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from hclk8s.hcl.diagnostics import DiagnosticError, Span
 from hclk8s.hcl.trees import texts_in
-from hclk8s.hcl.types import BOOL, NUMBER, STRING, MapType, ObjectType, TupleType, Type
-from hclk8s.hcl.values import ListValue, MapValue, Value
+from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, MapType, ObjectType, TupleType, Type, type_of
+from hclk8s.hcl.values import ListValue, MapValue, ObjectValue, Value, kind_of, mark, unmark, with_items
 
 _WORD = re.compile(r"mock-(?:any-)?[0-9a-f]{8}", re.IGNORECASE)
 _OPEN = re.compile(r"mock-any-[0-9a-f]{8}")
 _DOCUMENT = re.compile(rf"(?:# )?{_WORD.pattern}\s*")
+#: An object that declares this attribute has any that it is asked for.
+_ANY_OTHER = "(made up)"
 
 
 @dataclass(frozen=True, slots=True)
 class Improviser:
-    #: The made-up texts that have no such word, since they pass for a region or an address.
-    lookalikes: set[str] = field(default_factory=set)
+    #: Given what holds it, its name and its type, makes up a value that suits the name.
+    named: Callable[[Value, str, Type], Value]
     #: Gives the made-up content of a file that does not exist, or None if it has none.
-    content_of: Callable[[str], Value] = lambda _: None
-    #: Told of a missing file that has made an expression fail. Says whether `content_of` now has it.
-    supply: Callable[[str], bool] = lambda _: False
+    content_of: Callable[[str], Value]
+    #: Told of a file for want of which an expression has failed. Says whether `content_of` has come to have it.
+    supply: Callable[[str], bool]
+    #: Every text that was made up to pass for something, such as a region or an address. Not all have the word.
+    lookalikes: set[str] = field(default_factory=set)
+    #: By the place of its argument, the path that each call which failed was to read.
+    unread: dict[Span, str] = field(default_factory=dict)
 
 
 _IMPROVISER: ContextVar[Improviser | None] = ContextVar("improviser", default=None)
@@ -60,6 +67,13 @@ def open_map(*seed: object) -> MapValue:
     return MapValue({made_up_text(*seed): made_up_text(*seed, "value")}, STRING)
 
 
+def left_open(value: Value) -> Value:
+    """The value, of whose objects any further attribute can be taken. A loop sees only those that they have."""
+    if isinstance(value, dict):
+        return ObjectValue({name: left_open(each) for name, each in value.items()}, {_ANY_OTHER: ANY})
+    return with_items(value, list(map(left_open, value))) if kind_of(value) is list else value
+
+
 def made_up_document(*seed: object) -> str:
     """Text that Helm and kubectl take for empty YAML, and that an expression decodes to an open value."""
     return f"# {made_up_text(*seed)}\n"
@@ -67,6 +81,10 @@ def made_up_document(*seed: object) -> str:
 
 def has_made_up_word(text: str) -> bool:
     return bool(_WORD.search(text))
+
+
+def with_words_as(text: str, other: str) -> str:
+    return _WORD.sub(other, text)
 
 
 def is_made_up(value: Value) -> bool:
@@ -80,7 +98,11 @@ def holds_made_up(value: Value) -> bool:
 
 
 def is_open(value: Value) -> bool:
-    return is_made_up(value) and bool(_OPEN.fullmatch(value))
+    """Whether it has no known type. Text that a template has put around one is a string."""
+    improviser = current_improviser()
+    if improviser is None or type(value) is not str:
+        return False
+    return bool((_OPEN.search if value in improviser.lookalikes else _OPEN.fullmatch)(value))
 
 
 def is_whole_document(value: Value) -> bool:
@@ -116,14 +138,32 @@ def as_type(text: str, target: Type) -> Value:
 
 def element_of(target: Value, key: Value) -> Value:
     """What stands in for `target[key]`, which does not exist. None if nothing made up is to blame."""
-    if is_open(target):
-        return open_value(target, key)
-    if isinstance(target, dict) and target:
-        if is_made_up(key):
-            return target[min(target)]
-        if made_up := next((name for name in target if is_whole_document(name)), None):
-            return _another(target[made_up], key)
-    return _another(target[-1], key) if type(key) is int and key >= 0 and is_made_up_list(target) else None
+    improviser = current_improviser()
+    if improviser is None or type(key) not in (str, int):
+        return None
+    if is_made_up_list(target) and type(key) is int:
+        return _another(target[-1], key) if key >= 0 else None
+    if is_open(target) or (is_made_up_list(target) and is_open(target[-1])):
+        return improviser.named(target, str(key), ANY)
+    if type(target) is ObjectValue and _ANY_OTHER in target.declared:
+        return improviser.named(_ANY_OTHER, str(key), ANY)
+    if not isinstance(target, dict) or not target:
+        return None
+    if is_made_up(key):
+        return target[min(target)]
+    if (spare := next(filter(is_whole_document, target), None)) is None:
+        return None
+    model, marks = unmark(target[spare])
+    return mark(improviser.named(spare, str(key), ANY if is_open(model) else type_of(model)), marks)
+
+
+def mends(problem: DiagnosticError) -> bool:
+    """Whether the problem is a missing file that now has a stand-in.
+
+    That waits until an expression has failed as a whole, since one under `try` does without the file.
+    """
+    improviser, span = current_improviser(), problem.diagnostics[0].span
+    return improviser is not None and span in improviser.unread and improviser.supply(improviser.unread[span])
 
 
 def _another(model: Value, key: Value) -> Value:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hclk8s.hcl.conversion import ConversionError, convert, unify_values
 from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
+from hclk8s.hcl.made_up import is_open
 from hclk8s.hcl.numbers import NEGATIVE_ZERO, Number, normalise
 from hclk8s.hcl.syntax import Binary, Conditional, Unary
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, Type, has_any, type_of
@@ -150,6 +151,8 @@ def choose(node: Conditional, condition: Value, if_true: Value, if_false: Value)
     """
     (if_true, true_marks), (if_false, false_marks) = unmark(if_true), unmark(if_false)
     marks = true_marks | false_marks
+    if type(condition) is bool and is_open(if_true if condition else if_false):
+        return mark(if_true if condition else if_false, marks)  # The other result's type would close it.
     common = _common_type(node, if_true, if_false)
     if_true, if_false = (None if type(each) is TypedNull else each for each in (if_true, if_false))
     if (condition is False or if_true is None) and (condition is True or if_false is None):

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import base64
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any
 
 from hclk8s.config.decode import Arguments
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import did_you_mean
+from hclk8s.hcl.made_up import current_improviser, is_made_up
 from hclk8s.hcl.types import ANY, CollectionType, SetType
 from hclk8s.hcl.values import (
     EPHEMERAL,
@@ -184,7 +188,7 @@ def _spelled(field: Field, value: Value) -> Any:
         return None
     if field.path == () and not isinstance(value, dict):
         raise SpellingError("be an object")
-    to_api = field.spelling.to_api
+    to_api = partial(_lenient, field.spelling.to_api) if current_improviser() else field.spelling.to_api
     if field.spelling is FREE or not isinstance(value, dict | list):
         return to_api(value) if value or field.keeps_zero else None
     if isinstance(value, dict):
@@ -198,6 +202,15 @@ def _spelled(field: Field, value: Value) -> Any:
         value = ordered_values(field, value)
     items = [UNKNOWN if type(each) is Unknown else to_api(each) for each in value]
     return items if items or field.keeps_zero else None
+
+
+def _lenient(to_api: Callable[[Value], Any], value: Value) -> Any:
+    """A made-up text passes for a number, a quantity or base64."""
+    forms = [value, "1", base64.b64encode(value.encode()).decode()] if is_made_up(value) else [value]
+    for form in forms[:-1]:
+        with suppress(SpellingError):
+            return to_api(form)
+    return to_api(forms[-1])
 
 
 def _if_applicable(field: Field, value: Value, siblings: Arguments) -> Value:

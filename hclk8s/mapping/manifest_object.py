@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from hclk8s.config.decode import ArgumentError
+from hclk8s.hcl.made_up import has_made_up_word, is_made_up, is_open, open_value
 from hclk8s.hcl.numbers import format_number, normalise, parse_number
 from hclk8s.hcl.trees import leaves, with_value, without_paths
 from hclk8s.hcl.values import EPHEMERAL, UNKNOWN, Marked, Unknown, Value
@@ -128,6 +129,8 @@ class _Encoder:
                 detail = "An ephemeral value can only go to a write-only argument, and a manifest has none."
                 raise ArgumentError(((self.argument, *path), "Invalid use of an ephemeral value", detail))
             value, hidden = value.value, True
+        if is_made_up(value):
+            value = _as_shape(value, shape)
         if isinstance(value, dict):
             return self._object(value, shape, path, hidden)
         if isinstance(value, list):
@@ -163,6 +166,16 @@ class _Encoder:
                         for item in encoded
                     ]
         return encoded
+
+
+def _as_shape(made_up: str, shape: Shape) -> Value:
+    """A made-up text in the form that the schema wants."""
+    if shape.type in ("map", "object", "array") and is_open(made_up):
+        return [open_value(made_up)] if shape.type == "array" else {}
+    if not has_made_up_word(made_up):
+        return made_up
+    forms = {"integer": 1, "number": 1, "boolean": False, "quantity": "1", "bytes": _secret_text(made_up)}
+    return forms.get(shape.type, made_up)
 
 
 def _scalar(value: Value, wanted: str, coerce: bool) -> Any:

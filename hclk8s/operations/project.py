@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial, wraps
 from pathlib import Path
@@ -19,6 +19,7 @@ from hclk8s.config.library_errors import at_callers
 from hclk8s.config.loader import load_configuration
 from hclk8s.config.model import Configuration, Variable
 from hclk8s.engine.gate.facts import Unchecked
+from hclk8s.engine.graph.evaluation import Evaluation
 from hclk8s.engine.graph.graph import Graph, build_graph
 from hclk8s.engine.graph.nodes import Support, SupportOf
 from hclk8s.engine.model.changes import DELETING, Applied, Plan
@@ -30,6 +31,7 @@ from hclk8s.engine.provider import Providers
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.validate import as_if_called, survey
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error, warning
+from hclk8s.hcl.made_up import improvising
 from hclk8s.hcl.syntax import Traversal
 from hclk8s.hcl.values import Value, unmark
 from hclk8s.operations.runs.functions import ProviderFunctions
@@ -50,7 +52,7 @@ from hclk8s.state.places.workspaces import current_workspace, workspace_of
 from hclk8s.state.store import Store
 
 if TYPE_CHECKING:
-    from hclk8s.operations.runs.rehearsal import Rehearsal
+    from hclk8s.operations.rehearsal.rehearsal import Rehearsal
     from hclk8s.operations.runs.requirements import Requirement
     from hclk8s.plugins.installed import InstalledPlugins
 
@@ -61,11 +63,11 @@ _Result = TypeVar("_Result")
 def _scrubbing(
     method: Callable[Concatenate[Project, _Arguments], _Result],
 ) -> Callable[Concatenate[Project, _Arguments], _Result]:
-    """Pass the errors that a method raises through the project's redactor."""
+    """Pass the errors that a method raises through the project's redactor. In a rehearsal, let made-up values bend."""
 
     @wraps(method)
     def wrapper(project: Project, /, *arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        with scrubbing(project.redactor):
+        with scrubbing(project.redactor), project.improvising():
             return method(project, *arguments, **keywords)
 
     return wrapper
@@ -94,7 +96,7 @@ class Project:
         self.redactor.learn_environment(self.settings.environ)
         self.listener: Listener = lambda event: listener(scrubbed_event(event, self.redactor))
         if self.settings.rehearsal_folder:
-            from hclk8s.operations.runs.rehearsal import confined
+            from hclk8s.operations.rehearsal.confinement import confined
 
             self.settings = confined(self.settings, folder)
         self._variables, self._ask, self._saved = variables, ask, saved
@@ -131,9 +133,10 @@ class Project:
 
     @cached_property
     def inputs(self) -> Inputs:
+        make_up = self.rehearsal.variable if self.rehearsal else None
         if self._saved is None:
             stored, environ = remote_inputs(self.configuration, self.workspace, self._early_access)
-            return collect_inputs(self.configuration, self._variables, environ, self._ask, stored)
+            return collect_inputs(self.configuration, self._variables, environ, self._ask, stored, make_up)
         # A saved plan has every variable but the ephemeral ones, which have to be given again.
         root, saved = self.configuration.root, self._saved.inputs
         lacking = replace(root, variables={name: each for name, each in root.variables.items() if name not in saved})
@@ -145,10 +148,13 @@ class Project:
             raise error(
                 "Variables cannot be set on a saved plan", "The plan holds their values. Plan again to change one."
             )
-        again = (
-            collect_inputs(configuration, given, self.settings.environ, self._ask).values if lacking.variables else {}
+        if self.rehearsal:
+            self.rehearsal.recognise(saved)
+        if not lacking.variables:
+            return Inputs(saved)
+        return Inputs(
+            saved | collect_inputs(configuration, given, self.settings.environ, self._ask, None, make_up).values
         )
-        return Inputs(saved | again)
 
     @property
     def access(self) -> Access:
@@ -216,16 +222,21 @@ class Project:
         """What has been mocked so far, under `--sandbox`."""
         if not self.settings.rehearsal_folder:
             return None
-        from hclk8s.operations.runs.rehearsal import Rehearsal
+        from hclk8s.operations.rehearsal.rehearsal import Rehearsal
 
-        return Rehearsal(self.configuration)
+        return Rehearsal(self.configuration, self.settings.environ)
+
+    def improvising(self) -> AbstractContextManager[None]:
+        """Whatever evaluates the configuration does so inside this."""
+        return improvising(self.rehearsal.improviser if self.rehearsal else None)
 
     @property
     def _mocks(self) -> Mocks:
         return self.rehearsal or Mocks()
 
     def _note_walk(self, run: RunContext) -> None:
-        """A test keeps the last walk, to evaluate its assertions there."""
+        if self.rehearsal and not run.is_offline:
+            self.rehearsal.last_walk = run
 
     def _root_references(self) -> Iterable[Traversal]:
         """What will be evaluated in the root module's scope after a walk."""
@@ -356,6 +367,7 @@ class Project:
             self.stop,
             is_disposable=self._is_disposable,
             pretences=self.rehearsal.pretences if self.rehearsal else None,
+            evaluation_type=self.rehearsal.evaluation if self.rehearsal else Evaluation,
             redactor=self.redactor,
         )
         return Routing(

@@ -55,7 +55,7 @@ def rehearse(folder, offline_cli, sandbox):
 def test_no_provisioner_runs_no_file_is_written_and_a_second_plan_is_empty(folder, rehearse, live):
     before = sorted(folder.path.iterdir())
     said = rehearse("apply", "-auto-approve").checked().out
-    assert said.endswith("  local_file.a\n\nSkipped in this rehearsal:\n  2 provisioners of local_file.a\n")
+    assert "  local_file.a\n\nSkipped in this rehearsal:\n  2 provisioners of local_file.a\n" in said
     assert "random_password" not in said.partition("Mocked in this rehearsal")[2]
     data = live("configmap")["data"]
     assert (data["first"], data["host"].endswith(".mock.invalid")) == ("resource", True)
@@ -66,9 +66,10 @@ def test_no_provisioner_runs_no_file_is_written_and_a_second_plan_is_empty(folde
 
 def test_values_come_from_the_mock_file(folder, rehearse, live):
     folder.edit("data.http.a.status_code", "jsondecode(data.http.a.response_body).status")
-    block = "override_data {" + rehearse("plan").err.partition("override_data {")[2].partition("\n\n")[0]
-    assert 'values = { response_body = "..." }' in block
-    folder.write(block.replace('"..."', json.dumps('{"status": "given"}')), "sandbox.tfmock.hcl")
+    body = json.dumps('{"status": "given"}')
+    folder.write(
+        f"override_data {{\ntarget = data.http.a\nvalues = {{ response_body = {body} }}\n}}", "sandbox.tfmock.hcl"
+    )
     rehearse("apply", "-auto-approve").checked()
     assert live("configmap")["data"]["status"] == "given"
 

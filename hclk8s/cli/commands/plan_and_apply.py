@@ -11,7 +11,7 @@ from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.invocation.prompts import confirm
 from hclk8s.config.model import INPUT_SUFFIXES
 from hclk8s.engine.model.reasons import Why
-from hclk8s.hcl.diagnostics import DiagnosticError, error
+from hclk8s.hcl.diagnostics import error
 from hclk8s.state.encryption.sealing import Sealing
 
 _PRECIOUS = (*INPUT_SUFFIXES, ".tfstate")
@@ -33,11 +33,7 @@ def run_plan(invocation: Invocation, options: PlanOptions, form: str, out: Path 
 
             if addresses := generate_config(project, invocation.path(generated)):
                 invocation.terminal.err(f"Wrote {counted(len(addresses), 'block')} to {generated}. Review the file.")
-        try:
-            plan = project.plan(options)
-        except DiagnosticError as failure:
-            report.failed(failure.diagnostics)
-            raise
+        plan = report.planned(project, options)
         if out:
             project.save_plan(plan, invocation.path(out))
     report.plan(plan)
@@ -57,7 +53,7 @@ def run_apply(
         # Mistakes are found and questions answered before other runs are kept out.
         _ = project.inputs
         with project.locked("destroy" if options.mode is Mode.DESTROY else "apply"):
-            plan = project.plan(options)
+            plan = report.planned(project, options)
             report.plan(plan)
             if not (approved or plan.is_empty or _is_approved(invocation, plan)):
                 invocation.terminal.out("Destroy cancelled." if options.mode is Mode.DESTROY else "Apply cancelled.")
@@ -99,7 +95,7 @@ def _apply(invocation: Invocation, report: Report, project: Project, plan: Plan,
     with report.progress(plan) as listener, invocation.listening(listener):
         applied = project.apply(plan, wait=wait)
     report.applied(applied, destroying=plan.options.mode is Mode.DESTROY)
-    report.rehearsed(project, plan)
+    report.rehearsed(project, plan, applied.errors, is_applied=True)
     left = sum(change.why is Why.SKIP_DESTROY for change in plan.changes)
     if left and plan.options.mode is Mode.DESTROY and not (may_forget or applied.errors):
         # As with OpenTofu, a pipeline may take a destroy that succeeds to mean that nothing is left.

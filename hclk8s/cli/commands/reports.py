@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from hclk8s import Applied, Plan
+import click
+
+from hclk8s import Applied, Plan, PlanOptions
 from hclk8s.cli.invocation.context import Invocation
 from hclk8s.cli.views.folding import Detail
 from hclk8s.cli.views.verdict import is_all_to_show, is_in_doubt, verdict
 from hclk8s.engine.model.events import Listener
-from hclk8s.hcl.diagnostics import Diagnostic
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.operations.project import Project
 
 
@@ -60,12 +62,30 @@ class Report:
         self._invocation.report([*applied.warnings, *applied.errors])
         show_applied(self._terminal, applied, destroying)
 
-    def rehearsed(self, project: Project, plan: Plan) -> None:
-        if project.rehearsal:
-            from hclk8s.cli.views.rehearsal import rehearsal_lines
+    def planned(self, project: Project, options: PlanOptions) -> Plan:
+        """Make the plan. A rehearsal that cannot still ends with its verdict."""
+        try:
+            return project.plan(options)
+        except DiagnosticError as failure:
+            self.failed(failure.diagnostics)
+            if not project.rehearsal:
+                raise
+            self._invocation.report(failure.diagnostics)
+            self.rehearsed(project, None, failure.diagnostics)
+            raise click.exceptions.Exit(1) from None
 
-            if lines := rehearsal_lines(project.rehearsal.made_up, plan, project.configuration):
-                (self._terminal.out if type(self) is Report else self._terminal.err)(lines)
+    def rehearsed(
+        self, project: Project, plan: Plan | None, errors: Sequence[Diagnostic] = (), *, is_applied: bool = False
+    ) -> None:
+        if rehearsal := project.rehearsal:
+            from hclk8s.cli.views.rehearsal import Outcome, rehearsal_lines
+
+            outcome, is_whole = Outcome(plan, errors, is_applied), self._invocation.verbose
+            lines = rehearsal_lines(
+                outcome, rehearsal.mocked, rehearsal.pretences, project.configuration, is_whole=is_whole
+            )
+            write = self._terminal.out if type(self) is Report else self._terminal.err
+            write(list(map(project.redactor.scrub, lines)))
 
 
 class _Markdown(Report):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,7 +63,7 @@ from hclk8s.hcl.values import (
     unmark_deep,
 )
 
-__all__ = ["Evaluation", "Import", "Instance", "Output", "Trigger"]
+__all__ = ["Evaluation", "Frame", "Import", "Instance", "Output", "Trigger"]
 
 # One mistake in a module fails in each of its instances. A few show the pattern.
 _MAX_ERRORS_A_NODE = 20
@@ -84,7 +84,7 @@ class Output(NamedTuple):
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class _Frame:
+class Frame:
     """One instance of a module.
 
     Its tables start out unknown and are filled in place as nodes are visited, so a reference costs a look-up.
@@ -104,7 +104,7 @@ class _Frame:
 
 
 class _Expansion(NamedTuple):
-    frame: _Frame
+    frame: Frame
     repetition: Repetition
     instances: list[Instance]
 
@@ -120,7 +120,7 @@ class _Settled:
 class Evaluation:
     """The caller visits nodes in any dependency order, on one thread, and handles resources and providers itself.
 
-    While `validating`, variables and modules' outputs are unknown and each repeated block has one instance, with no key.
+    While `validating`, variables and modules' outputs are unknown, and each repeated block has one keyless instance.
     `cwd` is `path.cwd`, and `applying` is `terraform.applying`.
     """
 
@@ -160,7 +160,7 @@ class Evaluation:
             for path, module in self._modules.items()
         }
         self._root = self._new_frame((), (), ())
-        self._frames: dict[tuple[str, ...], list[_Frame]] = {(): [self._root]}
+        self._frames: dict[tuple[str, ...], list[Frame]] = {(): [self._root]}
         self._expansions: dict[ResourceNode, list[_Expansion]] = {}
         self._instance_counts: dict[type[Node], int] = {CallNode: 0, ResourceNode: 0}
         self._imports: dict[ResourceAddress, dict[InstanceAddress, Import]] = {}
@@ -168,7 +168,7 @@ class Evaluation:
         self._provider_instances: dict[ProviderAddress, dict[ProviderAddress, Scope]] = {}
         self._chosen_providers: dict[InstanceAddress, ProviderAddress] = {}
         self._settled = _Settled()
-        self._visitors: Mapping[type[Node], Callable[[Any, _Frame], None]] = {
+        self._visitors: Mapping[type[Node], Callable[[Any, Frame], None]] = {
             VariableNode: self._visit_variable,
             ValidationNode: self._visit_validation,
             ProtectionNode: self._visit_protection,
@@ -285,13 +285,13 @@ class Evaluation:
         """The visited imports for which there is no resource block."""
         return list(self._unmatched_imports)
 
-    def _note_written_addresses(self, frame: _Frame, repetition: Repetition, instances: list[Instance]) -> None:
+    def _note_written_addresses(self, frame: Frame, repetition: Repetition, instances: list[Instance]) -> None:
         for (address, _), key in zip(instances, repetition.keys, strict=True):
             written = address._replace(module=frame.written_path or frame.path, key=key)
             if written != address:
                 self.written_addresses[address] = written
 
-    def _choose_providers(self, node: ResourceNode, frame: _Frame, instances: list[Instance]) -> None:
+    def _choose_providers(self, node: ResourceNode, frame: Frame, instances: list[Instance]) -> None:
         if node.provider_key is None:
             return
         expression, depth = node.provider_key
@@ -303,16 +303,16 @@ class Evaluation:
             except DiagnosticError as failure:
                 raise failure.at(None, str(address)) from None
 
-    def _new_frame(self, names: tuple[str, ...], path: ModulePath, callers: tuple[Scope, ...]) -> _Frame:
+    def _new_frame(self, names: tuple[str, ...], path: ModulePath, callers: tuple[Scope, ...]) -> Frame:
         module = self._modules[names]
         tables = _unknown_tables(module) | self._fixed_names[names]
         if bad_references := self._graph.bad_references.get(names):
             tables[BAD_REFERENCES] = bad_references
         null_types: dict[str, Type] = {}
         outputs = ObjectValue(dict.fromkeys(module.outputs, UNKNOWN), null_types)
-        return _Frame(path, tables, Scope(tables, self._functions), outputs, null_types, callers)
+        return Frame(path, tables, Scope(tables, self._functions), outputs, null_types, callers)
 
-    def _in_each_frame(self, node: Node, work: Callable[[Any, _Frame], None]) -> None:
+    def _in_each_frame(self, node: Node, work: Callable[[Any, Frame], None]) -> None:
         errors: list[Diagnostic] = []
         for frame in self._frames.get(node.module, ()):
             try:
@@ -324,12 +324,12 @@ class Evaluation:
         if errors:
             raise DiagnosticError(*errors)
 
-    def _repetitions(self, node: Node, block: Resource | ModuleCall) -> list[tuple[_Frame, Repetition]]:
+    def _repetitions(self, node: Node, block: Resource | ModuleCall) -> list[tuple[Frame, Repetition]]:
         """The keys in each frame. All are counted before any instance is made."""
         found = []
         total = self._instance_counts[type(node)]
 
-        def count(node: Node, frame: _Frame) -> None:
+        def count(node: Node, frame: Frame) -> None:
             nonlocal total
             repetition = repeat(block, frame.scope, validating=self._validating)
             total += len(repetition.keys)
@@ -361,7 +361,7 @@ class Evaluation:
             frames += children
         self._frames[names] = frames
 
-    def _visit_variable(self, node: VariableNode, frame: _Frame) -> None:
+    def _visit_variable(self, node: VariableNode, frame: Frame) -> None:
         variable = node.variable
         unknown = with_marks(variable, Unknown(variable.type)) if self._validating else None
         if not frame.callers:
@@ -379,7 +379,7 @@ class Evaluation:
             self._redactor.learn(texts_in(value), Secrecy.DERIVED if frame.callers else Secrecy.SENSITIVE)
         try:
             if node.validates:
-                _validate(node, frame)
+                self._validate(node, frame)
         finally:
             # A block that this value would switch off is checked too, and must not fail on the value.
             frame.names["var"][variable.name] = unknown or value
@@ -402,20 +402,33 @@ class Evaluation:
             raise DiagnosticError(*dropped)
         self.warnings += (replace(each, severity=Severity.WARNING) for each in dropped)
 
-    def _visit_validation(self, node: ValidationNode, frame: _Frame) -> None:
-        _validate(node.subject, frame)
+    def _visit_validation(self, node: ValidationNode, frame: Frame) -> None:
+        self._validate(node.subject, frame)
 
-    def _visit_protection(self, node: ProtectionNode, frame: _Frame) -> None:
+    def _validate(self, node: VariableNode, frame: Frame) -> None:
+        failed = self._failures(node.variable.validations, frame, "Invalid value for variable")
+        if failed and node.argument and not is_secret(node.variable):
+            span = node.argument.span
+            failed = [
+                replace(each, span=span, detail=f"{each.detail}\n\nThe rule is at {each.span}.") for each in failed
+            ]
+        if failed:
+            raise DiagnosticError(*failed)
+
+    def _failures(self, conditions: Sequence[Condition], frame: Frame, summary: str) -> list[Diagnostic]:
+        return failures(conditions, frame.scope, summary)
+
+    def _visit_protection(self, node: ProtectionNode, frame: Frame) -> None:
         if allows_destroying(node.expression, frame.scope):
             self.unprotected.add(InstanceAddress(frame.path, *node.address[1:], None))
 
-    def _visit_local(self, node: LocalNode, frame: _Frame) -> None:
+    def _visit_local(self, node: LocalNode, frame: Frame) -> None:
         table, name = frame.names["local"], node.attribute.name
         table[name], table.declared[name] = evaluate_with_type(node.attribute.expression, frame.scope)
 
-    def _visit_output(self, node: OutputNode, frame: _Frame) -> None:
+    def _visit_output(self, node: OutputNode, frame: Frame) -> None:
         output = node.output
-        if failed := failures(output.preconditions, frame.scope, "Module output value {} failed"):
+        if failed := self._failures(output.preconditions, frame, "Module output value {} failed"):
             raise DiagnosticError(*failed)
         value, null_type = output_value(output, frame.scope)
         marks = marks_within(value)
@@ -434,14 +447,14 @@ class Evaluation:
         is_concealed = CONCEALED in marks and not output.sensitive
         self.outputs[output.name] = Output(unmark_deep(value)[0], output.sensitive, is_concealed)
 
-    def _visit_check(self, node: CheckNode, frame: _Frame) -> None:
-        failed = failures(node.check.assertions, frame.scope, "Check block assertion failed")
+    def _visit_check(self, node: CheckNode, frame: Frame) -> None:
+        failed = self._failures(node.check.assertions, frame, "Check block assertion failed")
         address = module_prefix(frame.path) + node.name
         self.warnings += (replace(each, address=address, severity=Severity.WARNING) for each in failed)
         for each in undecided(node.check.assertions, frame.scope):
             self.note_undecided(address, "It depends on a value that is known only after apply.", each.condition.span)
 
-    def _visit_import(self, node: ImportNode, frame: _Frame) -> None:
+    def _visit_import(self, node: ImportNode, frame: Frame) -> None:
         found = self._imports.setdefault(node.address, {})
         for relative, each in resolve_import(node.block, frame.scope, validating=self._validating):
             address = relative._replace(module=(*frame.path, *relative.module))
@@ -476,13 +489,3 @@ def _unknown_tables(module: Module) -> dict[str, Value]:
         "local": ObjectValue(dict.fromkeys(module.locals, UNKNOWN), {}),
         "module": dict.fromkeys(module.calls, UNKNOWN),
     }
-
-
-def _validate(node: VariableNode, frame: _Frame) -> None:
-    failed: Iterable[Diagnostic] = failures(node.variable.validations, frame.scope, "Invalid value for variable")
-    if not failed:
-        return
-    if node.argument and not is_secret(node.variable):
-        span = node.argument.span
-        failed = [replace(each, span=span, detail=f"{each.detail}\n\nThe rule is at {each.span}.") for each in failed]
-    raise DiagnosticError(*failed)

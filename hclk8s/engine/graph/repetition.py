@@ -13,6 +13,7 @@ from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.hcl.evaluator import Scope, evaluate
 from hclk8s.hcl.limits import MAX_INSTANCES, too_many_instances
+from hclk8s.hcl.made_up import as_collection
 from hclk8s.hcl.syntax import Expression
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, PrimitiveType, TupleType, Type, type_of
 from hclk8s.hcl.values import (
@@ -142,7 +143,7 @@ def _count(expression: Expression, scope: Scope) -> Repetition | None:
 
 def by_key(expression: Expression, scope: Scope) -> Repetition | None:
     """What a `for_each` gives, or None if that is unknown."""
-    return _by_key(_argument("for_each", expression, scope), expression)
+    return _by_key(as_collection(_argument("for_each", expression, scope), keyed=True), expression)
 
 
 def _by_key(collection: Value, expression: Expression) -> Repetition | None:

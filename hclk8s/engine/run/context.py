@@ -1,7 +1,7 @@
 """What one walk over a configuration knows."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -62,6 +62,8 @@ class RunContext:
     redactor: Redactor = field(default_factory=Redactor)
     #: What a rehearsal has pretended, in all of the project's walks. Any other run has None, and pretends nothing.
     pretences: set[Pretence] | None = None
+    #: A rehearsal has its own, which lets no made-up value fail a condition.
+    evaluation_type: Callable[..., Evaluation] = Evaluation
     warnings: list[Diagnostic] = field(default_factory=list, init=False)
     #: The addresses of the blocks for which this walk has planned some action so far.
     acting: set[str] = field(default_factory=set, init=False)
@@ -78,7 +80,7 @@ class RunContext:
         applying, validating = self.phase is Phase.APPLY, self.phase is Phase.VALIDATE
         folder = self.configuration.folder
         functions = standard_functions(folder, applying=applying, plan_time=self.time, extra=self.functions)
-        return Evaluation(
+        return self.evaluation_type(
             self.configuration,
             self.graph,
             self.inputs,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from hclk8s.engine.graph.nodes import ProviderNode
 from hclk8s.engine.provider import Block
+from hclk8s.engine.run.context import RunContext
 
 if TYPE_CHECKING:
     from hclk8s.providers.mock.filling import Mock
@@ -16,5 +17,5 @@ class Mocks:
         """Whether every block of this provider configuration is mocked, so that it is never evaluated."""
         return False
 
-    def of_block(self, block: Block, source: str) -> Mock | None:
+    def of_block(self, block: Block, source: str, run: RunContext) -> Mock | None:
         return None

@@ -49,6 +49,7 @@ class RunProject(Project):
         return RunMocks(self.configuration, self._file, self._run, super()._mocks)
 
     def _note_walk(self, run: RunContext) -> None:
+        super()._note_walk(run)
         if not run.is_offline:
             self.walk = run
 

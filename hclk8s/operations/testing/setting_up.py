@@ -12,6 +12,7 @@ from hclk8s.config.model import Configuration, Module, Provider, ProviderName
 from hclk8s.config.test_files import MockedProvider, Run, TestFile
 from hclk8s.engine.graph.nodes import ProviderNode
 from hclk8s.engine.provider import Block
+from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 from hclk8s.hcl.references import references
 from hclk8s.hcl.syntax import Attribute, Body, Literal, Traversal
@@ -184,17 +185,17 @@ class RunMocks(Mocks):
     def covers(self, node: ProviderNode, source: str) -> bool:
         return bool(self._mocked(node.address, node.provider_type)) or self._otherwise.covers(node, source)
 
-    def of_block(self, block: Block, source: str) -> Mock | None:
-        if mock := self._of_block(block, source):
+    def of_block(self, block: Block, source: str, run: RunContext) -> Mock | None:
+        if mock := self._of_block(block, source, run):
             self.served.add(block.address)
         return mock
 
-    def _of_block(self, block: Block, source: str) -> Mock | None:
+    def _of_block(self, block: Block, source: str, run: RunContext) -> Mock | None:
         address, provider = block.address, self._mocked(block.node.provider, block.node.provider_type)
         layers = (*self._overrides, provider.data) if provider else self._overrides
         override = next(filter(None, (each.override_of(address) for each in layers)), None)
         if provider is None and override is None:
-            return self._otherwise.of_block(block, source)
+            return self._otherwise.of_block(block, source, run)
         given = (
             override
             or (provider.data.defaults.get((address.mode, address.type)) if provider else None)

@@ -9,10 +9,13 @@ from typing import NamedTuple
 from hclk8s.config.mocks import MockValues
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
+from hclk8s.hcl.evaluator import Scope
+from hclk8s.hcl.made_up import left_open
 from hclk8s.hcl.trees import dotted
-from hclk8s.hcl.types import BOOL, NUMBER, STRING, ListType, MapType, ObjectType, SetType, Type
+from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, ObjectType, SetType, Type
 from hclk8s.hcl.values import Value, ValuePath
-from hclk8s.plugins.schema import Member, ObjectSchema
+from hclk8s.plugins.schema import Member, Nesting, ObjectSchema
+from hclk8s.providers.hosted.arguments import configured
 
 #: Makes up the value of a computed attribute, given its path. It gives the same value each time.
 Invent = Callable[[ValuePath, Member], Value]
@@ -26,6 +29,11 @@ class Mock(NamedTuple):
     #: Whether `given` may hold only attributes that are computed and not configured, as an override must.
     is_strict: bool = False
     is_known_at_plan: bool = True
+    #: A schema does not mark all that a provider fills in, such as a block, or an argument that a data source is not
+    #: given. A rehearsal makes up those that are used, which this tells.
+    is_used: Callable[[ValuePath], bool] | None = None
+    #: Whether an argument that is not set may be filled in.
+    fills_arguments: bool = False
 
 
 def filled(schema: ObjectSchema, config: Value, mock: Mock, given: Value, path: ValuePath = ()) -> Value:
@@ -38,12 +46,16 @@ def filled(schema: ObjectSchema, config: Value, mock: Mock, given: Value, path: 
     members = {}
     for name, member in schema.members.items():
         value, place = config[name], (*path, name)
-        if member.computed and value is None:
+        is_wanted = mock.is_used is not None and (name in given or mock.is_used(place)) and not member.write_only
+        if value is None and not member.is_block and (member.computed or (is_wanted and mock.fills_arguments)):
             members[name] = _given_or_invented(member, mock, given.get(name), place)
         elif member.nested:
-            within = given.get(name) or {}
-            within = within[0] if isinstance(within, list) and not mock.is_strict else within
-            members[name] = member.with_objects(value, partial(filled, mock=mock, given=within, path=place))
+            within, inner = given.get(name) or {}, mock
+            within = within[0] if isinstance(within, list) and (mock.is_used or not mock.is_strict) else within
+            if is_wanted and member.is_block and member.nesting is not Nesting.MAP and value in (None, []):
+                blank, inner = configured(None, member.nested, Scope({}, {})), mock._replace(fills_arguments=True)
+                value = blank if member.is_single else [blank]
+            members[name] = member.with_objects(value, partial(filled, mock=inner, given=within, path=place))
         elif name in given and mock.is_strict:
             raise _invalid(mock, place, "is set in the configuration" if member.computed else "is not computed")
         else:
@@ -52,6 +64,8 @@ def filled(schema: ObjectSchema, config: Value, mock: Mock, given: Value, path: 
 
 
 def _given_or_invented(member: Member, mock: Mock, given: Value, path: ValuePath) -> Value:
+    if mock.is_used and member.type is ANY and isinstance(given, dict):
+        return left_open(given)  # The other outputs of a remote state are still made up.
     try:
         value = mock.invent(path, member) if given is None else _completed(given, member.type)
         return convert(value, member.type)
