@@ -50,7 +50,8 @@ class Console:
         view = self._offline
         if any(_is_unknown(each, view.scope) for each in references(expression)) and self._has_live_values:
             view = self._live
-        value = evaluate(expression, view.scope)
+        with self._project.improvising():
+            value = evaluate(expression, view.scope)
         if view.problems and not is_known(value):
             raise DiagnosticError(*view.problems)
         # Whoever types that function asks to see a secret.
@@ -77,10 +78,11 @@ class Console:
         problems: list[Diagnostic] = []
         for node in run.graph.nodes:
             try:
-                if isinstance(node, ResourceNode):
-                    evaluation.publish(node, values)
-                else:
-                    evaluation.visit(node)
+                with self._project.improvising():
+                    if isinstance(node, ResourceNode):
+                        evaluation.publish(node, values)
+                    else:
+                        evaluation.visit(node)
             except DiagnosticError as failure:
                 problems += failure.diagnostics
         return _View(evaluation.root_scope(), problems)
