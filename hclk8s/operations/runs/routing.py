@@ -105,11 +105,11 @@ class Routing(Providers):
     def of_configuration(self, node: ProviderNode) -> list[Provider]:
         is_unused = node.support is Support.EXTERNAL or (node.body is None and not native_provider(node.provider_type))
         source = self.run.configuration.modules[node.module].provider_source(node.address.name)
-        return (
-            []
-            if is_unused or self._parts.mocks.covers(node, source)
-            else [self.get(_provider_of_type(node.provider_type))]
-        )
+        if self._parts.mocks.covers(node, source):
+            return []
+        if self.run.phase is Phase.APPLY and node.provider_type == "helm":
+            self.get(_provider_of_type("helm"))  # With nothing to configure, it still has releases to order.
+        return [] if is_unused else [self.get(_provider_of_type(node.provider_type))]
 
     def of_block(self, block: Block) -> Provider:
         node = block.node
