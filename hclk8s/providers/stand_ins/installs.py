@@ -103,21 +103,21 @@ async def rehearse_install(
     change: ReleaseChange,
     reader: ClusterReader,
     preview: Preview,
-    config: Value,
+    release: Value,
     send: Callable[[], Awaitable[Answer]],
 ) -> Answer:
     """Raises a mistake that shows before Helm begins. One that has made Helm fail takes the place of Helm's error."""
     event = "upgrade" if change.action is Action.UPDATE else "install"
-    hooks = {} if config.get("disable_webhooks") else _hooks_at(event, preview.hooks)
+    hooks = {} if release.get("disable_webhooks") else _hooks_at(event, preview.hooks)
     everything = {**preview.objects, **hooks}
     outlook_of(run).note(change, {identity: each.object for identity, each in everything.items()})
-    waits = bool(config.get("wait") or config.get("atomic"))
+    waits = bool(release.get("wait") or release.get("atomic"))
     awaited = {
         identity: each
         for identity, each in preview.objects.items()
         if waits
         and kind_of(identity) in (*RUNS_PODS, CLAIM)
-        and (kind_of(identity) != JOB or config.get("wait_for_jobs"))
+        and (kind_of(identity) != JOB or release.get("wait_for_jobs"))
     }
     install = await _install_of(run, change, reader, awaited, hooks)
     supplies = install.attendant.supplies

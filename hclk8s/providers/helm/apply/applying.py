@@ -70,7 +70,7 @@ async def run_helm(
         if run.pretences is not None and history and (preview := releases.previews.get(change.key)):
             from hclk8s.providers.stand_ins.installs import rehearse_install
 
-            return await rehearse_install(run, change, history.reader, preview, config, sending)
+            return await rehearse_install(run, change, history.reader, preview, planned.value, sending)
         return await sending()
     finally:
         watching.cancel()
