@@ -83,7 +83,7 @@ class Expectations:
     async def _shared(self, kind: Kind, name: str, reader: ClusterReader, blame: Blame, path: ApiPath) -> None:
         """A cluster-wide object that many others may need."""
         identity = Identity(kind.group, kind.name, "", name)
-        if identity in self.folder.objects:
+        if identity in self.folder.objects and not (self._writes and identity in self.folder.late_namespaces):
             return
         live = await reader.once(("expected", identity), partial(read_object, kind, identity, reader))
         if live is None or is_stand_in(live):

@@ -20,6 +20,8 @@ class Folder:
     kinds: set[Kind] = field(default_factory=set)
     #: The classes of its own volumes, whose claims need no StorageClass.
     volume_classes: set[str] = field(default_factory=set)
+    #: Those of `create_namespace`. What cannot wait for that release works only where they exist already.
+    late_namespaces: set[Identity] = field(default_factory=set)
     #: A release could not be previewed, so only apply can tell what is missing.
     is_partly_known: bool = False
 
@@ -33,7 +35,7 @@ class Folder:
             if isinstance(change, ObjectChange):
                 folder._add_block(change)
             elif change.address.type == "helm_release":
-                folder.add_release(change)
+                folder._add_release(change)
         return folder
 
     def _add_block(self, change: ObjectChange) -> None:
@@ -43,11 +45,19 @@ class Folder:
             if change.identity.kind == "PersistentVolume":
                 self.volume_classes |= {each.name for each in change.needs if each.kind == "StorageClass"}
 
-    def add_release(self, change: Change) -> None:
+    def begin_release(self, change: Change) -> None:
+        """Apply may know more of it than the plan did, and its namespace is now on the way."""
+        self._add_release(change)
+        release = unmark_deep(change.attributes)[0]
+        if release["create_namespace"] is True:
+            self.late_namespaces.discard(Identity(*NAMESPACE, "", release["namespace"]))
+
+    def _add_release(self, change: Change) -> None:
         release, parts = unmark_deep(change.attributes)[0], parts_written_by(change)
         self.is_partly_known |= change.action is Action.CREATE and not parts
         if dig(release, "create_namespace") is True and isinstance(release["namespace"], str):
-            self.objects.add(Identity(*NAMESPACE, "", release["namespace"]))
+            self.objects.add(namespace := Identity(*NAMESPACE, "", release["namespace"]))
+            self.late_namespaces.add(namespace)
         for part in parts:
             self.objects.add(part.identity)
             self._learn(unmark_deep(part.after)[0])

@@ -1,13 +1,10 @@
 """The Helm provider as a rehearsal runs it, with stand-ins for what a release expects of the cluster."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from urllib.parse import unquote
 
-from hclk8s.cluster.request import object_path
 from hclk8s.config.decode import locate
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.provider import Block, Findings, PlanDraft, PlanRequest, Result, Reviewer
@@ -22,18 +19,13 @@ from hclk8s.providers.helm.changes import RELEASE_TYPE, ReleaseChange
 from hclk8s.providers.helm.installed.releases import NotInspectable
 from hclk8s.providers.helm.losses.matching import name_in
 from hclk8s.providers.helm.plan.reviewing import ReleaseReviewer
-from hclk8s.providers.helm.previews.preview import Attempt
 from hclk8s.providers.helm.provider import HelmProvider
-from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
+from hclk8s.providers.kubernetes.access.reader import built_in_kind
 from hclk8s.providers.kubernetes.blocks.parts import parts_written_by
-from hclk8s.providers.stand_ins.expecting import Expectations, Use, read_object
+from hclk8s.providers.stand_ins.expecting import Expectations, Use
 from hclk8s.providers.stand_ins.folder import Folder
 from hclk8s.providers.stand_ins.giving_way import give_way
-from hclk8s.providers.stand_ins.kinds import definition_of, guessed_kind, objection_to_kind
-from hclk8s.providers.stand_ins.marks import is_stand_in
 from hclk8s.providers.stand_ins.reviewing import problems_of, with_clusters_explained
-
-_IN_WAY = re.compile(r'(\w+) "([^"]+)" in namespace "([^"]*)" exists and cannot be imported')
 
 
 class RehearsedReleases(HelmProvider):
@@ -90,7 +82,7 @@ class RehearsedReleases(HelmProvider):
     async def apply(self, block: Block, change: Change) -> Result:
         if isinstance(change, ReleaseChange) and block.address.type == RELEASE_TYPE and change.runs_helm:
             await self.connected(block)
-            self.expectations.folder.add_release(change)
+            self.expectations.folder.begin_release(change)
             await self.meet(change)
             await self._clear_way(change)
         return await super().apply(block, change)
@@ -131,18 +123,3 @@ class _Reviewer(ReleaseReviewer):
         errors = await problems_of(all_of([provider.meet(each) for each in changes]))
         found = await super().review(draft)
         return replace(found, errors=[*errors, *found.errors])
-
-
-async def past_obstacle(
-    attempt: Attempt, objection: str, missing: Sequence[tuple[str, str]], reader: ClusterReader
-) -> Attempt:
-    """The attempt as if the missing kinds had their stand-ins, and a stand-in that is in its way had gone."""
-    kinds = (guessed_kind(*each, may_be_namespaced=True) for each in missing)
-    coming = [definition_of(each) for each in kinds if not objection_to_kind(each, ())]
-    gone = set(attempt.gone)
-    for kind_name, name, namespace in _IN_WAY.findall(objection):
-        for kind in (each.kind for each in await reader.served() if each.kind.name == kind_name):
-            if is_stand_in(await read_object(kind, Identity(kind.group, kind.name, namespace, name), reader)):
-                gone.add(unquote(object_path(kind, namespace, name)))
-    is_further = coming or len(gone) > len(set(attempt.gone))
-    return replace(attempt, coming=[*attempt.coming, *coming], gone=gone) if is_further else attempt

@@ -1,14 +1,15 @@
 """The order that releases need among themselves and beside native blocks, where no reference gives one."""
 
+from hclk8s.cluster.kinds import POD
 from hclk8s.engine.model.changes import CREATING, DELETING, WRITING, Action, Change
 from hclk8s.engine.run.steps import Edges, Stage, Step, Strength
-from hclk8s.hcl.values import unmark
+from hclk8s.hcl.values import unmark, unmark_deep
 from hclk8s.mapping.objects import Identity
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.losses.matching import name_in
-from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
-from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, NAMESPACE, SECRET, kind_of
-from hclk8s.providers.kubernetes.blocks.needs import is_holder
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
+from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, NAMESPACE, RUNS_PODS, SECRET, kind_of
+from hclk8s.providers.kubernetes.blocks.needs import is_holder, needs_of
 from hclk8s.providers.kubernetes.blocks.parts import kinds_brought_by
 
 
@@ -35,11 +36,17 @@ def order_releases(edges: Edges) -> None:
 
 
 def _order_contents(edges: Edges, place: int, holder: ReleaseChange) -> None:
-    """A release that makes a namespace or defines a kind comes before whatever else is in those."""
-    kinds, namespaces = kinds_brought_by(holder), _namespaces_made(holder)
+    """A release that makes a namespace or defines a kind comes before whatever else is in those.
+
+    That is, unless a block makes the namespace too, or the release's pods would wait for the object.
+    """
+    declared = (each.identity for each in object_changes(edges.changes) if each.action in CREATING and each.identity)
+    kinds = kinds_brought_by(holder)
+    namespaces = _namespaces_made(holder) - {each.name for each in declared if kind_of(each) == NAMESPACE}
+    needed = _needs(holder) if namespaces else set()
     dropped = {each.name.partition(".")[2] for each in _objects(holder, Action.DELETE) if kind_of(each) == DEFINITION}
     for index, change in enumerate(edges.changes) if kinds or namespaces or dropped else ():
-        if index != place and change.action in WRITING:
+        if index != place and change.action in WRITING and needed.isdisjoint(_written(change)):
             own_kinds, own_namespaces = kinds_brought_by(change), _namespaces_made(change)
             if any(
                 kind_of(each) in kinds - own_kinds or each.namespace in namespaces - own_namespaces
@@ -61,6 +68,12 @@ def _namespaces_made(change: Change) -> set[str]:
     if home and is_in_new_cluster and unmark(change.attributes.get("create_namespace"))[0] is True:
         made.add(home.namespace)
     return made
+
+
+def _needs(change: ReleaseChange) -> set[Identity]:
+    manifests = (unmark_deep(each.after)[0] for each in change.objects if kind_of(each.identity) in RUNS_PODS)
+    # Any kind but a definition has its fields searched for names.
+    return {name for each in manifests if each for name in needs_of(each, POD) if not is_holder(name)}
 
 
 def _written(change: Change) -> list[Identity]:

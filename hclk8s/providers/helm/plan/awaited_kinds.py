@@ -44,7 +44,7 @@ async def with_awaited_kinds(
                 raise Postponed from None
             if run.pretences is None:
                 raise
-            from hclk8s.providers.stand_ins.releases import past_obstacle
+            from hclk8s.providers.stand_ins.previews import past_obstacle
 
             if (further := await past_obstacle(attempt, str(failure), sorted(missing), reader)) is attempt:
                 raise
