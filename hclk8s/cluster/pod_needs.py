@@ -47,8 +47,10 @@ _KINDS = {
 
 
 def needs_of_workload(workload: ApiObject) -> Iterator[Need]:
-    """Of any object, as declared or live. One that makes no pod at once needs nothing."""
+    """Of any object, as declared or live. Only a token's Secret needs anything without making pods at once."""
     pod = _pod_spec(workload)
+    if account := dig(workload, "metadata", "annotations", "kubernetes.io/service-account.name"):
+        yield Need(SERVICE_ACCOUNT.name, account)
     yield from (Need(kind.name, pod[field]) for field, kind in _ADMISSION.items() if pod.get(field))
     for container in (*(pod.get("initContainers") or ()), *(pod.get("containers") or ())):
         yield from needs_of_container(container)

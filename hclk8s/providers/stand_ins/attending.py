@@ -66,8 +66,9 @@ class Attendant:
 
     def _weigh(self, identity: Identity, trouble: Trouble) -> None:
         is_passing = trouble.topic == "quota" and trouble.patience is None
-        if is_passing or (self.supplies.lacking and _PATIENCE.get(trouble.topic) != 0):
-            self._first_seen.pop((identity, trouble.topic), None)
+        if is_passing or (self.supplies.awaits_others and _PATIENCE.get(trouble.topic) != 0):
+            # A controller's pause between attempts grows with the time for which it has failed.
+            self._first_seen[identity, trouble.topic] = time.monotonic() + self._age(identity, "held")
             return
         # A controller that was refused for want of something that has come since takes a while to try again.
         is_outdated = any(words in trouble.reason for words in ("not found", "was found", "status unknown"))

@@ -106,7 +106,7 @@ async def rehearse_install(
     release: Value,
     send: Callable[[], Awaitable[Answer]],
 ) -> Answer:
-    """Raises a mistake that shows before Helm begins. One that has made Helm fail takes the place of Helm's error."""
+    """Raises a mistake that shows before Helm begins. One that shows later takes the place of Helm's error."""
     event = "upgrade" if change.action is Action.UPDATE else "install"
     hooks = {} if release.get("disable_webhooks") else _hooks_at(event, preview.hooks)
     everything = {**preview.objects, **hooks}
@@ -134,7 +134,7 @@ async def rehearse_install(
             result = await send()
     finally:
         outlook_of(run).finish(change)
-    if install.mistake and any(each.is_error for each in result.problems):
+    if install.mistake:
         result = result._replace(
             problems=[Problem(True, each.summary, each.detail) for each in install.mistake.diagnostics]
         )

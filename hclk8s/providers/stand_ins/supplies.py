@@ -1,6 +1,5 @@
 """Making up what a step's pods lack, unless the lack is a mistake or the run will still supply it."""
 
-import base64
 import re
 import time
 from collections import defaultdict
@@ -15,6 +14,7 @@ from hclk8s.cluster.refusals import Refusal, classify
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.made_up import made_up_text
 from hclk8s.hcl.trees import texts_in
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig, identity_of
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
@@ -24,7 +24,7 @@ from hclk8s.providers.stand_ins.objects import bare_object
 from hclk8s.providers.stand_ins.outlook import Outlook
 from hclk8s.providers.stand_ins.typos import near_name
 
-_VALUES = {SECRET.name: base64.b64encode(b"stand-in").decode(), CONFIG_MAP.name: "stand-in"}
+_WITH_KEYS = (SECRET.name, CONFIG_MAP.name)
 _NAME = re.compile(r"[\w.-]+")
 #: Seconds in which no step has got on, after which one that was to supply something is taken to have failed.
 _STANDSTILL = 30
@@ -46,6 +46,8 @@ class Supplies:
         #: What is not known to be there yet, with the keys that are read of it.
         self.lacking: dict[Identity, set[str]] = defaultdict(set)
         self._users: dict[Identity, str] = {}
+        #: Whether another step has yet to write something that is lacking.
+        self.awaits_others = False
         for workload in self.workloads:
             for need in needs_of_workload(workload):
                 kind = KINDS[need.kind]
@@ -72,6 +74,7 @@ class Supplies:
                 is_met = self._has_keys(identity, need, live, is_final=True)
             if is_met:
                 del self.lacking[identity]
+        self.awaits_others = awaited is not None
         if awaited is None:
             self.outlook.moved_at = time.monotonic()
         elif time.monotonic() - self.outlook.moved_at > _STANDSTILL:
@@ -129,7 +132,7 @@ class Supplies:
 
     def _maker_of(self, identity: Identity) -> str:
         """The operator's object or the hook that names it, other than as something that the hook needs."""
-        if identity.kind not in _VALUES:
+        if identity.kind not in _WITH_KEYS:
             return ""
         if (custom := self.outlook.mentions.get(identity.name)) and custom.namespace in ("", identity.namespace):
             return str(custom)
@@ -147,7 +150,7 @@ class Supplies:
         return (installed | {each.name for each in self.outlook.defined if each[:3] == identity[:3]}) - {identity.name}
 
     def _list(self, identity: Identity) -> None:
-        maker = self._maker_of(identity) or ("a hook" if self.hooks and identity.kind in _VALUES else "")
+        maker = self._maker_of(identity) or ("a hook" if self.hooks and identity.kind in _WITH_KEYS else "")
         remark = f"for {self.change.address}" + (f", in place of {maker}" if maker else "")
         self.pretences.add(Pretence(Pretended.SUPPLIED if maker else Pretended.EXPECTED, str(identity), remark))
 
@@ -156,7 +159,8 @@ class Supplies:
 
 
 def _data_for(need: Need) -> ApiObject:
-    return {"data": dict.fromkeys(need.keys, _VALUES[need.kind])} if need.keys else {}
+    values = {key: made_up_text(need.kind, need.name, key) for key in need.keys}
+    return {"stringData" if need.kind == SECRET.name else "data": values} if values else {}
 
 
 def _has_data(api_object: ApiObject) -> bool:

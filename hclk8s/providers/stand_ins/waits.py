@@ -124,7 +124,7 @@ class RehearsedObject:
         self._attendant.supplies.supply()
         live = self.cluster.get(self.kind, identity.namespace, identity.name)
         if live and (self._runs_pods or self.kind == CLAIM):
-            if self.kind == POD and wait.phases == ("Succeeded",):
+            if self.kind == POD and "Succeeded" in wait.phases and "Running" not in wait.phases:
                 self._attendant.finish(live)
             try:
                 self._attendant.attend([live])
