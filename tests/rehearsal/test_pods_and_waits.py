@@ -32,7 +32,8 @@ class Rehearsed(Folder):
         (self.path / "chart" / "templates").mkdir(parents=True, exist_ok=True)
         self.write("apiVersion: v2\nname: shop\nversion: 1.0.0\n", "chart/Chart.yaml")
         self.write("\n---\n".join(map(json.dumps, objects)), "chart/templates/all.yaml")
-        release = 'resource "helm_release" "shop" {\n name = "shop"\n namespace = "NS"\n chart = "./chart"\n timeout = 25\n}\n'
+        arguments = 'name = "shop"\n namespace = "NS"\n chart = "./chart"\n timeout = 60'
+        release = f'resource "helm_release" "shop" {{\n {arguments}\n}}\n'
         return self.write(release + more).init(mirror_of(HELM_3))
 
 
@@ -101,6 +102,9 @@ def test_a_release_gets_what_its_hook_its_operator_and_the_cluster_would_supply(
     )
     assert live("deployment")["status"]["readyReplicas"] == 1
     assert rehearsed.plan().is_empty
+    rehearsed.write(block(thing("v1", "Secret", "admission", stringData={"a": "b"})), "later.tf")
+    assert rehearsed.run()[0] == ""
+    assert live("secret", "admission")["data"] == {"a": "Yg=="}
     assert rehearsed.run(Mode.DESTROY)[0] == ""
 
 
@@ -117,6 +121,12 @@ def test_a_typo_or_a_missing_key_fails(rehearsed, is_release, name, key, said):
     assert not listed
 
 
+def test_with_no_wait_a_mistake_is_a_warning(rehearsed):
+    secret, web = thing("v1", "Secret", "databse"), deployment(pod({"env": [KEY]}))
+    rehearsed.write(block(secret) + block(web, "wait_for_rollout = false", name="b"))
+    assert any("Did you mean" in each.detail for each in rehearsed.apply().warnings)
+
+
 def test_a_release_cannot_wait_for_what_depends_on_it(rehearsed):
     secret = block(thing("v1", "Secret", "database", stringData={"password": "x"}), "depends_on = [helm_release.shop]")
     assert (
@@ -128,6 +138,15 @@ def test_a_release_cannot_wait_for_what_depends_on_it(rehearsed):
 def test_a_failing_image_ends_helms_wait(rehearsed, failing_image, in_hook):
     spec = pod({"image": failing_image(Failure.UNPULLABLE)})
     assert "ErrImagePull" in rehearsed.chart(hook("Job", spec) if in_hook else deployment(spec)).run()[0]
+
+
+def test_a_bare_pod_gets_its_account_before_the_dry_run(rehearsed):
+    spec = pod(serviceAccountName="robot", restartPolicy="Never")
+    wait = 'wait_for {\n field {\n key = "status.phase"\n value = "Running"\n }\n }'
+    assert rehearsed.write(block(thing("v1", "Pod", "a", spec=spec), wait)).run() == (
+        "",
+        {"ServiceAccount NS/robot": "EXPECTED"},
+    )
 
 
 def test_a_pod_that_the_server_refuses_ends_the_wait(rehearsed, kubectl, namespace):

@@ -22,7 +22,7 @@ from hclk8s.providers.stand_ins.supplies import Supplies
 #: Seconds between two looks.
 PAUSE = 0.4
 #: By topic, the seconds that a trouble must last. No registry recovers in the sandbox, and no node is added.
-_PATIENCE = {"image": 0, "crash": 0, "creation": 4, "quota": 4}
+_PATIENCE = {"image": 0, "crash": 0, "creation": 2, "quota": 4}
 _PATIENCE_OTHERWISE = 20
 #: The controller manager binds a claim, or asks for a volume, within this many seconds.
 _BINDING = 1.5

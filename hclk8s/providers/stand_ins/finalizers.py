@@ -44,7 +44,8 @@ def _kinds_within(kind: Kind, live: ApiObject, cluster: Cluster) -> list[Kind]:
         return []
     kinds = [each.kind for each in Discovery(cluster).all() if each.preferred and "list" in each.verbs]
     if kind == NAMESPACE:
-        return [each for each in kinds if each.namespaced]
+        # Listing Endpoints would earn the run a warning that they are deprecated.
+        return [each for each in kinds if each.namespaced and each.name != "Endpoints"]
     return [each for each in kinds if f"{each.plural}.{each.group}" == live["metadata"]["name"]]
 
 

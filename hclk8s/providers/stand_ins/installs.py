@@ -29,7 +29,6 @@ from hclk8s.providers.stand_ins.marks import MANAGER
 from hclk8s.providers.stand_ins.outlook import outlook_of
 from hclk8s.providers.stand_ins.programs import park, pretence_about
 from hclk8s.providers.stand_ins.supplies import Supplies
-from hclk8s.providers.stand_ins.waits import as_warning
 
 
 def note_releases(run: RunContext, changes: Iterable[Change]) -> None:
@@ -144,10 +143,7 @@ async def rehearse_install(
         await run.workers.run(install.park)
         rest = [_placed(identity, each) for identity, each in preview.objects.items() if identity not in awaited]
         unawaited = Supplies(supplies.cluster, change, supplies.outlook, supplies.pretences, rest, supplies.hooks)
-        try:
-            await run.workers.run(unawaited.supply)
-        except DiagnosticError as mistake:
-            run.warnings += [as_warning(each, change) for each in mistake.diagnostics]
+        run.warnings.extend(await run.workers.run(unawaited.supply_once))
     return result
 
 

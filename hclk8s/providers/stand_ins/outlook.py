@@ -1,18 +1,21 @@
 """What the other steps of a rehearsal's apply define, and which of it is still to come."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.changes import WRITING, Action, Change
 from hclk8s.engine.run.context import RunContext
-from hclk8s.hcl.trees import texts_in
-from hclk8s.hcl.values import Value
+from hclk8s.hcl.trees import leaves, texts_in
+from hclk8s.hcl.values import Value, unmark_deep
 from hclk8s.mapping.objects import Identity
 from hclk8s.providers.kubernetes.blocks.changes import object_changes
 
+#: Where operators' kinds name what they write, beside a `secretName`; and where that is something that they read.
+_TARGETS = (("target", "name"), ("destination", "name"), ("writeConnectionSecretToRef", "name"))
+_SOURCES = frozenset({"tls", "volumes"})
 _OUTLOOKS: WeakKeyDictionary[RunContext, "Outlook"] = WeakKeyDictionary()
 
 
@@ -23,7 +26,7 @@ class Outlook:
     defined: frozenset[Identity] = frozenset()
     #: The changes that have yet to finish, each with the objects that it writes.
     coming: Mapping[InstanceAddress, tuple[Change, frozenset[Identity]]] = field(default_factory=dict)
-    #: By each name in a custom resource, that resource. Its operator may make an object of that name.
+    #: Each custom resource, by the names of the Secrets and ConfigMaps that its operator may make.
     mentions: Mapping[str, Identity] = field(default_factory=dict)
     #: When a step was last seen to get on.
     moved_at: float = field(default_factory=time.monotonic)
@@ -35,7 +38,7 @@ class Outlook:
         if change.action in WRITING:
             self.coming = {**self.coming, change.address: (change, frozenset(objects))}
         custom = (each for each in objects if is_custom(each.group))
-        named = {name: each for each in custom for name in (each.name, *texts_in(objects[each]))}
+        named = {name: each for each in custom for name in (each.name, *_targets_of(objects[each]))}
         self.mentions = {**self.mentions, **named}
 
     def note_objects(self, changes: Iterable[Change]) -> None:
@@ -56,6 +59,12 @@ class Outlook:
 
 def outlook_of(run: RunContext) -> Outlook:
     return _OUTLOOKS.setdefault(run, Outlook())
+
+
+def _targets_of(custom_resource: Value) -> Iterator[str]:
+    for path, leaf in leaves(unmark_deep(custom_resource)[0]):
+        if path[-2:] in _TARGETS or (path[-1:] == ("secretName",) and _SOURCES.isdisjoint(path)):
+            yield from texts_in(leaf)
 
 
 def is_custom(group: str) -> bool:

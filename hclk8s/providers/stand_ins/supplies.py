@@ -4,7 +4,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
@@ -13,7 +13,7 @@ from hclk8s.cluster.pod_needs import KINDS, Need, needs_of_workload
 from hclk8s.cluster.refusals import Refusal, classify
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.pretences import Pretence, Pretended
-from hclk8s.hcl.diagnostics import error
+from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.made_up import made_up_text
 from hclk8s.hcl.trees import texts_in
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig, identity_of
@@ -27,7 +27,7 @@ from hclk8s.providers.stand_ins.typos import near_name
 _WITH_KEYS = (SECRET.name, CONFIG_MAP.name)
 _NAME = re.compile(r"[\w.-]+")
 #: Seconds in which no step has got on, after which one that was to supply something is taken to have failed.
-_STANDSTILL = 30
+_STANDSTILL = 45
 
 
 @dataclass(eq=False)
@@ -55,6 +55,18 @@ class Supplies:
                 identity = Identity(kind.group, kind.name, namespace, need.name)
                 self.lacking[identity].update(need.keys)
                 self._users[identity] = f"{workload['kind']} {workload['metadata'].get('name', '')}"
+
+    def supply_once(self) -> list[Diagnostic]:
+        """For pods that nothing waits for. The real apply would pass, so a mistake is only a warning."""
+        for identity in list(self.lacking):
+            if self.outlook.supplier_of(identity):
+                del self.lacking[identity]
+        try:
+            self.supply()
+        except DiagnosticError as mistake:
+            address = str(self.change.address)
+            return [replace(each, severity=Severity.WARNING, address=address) for each in mistake.diagnostics]
+        return []
 
     def supply(self) -> None:
         """Raises if a pod lacks something by mistake."""
@@ -86,7 +98,7 @@ class Supplies:
             identity = identity_of(each)
             need = Need(identity.kind, identity.name, tuple(sorted(self.lacking.get(identity, ()))))
             complaint = need.complaint(each, identity.namespace)
-            if complaint and _has_data(each) and not self._maker_of(identity):
+            if complaint and _has_data(each) and not self._hook_naming(identity):
                 raise self._mistake(identity, f"The kubelet would say: {complaint}.")
 
     def _refuse_deadlock(self, identity: Identity, supplier: Change) -> None:
@@ -119,8 +131,8 @@ class Supplies:
         if not complaint or live.get("type") == TOKEN_SECRET_TYPE:
             return True
         was_filled = any(each["manager"] == MANAGER for each in live["metadata"].get("managedFields", ()))
-        is_blank = _is_of_a_release(live) and not _has_data(live)
-        if not (was_filled or is_blank or is_stand_in(live) or self._maker_of(identity)):
+        is_blank = not _has_data(live) and (_is_of_a_release(live) or self._maker_of(identity))
+        if not (was_filled or is_blank or is_stand_in(live) or self._hook_naming(identity)):
             if is_final:
                 raise self._mistake(identity, f"The kubelet would say: {complaint}.")
             return False
@@ -134,8 +146,11 @@ class Supplies:
         """The operator's object or the hook that names it, other than as something that the hook needs."""
         if identity.kind not in _WITH_KEYS:
             return ""
-        if (custom := self.outlook.mentions.get(identity.name)) and custom.namespace in ("", identity.namespace):
-            return str(custom)
+        custom = self.outlook.mentions.get(identity.name)
+        is_near = custom and custom.namespace in ("", identity.namespace)
+        return self._hook_naming(identity) or (str(custom) if is_near else "")
+
+    def _hook_naming(self, identity: Identity) -> str:
         for hook in self.hooks:
             containers = dig(hook, "spec", "template", "spec", "containers") or dig(hook, "spec", "containers") or ()
             words = texts_in([[each.get("command"), each.get("args")] for each in containers])

@@ -4,18 +4,17 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.kinds import CLAIM, POD
 from hclk8s.cluster.parking import calls_program, parked
-from hclk8s.cluster.pod_needs import needs_of_workload
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.engine.run.context import RunContext
-from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
+from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
@@ -66,13 +65,11 @@ class RehearsedObject:
 
     async def prepare(self, *, is_awaited: bool) -> Cluster:
         """Supply what the object's pods need, and return the client with which to write it."""
-        if any(needs_of_workload(self.body)):
-            try:
-                await self.run.workers.run(self._attendant.supplies.supply)
-            except DiagnosticError as mistake:
-                if is_awaited:
-                    raise
-                self.run.warnings += [as_warning(each, self.change) for each in mistake.diagnostics]
+        supplies = self._attendant.supplies
+        if supplies.lacking and is_awaited:
+            await self.run.workers.run(supplies.supply)
+        elif supplies.lacking:
+            self.run.warnings.extend(await self.run.workers.run(supplies.supply_once))
         if not calls_program(self.body):
             return self.cluster
         self._pretences.add(pretence_about(self.body))
@@ -155,8 +152,3 @@ async def outwait_deletion(
             await reader.request(partial(let_go, kind, identity, pretences))
 
     await _beside(reader.workers.outcome(gone), keep_letting_go())
-
-
-def as_warning(mistake: Diagnostic, change: Change) -> Diagnostic:
-    """With no wait, the real apply would pass."""
-    return replace(mistake, severity=Severity.WARNING, summary=f"{change.address}: {mistake.summary}")
