@@ -105,9 +105,11 @@ def test_stand_ins_are_made_at_apply_and_give_way_to_the_real_things(rehearse, k
 
     owner = typed("namespace_v1", "NS-team") + manifest("kind", definition("Widget"))
     owner += typed("storage_class_v1", "NS-cloud", body='storage_provisioner = "example.com/disk"')
+    owner += typed("config_map_v1", "auth", "NS", 'data = { c = "d" }')
     rehearse(owner, "apply", "-auto-approve", name="second").checked()
     rehearse(owner, "plan", "-detailed-exitcode", name="second").checked()
     assert kubectl.get(f"widgets.{namespace}.k8s.io", "a", "-n", team)
+    assert kubectl.get("configmap", "auth", "-n", namespace)["data"] == {"a": "b", "c": "d"}
     rehearse(text, "destroy", "-auto-approve").checked()
 
 
@@ -126,6 +128,18 @@ def test_a_likely_mistake_gets_no_stand_in(rehearse, namespace):
     said = " ".join(rehearse("".join(blocks), "plan").err.replace("│", "").replace(namespace, "NS").split())
     for meant in ('"NS-payments"', '"limits"', '"Widget"', "NS.k8s.io/v1", '"Deployment"', "networking.k8s.io/v1"):
         assert f"Did you mean {meant}?" in said
+
+
+def test_a_clash_between_two_clusters_is_blamed_on_the_one_sandbox(rehearse):
+    twin = typed("namespace_v1", "NS-a", body="provider = kubernetes.b").replace('"NS-a" {', '"twin" {')
+    said = rehearse(typed("namespace_v1", "NS-a") + twin + 'provider "kubernetes" { alias = "b" }', "plan").err
+    assert "HCLK8S_SANDBOX" in said
+
+
+def test_a_service_can_have_both_ip_families(folder, live):
+    spec = 'spec {\nip_family_policy = "RequireDualStack"\nport { port = 80 }\n}'
+    folder.write(typed("service_v1", "web", "NS", spec)).apply()
+    assert live("service")["spec"]["ipFamilies"] == ["IPv4", "IPv6"]
 
 
 def release(name, body=""):

@@ -23,6 +23,7 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import declare
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.kubernetes.review.reviewing import ClusterReviewer
+from hclk8s.providers.stand_ins.bare_pods import admit_bare_pods
 from hclk8s.providers.stand_ins.existence import is_relied_on
 from hclk8s.providers.stand_ins.expecting import Blame, Expectations, Use, read_object
 from hclk8s.providers.stand_ins.folder import Folder
@@ -142,7 +143,7 @@ class RehearsedBlocks(KubernetesProvider):
         kind, identity, manifest = declaration.kind, declaration.identity, declaration.desired.object
         is_new = isinstance(change, ObjectChange) and change.action in CREATING and not declaration.is_patch
         if is_new and kind and identity and await give_way(kind, identity, manifest, reader, {}):
-            # It holds other objects, so the block updates it.
+            # It has stayed for what it holds, so the block updates it.
             assert isinstance(change, ObjectChange)
             manager = declaration.wanted().manager
             live = await reader.request(lambda cluster: cluster.apply(kind, manifest, manager=manager, force=True))
@@ -163,7 +164,8 @@ class _Reviewer(ClusterReviewer):
         provider.expectations.folder = Folder.of(draft.changes, manifests)
         checks: list[Awaitable[None]] = [provider.judge_unread(*each) for each in provider.unread]
         checks += (provider.expectations.meet(_use(each.declaration), each.reader) for each in objects)
-        mistakes = await problems_of(all_of(checks))
+        mistakes = [*await problems_of(all_of(checks))]
+        mistakes += await problems_of(admit_bare_pods(provider.run, objects, draft.changes))
         found = await super().review(draft)
         blamed = {each.address for each in mistakes}
         others: list[Diagnostic] = [each for each in found.errors if each.address not in blamed]

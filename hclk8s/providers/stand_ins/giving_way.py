@@ -17,19 +17,25 @@ async def give_way(
 ) -> ApiObject | None:
     """Delete the object's stand-in, if it has one.
 
-    One that holds other objects stays, and is returned: it loses its mark, and gains the given metadata.
+    One that holds other objects or a patch's keys stays, and is returned, with the given metadata in place of its mark.
     """
     live = await _stand_in_for(kind, identity, manifest, reader)
     if live is None:
         return None
     name = live["metadata"]["name"]
     is_definition = kind_of(identity) == DEFINITION
-    if kind_of(identity) == NAMESPACE or (is_definition and _can_become(live, identity, manifest)):
+    if (
+        kind_of(identity) == NAMESPACE
+        or _is_patched_map(live)
+        or (is_definition and _can_become(live, identity, manifest))
+    ):
         annotations = {MARK: None, **metadata.get("annotations", {})}
         patch = {"metadata": metadata | {"annotations": annotations}}
         if is_definition:
             patch["spec"] = manifest["spec"]
-        return await reader.request(lambda cluster: cluster.merge_patch(kind, "", name, patch, manager=MANAGER))
+        return await reader.request(
+            lambda cluster: cluster.merge_patch(kind, identity.namespace, name, patch, manager=MANAGER)
+        )
     where = kind, identity.namespace, name
     if await reader.request(lambda cluster: cluster.delete(*where, uid=live["metadata"]["uid"], grace_period=0)):
         # A claim that a pod uses is protected, and its successor is about to take its place.
@@ -48,6 +54,11 @@ async def _stand_in_for(kind: Kind, identity: Identity, manifest: ApiObject, rea
         if any(is_stand_in(each) and each["metadata"]["name"].endswith(f".{names[0]}") for each in listed):
             live = next((each for each in await definitions_in(reader, fresh=True) if defines(each, *names)), None)
     return live if is_stand_in(live) else None
+
+
+def _is_patched_map(live: ApiObject) -> bool:
+    managers = (each["manager"] for each in live["metadata"].get("managedFields", ()))
+    return live["kind"] == "ConfigMap" and any(each != MANAGER for each in managers)
 
 
 def _can_become(live: ApiObject, identity: Identity, definition: ApiObject) -> bool:
