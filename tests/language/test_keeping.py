@@ -157,3 +157,12 @@ def test_each_instance_of_a_module_has_its_own_protection(plain):
     assert plain.apply(replace=('module.m["open"].terraform_data.a',)).counts.destroyed == 1
     assert plain.destroy(targets=('module.m["open"]',)).counts.destroyed == 1
     assert guarded(plain, "false").destroy().counts.destroyed == 1
+
+
+def test_an_object_that_only_a_late_name_leaves_behind_is_counted_and_named(folder, live):
+    block = 'resource "kubernetes_config_map_v1" "a" {\n metadata {\n name = %s\n namespace = "NS"\n }\n %s\n}'
+    folder.write(block % ('"web"', KEEP)).apply()
+    applied = folder.write(block % ('"next${substr(timestamp(), 0, 0)}"', KEEP)).apply()
+    assert (applied.counts.added, applied.counts.forgotten) == (1, 1)
+    assert ["removed from the state" in each.summary for each in applied.warnings] == [True]
+    assert live("configmap") and live("configmap", "next")

@@ -13,6 +13,7 @@ from hclk8s.engine.apply.local_exec import provision
 from hclk8s.engine.apply.order import ordered
 from hclk8s.engine.apply.replanning import replan
 from hclk8s.engine.gate.facts import Unchecked
+from hclk8s.engine.gate.objections import explain
 from hclk8s.engine.gate.rules import Clearance, Objection, Outcome
 from hclk8s.engine.graph.awaiting import can_affect
 from hclk8s.engine.graph.evaluation import Instance
@@ -57,6 +58,7 @@ class Applier:
         self._written: dict[int, Result] = {}
         self._deleting: dict[int, tuple[Record, Result]] = {}
         self._deleted: set[int] = set()
+        self._forgotten = 0
         self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
         for change in plan.changes:
             if change.action is Action.REPLACE and change.schedule.triggered_by and change.record:
@@ -97,7 +99,8 @@ class Applier:
     def counts(self) -> Counts:
         actions = [self.ledger.changes[index].action for index in self._written]
         added, changed = sum(map(actions.count, CREATING)), actions.count(Action.UPDATE)
-        return self.plan.counts._replace(added=added, changed=changed, destroyed=len(self._deleted))
+        planned = self.plan.counts
+        return Counts(planned.imported, added, changed, len(self._deleted), planned.forgotten + self._forgotten)
 
     async def _precheck(self, changes: Sequence[Change]) -> None:
         for change in changes:
@@ -310,7 +313,10 @@ class Applier:
     async def _delete(self, index: int, change: Change) -> None:
         verdict = await self._verdict(index, final=True)
         if isinstance(verdict, Objection) and verdict.outcome is Outcome.FORGET:
+            # Only known values have shown that this deletion is one to turn away, so the plan has not said it.
+            self.run.warnings.append(explain(verdict, self.run))
             self._drop(index, verdict.loss.record)
+            self._forgotten += 1
         if not isinstance(verdict, Clearance):
             return
         self.ledger.note_deleting(index)
