@@ -31,8 +31,9 @@ def parameters_in(text: str) -> dict[str, Any]:
         return ""
 
     if re.match("postgres(ql)?://", text):
-        # A question mark may also be in the password.
-        if query := re.search(r"\?([^?@]*)$", text):
+        # The password may hold a question mark, and a value an at sign. As in libpq, the login ends before any slash.
+        login = re.match(r"\w+://(?:[^@/]*@)?", text)
+        if query := re.compile(r"\?(.*)").search(text, login.end() if login else 0):
             pairs = ((*each.partition("=")[::2], each) for each in query[1].split("&"))
             kept = (take_out(unquote(name), unquote_plus(value), whole) for name, value, whole in pairs if whole)
             text = f"{text[: query.start()]}?{'&'.join(filter(None, kept))}"
