@@ -33,8 +33,8 @@ class Improviser:
     content_of: Callable[[str], Value]
     #: Told of a file for want of which an expression has failed. Says whether `content_of` has come to have it.
     supply: Callable[[str], bool]
-    #: Every text that was made up to pass for something, such as a region or an address. Not all have the word.
-    lookalikes: set[str] = field(default_factory=set)
+    #: Each text that was made up to pass for something, such as a region, and whether it is open. Some lack the word.
+    lookalikes: dict[str, bool] = field(default_factory=dict)
     #: By the place of its argument, the path that each call which failed was to read.
     unread: dict[Span, str] = field(default_factory=dict)
 
@@ -102,7 +102,7 @@ def is_open(value: Value) -> bool:
     improviser = current_improviser()
     if improviser is None or type(value) is not str:
         return False
-    return bool((_OPEN.search if value in improviser.lookalikes else _OPEN.fullmatch)(value))
+    return improviser.lookalikes.get(value) or bool(_OPEN.fullmatch(value))
 
 
 def is_whole_document(value: Value) -> bool:
@@ -126,7 +126,9 @@ def as_collection(value: Value, *, keyed: bool) -> Value:
 def as_type(text: str, target: Type) -> Value:
     """What to convert in place of a string. Any made-up one may spell a number or a bool; an open one, anything."""
     if target is NUMBER or target is BOOL:
-        return text if not (is_made_up(text) and has_made_up_word(text)) else 1 if target is NUMBER else False
+        if not (is_made_up(text) and has_made_up_word(text)):
+            return text
+        return 1 if target is NUMBER else False
     if not is_open(text):
         return text
     if isinstance(target, ObjectType):

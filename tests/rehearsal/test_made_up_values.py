@@ -32,7 +32,7 @@ def rehearse(tmp_path):
     (tmp_path / "values.yaml").write_text("a: 1")
 
     def evaluated(text, *, is_rehearsal=True):
-        files, lookalikes = MissingFiles(folder, evaluated.pretences), set()
+        files, lookalikes = MissingFiles(folder, evaluated.pretences), {}
 
         def named(holder, name, of):
             return Inventor(str(holder), "aws", {}, lookalikes).value(of, (name,))
@@ -53,6 +53,7 @@ def rehearse(tmp_path):
         "csvdecode(text)[0].name",
         "any.db.dns.zone",
         "any.subnet_ids[7]",
+        'join(",", any.allowed_cidr)',
         'join(",", any.subnet_ids)',
         "[for each in any.users : each.name]",
         "{ for name, each in any.users : name => each.age + 1 }",
@@ -145,7 +146,7 @@ def mocked(given, type_name="google_cluster", **settings):
     def is_used(path):
         return "unused" not in path
 
-    inventor = Inventor("seed", type_name, {"region": "eu-west-1"}, set())
+    inventor = Inventor("seed", type_name, {"region": "eu-west-1"}, {})
     mock = Mock(partial(inventor.attribute, is_used=is_used, is_managed=True), is_used=is_used, **settings)
     return filled(CLUSTER, configured(None, CLUSTER, Scope({}, {})), mock, given)
 

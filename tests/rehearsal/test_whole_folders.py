@@ -48,6 +48,11 @@ resource "time_offset" "made_up" {
   offset_days  = 1
 }
 resource "random_pet" "real" { keepers = { mode = var.mode } }
+data "http" "download" {
+  url        = "${local.outputs.site}/operator.yaml"
+  depends_on = [random_pet.real]
+}
+resource "kubectl_manifest" "downloaded" { yaml_body = data.http.download.response_body }
 module "network" {
   source = "./network"
   vpc    = local.outputs.vpc.id
@@ -95,7 +100,13 @@ def rehearse(folder, offline_cli, sandbox):
 def test_it_reaches_the_end_and_lists_all_that_it_pretended(rehearse, live):
     rehearse("plan", "-out=saved").checked()
     pretended = rehearse("apply", "saved").checked().out.partition("Mocked in this rehearsal")[2]
-    for each in ("var.mode", "var.team", "the file ~/.ssh/id_rsa.pub", "time_sleep.long", "time_offset.made_up"):
+    for each in (
+        "var.mode",
+        "var.team",
+        "the file ~/.ssh/id_rsa.pub",
+        "time_sleep.long",
+        "kubectl_manifest.downloaded",
+    ):
         assert f"\n  {each}\n" in pretended
     assert "the validation at network/main.tf:4" in pretended
     assert "random_pet" not in pretended and "var.passed" not in pretended

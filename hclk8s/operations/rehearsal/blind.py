@@ -204,7 +204,8 @@ def _hidden(node: ResourceNode, scope: Scope, value: Value, given: Collection[st
         return mark(_hidden(node, scope, value.value, given), value.marks)
     if not isinstance(value, dict):
         return value
-    written = node.resource.body.attributes
+    # A data source may give back an argument in another form, as Route 53 drops the last dot of a zone's name.
+    written = {} if given is not None and node.address.mode == "data" else node.resource.body.attributes
 
     def is_own(name: str) -> bool:
         if name in written:

@@ -44,5 +44,6 @@ class MockChecks:
             await real.configure(ProviderBlock(empty, address, block.scope))
         with judging:
             await real.validate(judged)
-        schema, source = object_schema(await real.schema(block)), real.run.configuration.provider_source(node.address)
+            schema = object_schema(await real.schema(judged))
+        source = real.run.configuration.provider_source(node.address)
         return Checked(source, schema, configured(node.resource.body, schema, block.scope))

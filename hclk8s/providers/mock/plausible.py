@@ -73,8 +73,8 @@ class Inventor:
     #: A resource type, or just a provider's name.
     type_name: str
     followed: Mapping[str, str]
-    #: Each text is added to this.
-    invented: set[str]
+    #: Each text is added to this, with whether it is open.
+    invented: dict[str, bool]
 
     def attribute(
         self, path: ValuePath, member: Member, *, is_used: Callable[[ValuePath], bool], is_managed: bool
@@ -133,5 +133,5 @@ class Inventor:
         )
         text = text.replace(f"arn:aws:iam:{region}:", "arn:aws:iam::")
         if text not in self.followed.values():
-            self.invented.add(text)
+            self.invented[text] = is_open or self.invented.get(text, False)
         return text
