@@ -181,5 +181,9 @@ def test_a_real_run_gets_no_stand_in_and_orders_what_a_release_holds(folder, kub
     folder.write(users).init(mirror_of(HELM_3))
     with pytest.raises(DiagnosticError, match="no matches for kind"):
         folder.plan()
+    # As in its provider, a kubectl_manifest updates what the release before it has made.
+    body = json.dumps(json.dumps(custom("Thing")))
+    users += f'resource "kubectl_manifest" "again" {{\nyaml_body = {body}\ndepends_on = [helm_release.late]\n}}\n'
     folder.write(users + release("operator", "create_namespace = true")).apply()
+    assert folder.actions() == {}
     assert len(kubectl("get", f"things.{namespace}.k8s.io", "-A", "-o", "name").split()) == 2

@@ -169,7 +169,7 @@ class _Reviewer(ClusterReviewer):
         found = await super().review(draft)
         blamed = {each.address for each in mistakes}
         others: list[Diagnostic] = [each for each in found.errors if each.address not in blamed]
-        return replace(found, errors=[*mistakes, *with_clusters_explained(others, provider.clusters)])
+        return replace(found, errors=[*mistakes, *with_clusters_explained(others, provider.run.graph)])
 
 
 def _use(declaration: Declaration) -> Use:

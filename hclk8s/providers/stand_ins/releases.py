@@ -51,7 +51,9 @@ class RehearsedReleases(HelmProvider):
         except SharedError:
             raise
         except DiagnosticError as failure:
-            raise DiagnosticError(*with_clusters_explained(failure.diagnostics, self.releases.clusters)) from None
+            raise DiagnosticError(
+                *with_clusters_explained(failure.at(None, str(block.address)).diagnostics, self.run.graph)
+            ) from None
 
     async def meet(self, change: ReleaseChange) -> None:
         reader, blame = self.releases.clusters.by_provider[change.provider], partial(self.blame, change)

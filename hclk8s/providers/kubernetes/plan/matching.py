@@ -8,13 +8,13 @@ from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.engine.run.context import Phase
 from hclk8s.hcl.diagnostics import DiagnosticError
-from hclk8s.mapping.objects import ApiObject, Identity
+from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.mapping.untyped import MANIFEST_TYPES
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.diff.records import object_records
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.stand_ins.marks import is_stand_in
-from hclk8s.state.records import ObjectRecord
+from hclk8s.state.records import ObjectRecord, PluginRecord
 
 
 def import_id(type_name: str, api_version: str, identity: Identity) -> str:
@@ -113,9 +113,7 @@ async def _takes_existing(draft: ObjectDraft, identity: Identity) -> bool:
     """As in its provider, a kubectl_manifest updates an object that is there. The plan shows that as an import."""
     declaration, planning = draft.declaration, draft.planning
     # A test would destroy the object afterwards.
-    is_allowed = (
-        planning.run.options.mode is Mode.NORMAL and planning.run.phase is Phase.PLAN and not planning.run.is_disposable
-    )
+    is_allowed = planning.run.options.mode is Mode.NORMAL and not planning.run.is_disposable
     if (
         declaration.address.type != "kubectl_manifest"
         or not (is_allowed and declaration.kind)
@@ -123,7 +121,21 @@ async def _takes_existing(draft: ObjectDraft, identity: Identity) -> bool:
     ):
         return False
     live = await draft.reader.live(declaration.kind, identity)
-    return isinstance(live, dict) and planning.workspaces_holding(live["metadata"]["uid"]) == ()
+    if not isinstance(live, dict) or not (planning.run.phase is Phase.PLAN or _is_from_awaited_release(draft, live)):
+        return False
+    return planning.workspaces_holding(live["metadata"]["uid"]) == ()
+
+
+def _is_from_awaited_release(draft: ObjectDraft, live: ApiObject) -> bool:
+    """Apply takes over nothing that the plan did not show, but for what a release that the block waits for has made."""
+    owner = [dig(live, "metadata", "annotations", f"meta.helm.sh/release-{each}") for each in ("namespace", "name")]
+    return any(
+        isinstance(each, PluginRecord)
+        and str(each.address.resource) in draft.change.schedule.dependencies
+        and [each.attributes.get("namespace"), each.attributes.get("name")] == owner
+        for each in draft.planning.run.state.records.values()
+        if each.address.type == "helm_release"
+    )
 
 
 def _foreign_record(draft: ObjectDraft, identity: Identity, live: ApiObject) -> ObjectRecord:

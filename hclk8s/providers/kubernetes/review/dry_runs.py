@@ -168,7 +168,17 @@ class DryRunReview:
                 errors += unverified.failure.diagnostics if is_whole or unverified.refusal is Refusal.INVALID else ()
             else:
                 unchecked[_EXCUSES.get(unverified.refusal, _CURED)].append(str(planned.change.address))
-        return Findings(errors, [_not_checked(excuse, addresses) for excuse, addresses in unchecked.items()], waiting)
+        warnings = [_not_checked(excuse, addresses) for excuse, addresses in unchecked.items()]
+        return Findings(errors, warnings, self._with_released(waiting))
+
+    def _with_released(self, revisions: list[ObjectChange]) -> list[ObjectChange]:
+        """A new kubectl_manifest is planned again at apply if a release makes its object, which it then updates."""
+        latest = {each.key: each for each in revisions}
+        for change, _, _ in self._planning.objects:
+            is_new = change.address.type == "kubectl_manifest" and change.action is Action.CREATE
+            if is_new and change.identity in self._released:
+                latest[change.key] = latest.get(change.key, change).as_provisional()
+        return list(latest.values())
 
     def _is_own_quota(self, planned: Planned, unverified: UnverifiedWrite) -> bool:
         """The object that it replaces still counts against the quota."""
