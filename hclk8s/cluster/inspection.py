@@ -34,6 +34,14 @@ def surroundings_of(cluster: Cluster, namespace: str, objects: Sequence[ApiObjec
     )
 
 
+def pods_selected_by(cluster: Cluster, workload: ApiObject) -> list[ApiObject]:
+    """The pods that may be the workload's, as far as the account may list them."""
+    (labels,) = _selectors([workload])
+    with suppress(DiagnosticError):
+        return cluster.list(POD, workload["metadata"]["namespace"], labels=labels)
+    return []
+
+
 def inspect_namespace(cluster: Cluster, namespace: str, objects: Sequence[ApiObject]) -> list[Finding]:
     """A finding for each object."""
     around = surroundings_of(cluster, namespace, objects)

@@ -47,6 +47,21 @@ class Drift(NamedTuple):
     time: str = ""
 
 
+class StuckPod(NamedTuple):
+    """A broken pod that its StatefulSet would wait for without end, so that apply deletes it."""
+
+    namespace: str
+    name: str
+    uid: str
+    revision: str
+    #: The name of its set, and the revision that the set must have left first. That is empty if it has moved on.
+    owner: str
+    leaving: str
+
+    def __str__(self) -> str:
+        return f"Pod {self.namespace}/{self.name}"
+
+
 class Schedule(NamedTuple):
     """What decides the place of a change's steps in an apply."""
 
@@ -84,6 +99,7 @@ class Change:
     moved_from: InstanceAddress | None = None
     import_id: str = ""
     restarts_pods: bool = False
+    stuck_pods: tuple[StuckPod, ...] = field(default=(), kw_only=True)
     #: The object could not be read, so nothing says that it is unchanged.
     unchecked: bool = False
     #: Its provider can be configured only during apply, which is then why it is unchecked.
@@ -184,6 +200,11 @@ class Change:
             record=None,
             loss=None,
         )
+
+    def freeing_pods(self) -> Self:
+        """The change as an update, if deleting its stuck pods is all that there is to do."""
+        is_idle = self.stuck_pods and self.action in (Action.NONE, Action.WAIT)
+        return replace(self, action=Action.UPDATE, cause=Reason(Why.STUCK_PODS)) if is_idle else self
 
     def as_provisional(self) -> Self:
         return replace(self, schedule=self.schedule._replace(is_provisional=True))

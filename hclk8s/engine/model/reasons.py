@@ -43,6 +43,7 @@ class Why(StrEnum):
     CHART_EDITED = auto()
     DEFINITIONS_DIFFER = auto()
     CONSUMES = auto()
+    STUCK_PODS = auto()
 
 
 class Reason(NamedTuple):
@@ -73,6 +74,7 @@ _WORDS: Mapping[Why, str] = {
     Why.CONTAINER_REPLACED: "{} is replaced",
     Why.GROWING_CLAIMS: "its claims grow, so it is made again around its pods, which keep running",
     Why.CONSUMES: "its pods would keep the old value of {}",
+    Why.STUCK_PODS: "a broken pod of an earlier revision holds up its rollout",
     Why.DESTROY: "",
     Why.NO_BLOCK: "the configuration no longer has it",
     Why.DEPOSED: "another object has taken its place",

@@ -15,7 +15,7 @@ from hclk8s.base.files import replace_file
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, ModuleStep, ResourceAddress
 from hclk8s.engine.gate.facts import Contents, Loss, Stake, Ties, Unchecked
-from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan, Schedule
+from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan, Schedule, StuckPod
 from hclk8s.engine.model.invocations import Invocation, Occasion
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
@@ -57,6 +57,7 @@ _CLASSES: dict[str, Any] = {
             ReleaseChange,
             Repair,
             ShippedDefinition,
+            StuckPod,
             HostedChange,
             Invocation,
             Occasion,
