@@ -15,16 +15,21 @@ from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.blocks.workloads import restart
+from hclk8s.providers.kubernetes.stuck.pods import deleting_stuck_pods
 from hclk8s.state.model import Settle
 
 
 @asynccontextmanager
 async def restarting_after(change: ReleaseChange, reader: ClusterReader, run: RunContext) -> AsyncIterator[None]:
-    """Restart the workloads whose pods the release's own change, made inside, has not replaced."""
+    """Restart the workloads whose pods the release's own change, made inside, has not replaced.
+
+    Stuck pods are deleted meanwhile, since Helm waits for them.
+    """
     # A late value that has come out the same owes no restart.
     workloads = sorted({each.workload for each in change.settles if each.is_among(run.state.owed_restarts)})
     before = await _read(workloads, reader)
-    yield
+    async with deleting_stuck_pods(change.address, change.stuck_pods, reader, run) as freed:
+        yield
     after = await _read(workloads, reader)
     await run.workers.run(run.journal.confirm)
     time, restarted = datetime.now(UTC).isoformat(), []
@@ -33,7 +38,7 @@ async def restarting_after(change: ReleaseChange, reader: ClusterReader, run: Ru
             restarted.append(await reader.request(partial(restart, _kind(name), after[name], time)))
     if change.settles:
         run.journal.note(Settle(change.settles))
-    await wait_for_rollouts(change, restarted, reader, run)
+    await wait_for_rollouts(change, restarted if change.runs_helm else [*restarted, *freed], reader, run)
 
 
 async def wait_for_rollouts(

@@ -44,6 +44,7 @@ from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, PathSet, mer
 from hclk8s.providers.kubernetes.diff.records import with_settings
 from hclk8s.providers.kubernetes.stored.attributes import Describer
 from hclk8s.providers.kubernetes.stored.secret_keys import without_secret_keys
+from hclk8s.providers.kubernetes.stuck.pods import delete_stuck_pods
 from hclk8s.state.model import Put, Restart, Settle
 from hclk8s.state.records import ObjectRecord, Status
 
@@ -127,6 +128,8 @@ class ObjectWriter:
         assert live
         if change.settles:
             live = await self._restarted(change, live, writer, reader)
+        if change.stuck_pods:
+            await delete_stuck_pods(change.address, change.stuck_pods, reader, self.run)
         waiting = partial(self._wait, change, declaration, reader, record, live, wait) if wait else None
         return Result(declaration.attributes(live, record), record.id, waiting, must_wait(declaration))
 

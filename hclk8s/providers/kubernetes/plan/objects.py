@@ -7,6 +7,7 @@ from hclk8s.providers.kubernetes.diff.as_applied import is_as_applied
 from hclk8s.providers.kubernetes.diff.records import with_settings
 from hclk8s.providers.kubernetes.plan.context import ObjectDraft
 from hclk8s.providers.kubernetes.plan.matching import record_for
+from hclk8s.providers.kubernetes.plan.stuck_pods import plan_stuck_pods
 from hclk8s.state.records import ObjectRecord, Status
 
 
@@ -28,6 +29,7 @@ async def plan_object(draft: ObjectDraft) -> None:
         from hclk8s.providers.kubernetes.plan.reconciling import reconcile
 
         await reconcile(draft, record, live)
+    await plan_stuck_pods(draft)
 
 
 def _is_settled(draft: ObjectDraft, record: ObjectRecord, live: ApiObject) -> bool:

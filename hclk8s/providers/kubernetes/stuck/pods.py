@@ -1,0 +1,154 @@
+"""Finding a StatefulSet's stuck pods, and deleting them once the set has moved on."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+
+from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.errors import ApiError
+from hclk8s.cluster.inspection import pods_selected_by
+from hclk8s.cluster.kinds import POD
+from hclk8s.config.addresses import InstanceAddress
+from hclk8s.engine.gate.facts import NO_TIES, Loss, Pruning, without_data
+from hclk8s.engine.gate.rules import Clearance, judge_pruning
+from hclk8s.engine.model.changes import StuckPod
+from hclk8s.engine.model.events import Notice
+from hclk8s.engine.plan.gating import policy_for
+from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.diagnostics import warning
+from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of
+from hclk8s.providers.kubernetes.access.reader import ClusterReader
+from hclk8s.providers.kubernetes.blocks.kinds import STATEFUL_SET, kind_of
+from hclk8s.providers.kubernetes.diff.records import object_records
+from hclk8s.providers.kubernetes.stuck import rules
+
+_SET = Kind("apps", "v1", "StatefulSet", "statefulsets", True)
+_PAUSE_SECONDS = 0.25
+#: How long the controller may take to see a write.
+_OBSERVING_SECONDS = 30
+
+
+async def find_stuck_pods(
+    address: InstanceAddress, live: ApiObject, spec: ApiObject, reader: ClusterReader, run: RunContext, *, moves: bool
+) -> tuple[StuckPod, ...]:
+    """The pods to delete when a set is given `spec`. A healthy set costs no request."""
+    if not rules.may_be_stuck(live, moves=moves):
+        return ()
+    pods = await reader.request(partial(pods_selected_by, workload=live))
+    stuck = rules.stuck_after(spec, pods, live, moves=moves)
+    owner, leaving = live["metadata"]["name"], rules.latest_revision(live) if moves else ""
+    return tuple(
+        StuckPod(*identity_of(pod)[2:], pod["metadata"]["uid"], rules.revision_of(pod), owner, leaving)
+        for pod in stuck
+        if _clearance(address, pod, spec, run)
+    )
+
+
+@asynccontextmanager
+async def deleting_stuck_pods(
+    address: InstanceAddress, pods: Sequence[StuckPod], reader: ClusterReader, run: RunContext
+) -> AsyncIterator[list[ApiObject]]:
+    """Delete the pods as soon as their sets have moved on, by the write that is made inside.
+
+    That write may wait for the sets, as Helm does. The list that is yielded gains the set of each deleted pod.
+    """
+    written, freed = asyncio.Event(), list[ApiObject]()
+
+    async def attend(own: Sequence[StuckPod]) -> None:
+        if await _moved_on(own[0], written, reader, run):
+            freed.extend(filter(None, [await _delete_if_stuck(address, each, reader, run) for each in own]))
+
+    by_set: dict[tuple[str, str], list[StuckPod]] = defaultdict(list)
+    for pod in pods:
+        by_set[pod.namespace, pod.owner].append(pod)
+    tasks = [asyncio.create_task(attend(each)) for each in by_set.values()]
+    try:
+        yield freed
+        written.set()
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def delete_stuck_pods(
+    address: InstanceAddress, pods: Sequence[StuckPod], reader: ClusterReader, run: RunContext
+) -> None:
+    """The same, for sets that have been written already."""
+    async with deleting_stuck_pods(address, pods, reader, run):
+        pass
+
+
+@asynccontextmanager
+async def unsticking(
+    address: InstanceAddress, objects: Iterable[Identity], reader: ClusterReader, run: RunContext
+) -> AsyncIterator[None]:
+    """For a write that no plan has shown: free the StatefulSets among the objects of the pods that it leaves stuck."""
+    pods: list[StuckPod] = []
+    for each in objects:
+        if kind_of(each) == STATEFUL_SET and (live := await reader.request(partial(_get, _SET, *each[2:]))):
+            pods += await find_stuck_pods(address, live, live["spec"], reader, run, moves=True)
+    async with deleting_stuck_pods(address, pods, reader, run):
+        yield
+
+
+async def _moved_on(pod: StuckPod, written: asyncio.Event, reader: ClusterReader, run: RunContext) -> bool:
+    """Wait until the controller has taken up the write. False if the set has gone, or the controller does not."""
+    deadline = time.monotonic() + _OBSERVING_SECONDS
+    while time.monotonic() < deadline:
+        is_written = written.is_set()
+        live = await reader.request(partial(_get, _SET, pod.namespace, pod.owner))
+        if live is None:
+            return False
+        if rules.is_observed(live) and (is_written or rules.latest_revision(live) != pod.leaving):
+            return True
+        if not is_written:
+            deadline = time.monotonic() + _OBSERVING_SECONDS
+        await run.workers.pause(_PAUSE_SECONDS)
+    detail = "Its controller has not seen the change yet. The next plan looks at its pods again."
+    run.warnings.append(warning(f"No pod of StatefulSet {pod.namespace}/{pod.owner} is deleted", detail))
+    return False
+
+
+async def _delete_if_stuck(
+    address: InstanceAddress, named: StuckPod, reader: ClusterReader, run: RunContext
+) -> ApiObject | None:
+    """Return the pod's set, if the pod was deleted."""
+    await run.workers.run(run.journal.confirm)
+    live = await reader.request(partial(_get, _SET, named.namespace, named.owner))
+    try:
+        pod = await reader.request(partial(_get, POD, named.namespace, named.name))
+        if not (live and pod) or (pod["metadata"]["uid"], rules.revision_of(pod)) != (named.uid, named.revision):
+            return None
+        is_due = rules.is_observed(live) and rules.is_stuck(pod, live)
+        if not (is_due and (clearance := _clearance(address, pod, live["spec"], run))):
+            return None
+        await reader.request(partial(_delete, clearance, named))
+    except ApiError as refusal:
+        # The set itself has been written, and the next plan names the pod again if it is still there.
+        run.warnings.append(warning(f"The stuck {named} is not deleted", str(refusal), None, str(address)))
+        return None
+    run.listener(Notice(f"{address}: Deleted the stuck {named}."))
+    return live
+
+
+def _clearance(address: InstanceAddress, pod: ApiObject, spec: ApiObject, run: RunContext) -> Clearance | None:
+    """The gate's leave. It is withheld for a pod that takes claims along, or that a block describes."""
+    records = object_records(run.state.records.values())
+    own = (each for each in records if each.uid == pod["metadata"]["uid"] and not each.is_patch)
+    described = tuple(Loss(each, without_data(each), NO_TIES) for each in own)
+    pruning = Pruning(str(identity_of(pod)), rules.claims_lost_with(pod, spec), described, "", is_certain=True)
+    verdict = judge_pruning(address, pruning, policy_for(run, (), ()))
+    return verdict if isinstance(verdict, Clearance) else None
+
+
+def _get(kind: Kind, namespace: str, name: str, cluster: Cluster) -> ApiObject | None:
+    return cluster.get(kind, namespace, name)
+
+
+def _delete(clearance: Clearance, pod: StuckPod, cluster: Cluster) -> None:
+    cluster.delete(POD, pod.namespace, pod.name, uid=pod.uid)
