@@ -17,6 +17,8 @@ class Pretended(Enum):
     SUPPLIED = auto()
     #: A provisioner, an action, a wait or a rule.
     SKIPPED = auto()
+    #: A block whose pods would never start. Nothing waits for them, so its step passes.
+    STUCK = auto()
 
 
 class Pretence(NamedTuple):
