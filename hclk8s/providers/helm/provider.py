@@ -39,6 +39,7 @@ from hclk8s.providers.helm.plan.reviewing import ReleaseReviewer
 from hclk8s.providers.helm.plan.shortcuts import Unasked, is_as_stored, needs_no_plan, with_block_noted
 from hclk8s.providers.helm.repair.refreshing import with_drift, with_installation, with_repairs
 from hclk8s.providers.helm.repair.repairing import refuse_moved, repairing
+from hclk8s.providers.helm.repair.stuck_pods import with_stuck_pods
 from hclk8s.providers.helm.values import secret_values
 from hclk8s.providers.hosted.calls import Calls
 from hclk8s.providers.hosted.changes import HostedChange
@@ -150,7 +151,7 @@ class HelmProvider(HostedProvider):
         )
         release = await with_pruned_fields(self.releases, calls.source, _release(change), config)
         release = await completed(self.releases, calls, release, prior, config)
-        release = with_repairs(self.releases, release, config)
+        release = await with_stuck_pods(self.releases, with_repairs(self.releases, release, config))
         is_edited = release.chart_digest not in ("", record and record.notes.get(CHART_NOTE))
         return _without_metadata(
             await with_definitions(self.releases, calls.source, release, config, is_chart_edited=is_edited)
@@ -267,7 +268,7 @@ class HelmProvider(HostedProvider):
             await self.connected(block)
             await self.releases.checked_history(change.provider, unmark_deep(change.attributes)[0])
             await upgrade_definitions(change, self.releases.clusters.by_provider[change.provider], self.run)
-        if not (isinstance(change, ReleaseChange) and (change.settles or change.repairs)):
+        if not (isinstance(change, ReleaseChange) and (change.settles or change.repairs or change.stuck_pods)):
             return await super().apply(block, change)
         await self.connected(block)
         reader = self.releases.clusters.by_provider[change.provider]
