@@ -26,6 +26,7 @@ class Why(StrEnum):
     DESTROY = auto()
     NO_BLOCK = auto()
     DEPOSED = auto()
+    ROLLED_BACK = auto()
     APPLY_ONLY = auto()
     SKIP_DESTROY = auto()
     OTHER_WORKSPACE = auto()
@@ -78,6 +79,7 @@ _WORDS: Mapping[Why, str] = {
     Why.DESTROY: "",
     Why.NO_BLOCK: "the configuration no longer has it",
     Why.DEPOSED: "another object has taken its place",
+    Why.ROLLED_BACK: "the apply that created it has failed",
     Why.APPLY_ONLY: "apply_only is set",
     Why.SKIP_DESTROY: "lifecycle.destroy is false",
     Why.OTHER_WORKSPACE: "workspace {} holds it too",

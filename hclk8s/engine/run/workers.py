@@ -35,8 +35,11 @@ class Workers:
     async def outcome(self, future: Future[Result]) -> Result:
         """Wait without holding a thread, and give up if the run is asked to stop."""
         wrapped = asyncio.wrap_future(future)
-        await asyncio.wait((wrapped, self._stopped), return_when=asyncio.FIRST_COMPLETED)
-        if wrapped.cancel():
+        try:
+            await asyncio.wait((wrapped, self._stopped), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            is_unfinished = wrapped.cancel()
+        if is_unfinished:
             raise Stopped
         return wrapped.result()
 
