@@ -13,6 +13,7 @@ from hclk8s.engine.model.events import Operation
 from hclk8s.engine.model.invocations import Invocation
 from hclk8s.engine.model.options import PlanOptions
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.model.undoing import Undoing
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.values import Value, ValuePath
 from hclk8s.state.model import State
@@ -317,3 +318,5 @@ class Applied:
     errors: list[Diagnostic]
     #: How many actions were invoked.
     invoked: int = 0
+    #: What a rollback did about each change, the last change first. It is None if there was no rollback.
+    rollback: list[Undoing] | None = None
