@@ -429,7 +429,7 @@ class Project:
         return OtherWorkspaces.read(self.configuration, self.workspace, self.access)
 
     @_scrubbing
-    def apply(self, plan: Plan, *, wait: bool = True) -> Applied:
+    def apply(self, plan: Plan, *, wait: bool = True, rollback_on_failure: bool = False) -> Applied:
         """Raises if nothing could be begun, as when the plan is stale. Later failures are in the result."""
         from hclk8s.engine.apply.applies import apply_plan
 
@@ -446,7 +446,8 @@ class Project:
         with self.locked("apply"):
             self.store.refuse_errored(self.store.read())
             self.store.remove_errored()
-            applied = asyncio.run(apply_plan(providers, plan, self.store, wait=wait))
+            applying = apply_plan(providers, plan, self.store, wait=wait, rollback_on_failure=rollback_on_failure)
+            applied = asyncio.run(applying)
         errors = scrubbed(self._explained(applied.errors, graph), self.redactor)
         return replace(applied, errors=errors, warnings=scrubbed(applied.warnings, self.redactor))
 

@@ -89,6 +89,10 @@ class JsonStream:
 
     def applied(self, applied: Applied, destroying: bool) -> None:
         """Its warnings and errors are the caller's to pass to `diagnostics`."""
+        for address, is_undone, detail in applied.rollback or ():
+            message = f"{address}: {'Rolled back' if is_undone else 'Not rolled back'}: {detail}"
+            undoing = {"resource": _resource(address), "undone": is_undone, "detail": detail}
+            self.write("rollback", message, {"rollback": undoing}, "info" if is_undone else "warn")
         if applied.errors:
             return  # Readers take a summary to mean success.
         self._summary(outcome(applied, destroying), applied.counts, "destroy" if destroying else "apply")
