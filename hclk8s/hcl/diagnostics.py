@@ -42,6 +42,8 @@ class Span(NamedTuple):
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
+    #: Only a plan has these. `-strict` leaves them as they are.
+    NOTE = "note"
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,9 @@ def validation_json(diagnostics: Iterable[Diagnostic]) -> Json:
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> Json:
-    document: Json = {"severity": diagnostic.severity.value, "summary": diagnostic.summary, "detail": diagnostic.detail}
+    # Terraform's format has no notes.
+    severity = Severity.WARNING if diagnostic.severity is Severity.NOTE else diagnostic.severity
+    document: Json = {"severity": severity.value, "summary": diagnostic.summary, "detail": diagnostic.detail}
     if diagnostic.address:
         document["address"] = diagnostic.address
     if span := diagnostic.span:

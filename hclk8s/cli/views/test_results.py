@@ -81,5 +81,5 @@ def _add_case(suite: ElementTree.Element, path: str, run: RunResult, redactor: R
     if tag := {Verdict.FAIL: "failure", Verdict.ERROR: "error", Verdict.SKIP: "skipped"}.get(run.verdict):
         message = errors[0].summary if errors else "An earlier run had an error, or the test was interrupted"
         ElementTree.SubElement(case, tag, message=message).text = "\n".join(map(str, errors))
-    if warnings := [each for each in diagnostics if each.severity is Severity.WARNING]:
+    if warnings := [each for each in diagnostics if each.severity is not Severity.ERROR]:
         ElementTree.SubElement(case, "system-err").text = "\n".join(map(str, warnings))
