@@ -13,12 +13,13 @@ from benchmarks import report
 from benchmarks.charts import charts
 from benchmarks.growth import CASES
 from benchmarks.mixed import mixed
+from benchmarks.platform_folder import platform
 from benchmarks.rig import Rig
 from benchmarks.side_by_side import side_by_side
 from benchmarks.tenfold import PAIRS
 
 DOCS = Path(__file__).parent.parent / "docs"
-COMPARISONS = {"side_by_side": side_by_side, "mixed": mixed}
+COMPARISONS = {"side_by_side": side_by_side, "mixed": mixed, "platform": platform}
 PARTS = (*COMPARISONS, "charts", *PAIRS, *CASES)
 
 Line = TypeVar("Line")

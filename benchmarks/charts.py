@@ -7,13 +7,14 @@ values, shared templates, a random password, a hook, and large definitions in tw
 import io
 import json
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 
+from benchmarks.definitions import definition
 from benchmarks.measuring import Measure
 from benchmarks.rig import APPLY, Program, Rig
 from tests.support.web import pages, serving
@@ -153,7 +154,7 @@ def charts(rig: Rig, *, with_peers: bool) -> list[ChartRow]:
     rig.new_cluster()
     served: dict[str, bytes] = {}
     with serving(pages(served)) as url:
-        served |= _repository(url)
+        served |= repository(url, SIZES)
         folders = {name: _applied(rig, name, program, url) for name, program in programs.items()}
 
         def row(work: str, *flags: str) -> ChartRow:
@@ -169,8 +170,7 @@ def charts(rig: Rig, *, with_peers: bool) -> list[ChartRow]:
 
 
 def _applied(rig: Rig, name: str, program: Program, url: str) -> Path:
-    experiment, names = json.dumps(name == "experiment"), json.dumps(list(SIZES))
-    folder = rig.folder(f"charts-{name}", _RELEASES.format(experiment=experiment, names=names, namespace=name, url=url))
+    folder = rig.folder(f"charts-{name}", releases(url, SIZES, name, experiment=name == "experiment"))
     rig.initialise(folder, with_aws=False)
     # With the experiment, the plugin finds its own install inconsistent. So it only reads what is there.
     program(folder, *APPLY, "-var=experiment=false")
@@ -179,19 +179,26 @@ def _applied(rig: Rig, name: str, program: Program, url: str) -> Path:
     return folder
 
 
-def _repository(url: str) -> dict[str, bytes]:
+def releases(url: str, names: Iterable[str], namespace: str, *, experiment: bool = False) -> str:
+    """A block for those charts. `-var=replicas=2` changes one release, and `-var=chart_version=2.0.0` all."""
+    return _RELEASES.format(
+        experiment=json.dumps(experiment), names=json.dumps(list(names)), namespace=namespace, url=url
+    )
+
+
+def repository(url: str, sizes: Mapping[str, tuple[int, int]]) -> dict[str, bytes]:
+    """What to serve at that address."""
     served, entries = {}, {}
-    for name in SIZES:
+    for name, size in sizes.items():
         entries[name] = []
         for major in (1, 2):
             about = {"apiVersion": "v2", "name": name, "version": f"{major}.0.0", "appVersion": f"{major}.4"}
-            served[path := f"/{name}-{major}.0.0.tgz"] = _packed(name, dict(_files(about, major)))
+            served[path := f"/{name}-{major}.0.0.tgz"] = _packed(name, dict(_files(about, major, *size)))
             entries[name].append(about | {"urls": [url + path]})
     return served | {"/index.yaml": yaml.safe_dump({"apiVersion": "v1", "entries": entries}).encode()}
 
 
-def _files(about: Mapping[str, str], major: int) -> Iterator[tuple[str, str]]:
-    components, definitions = SIZES[about["name"]]
+def _files(about: Mapping[str, str], major: int, components: int, definitions: int) -> Iterator[tuple[str, str]]:
     parts = [f"part{number}" for number in range(components)]
     yield "Chart.yaml", yaml.safe_dump(about)
     yield (
@@ -229,24 +236,7 @@ def _definition(name: str, major: int) -> dict[str, object]:
         f"part{each}": {"type": "object", "properties": {f"field{key}": field(key) for key in range(20)}}
         for each in range(20 + major)
     }
-    group = "{{ .Release.Namespace }}.example.test"
-    version = {
-        "name": "v1",
-        "served": True,
-        "storage": True,
-        "schema": {"openAPIV3Schema": {"type": "object", "properties": parts}},
-    }
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{name}s.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": name.title(), "plural": f"{name}s"},
-            "versions": [version],
-        },
-    }
+    return definition("{{ .Release.Namespace }}.example.test", name.title(), parts)
 
 
 def _packed(name: str, files: Mapping[str, str]) -> bytes:

@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
+from benchmarks.definitions import DECODED, widget_definition, write_large_definitions
 from benchmarks.latency import delayed
 from benchmarks.measuring import Measure
 from benchmarks.rig import APPLY, PLAN, Rig
@@ -31,35 +30,6 @@ def _config_map(label: str, name: str, namespace: str = '"default"', data: str =
         f'resource "kubernetes_config_map_v1" "{label}" {{\n  {repeat}\n'
         f"  metadata {{\n    name = {name}\n    namespace = {namespace}\n  }}\n  data = {{ value = {data} }}\n}}\n"
     )
-
-
-def _described(depth: int) -> dict[str, object]:
-    """A schema with six fields at each level, and descriptions as long as an operator's."""
-    description = "What this field is for, when it takes effect, and what happens if it is left out.\nIt is optional."
-    if not depth:
-        return {"type": "string", "description": description}
-    return {
-        "type": "object",
-        "description": description,
-        "properties": {f"field{n}": _described(depth - 1) for n in range(6)},
-    }
-
-
-def _definition(number: int, **more_fields: object) -> dict[str, object]:
-    spec = {"type": "object", "properties": {"size": {"type": "integer"}, **more_fields}}
-    schema = {"type": "object", "properties": {"spec": spec}}
-    group = f"group{number}.example.test"
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"widgets.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": "Widget", "plural": "widgets"},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}],
-        },
-    }
 
 
 def _widgets(count: int) -> str:
@@ -113,7 +83,7 @@ def for_each_and_busy(rig: Rig) -> Iterator[Case]:
     yield _apply_and_plan(rig, "One `for_each` of 10,000", many("first"))
     rig.hclk8s(rig.folder("strangers", many("second")), *APPLY)
     folder = rig.folder("definitions")
-    items = [_definition(number) for number in range(500)]
+    items = [widget_definition(number) for number in range(500)]
     (folder / "all.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     rig.kubectl(folder, "apply", "--server-side", "--filename=all.json")
     ours = _config_map("ours", '"ours-${count.index}"', repeat="count = 9") + _widgets(1)
@@ -129,7 +99,9 @@ def spread(rig: Rig) -> Iterator[Case]:
 
 
 def custom(rig: Rig) -> Iterator[Case]:
-    definition = f'resource "kubernetes_manifest" "definition" {{\n  manifest = {json.dumps(_definition(0))}\n}}\n'
+    definition = (
+        f'resource "kubernetes_manifest" "definition" {{\n  manifest = {json.dumps(widget_definition(0))}\n}}\n'
+    )
     yield _apply_and_plan(rig, "1,000 manifests of a custom kind, and its CRD", definition + _widgets(1000))
 
 
@@ -153,16 +125,8 @@ def rollouts(rig: Rig) -> Iterator[Case]:
 
 
 def operator(rig: Rig) -> Iterator[Case]:
-    main = """
-resource "kubernetes_manifest" "definition" {
-  for_each = fileset(path.module, "*.yaml")
-  manifest = yamldecode(file(each.key))
-}
-"""
-    folder = rig.folder("case", main)
-    for number in range(50):
-        (folder / f"{number}.yaml").write_text(yaml.safe_dump(_definition(number, more=_described(4))))
-    work = f"50 CRDs in YAML, of {(folder / '0.yaml').stat().st_size / 1000:.0f} kB each"
+    write_large_definitions(folder := rig.folder("case"), DECODED)
+    work = f"50 CRDs in YAML, of {(folder / 'crds' / '0.yaml').stat().st_size / 1000:.0f} kB each"
     yield Case(f"{work}, before they exist", None, rig.hclk8s(folder, "plan"))
     yield _measured(rig, work, folder)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.measuring import Measure, averaged, measure, requests_in
 from hclk8s.sandbox.control import Sandbox
 from tests.support.commands import Kubectl, Tofu, environment
-from tests.support.plugins import AWS, HELM_3, SMALL, plugin_flags
+from tests.support.plugins import AWS, HELM_3, KUBECTL, SMALL, plugin_flags
 
 PLAN = ("plan", "-detailed-exitcode", "-input=false", "-no-color")
 APPLY = ("apply", "-auto-approve", "-input=false", "-no-color")
@@ -69,7 +69,7 @@ class Rig:
 
     def initialise(self, folder: Path, *, with_aws: bool = True) -> None:
         """Install the folder's plugins. Both programs then use the same ones."""
-        self._tofu(folder, "init", "-input=false", *plugin_flags(SMALL, HELM_3, *([AWS] if with_aws else [])))
+        self._tofu(folder, "init", "-input=false", *plugin_flags(SMALL, HELM_3, KUBECTL, *([AWS] if with_aws else [])))
 
     def tofu(self, folder: Path, *args: object) -> Measure:
         if not (folder / ".terraform").exists():
