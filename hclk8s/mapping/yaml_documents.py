@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from hclk8s.base.definition_cache import parsed_once
 from hclk8s.hcl import limits
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 from hclk8s.hcl.yaml_limits import STANDARD_TAG, limited_events
@@ -50,12 +51,16 @@ def read_documents(text: str, name: str = "") -> list[Document]:
     # Files joined end to end bring their byte order marks along.
     text = text.replace("\n\ufeff", "\n")
     try:
-        return list(_Builder(name).documents(text))
+        return parsed_once(text, lambda: list(_Builder(name).documents(text)), _data_of, __name__)
     except yaml.MarkedYAMLError as failure:
         line = failure.problem_mark.line + 1 if failure.problem_mark else None
         raise YamlError(_explain(failure, text, line), name, line) from None
     except (yaml.YAMLError, UnicodeError):
         raise YamlError("the text holds a control character or is not UTF-8", name) from None
+
+
+def _data_of(documents: list[Document]) -> list[Any]:
+    return [each.data for each in documents]
 
 
 def read_objects(text: str, name: str = "") -> list[ApiObject]:

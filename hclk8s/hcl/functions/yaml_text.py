@@ -11,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from hclk8s.base.definition_cache import parsed_once
 from hclk8s.hcl.calls import CallError, Parameter
 from hclk8s.hcl.conversion import convert
 from hclk8s.hcl.functions.encodings import from_base64
@@ -40,7 +41,7 @@ _TIMESTAMP = re.compile(
 @FAMILY.define(STRING)
 def yamldecode(src: str) -> Value:
     try:
-        return _Reader(limited_events(src)).document()
+        return parsed_once(src, lambda: _Reader(limited_events(src)).document(), lambda value: [value], __name__)
     except yaml.MarkedYAMLError as failure:
         raise _invalid(failure.problem_mark, failure.problem or "invalid YAML") from None
     except yaml.YAMLError:
