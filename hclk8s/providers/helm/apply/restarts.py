@@ -30,12 +30,12 @@ async def restarting_after(change: ReleaseChange, reader: ClusterReader, run: Ru
     before = await _read(workloads, reader)
     async with deleting_stuck_pods(change.address, change.stuck_pods, reader, run) as freed:
         yield
-    after = await _read(workloads, reader)
-    await run.workers.run(run.journal.confirm)
-    time, restarted = datetime.now(UTC).isoformat(), []
-    for name in before.keys() & after.keys():
-        if before[name]["spec"]["template"] == after[name]["spec"]["template"]:
-            restarted.append(await reader.request(partial(restart, _kind(name), after[name], time)))
+        after = await _read(workloads, reader)
+        await run.workers.run(run.journal.confirm)
+        time, restarted = datetime.now(UTC).isoformat(), []
+        for name in before.keys() & after.keys():
+            if before[name]["spec"]["template"] == after[name]["spec"]["template"]:
+                restarted.append(await reader.request(partial(restart, _kind(name), after[name], time)))
     if change.settles:
         run.journal.note(Settle(change.settles))
     await wait_for_rollouts(change, restarted if change.runs_helm else [*restarted, *freed], reader, run)

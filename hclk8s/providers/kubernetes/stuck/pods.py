@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 
 from hclk8s.cluster.client import Cluster
@@ -14,7 +15,7 @@ from hclk8s.cluster.kinds import POD
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.gate.facts import NO_TIES, Loss, Pruning, without_data
 from hclk8s.engine.gate.rules import Clearance, judge_pruning
-from hclk8s.engine.model.changes import StuckPod
+from hclk8s.engine.model.changes import Action, Change, StuckPod
 from hclk8s.engine.model.events import Notice
 from hclk8s.engine.plan.gating import policy_for
 from hclk8s.engine.run.context import RunContext
@@ -45,6 +46,14 @@ async def find_stuck_pods(
         for pod in stuck
         if _clearance(address, pod, spec, run)
     )
+
+
+async def with_pods_left_by_restart(change: Change, live: ApiObject, reader: ClusterReader, run: RunContext) -> Change:
+    """A restart gives a set another revision too, and a pod that a bad value keeps unready would hold it up."""
+    if kind_of(identity_of(live)) != STATEFUL_SET or change.action is not Action.UPDATE:
+        return change
+    found = await find_stuck_pods(change.address, live, live["spec"], reader, run, moves=True)
+    return replace(change, stuck_pods=tuple({each.uid: each for each in (*found, *change.stuck_pods)}.values()))
 
 
 @asynccontextmanager
