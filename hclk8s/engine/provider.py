@@ -8,7 +8,7 @@ orders an apply. A provider says what a block's change is, and makes it. A new o
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias, TypeVar
@@ -23,6 +23,7 @@ from hclk8s.engine.graph.nodes import ProviderNode, ResourceNode
 from hclk8s.engine.model.changes import Action, Change, Schedule, revised
 from hclk8s.engine.model.invocations import Invocation
 from hclk8s.engine.model.reasons import Reason, Why
+from hclk8s.engine.model.undoing import NotUndone
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.engine.run.steps import Edges
@@ -126,6 +127,32 @@ class Result(NamedTuple):
     wait: Wait | None = None
     #: Later steps cannot work until the wait has ended, so `-wait=false` does not skip it.
     must_wait: bool = False
+
+
+class Restored(NamedTuple):
+    """What undoing a change has achieved."""
+
+    #: For people to read, as the end of a sentence.
+    detail: str
+    #: Waits until what is back is ready. It runs once all that can go back has.
+    wait: Callable[[], Awaitable[None]] | None = None
+
+
+#: Asks the gate whether parts of an instance may be deleted. The answer is None if they may not.
+ClearPruning: TypeAlias = Callable[[Pruning], Clearance | None]
+
+
+class Reversal(NamedTuple):
+    """How one change is undone: first `deletion`, then `restore`. Each step may raise `NotUndone`."""
+
+    #: The deletion of what the change has created. The engine puts it to the gate, and removes the record.
+    deletion: Change | None = None
+    #: The provider's last look before that deletion. It is given the changes that are known to stay.
+    check_deletion: Callable[[Sequence[Change]], Awaitable[None]] | None = None
+    #: Brings back what the change has altered or deleted, and its record, with the intent stored first.
+    restore: Callable[[ClearPruning], Awaitable[Restored]] | None = None
+    #: The `object_key` of each object that is read by what `restore` starts. If the run changed any, this goes last.
+    reads: Sequence[Hashable] = ()
 
 
 class Unavailable(Exception):
@@ -303,6 +330,13 @@ class Provider(ABC):
     @abstractmethod
     async def delete(self, clearance: Clearance, change: Change) -> Result:
         """Delete the object of `clearance.record`. The engine removes the record."""
+
+    async def reversal(self, change: Change, rest: PlanDraft) -> Reversal | None:
+        """Say how to undo a change that this run has begun, or None if it changed nothing. `rest` is the state."""
+        key = str(change.address)
+        if change.action is Action.CREATE and not (key in self.run.state.records or self.run.journal.has_begun(key)):
+            return None
+        raise NotUndone("only Kubernetes objects and Helm releases are rolled back")
 
     async def close(self) -> None:
         """Release what the walk has opened."""

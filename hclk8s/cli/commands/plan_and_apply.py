@@ -44,7 +44,14 @@ def run_plan(invocation: Invocation, options: PlanOptions, form: str, out: Path 
 
 
 def run_apply(
-    invocation: Invocation, options: PlanOptions, *, approved: bool, wait: bool, as_json: bool, may_forget: bool = False
+    invocation: Invocation,
+    options: PlanOptions,
+    *,
+    approved: bool,
+    wait: bool,
+    as_json: bool,
+    may_forget: bool = False,
+    rolls_back: bool = False,
 ) -> int:
     report = report_for(invocation, "json" if as_json else "text")
     if as_json and not approved:
@@ -58,16 +65,18 @@ def run_apply(
             if not (approved or plan.is_empty or _is_approved(invocation, plan)):
                 invocation.terminal.out("Destroy cancelled." if options.mode is Mode.DESTROY else "Apply cancelled.")
                 return 1
-            return _apply(invocation, report, project, plan, wait, may_forget)
+            return _apply(invocation, report, project, plan, wait, may_forget, rolls_back)
 
 
-def run_saved(invocation: Invocation, path: Path, mode: Mode, *, wait: bool, as_json: bool, may_forget: bool) -> int:
+def run_saved(
+    invocation: Invocation, path: Path, mode: Mode, *, wait: bool, as_json: bool, may_forget: bool, rolls_back: bool
+) -> int:
     report = report_for(invocation, "json" if as_json else "text")
     plan = saved_plan(invocation, path)
     if mode not in (Mode.NORMAL, plan.options.mode):
         raise error("That is another kind of plan", f'{path} was not made by "hclk8s plan -{mode}".')
     with invocation.project(saved=plan, listener=report.listener) as project:
-        return _apply(invocation, report, project, plan, wait, may_forget)
+        return _apply(invocation, report, project, plan, wait, may_forget, rolls_back)
 
 
 def saved_plan(invocation: Invocation, path: Path) -> Plan:
@@ -91,9 +100,11 @@ def _is_approved(invocation: Invocation, plan: Plan) -> bool:
     return confirm(f"{question}{place}{' in the sandbox' if invocation.sandbox else ''}?", explanation, "-auto-approve")
 
 
-def _apply(invocation: Invocation, report: Report, project: Project, plan: Plan, wait: bool, may_forget: bool) -> int:
+def _apply(
+    invocation: Invocation, report: Report, project: Project, plan: Plan, wait: bool, may_forget: bool, rolls_back: bool
+) -> int:
     with report.progress(plan) as listener, invocation.listening(listener):
-        applied = project.apply(plan, wait=wait)
+        applied = project.apply(plan, wait=wait, rollback_on_failure=rolls_back)
     report.applied(applied, destroying=plan.options.mode is Mode.DESTROY)
     report.rehearsed(project, plan, applied.errors, is_applied=True)
     left = sum(change.why is Why.SKIP_DESTROY for change in plan.changes)

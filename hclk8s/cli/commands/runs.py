@@ -85,6 +85,7 @@ def plan(
 
 @click.command()
 @click.argument("plan_file", required=False, type=click.Path(readable=False, path_type=Path))
+@switch("-rollback-on-failure", "rolls_back", help="If any step fails, undo what this run has changed.")
 @_applying_options
 @_planning_options
 @run_options
@@ -93,6 +94,7 @@ def apply(
     invocation: Invocation,
     /,
     plan_file: Path | None,
+    rolls_back: bool,
     auto_approve: bool,
     wait: bool,
     may_forget: bool,
@@ -113,11 +115,12 @@ def apply(
     from hclk8s.cli.commands.plan_and_apply import run_apply, run_saved
 
     options = _plan_options(**planning)
+    manner = {"wait": wait, "may_forget": may_forget, "as_json": as_json, "rolls_back": rolls_back}
     if plan_file is None:
-        return run_apply(invocation, options, approved=auto_approve, wait=wait, may_forget=may_forget, as_json=as_json)
+        return run_apply(invocation, options, approved=auto_approve, **manner)
     if options != PlanOptions(options.mode):
         raise click.UsageError('A saved plan is applied as it is. Give the flags that shape a plan to "plan".')
-    return run_saved(invocation, plan_file, options.mode, wait=wait, may_forget=may_forget, as_json=as_json)
+    return run_saved(invocation, plan_file, options.mode, **manner)
 
 
 @click.command()

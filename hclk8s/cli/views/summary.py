@@ -9,6 +9,11 @@ from hclk8s.engine.model.changes import Applied
 def show_applied(terminal: Terminal, applied: Applied, destroying: bool) -> None:
     """Its warnings and errors are the caller's to show."""
     terminal.out(["", styled(BOLD + (RED if applied.errors else GREEN), outcome(applied, destroying))])
+    for is_undone, title in ((True, "Rolled back:"), (False, "Not rolled back:")):
+        if lines := [
+            f"  {each.address}: {each.detail}" for each in applied.rollback or () if each.is_undone is is_undone
+        ]:
+            terminal.out(["", styled(BOLD if is_undone else BOLD + YELLOW, title), *lines])
     if applied.pending:
         state = "Not ready" if applied.errors else "Still rolling out"
         title = styled(BOLD + YELLOW, f"{state}; the next apply waits for these:")
@@ -19,6 +24,9 @@ def show_applied(terminal: Terminal, applied: Applied, destroying: bool) -> None
 
 
 def outcome(applied: Applied, destroying: bool) -> str:
+    if applied.rollback is not None:
+        undone = sum(each.is_undone for each in applied.rollback)
+        return f"Apply failed. Changes: {undone} rolled back, {len(applied.rollback) - undone} not rolled back."
     counts = applied.counts
     parts = [f"{counts.imported} imported"] if counts.imported else []
     parts += [] if destroying else [f"{counts.added} added", f"{counts.changed} changed"]

@@ -1,5 +1,6 @@
 """The applying walk: the configuration is evaluated again, and each planned change is made when its turn comes."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,7 +27,7 @@ from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.plan.planner import plan_request
 from hclk8s.engine.plan.plans import provider_graph
 from hclk8s.engine.plan.triggering import triggering_changes
-from hclk8s.engine.provider import Block, PlanDraft, Providers, Result
+from hclk8s.engine.provider import Block, PlanDraft, Provider, Providers, Result, Wait
 from hclk8s.engine.run.context import blaming
 from hclk8s.engine.run.prior import PriorState
 from hclk8s.engine.run.provisioners import provisioners_on_creating, provisioners_on_deleting
@@ -59,6 +60,11 @@ class Applier:
         self._deleting: dict[int, tuple[Record, Result]] = {}
         self._deleted: set[int] = set()
         self._forgotten = 0
+        #: By position, and in the order in which they began, the changes that were handed to their providers.
+        self.begun: dict[int, Provider] = {}
+        #: Each step, with those that come before it.
+        self.order: dict[Step, set[Step]] = {}
+        self._waits: set[asyncio.Future[Result]] = set()
         self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
         for change in plan.changes:
             if change.action is Action.REPLACE and change.schedule.triggered_by and change.record:
@@ -80,7 +86,39 @@ class Applier:
         for provider in self._providers:
             provider.order(edges)
         self.invoker.order(edges)
-        return Walk(ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes), self._visit)
+        self.order = ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes)
+        return Walk(self.order, self._visit_or_halt if self._journal.keeps_writes else self._visit)
+
+    async def _visit_or_halt(self, step: Step) -> None:
+        """Before a rollback, the first failure ends every wait, and lets no further step begin."""
+        if self._journal.is_halted:
+            raise Stopped
+        try:
+            await self._visit(step)
+        except DiagnosticError:
+            self._journal.is_halted = True
+            for each in self._waits:
+                each.cancel()
+            raise
+
+    async def _unless_halted(self, wait: Wait) -> Result:
+        if not self._journal.keeps_writes:
+            return await wait()
+        if self._journal.is_halted:
+            raise Stopped
+        self._waits.add(waiting := asyncio.ensure_future(wait()))
+        await asyncio.wait([waiting])
+        if waiting.cancelled():
+            raise Stopped
+        return waiting.result()
+
+    async def outwait_deletion(self, index: int) -> None:
+        """See a deletion through that was sent before the run was halted, since its object is to be made again."""
+        if index in self._deleting and index not in self._deleted:
+            record, result = self._deleting[index]
+            if result.wait:
+                await result.wait()
+            self._journal.note(Remove(record.as_deposed().key), Remove(record.key))
 
     def foreseen_intents(self) -> list[Record]:
         """Those that can be stored now: their clusters are known, and they do not begin tainted."""
@@ -266,6 +304,7 @@ class Applier:
             else:
                 if self._begins_tainted(change):
                     self._journal.taint_until_provisioned(str(change.address))
+                self.begun[index] = provider
                 result = await provider.apply(block, change)
         self._written[index], self._values[change.address] = result, result.value
         if not change.schedule.waits:
@@ -279,7 +318,7 @@ class Applier:
         is_needed = self.invoker.follows(change) or provisioners_on_creating(self.run.configuration, change)
         if result.wait and (is_waited or result.must_wait or is_needed):
             with self._reporting(change, change.operation):
-                result = await result.wait()
+                result = await self._unless_halted(result.wait)
             self._values[change.address] = result.value
         await self._finish(change, result)
 
@@ -327,6 +366,7 @@ class Applier:
                 own = {"self": provider.stored_value(verdict.record, complete=True)}
                 scope = self.run.evaluation.scope_on_deleting(change.address).child(own)
                 await provision(self.run, provisioners, change.address, scope)
+            self.begun[index] = provider
             result = await provider.delete(verdict, change)
         self._deleting[index] = verdict.record, result
 
@@ -336,7 +376,7 @@ class Applier:
         record, result = self._deleting[index]
         if result.wait:
             with self._reporting(change, Operation.DELETE):
-                await result.wait()
+                await self._unless_halted(result.wait)
         self._drop(index, record)
         self._deleted.add(index)
         self._listener(Finished(change.address, Operation.DELETE, result.id))

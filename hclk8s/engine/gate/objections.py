@@ -35,6 +35,14 @@ def explain(objection: Objection, run: RunContext, span: Span | None = None) -> 
     return Diagnostic(summary, detail, span, str(address), severity)
 
 
+def why_it_stays(objection: Objection) -> str:
+    """Why a rollback does not delete what the run has created, as the end of a sentence."""
+    loss = objection.loss
+    is_in_doubt = objection.guard is Guard.DATA and isinstance(loss.contents.stake, Unchecked)
+    words = "may hold data" if is_in_doubt else _STAYS.get(objection.guard, "is not known to be safe to delete")
+    return f"{loss.name} would go with it, and {words}" if _is_swept(objection) else f"{loss.name} {words}"
+
+
 def replace_flag(address: InstanceAddress) -> str:
     return shlex.quote(f"-replace={address}")
 
@@ -158,6 +166,16 @@ def _not_yet_known(objection: Objection) -> tuple[str, str]:
     return f"{objection.loss.name} is not deleted", "Whether it must go depends on a value that is still unknown."
 
 
+_STAYS: Mapping[Guard, str] = {
+    Guard.STILL_DESCRIBED: "is described by another block",
+    Guard.KEEP_ON_DESTROY: "has apply_only",
+    Guard.SKIP_DESTROY: "has lifecycle.destroy = false",
+    Guard.PREVENT_DESTROY: "has lifecycle.prevent_destroy",
+    Guard.HELD_BY_OTHER: "belongs to another block too",
+    Guard.OTHER_WORKSPACE: "is in another workspace too",
+    Guard.DATA: "holds data",
+    Guard.STILL_MANAGED: "is to stay",
+}
 _CAUSES: Mapping[Why, str] = {
     Why.RENAMED: "Its block now gives another name, namespace or kind.",
     Why.IMMUTABLE: "The server will not change {}.",

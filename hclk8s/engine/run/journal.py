@@ -7,7 +7,7 @@ wait for as long as a stored intent would lead the next run to it.
 import asyncio
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
@@ -43,6 +43,24 @@ class Journal:
         self._unprovisioned: dict[str, Record | None] = {}
         #: Once the state cannot be written, nothing more may be written anywhere else.
         self.failure: DiagnosticError | None = None
+        #: Whether the run may be rolled back, so that providers must keep what they overwrite.
+        self.keeps_writes = False
+        #: Set between a failure and its rollback, when no further write may begin.
+        self.is_halted = False
+        self.owed_at_first = state.owed_restarts
+        self._writes: dict[Hashable, list[object]] = {}
+
+    def keep_write(self, change_key: Hashable, write: object) -> None:
+        """Hold what a provider needs to undo a write. It may have secrets, and is never stored. Any thread may call."""
+        if self.keeps_writes:
+            self._writes.setdefault(change_key, []).append(write)
+
+    def writes_of(self, change_key: Hashable) -> Sequence[object]:
+        return self._writes.get(change_key, ())
+
+    def begin_rollback(self) -> None:
+        self.is_halted = self.keeps_writes = False
+        self._unprovisioned.clear()
 
     async def begin(self, intents: Iterable[Record]) -> None:
         """Store the state with these intents, which also proves that it can be written."""
@@ -155,7 +173,7 @@ class Journal:
 
     def confirm(self, after: float = 0) -> None:
         """Pause for `after` seconds, then raise unless the run may still write. Any thread may call this."""
-        if self._stop.wait(after):
+        if self._stop.wait(after) or self.is_halted:
             raise Stopped
         if self.failure is None:
             try:

@@ -1,7 +1,7 @@
 """The hosted provider for Helm's plugin. It keeps the plugin honest, and shows what a release's plan really does."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 
@@ -12,7 +12,7 @@ from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why
-from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, Reviewer
+from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, Result, Reversal, Reviewer
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
@@ -264,6 +264,25 @@ class HelmProvider(HostedProvider):
         return reduce(ReleaseChange.restarting, was.settles, change)
 
     async def apply(self, block: Block, change: Change) -> Result:
+        if not self.run.journal.keeps_writes:
+            return await self._apply(block, change)
+        _, calls = await self.connected(block)
+        async with self._keeping(change, unmark_deep(self.evaluated(block, calls))[0], is_uninstall=False):
+            return await self._apply(block, change)
+
+    def _keeping(self, change: Change, release: Value, *, is_uninstall: bool) -> AbstractAsyncContextManager[None]:
+        if not self.run.journal.keeps_writes or change.address.type != RELEASE_TYPE:
+            return nullcontext()
+        from hclk8s.providers.helm.rollback.snapshots import keeping
+
+        return keeping(self.releases, _release(change), release, is_uninstall=is_uninstall)
+
+    async def reversal(self, change: Change, rest: PlanDraft) -> Reversal | None:
+        from hclk8s.providers.helm.rollback.undoing import reversal_of
+
+        return await reversal_of(self.releases, _release(change), rest, self.plan_deletion)
+
+    async def _apply(self, block: Block, change: Change) -> Result:
         if isinstance(change, ReleaseChange) and change.definitions:
             await self.connected(block)
             await self.releases.checked_history(change.provider, unmark_deep(change.attributes)[0])
@@ -316,7 +335,7 @@ class HelmProvider(HostedProvider):
         if (await self.connected_for(record))[0].is_awaited or record.address.type != RELEASE_TYPE:
             return await super().delete(clearance, change)
         history = await self.releases.checked_history(change.provider, record.attributes)
-        async with AsyncExitStack() as stack:
+        async with self._keeping(change, record.attributes, is_uninstall=True), AsyncExitStack() as stack:
             if self.run.pretences is not None and history and history.exists:
                 from hclk8s.providers.stand_ins.installs import attended_uninstall
 

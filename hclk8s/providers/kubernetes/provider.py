@@ -17,7 +17,8 @@ from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.stored_arguments import NOT_STORED
-from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, ProviderBlock, Reading, Result, Reviewer
+from hclk8s.engine.model.undoing import NotUndone
+from hclk8s.engine.provider import Block, PlanDraft, PlanRequest, ProviderBlock, Reading, Result, Reversal, Reviewer
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.reading import read_or_warn
 from hclk8s.engine.run.steps import Edges
@@ -250,6 +251,11 @@ class KubernetesProvider(ProviderBase):
 
     async def delete(self, clearance: Clearance, change: Change) -> Result:
         return await self._applying.delete(clearance, change)
+
+    async def reversal(self, change: Change, rest: PlanDraft) -> Reversal | None:
+        if not isinstance(change, ObjectChange):
+            raise NotUndone("the cluster cannot take back its answer to a request")
+        return await self._applying.reversal(change)
 
     async def close(self) -> None:
         if self.run.phase is Phase.APPLY:

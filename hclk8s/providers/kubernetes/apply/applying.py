@@ -4,15 +4,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
+from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import refuse_departures
-from hclk8s.engine.provider import Block, PlanRequest, Result
+from hclk8s.engine.provider import Block, PlanRequest, Result, Reversal
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.values import is_known
+from hclk8s.mapping.desired import Timeouts
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.providers.base import WorkspacesHolding
 from hclk8s.providers.kubernetes.access.clusters import Clusters
@@ -40,6 +42,8 @@ class Applying:
     def __init__(self, run: RunContext, clusters: Clusters, workspaces_holding: WorkspacesHolding) -> None:
         self.run, self.clusters, self._workspaces_holding = run, clusters, workspaces_holding
         self._writer, self._has_ordered = ObjectWriter(run), False
+        #: How long each written block waits for a rollout, if it does.
+        self._timeouts: dict[InstanceAddress, float | None] = {}
 
     async def precheck(self, changes: Sequence[Change], *, is_saved: bool) -> Sequence[Change]:
         readers, ours = self.clusters.by_provider, object_changes(changes)
@@ -93,7 +97,13 @@ class Applying:
             if not is_known(declaration.desired.object):
                 raise error("A value is still unknown", "It depends on something that this plan leaves out.")
         if isinstance(change, ObjectChange):
+            desired = declaration.desired
+            self._timeouts[change.address] = desired.timeouts.update if desired.wait_on_update else None
             result = await self._writer.write(change, declaration, reader)
+            if change.settles and self.run.journal.keeps_writes:
+                from hclk8s.providers.kubernetes.apply.undoing import keep_restart
+
+                await keep_restart(change, reader, self.run)
             if self.run.pretences is not None:
                 from hclk8s.providers.stand_ins.outlook import outlook_of
 
@@ -129,6 +139,12 @@ class Applying:
 
             await reader.request(partial(let_go, kind, record.identity, self.run.pretences))
         return Result(id=record.id, wait=partial(self._writer.outwait, lingering) if lingering else None)
+
+    async def reversal(self, change: ObjectChange) -> Reversal | None:
+        from hclk8s.providers.kubernetes.apply.undoing import ObjectUndoing
+
+        timeout = self._timeouts.get(change.address, Timeouts().create)
+        return await ObjectUndoing(self.run, self.clusters, change, timeout).reversal()
 
     def close(self) -> None:
         self._writer.close()

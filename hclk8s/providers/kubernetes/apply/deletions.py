@@ -13,6 +13,7 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.apply.writes import MovedError, Writer
 from hclk8s.providers.kubernetes.blocks.patches import withdrawal
 from hclk8s.providers.kubernetes.diff.comparison import Comparison
+from hclk8s.providers.kubernetes.diff.records import remembered_object
 from hclk8s.state.records import ObjectRecord
 
 #: How long an object may take to go when its type names no time, and its name is needed again.
@@ -50,12 +51,22 @@ async def delete(
             f"Cannot tell whether {record.identity} is ours",
             "A run was cut short while it created the object, and this account may not read it.",
         )
+    before = await reader.workers.run(partial(_last_look, writer, record)) if journal.keeps_writes else None
     lingers = await reader.workers.run(
         partial(_send, clearance, writer, "Orphan" if leaves_dependents else record.propagation or "Background")
     )
+    if before and not before["metadata"].get("deletionTimestamp"):
+        writer.keep(record, before, None)
     usual = _REPLACED_SECONDS if frees_name else 0 if record.address.type == _HAS_SWITCH else _HELD_SECONDS
     timeout = record.delete_timeout or usual
     return Lingering(record, reader, kind, timeout) if lingers and timeout else None
+
+
+def _last_look(writer: Writer, record: ObjectRecord) -> ApiObject | None:
+    try:
+        return writer.read(record.identity)
+    except ApiError:
+        return remembered_object(record)
 
 
 def _send(clearance: Clearance, writer: Writer, propagation: str) -> ApiObject | None:

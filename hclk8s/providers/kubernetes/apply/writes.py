@@ -19,6 +19,7 @@ from hclk8s.providers.kubernetes.diff.differences import moved_paths
 from hclk8s.providers.kubernetes.diff.fields import MISSING, Index, describe, has_repeated_key
 from hclk8s.providers.kubernetes.diff.hand_over import HandOver
 from hclk8s.providers.kubernetes.diff.records import recognised
+from hclk8s.providers.kubernetes.diff.reverting import Write
 from hclk8s.state.records import FieldPath, ObjectRecord
 
 #: A busy controller may write an object's status between any read and the write that follows.
@@ -67,6 +68,16 @@ class Writer:
     may_have_written: bool = False
 
     def create(self, declaration: Declaration, intent: ObjectRecord) -> ApiObject:
+        is_in_doubt = self.journal.keeps_writes and declaration.claims_existing
+        before = self.read(intent.identity) if is_in_doubt else None
+        created = self._create(declaration, intent)
+        self.keep(intent, before, created)
+        return created
+
+    def keep(self, record: ObjectRecord, before: ApiObject | None, after: ApiObject | None) -> None:
+        self.journal.keep_write((record.address, record.deposed), Write(before, after))
+
+    def _create(self, declaration: Declaration, intent: ObjectRecord) -> ApiObject:
         body, is_resumed = declaration.desired.object, self.may_have_written
         try:
             return self._persistently(lambda: send_creation(declaration, self.kind, body, self.cluster))
@@ -99,6 +110,7 @@ class Writer:
                     raise
                 fresh = self.read(identity_of(planned.live))
                 if fresh and refusal.retried and _has_landed(planned, fresh):
+                    self.keep(planned.record, comparison.live, fresh)
                     planned = planned.with_live(fresh)
                 comparison = refuse_if_moved(planned, fresh)
         raise MovedError(identity_of(planned.live), "It keeps changing faster than it can be written.")
@@ -106,7 +118,8 @@ class Writer:
     def _send(self, comparison: Comparison, force: bool, is_blind: bool) -> ApiObject:
         live, manager = comparison.live, comparison.wanted.manager
         if not is_blind and not comparison.can_be_applied:
-            return self._persistently(lambda: send_result(self.kind, comparison, comparison.predicted(), self.cluster))
+            result = comparison.predicted()
+            return self._edit(comparison, live, partial(send_result, self.kind, comparison, result, self.cluster))
         hand_over = HandOver(comparison)
         if not is_blind and (entries := hand_over.entries()):
             metadata = live["metadata"]
@@ -116,8 +129,14 @@ class Writer:
                 {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
             ]
             where = self.kind, metadata.get("namespace", ""), metadata["name"]
-            live = self._persistently(lambda: self.cluster.json_patch(*where, operations, manager=manager))
-        return self._persistently(lambda: send_update(self.kind, comparison.body, live, self.cluster, manager, force))
+            live = self._edit(comparison, live, partial(self.cluster.json_patch, *where, operations, manager=manager))
+        update = partial(send_update, self.kind, comparison.body, live, self.cluster, manager, force)
+        return self._edit(comparison, live, update)
+
+    def _edit(self, comparison: Comparison, live: ApiObject, write: Callable[[], ApiObject]) -> ApiObject:
+        result = self._persistently(write)
+        self.keep(comparison.record, live, result)
+        return result
 
     def read(self, identity: Identity) -> ApiObject | None:
         return self.cluster.get(self.kind, identity.namespace, identity.name)

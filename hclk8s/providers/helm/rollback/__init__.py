@@ -1,0 +1,1 @@
+"""Putting a release back as it was before a failed apply."""

@@ -1,0 +1,119 @@
+"""What `apply -rollback-on-failure` undoes, and what it leaves and names."""
+
+import json
+
+import pytest
+
+from hclk8s.engine.model.events import Finished, Notice
+from hclk8s.engine.model.options import PlanOptions
+from hclk8s.operations.project import Project
+from tests.support.blocks import config_map, deployment, manifest, metadata
+
+CLAIM = 'spec = { accessModes = ["ReadWriteOnce"], resources = { requests = { storage = "1Gi" } } }'
+ENV = 'env {\n name = "P"\n value_from {\n secret_key_ref {\n name = "web"\n key = "password"\n }\n }\n }'
+
+
+def secret(data):
+    return f'resource "kubernetes_secret_v1" "web" {{\n {metadata()}\n data = {data}\n}}\n'
+
+
+def failing(*after):
+    provisioner = 'provisioner "local-exec" { command = "exit 3" }'
+    return f'resource "terraform_data" "last" {{\n depends_on = [{", ".join(after)}]\n {provisioner}\n}}\n'
+
+
+def rolled_back(folder, listener=lambda project, event: None, **options):
+    """By address, whether each change was undone, and the detail."""
+    with Project(folder.path, folder.settings, listener=lambda event: listener(project, event)) as project:
+        applied = project.apply(project.plan(PlanOptions(**options)), rollback_on_failure=True)
+    assert applied.errors
+    return applied.rollback and {str(each.address): each[1:] for each in applied.rollback}
+
+
+def contents(by_hand):
+    """Each object's content and owners, without what the cluster changes by itself."""
+    found = {}
+    for each in json.loads(by_hand("get", "cm,secret,deploy", "-ojson", "--show-managed-fields"))["items"]:
+        about = each.pop("metadata")
+        owners = [one for one in about["managedFields"] if not one.get("subresource")]
+        owners = {(one["manager"], one["operation"]): one["fieldsV1"] for one in owners}
+        found[each["kind"], about["name"]] = each | {"status": None, "labels": about.get("labels"), "owners": owners}
+    return found
+
+
+def test_a_failed_rollout_leaves_the_earlier_cluster_state_and_outputs(folder, by_hand, cli, failing_image):
+    output = 'output "mode" { value = kubernetes_config_map_v1.web.data }\n'
+    earlier = config_map() + config_map("dropped") + config_map("moved") + secret('{ password = "first-password" }')
+    earlier += deployment(container=ENV, extra="") + output
+    folder.write(earlier).apply()
+    before, outputs = contents(by_hand), folder.state["outputs"]
+    later = config_map(data='{ b = "2" }') + config_map("new") + config_map("moved", "elsewhere")
+    later += secret('{ password = "second-password", more = "x" }')
+    later += deployment(failing_image("crash"), container=ENV + '\n args = ["-v"]', extra="") + output
+    due = folder.write(later).actions()
+
+    result = cli(folder.path, "apply", "-auto-approve", "-rollback-on-failure")
+
+    print(result.out, result.err)
+    assert (result.code, "0 not rolled back" in result.out) == (1, True)
+    assert (contents(by_hand), folder.state["outputs"], folder.actions()) == (before, outputs, due)
+    assert "-password" not in result.out + result.err + folder.state_text
+    assert folder.write(earlier).plan().is_empty
+
+
+def test_data_later_edits_and_other_providers_stay_and_are_named(folder, by_hand, live):
+    folder.write(config_map("same") + config_map("other")).apply()
+    names = ("same", "other", "guarded", "filled")
+    folder.write(
+        config_map("same", data='{ a = "2" }')
+        + config_map("other", data='{ a = "2" }')
+        + config_map("guarded", extra="lifecycle { prevent_destroy = true }")
+        + config_map("filled")
+        + manifest("claim", "v1", "PersistentVolumeClaim", CLAIM)
+        + failing("kubernetes_manifest.claim", *(f"kubernetes_config_map_v1.{each}" for each in names))
+    )
+
+    def edit(project, event):
+        if isinstance(event, Notice) and "Rolling back" in event.text:
+            for name, key in (("same", "a"), ("other", "theirs"), ("filled", "theirs")):
+                by_hand("patch", "cm", name, "-p", json.dumps({"data": {key: "mine"}}))
+
+    outcomes = rolled_back(folder, edit)
+
+    assert {name.split(".")[1]: detail.replace(folder.namespace, "NS") for name, (_, detail) in outcomes.items()} == {
+        "same": "kubectl-patch has since changed data.a of ConfigMap NS/same",
+        "other": "ConfigMap NS/other is as it was",
+        "filled": "kubectl-patch has since changed ConfigMap NS/filled",
+        "guarded": "ConfigMap NS/guarded has lifecycle.prevent_destroy",
+        "claim": "PersistentVolumeClaim NS/claim holds data",
+        "last": "only Kubernetes objects and Helm releases are rolled back",
+    }
+    assert (live("cm", "same")["data"], live("cm", "other")["data"]) == ({"a": "mine"}, {"a": "1", "theirs": "mine"})
+    assert all((live("pvc", "claim"), live("cm", "guarded"), live("cm", "filled")))
+
+
+def test_a_restart_and_a_patch_are_undone(folder, by_hand):
+    by_hand("create", "cm", "theirs", "--from-literal=a=theirs")
+    patch = config_map("theirs", extra="force = true", type_name="kubernetes_config_map_v1_data")
+    earlier = secret('{ password = "first-password" }') + deployment(container=ENV, extra="")
+    folder.write(earlier).apply()
+    before = contents(by_hand)
+    last = failing("kubernetes_deployment_v1.web", "kubernetes_config_map_v1_data.theirs")
+    folder.write(earlier.replace("first", "second") + patch + last)
+
+    assert sum(is_undone for is_undone, _ in rolled_back(folder, restart_consumers=True).values()) == 3
+    assert contents(by_hand) == before
+    assert folder.write(earlier).actions() == {"terraform_data.last": "delete"}
+
+
+@pytest.mark.parametrize("moment", [Finished, Notice])
+def test_an_interruption_starts_no_rollback_and_stops_one(folder, live, moment):
+    folder.write(config_map()).apply()
+    folder.write(config_map(data='{ a = "2" }') + failing("kubernetes_config_map_v1.web"))
+
+    outcomes = rolled_back(folder, lambda project, event: isinstance(event, moment) and project.stop.set())
+
+    assert (outcomes and outcomes["kubernetes_config_map_v1.web"]) == (
+        None if moment is Finished else (False, "the rollback was interrupted")
+    )
+    assert (live("cm")["data"], list(folder.actions())) == ({"a": "2"}, ["terraform_data.last"])
