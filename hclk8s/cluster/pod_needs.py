@@ -4,15 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hclk8s.cluster.kinds import CLAIM, CONFIG_MAP, SECRET, SERVICE_ACCOUNT
-from hclk8s.mapping.objects import ApiObject, Kind, dig
+from hclk8s.hcl.trees import leaves
+from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig
+
+#: How the summary of each diagnostic about such a workload ends.
+WILL_NOT_START = "will not start"
 
 _PRIORITY_CLASS = Kind("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", False)
 _RUNTIME_CLASS = Kind("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", False)
 #: By name, the kinds that a pod may need.
 KINDS = {each.name: each for each in (CLAIM, CONFIG_MAP, SECRET, SERVICE_ACCOUNT, _PRIORITY_CLASS, _RUNTIME_CLASS)}
 #: Without what these fields name, the server refuses the pod.
-_ADMISSION = {
+ADMISSION_FIELDS = {
     "serviceAccountName": SERVICE_ACCOUNT,
+    "serviceAccount": SERVICE_ACCOUNT,
     "priorityClassName": _PRIORITY_CLASS,
     "runtimeClassName": _RUNTIME_CLASS,
 }
@@ -51,7 +56,9 @@ def needs_of_workload(workload: ApiObject) -> Iterator[Need]:
     pod = _pod_spec(workload)
     if account := dig(workload, "metadata", "annotations", "kubernetes.io/service-account.name"):
         yield Need(SERVICE_ACCOUNT.name, account)
-    yield from (Need(kind.name, pod[field]) for field, kind in _ADMISSION.items() if pod.get(field))
+    # Of the two fields for an account, the first prevails.
+    named = {kind.name: pod[field] for field, kind in reversed(ADMISSION_FIELDS.items()) if pod.get(field)}
+    yield from (Need(*each) for each in reversed(named.items()))
     for container in (*(pod.get("initContainers") or ()), *(pod.get("containers") or ())):
         yield from needs_of_container(container)
     templates = _claim_templates(workload)
@@ -60,6 +67,21 @@ def needs_of_workload(workload: ApiObject) -> Iterator[Need]:
             yield from needs_of_volume(volume)
             if name := dig(volume, "persistentVolumeClaim", "claimName"):
                 yield Need(CLAIM.name, name)
+
+
+def place_of(need: Need, pod: ApiObject, key: str = "") -> ApiPath:
+    """Where a pod's spec names what it needs, or one key of that."""
+    fields = {field for field, kind in _KINDS.items() if kind == need.kind}
+    fields |= {field for field, kind in ADMISSION_FIELDS.items() if kind.name == need.kind}
+    fields |= {"claimName"} if need.kind == CLAIM.name else set()
+    for path, value in leaves(pod):
+        if value == need.name and path[-1] != "key" and not fields.isdisjoint(path[-2:]):
+            if not key:
+                return path
+            for inner, each in leaves(dig(pod, *path[:-1]), path[:-1]):
+                if (inner[-1], each) == ("key", key):
+                    return inner
+    return ()
 
 
 def claims_of_workload(live: ApiObject) -> Iterator[str]:

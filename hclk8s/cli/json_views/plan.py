@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from hclk8s.cli.json_views.configuration import configuration_json
+from hclk8s.cli.json_views.diagnostics import diagnostic_json
 from hclk8s.cli.json_views.invocations import invocation_json
 from hclk8s.cli.json_views.resources import module_address, naming, resource_json, values_json
 from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_document
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
 from hclk8s.cli.views.release_summary import ReleaseSummary, named, summary_of
+from hclk8s.cluster.pod_needs import WILL_NOT_START
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, ResourceName
 from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Why
+from hclk8s.hcl.diagnostics import Severity
 from hclk8s.hcl.values import Value, is_known, marks_within, sensitive
 from hclk8s.providers.helm.changes import Chart, ReleaseChange
 from hclk8s.version import VERSION
@@ -43,6 +46,8 @@ def plan_json(plan: Plan, configuration: Configuration) -> Json:
         "resource_changes": [_change(each, configuration) for each in proposed],
         "action_invocations": [invocation_json(each) for each in plan.invocations],
         "output_changes": {each.name: _output_change(each) for each in plan.outputs},
+        "will_not_start": [diagnostic_json(each) for each in plan.warnings if each.summary.endswith(WILL_NOT_START)],
+        "notes": [diagnostic_json(each) for each in plan.warnings if each.severity is Severity.NOTE],
         "prior_state": "values" in prior and prior,
         "configuration": configuration_json(configuration),
     }
@@ -120,6 +125,10 @@ def _change(change: Change, configuration: Configuration) -> Json:
     remarks = {
         "action_reason": action_reason(change) or _reason_to_delete(change, configuration),
         "restarts_pods": change.restarts_pods,
+        "stuck_pods": [
+            {"namespace": each.namespace, "name": each.name, "uid": each.uid, "revision": each.revision}
+            for each in change.stuck_pods
+        ],
         "unchecked": change.unchecked,
         "undeclared_fields": fields_json(change.undeclared),
         "release": isinstance(change, ReleaseChange) and _release(change),

@@ -9,7 +9,7 @@ from hclk8s.cli.views.styles import BOLD, DIM, RED, RESET, YELLOW, one_line, sty
 from hclk8s.cli.views.terminal import Terminal, width_of
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Span
 
-_COLOURS = {Severity.ERROR: RED, Severity.WARNING: YELLOW}
+_COLOURS = {Severity.ERROR: RED, Severity.WARNING: YELLOW, Severity.NOTE: DIM}
 #: How many more places are named under the first of a group.
 _PLACES_SHOWN = 10
 #: Prose wider than this is hard to read, however wide the terminal.
@@ -30,7 +30,7 @@ def diagnostic_lines(
     for first, *others in _groups(diagnostics):
         heading = f"{styled(BOLD + _COLOURS[first.severity], first.severity.title() + ':')} "
         lines.append(heading + styled(BOLD, one_line(first.summary)))
-        if compact and first.severity is Severity.WARNING:
+        if compact and first.severity is not Severity.ERROR:
             more = f" (and {len(others):,} more)" if others else ""
             lines += [f"  {_place(first)}{more}"] if _place(first) else []
         else:

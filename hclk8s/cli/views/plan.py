@@ -70,9 +70,11 @@ def danger_sections(plan: Plan) -> list[list[str]]:
             destroyed += (f"{each.identity}, by the upgrade of {change.address}" for each in dropped)
         elif change.restarts_pods:
             restarted.append(named(change))
+    stuck = (f"{pod}, of {change.address}" for change in plan.changes for pod in change.stuck_pods)
     return [
         *(_section(f"Not checked, as {one_line(why)}:", YELLOW, names) for why, names in unchecked.items()),
         _section("Will restart their pods:", YELLOW, restarted),
+        _section("Will be deleted, as they are not ready and hold up their StatefulSet:", YELLOW, stuck),
         _section("Will be replaced:", RED, replaced),
         _section("Will be destroyed:", RED, destroyed),
     ]
