@@ -20,15 +20,18 @@ from hclk8s.providers.kubernetes.access.reader import cluster_key
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
 from hclk8s.providers.kubernetes.review.definitions import review_of
+from hclk8s.providers.kubernetes.review.foresight import pod_findings, take_part
 
 if TYPE_CHECKING:
     from hclk8s.providers.helm.previews.preview import Preview
+    from hclk8s.providers.kubernetes.review.pods.planned import PlannedObject
 
 
 class ReleaseReviewer(Reviewer):
     def __init__(self, releases: Releases) -> None:
         self._run, self._clusters = releases.run, releases.clusters
         self._releases = releases
+        take_part(self._run, self)
 
     async def review(self, draft: PlanDraft) -> Findings:
         changes = [each for each in draft.changes if isinstance(each, ReleaseChange)]
@@ -107,9 +110,16 @@ class ReleaseReviewer(Reviewer):
         self._run.state.clusters |= self._clusters.fingerprints
         self._clusters.release_awaited(self._run)
         acting = [each for each in draft.changes if isinstance(each, ReleaseChange) and each.action is not Action.NONE]
+        pods = await pod_findings(self._run, self, draft)
         if not acting:
-            return Findings()
+            return pods
         from hclk8s.providers.helm.losses.data_warnings import data_warnings
 
         found = await all_of([data_warnings(self._releases, each) for each in acting])
-        return Findings(warnings=list(chain.from_iterable(found)))
+        return Findings(pods.errors, [*chain.from_iterable(found), *pods.warnings])
+
+    async def planned_objects(self, changes: Sequence[Change]) -> list[PlannedObject]:
+        from hclk8s.providers.helm.plan.planned_objects import objects_of_release
+
+        own = (each for each in changes if isinstance(each, ReleaseChange))
+        return [each for change in own async for each in objects_of_release(self._releases, change)]

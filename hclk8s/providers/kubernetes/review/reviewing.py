@@ -1,9 +1,12 @@
 """The review of a whole plan, and its last warnings."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from hclk8s.engine.model.changes import Action, revised
+from hclk8s.engine.model.changes import Action, Change, revised
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.provider import Findings, PlanDraft, Reviewer
 from hclk8s.engine.run.walk import all_of
@@ -16,6 +19,7 @@ from hclk8s.providers.kubernetes.review.blanked import knock_on_warnings
 from hclk8s.providers.kubernetes.review.cascades import collateral, made_again
 from hclk8s.providers.kubernetes.review.consumers import stale_consumers
 from hclk8s.providers.kubernetes.review.definitions import definition_breaks
+from hclk8s.providers.kubernetes.review.foresight import pod_findings, take_part
 from hclk8s.providers.kubernetes.review.hazards import duplicates, replica_fights, unresized_claims
 from hclk8s.providers.kubernetes.review.overlaps import contradictions, undone_patches
 from hclk8s.providers.kubernetes.review.selectors import downtime, lost_selections
@@ -27,10 +31,14 @@ from hclk8s.providers.kubernetes.stored.recovery import (
 )
 from hclk8s.providers.kubernetes.stored.secret_keys import unstored_keys
 
+if TYPE_CHECKING:
+    from hclk8s.providers.kubernetes.review.pods.planned import PlannedObject
+
 
 class ClusterReviewer(Reviewer):
     def __init__(self, walked: ClusterPlanning) -> None:
         self._walked, self._run, self._clusters = walked, walked.run, walked.clusters
+        take_part(self._run, self)
 
     async def verify(self, draft: PlanDraft) -> None:
         records = self._walked.records
@@ -89,7 +97,15 @@ class ClusterReviewer(Reviewer):
                 planning.run.redactor.learn(unstored_keys(change.record, change.live))
         warnings = await _last_warnings(changes, planning)
         ready = revised(changes, (finished(each, state.clusters) for each in planning.objects))
-        return Findings(warnings=warnings, revisions=[_masked_as_before(each) for each in object_changes(ready)])
+        pods = await pod_findings(run, self, draft)
+        return Findings(
+            pods.errors, [*warnings, *pods.warnings], [_masked_as_before(each) for each in object_changes(ready)]
+        )
+
+    async def planned_objects(self, changes: Sequence[Change]) -> list[PlannedObject]:
+        from hclk8s.providers.kubernetes.review.pods.planned import objects_of_blocks
+
+        return list(objects_of_blocks(self._walked, changes))
 
 
 def _masked_as_before(change: ObjectChange) -> ObjectChange:

@@ -1,0 +1,151 @@
+"""Whether a namespace's quotas will have room for its workloads' pods, and what they demand of each. No I/O."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.providers.kubernetes.review.pods.limits import amounts, spelt, total
+from hclk8s.providers.kubernetes.review.pods.matching import meets, selects
+from hclk8s.providers.kubernetes.review.pods.planned import PlannedObject
+from hclk8s.providers.kubernetes.review.pods.workloads import Obstacle, Workload, containers_of
+
+#: A quota on one of these refuses a container that does not state it.
+_DEMANDED = ("cpu", "memory")
+_NOTHING = Fraction(0)
+
+
+class Demand(NamedTuple):
+    workload: Workload
+    #: Its pod's, with the defaults.
+    spec: ApiObject
+    replicas: int
+    #: The pods that it has now.
+    present: Sequence[ApiObject]
+
+
+def pods_of(live: ApiObject | None, pods: Sequence[ApiObject]) -> list[ApiObject]:
+    if live and live["kind"] == "Pod":
+        return [each for each in pods if each["metadata"]["name"] == live["metadata"]["name"]]
+    if not (live and (selector := dig(live, "spec", "selector"))):
+        return []
+    if live["kind"] == "ReplicationController":
+        selector = {"matchLabels": selector}
+    owned = (each["metadata"] | {"pod": each} for each in pods if each["metadata"].get("ownerReferences"))
+    prefix = live["metadata"]["name"][:50]
+    return [
+        each["pod"] for each in owned if each["name"].startswith(prefix) and selects(selector, each.get("labels", {}))
+    ]
+
+
+def shortages(
+    quota: ApiObject, write: PlannedObject | None, demands: Sequence[Demand], others: Sequence[ApiObject]
+) -> Iterator[tuple[Workload, Obstacle]]:
+    """`write` is the plan's change to the quota, and `others` the pods that stay and are of none of the `demands`."""
+    hard, name = amounts(dig(quota, "spec", "hard")), quota["metadata"]["name"]
+    earlier = amounts(dig(write.before, "spec", "hard")) if write else hard
+    counted = []
+    for demand in (each for each in demands if _covers(quota, each.spec)):
+        if unstated := {key: path for key in hard if (path := _unstated(key, demand.spec))}:
+            text = f"The ResourceQuota {name} demands {', '.join(sorted(unstated))}, which not every container states."
+            path = (*demand.workload.spec_path, *next(iter(unstated.values())), "resources")
+            cause = write if unstated.keys() - earlier.keys() else None
+            yield demand.workload, Obstacle(text, path, cause, ("spec", "hard"))
+        else:
+            counted.append(demand)
+    # A workload whose new pods this quota does not count keeps its present ones only if it gets no new ones.
+    kept = [*others, *(pod for each in demands if each not in counted for pod in _kept(quota, each))]
+    for key, limit in hard.items():
+        room = limit - _use(quota, key, kept)
+        cause = write if key not in earlier or limit < earlier[key] else None
+        for demand, text in _beyond(quota, key, room, [each for each in counted if _cost(key, each.spec)]):
+            path = ("spec", "replicas") if demand.replicas > 1 else (*demand.workload.spec_path, "containers", 0)
+            whole = f"The ResourceQuota {name} has no room for its pods: {text} (of {spelt(key, limit)})."
+            yield demand.workload, Obstacle(whole, path, cause, ("spec", "hard", key))
+
+
+def _kept(quota: ApiObject, demand: Demand) -> Sequence[ApiObject]:
+    return demand.present[: demand.replicas] if _covers(quota, demand.spec) else ()
+
+
+def _beyond(quota: ApiObject, key: str, room: Fraction, demands: Sequence[Demand]) -> Iterator[tuple[Demand, str]]:
+    """Each is judged beside the least that the others will hold. Those that fit are then judged together."""
+
+    def need(demand: Demand) -> Fraction:
+        return demand.replicas * _cost(key, demand.spec)
+
+    def shortage(who: str, needed: Fraction, left: Fraction) -> str:
+        return f"{who} {spelt(key, needed)} of {key}, and there is room for {spelt(key, max(left, _NOTHING))}"
+
+    held = [min(need(each), _use(quota, key, each.present)) for each in demands]
+    free, growing = room - sum(held), []
+    for demand, own in zip(demands, held, strict=True):
+        if need(demand) > free + own:
+            yield demand, shortage("it needs", need(demand), free + own)
+        elif (peak := _rolling_peak(quota, key, demand)) > free + own:
+            yield demand, shortage("with its old pods, the rolling update needs", peak, free + own)
+        elif need(demand) > own and demand.workload.is_touched and not demand.workload.is_transient:
+            growing.append((demand, own))
+    needed, left = sum((need(each) for each, _ in growing), _NOTHING), free + sum(own for _, own in growing)
+    if needed > left:
+        names = ", ".join(f"{each.workload.kind} {each.workload.name}" for each, _ in growing)
+        yield from ((each, shortage(f"together, {names} need", needed, left)) for each, _ in growing)
+
+
+def _rolling_peak(quota: ApiObject, key: str, demand: Demand) -> Fraction:
+    """The least room in which a Deployment can roll: the pods that must stay available, and one more."""
+    workload, replicas = demand.workload, demand.replicas
+    strategy = dig(workload.known, "spec", "strategy") or {}
+    is_rolling = workload.kind == "Deployment" and workload.planned and workload.planned.restarts_pods
+    is_whole = (dig(workload.live, "status", "availableReplicas") or 0) >= replicas and demand.present
+    if not (is_rolling and is_whole) or strategy.get("type") == "Recreate":
+        return _NOTHING
+    given = {"maxUnavailable": "25%", "maxSurge": "25%"} | (strategy.get("rollingUpdate") or {})
+    spare = str(given["maxUnavailable"])
+    if not spare.removesuffix("%").isdecimal() or str(given["maxSurge"]) in ("0", "0%"):
+        return _NOTHING
+    staying = replicas - (replicas * int(spare[:-1]) // 100 if spare.endswith("%") else int(spare))
+    old, new = min(_use(quota, key, [each]) for each in demand.present), _cost(key, demand.spec)
+    return max(staying * old + new, staying * new + old) if staying > 0 else _NOTHING
+
+
+def _use(quota: ApiObject, key: str, pods: Sequence[ApiObject]) -> Fraction:
+    return sum((_cost(key, each["spec"]) for each in pods if _covers(quota, each["spec"])), _NOTHING)
+
+
+def _measured(key: str) -> tuple[str, str]:
+    """Which side of a pod's resources a quota's key counts, and which resource."""
+    side, _, resource = key.partition(".")
+    return (side, resource) if side in ("requests", "limits") else ("requests", key)
+
+
+def _cost(key: str, spec: ApiObject) -> Fraction:
+    if key in ("pods", "count/pods"):
+        return Fraction(1)
+    side, resource = _measured(key)
+    own = total(spec, side).get(resource, _NOTHING)
+    return own + amounts(spec.get("overhead")).get(resource, _NOTHING) if own else own
+
+
+def _unstated(key: str, spec: ApiObject) -> tuple[str | int, ...] | None:
+    side, resource = _measured(key)
+    if resource not in _DEMANDED or spec.get("resources"):
+        return None
+    return next((path for path, each in containers_of(spec) if dig(each, "resources", side, resource) is None), None)
+
+
+def _covers(quota: ApiObject, spec: ApiObject) -> bool:
+    """Whether the pod is within all of the quota's scopes. It is taken to be outside one that is not listed here."""
+    requirements = [{"scopeName": each, "operator": "Exists"} for each in dig(quota, "spec", "scopes") or ()]
+    requirements += dig(quota, "spec", "scopeSelector", "matchExpressions") or ()
+    if not requirements:
+        return True
+    ends = spec.get("activeDeadlineSeconds") is not None
+    asks = any(total(spec, side).get(each) for side in ("requests", "limits") for each in _DEMANDED)
+    within = {"Terminating": ends, "NotTerminating": not ends, "BestEffort": not asks, "NotBestEffort": asks}
+    return all(
+        meets(spec.get("priorityClassName") or None, each)
+        if each["scopeName"] == "PriorityClass"
+        else within.get(each["scopeName"], False)
+        for each in requirements
+    )
