@@ -230,6 +230,8 @@ class Provider(ABC):
 
     #: It stands in for another provider, so no real object is behind its blocks.
     is_mock = False
+    #: It has a `reversal` of its own.
+    rolls_back = False
 
     def __init__(self, run: RunContext) -> None:
         self.run = run

@@ -49,7 +49,7 @@ def test_a_failed_rollout_leaves_the_earlier_cluster_state_and_outputs(folder, b
     before, outputs = contents(by_hand), folder.state["outputs"]
     later = config_map(data='{ b = "2" }') + config_map("new") + config_map("moved", "elsewhere")
     later += secret('{ password = "second-password", more = "x" }')
-    later += deployment(failing_image("crash"), container=ENV + '\n args = ["-v"]', extra="") + output
+    later += deployment(failing_image("crashing"), container=ENV + '\n args = ["-v"]', extra="") + output
     due = folder.write(later).actions()
 
     result = cli(folder.path, "apply", "-auto-approve", "-rollback-on-failure")

@@ -65,6 +65,8 @@ class Applier:
         #: Each step, with those that come before it.
         self.order: dict[Step, set[Step]] = {}
         self._waits: set[asyncio.Future[Result]] = set()
+        self._finishing: set[Step] = set()
+        self._has_failed = False
         self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
         for change in plan.changes:
             if change.action is Action.REPLACE and change.schedule.triggered_by and change.record:
@@ -90,21 +92,32 @@ class Applier:
         return Walk(self.order, self._visit_or_halt if self._journal.keeps_writes else self._visit)
 
     async def _visit_or_halt(self, step: Step) -> None:
-        """Before a rollback, the first failure ends every wait, and lets no further step begin."""
-        if self._journal.is_halted:
+        """Before a rollback, the first failure ends every wait, and lets no further change begin.
+
+        A replacement that has deleted its object goes on if its provider could not bring that back.
+        """
+        stage, index = step
+        provider = self.begun.get(index) if isinstance(index, int) else None
+        if stage is Stage.WRITE and provider and not provider.rolls_back:
+            self._finishing.add(step)
+        elif self._has_failed and stage in (Stage.REPLAN, Stage.WRITE, Stage.INVOKE, Stage.DELETE):
             raise Stopped
+        self._journal.is_halted = self._has_failed and not self._finishing
         try:
             await self._visit(step)
         except DiagnosticError:
-            self._journal.is_halted = True
+            self._has_failed = True
             for each in self._waits:
                 each.cancel()
             raise
+        finally:
+            self._finishing.discard(step)
+            self._journal.is_halted = self._has_failed and not self._finishing
 
     async def _unless_halted(self, wait: Wait) -> Result:
         if not self._journal.keeps_writes:
             return await wait()
-        if self._journal.is_halted:
+        if self._has_failed:
             raise Stopped
         self._waits.add(waiting := asyncio.ensure_future(wait()))
         await asyncio.wait([waiting])

@@ -31,8 +31,7 @@ async def replan(provider: Provider, request: PlanRequest, planned: Change) -> C
             f"Now that its values are known, it needs a {known.action} and not the {planned.action} that was shown."
         )
         raise error("The change is more than was approved", f"{detail} Nothing was deleted. Plan again.")
-    named = {each.uid for each in planned.stuck_pods}
-    known = replace(known, stuck_pods=tuple(each for each in known.stuck_pods if each.uid in named))
+    known = replace(known, stuck_pods=planned.stuck_pods)  # Each is checked again before it is deleted.
     # The order of the steps is fixed by now.
     waits, follows = planned.schedule.waits, planned.schedule.follows
     return replace(

@@ -44,7 +44,7 @@ class Rollback:
             requested=(), may_lose_data=lambda _: False
         )
 
-    async def run(self) -> list[Undoing]:
+    async def run(self, *, wait: bool) -> list[Undoing]:
         """The waits come last, since old pods may need anything that is yet to go back."""
         self._journal.begin_rollback()
         self._run.listener(Notice("The apply has failed. Rolling back..."))
@@ -55,7 +55,7 @@ class Rollback:
         await Walk(reversed_edges(self._applier.order), self._visit).run()
         await all_of([self._undo(index) for index in self._last])
         self._settle_triggers()
-        await all_of([self._wait(index) for index in self._waits])
+        await all_of([self._wait(index) for index in self._waits if wait])
         return [self._outcomes[index] for index in reversed(self._applier.begun) if index in self._outcomes]
 
     @contextmanager

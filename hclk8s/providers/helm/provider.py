@@ -50,6 +50,7 @@ from hclk8s.state.records import PluginRecord, Record, Status
 
 class HelmProvider(HostedProvider):
     change_type = ReleaseChange
+    rolls_back = True
 
     def __init__(self, run: RunContext, services: Services) -> None:
         super().__init__(run, services)

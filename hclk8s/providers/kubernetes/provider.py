@@ -56,6 +56,8 @@ if TYPE_CHECKING:
 
 
 class KubernetesProvider(ProviderBase):
+    rolls_back = True
+
     def __init__(self, run: RunContext, services: Services) -> None:
         super().__init__(run, services)
         self.clusters = Clusters(run, services.connections)

@@ -26,7 +26,7 @@ class Snapshot:
     #: Every object that was looked for, with what each revision that was read declares of it, oldest first.
     kinds: Mapping[Identity, Kind]
     declared: Mapping[Identity, list[ApiObject]]
-    #: Those that exist.
+    #: Those that exist, and are not being deleted.
     objects: Mapping[Identity, ApiObject]
 
 
@@ -85,7 +85,15 @@ async def _snapshot(history: ReleaseHistory, numbers: list[int], others: Mapping
     if unread := [name for name, live in found.items() if not isinstance(live, dict | None)]:
         raise NotInspectable(f"this account may not read {unread[0]}")
     return Snapshot(
-        history, records, kinds, declared, {name: live for name, live in found.items() if isinstance(live, dict)}
+        history,
+        records,
+        kinds,
+        declared,
+        {
+            name: live
+            for name, live in found.items()
+            if isinstance(live, dict) and "deletionTimestamp" not in live["metadata"]
+        },
     )
 
 

@@ -1,8 +1,10 @@
 """The requests that put one object back as it was. These run on the workers' threads."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
@@ -18,6 +20,8 @@ from hclk8s.providers.kubernetes.diff.reverting import content, edited_since, re
 
 #: A busy controller may write an object's status between any read and the write that follows.
 _MOST_RACES = 20
+#: A definition that has just been made again takes a moment to be served.
+_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4)
 #: Each object before a write and after it, oldest first.
 Edits = Sequence[tuple[ApiObject, ApiObject]]
 
@@ -85,10 +89,29 @@ class Restorer:
 
     def make_again(self, before: ApiObject) -> ApiObject:
         with self._explaining():
-            body = _as_new(before)
-            made = self.cluster.create(self.kind, body, namespace=self.identity.namespace, manager=self.manager)
+            made = self._create(_as_new(before))
         owners = [each.entry for each in owners_of(before) if each.subresource != "status"]
-        return self.revert_owners([(made | {"metadata": made["metadata"] | {"managedFields": owners}}, made)])
+        with suppress(NotUndone):  # The object is there, and ours, whoever owns its fields.
+            return self.revert_owners([(made | {"metadata": made["metadata"] | {"managedFields": owners}}, made)])
+        return made
+
+    def _create(self, body: ApiObject) -> ApiObject:
+        create = partial(self.cluster.create, self.kind, body, namespace=self.identity.namespace, manager=self.manager)
+        for pause in _PAUSES:
+            try:
+                return create()
+            except ApiError as refusal:
+                # An attempt whose reply got lost may have made it.
+                if (
+                    refusal.retried
+                    and (live := self.read())
+                    and self.manager in (each.name for each in owners_of(live))
+                ):
+                    return live
+                if classify(refusal) is not Refusal.MISSING_KIND:
+                    raise
+            time.sleep(pause)
+        return create()
 
     def _patched(
         self, written: ApiObject, target_of: Callable[[ApiObject], ApiObject], *, of_owners: bool = False
