@@ -37,6 +37,7 @@ from hclk8s.providers.helm.plan.planning import after_upgrade, completed, not_in
 from hclk8s.providers.helm.plan.public_values import notes_of, opened
 from hclk8s.providers.helm.plan.reviewing import ReleaseReviewer
 from hclk8s.providers.helm.plan.shortcuts import Unasked, is_as_stored, needs_no_plan, with_block_noted
+from hclk8s.providers.helm.repair.half_uninstalled import reason_to_reinstall
 from hclk8s.providers.helm.repair.refreshing import with_drift, with_installation, with_repairs
 from hclk8s.providers.helm.repair.repairing import refuse_moved, repairing
 from hclk8s.providers.helm.repair.stuck_pods import with_stuck_pods
@@ -137,6 +138,7 @@ class HelmProvider(HostedProvider):
         drift, record, prior = change.drift, change.record, found.current if found else None
         if forced and forced.why is Why.TAINTED and await self._is_retried_in_place(change):
             forced = None
+        forced = forced or reason_to_reinstall(self.releases.installations.get(change.key))
         folder = self.run.configuration.folder
         if record and prior and not forced and needs_no_plan(record, calls, prior, config, folder):
             calls = Unasked(**vars(calls))
