@@ -83,6 +83,7 @@ def _with_other_arguments(name: str, function: Function, arguments: Sequence[Val
 def _other_forms(name: str, value: Value) -> Iterator[Value]:
     if is_open(value):
         yield from (as_collection(value, keyed=keyed) for keyed in (False, True))
+        yield [open_value(value, index) for index in range(_LONGEST_LIST)]
     if is_made_up(value):
         yield with_words_as(value, "1")
         if name not in _DECODERS:  # What the user wrote around it must still parse.

@@ -70,6 +70,7 @@ def rehearse(tmp_path):
         "{ dev = 1, prod = 2 }[text]",
         "lookup({ dev = 1 }, text)",
         "slice(ids, 0, 5)[4]",
+        "slice(any.hosts, 0, 2)[1]",
         "one(ids)",
         'index(ids, "a")',
         'zipmap(["a", "b"], ids).b',
@@ -166,3 +167,11 @@ def test_a_data_source_fills_in_an_argument_that_it_was_not_given():
 @pytest.mark.parametrize(("type_name", "zone"), [("aws_subnet", "eu-west-1a"), ("google_disk", "eu-west-1-a")])
 def test_a_zone_is_in_the_providers_region(type_name, zone):
     assert mocked({}, type_name)["zone"] == zone
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("service_type", "ClusterIP"), ("pull_policy", "IfNotPresent"), ("path", "/"), ("docker_config", '{"auths"')],
+)
+def test_a_value_that_the_api_server_judges_suits_its_name(name, start):
+    assert Inventor("var", "aws", {}, {}).value(STRING, (name,)).startswith(start)

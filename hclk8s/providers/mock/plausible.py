@@ -58,6 +58,11 @@ _TEXTS = {
     r"cpu(_limit|_request)?$": "500m",
     r"[._](schedule|cron)$": "0 0 * * *",
     r"[._]port$": "443",
+    r"service_type$": "ClusterIP",
+    r"pull_policy$": "IfNotPresent",
+    r"access_modes?$": "ReadWriteOnce",
+    r"(\.|(ingress|mount|check|probe)_)path$": "/{word}",
+    r"docker_?(config|cfg)_?(json)?$": '{{"auths":{{"{word}.' + _DOMAIN + '":{{}}}}}}',
 }
 _NUMBERS = {r"port$": 443, r"(timeout|seconds)$": 300, r"length$": 16}
 _LISTS = re.compile(r"(_ids|_arns|subnets|zones|azs|cidrs|_blocks|names)$")
