@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from hclk8s.cli.views.rehearsal import Outcome, rehearsal_lines
 from hclk8s.cluster.connection import connect
 from hclk8s.cluster.discovery import Discovery
 from hclk8s.engine.model.options import Mode, PlanOptions
@@ -121,10 +122,36 @@ def test_a_typo_or_a_missing_key_fails(rehearsed, is_release, name, key, said):
     assert not listed
 
 
-def test_with_no_wait_a_mistake_is_a_warning(rehearsed):
+def test_with_no_wait_a_mistake_is_a_warning_and_is_in_the_verdict(rehearsed):
     secret, web = thing("v1", "Secret", "databse"), deployment(pod({"env": [KEY]}))
     rehearsed.write(block(secret) + block(web, "wait_for_rollout = false", name="b"))
-    assert any("Did you mean" in each.detail for each in rehearsed.apply().warnings)
+    with rehearsed.project() as project, project.locked("apply"):
+        plan = project.plan(PlanOptions())
+        assert any("Did you mean" in each.detail for each in project.apply(plan).warnings)
+        lines = rehearsal_lines(Outcome(plan), (), project.rehearsal.pretences, project.configuration, is_whole=False)
+    assert lines[-1] == "  Would have failed: the pods of kubectl_manifest.b"
+
+
+def test_a_release_does_not_wait_for_what_has_failed(rehearsed):
+    secret = thing("v1", "Secret", "database", stringData={"password": "x"}, type="kubernetes.io/tls")
+    secret["stringData"]["late"] = "${terraform_data.late.id}"
+    more = 'resource "terraform_data" "late" {}\n' + block(secret)
+    errors = rehearsed.chart(deployment(pod({"env": [KEY]})), more=more).run()[0]
+    assert "tls.crt" in errors
+    assert "has not" not in errors
+
+
+def test_an_empty_list_gets_an_object_only_if_one_is_picked(rehearsed):
+    query = 'api_version = "v1"\n kind = "Service"\n namespace = "NS"'
+    rehearsed.write(f"""
+data "kubernetes_resources" "picked" {{\n {query}\n}}
+data "kubernetes_resources" "looped" {{\n {query}\n}}
+output "picked" {{ value = data.kubernetes_resources.picked.objects[0].spec.ports[0].name }}
+output "looped" {{ value = [for each in data.kubernetes_resources.looped.objects : each.no.such[-1]] }}
+""")
+    errors, listed = rehearsed.run()
+    assert (errors, [each[:16] for each in listed]) == ("", ["Service NS/mock-"])
+    assert rehearsed.plan().is_empty
 
 
 def test_a_release_cannot_wait_for_what_depends_on_it(rehearsed):

@@ -21,6 +21,7 @@ _HEADINGS = {
     Pretended.EXPECTED: "Stand-ins for what the real cluster must have:",
     Pretended.SUPPLIED: "Stand-ins for what a program in the cluster would do:",
     Pretended.SKIPPED: "Skipped in this rehearsal:",
+    Pretended.STUCK: "Pods that would not start, though nothing waits for them:",
 }
 #: A module with more mocked blocks gets one line.
 _MOST_BLOCKS = 8
@@ -59,7 +60,7 @@ def rehearsal_lines(
 
 
 def _verdict(
-    outcome: Outcome, real: Sequence[Change], mocked: int, by_sort: Mapping[Pretended, Collection[object]]
+    outcome: Outcome, real: Sequence[Change], mocked: int, by_sort: Mapping[Pretended, Collection[tuple[str, str]]]
 ) -> Iterator[str]:
     expected, supplied = len(by_sort[Pretended.EXPECTED]), len(by_sort[Pretended.SUPPLIED])
     pretended = {
@@ -72,13 +73,18 @@ def _verdict(
     yield f"  Really checked:    {_checked(outcome, real)}"
     yield f"  Pretended:         {_listed(pretended) or 'nothing'}"
     if outcome.errors:
-        places = list(dict.fromkeys(each.address or each.summary for each in outcome.errors))
-        more = f" and {len(places) - 3} more" if len(places) > 3 else ""
-        yield f"  Would have failed: {', '.join(places[:3])}{more}"
+        yield f"  Would have failed: {_first_of(each.address or each.summary for each in outcome.errors)}"
+    elif stuck := by_sort[Pretended.STUCK]:
+        yield f"  Would have failed: the pods of {_first_of(subject for subject, _ in stuck)}"
     elif expected:
         yield "  Would have failed: only on a cluster that lacks what it must have, as listed above"
     else:
         yield "  Would have failed: nothing that a rehearsal can see"
+
+
+def _first_of(places: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(places))
+    return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3} more" if len(distinct) > 3 else "")
 
 
 def _checked(outcome: Outcome, real: Sequence[Change]) -> str:

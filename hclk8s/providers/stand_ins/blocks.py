@@ -10,8 +10,9 @@ from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.steps import Edges
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
+from hclk8s.hcl.made_up import made_up_text
 from hclk8s.hcl.types import ANY
-from hclk8s.hcl.values import ListValue, Value, is_known
+from hclk8s.hcl.values import ListValue, Value, is_known, unmark_deep
 from hclk8s.mapping.data_sources import QUERY_SOURCES
 from hclk8s.mapping.objects import ApiPath, Identity, Kind
 from hclk8s.mapping.untyped import PATCH_TYPES
@@ -24,12 +25,13 @@ from hclk8s.providers.kubernetes.blocks.declaring import declare
 from hclk8s.providers.kubernetes.provider import KubernetesProvider
 from hclk8s.providers.kubernetes.review.reviewing import ClusterReviewer
 from hclk8s.providers.stand_ins.bare_pods import admit_bare_pods
-from hclk8s.providers.stand_ins.existence import is_relied_on
+from hclk8s.providers.stand_ins.existence import is_element_relied_on, is_relied_on
 from hclk8s.providers.stand_ins.expecting import Blame, Expectations, Use, read_object
 from hclk8s.providers.stand_ins.folder import Folder
 from hclk8s.providers.stand_ins.giving_way import give_way
 from hclk8s.providers.stand_ins.kinds import guessed_kind
 from hclk8s.providers.stand_ins.marks import is_stand_in
+from hclk8s.providers.stand_ins.outlook import outlook_of
 from hclk8s.providers.stand_ins.readings import made_up_attributes, made_up_results, sought_by_query
 from hclk8s.providers.stand_ins.reviewing import problems_of, with_clusters_explained
 from hclk8s.state.records import ObjectRecord
@@ -78,6 +80,13 @@ class RehearsedBlocks(KubernetesProvider):
         served = await _served(api_version, kind_name, self._reader(block))
         kind = served or guessed_kind(api_version, kind_name, may_be_namespaced=True)
         identity = Identity(kind.group, kind.name, namespace if kind.namespaced else "", name)
+        if not name and is_element_relied_on(*self._reference_and_text(block)):
+            listing = await super().read(block, after_change=False) if served else None
+            if listing and unmark_deep(listing.value)[0]["objects"]:
+                return listing
+            identity = identity._replace(name=made_up_text(str(block.address)))
+            await self._note_unread(block, kind, identity)
+            return Reading(made_up_results(block, arguments, api_version, identity), arguments)
         if await self._finds(block, kind, identity) if name else served:
             return None
         if name and self._is_relied_on(block):
@@ -95,11 +104,15 @@ class RehearsedBlocks(KubernetesProvider):
         return live is not None and (follows_patch or not is_stand_in(live))
 
     def _is_relied_on(self, block: Block) -> bool:
-        configuration, address = self.run.configuration, block.address
-        if address.type == "kubectl_manifest" or block.node.resource.lifecycle.postconditions:
+        if block.address.type == "kubectl_manifest" or block.node.resource.lifecycle.postconditions:
             return True
+        return is_relied_on(*self._reference_and_text(block))
+
+    def _reference_and_text(self, block: Block) -> tuple[str, str]:
+        """How the block's module refers to it, and all of that module's source."""
+        configuration, address = self.run.configuration, block.address
         text = "\n".join(configuration.files[configuration.modules[block.node.module].folder].values())
-        return is_relied_on(f"{address.mode}.{address.type}.{address.name}", text)
+        return f"{address.mode}.{address.type}.{address.name}", text
 
     async def _note_unread(self, block: Block, kind: Kind, identity: Identity) -> None:
         if self.run.phase is Phase.APPLY:
@@ -137,6 +150,11 @@ class RehearsedBlocks(KubernetesProvider):
     async def apply(self, block: Block, change: Change) -> Result:
         if change.action not in WRITING:
             return await super().apply(block, change)
+        with outlook_of(self.run).noting_failure(change):
+            return await super().apply(block, await self._with_way_cleared(block, change))
+
+    async def _with_way_cleared(self, block: Block, change: Change) -> Change:
+        """Make the stand-ins that the object needs, and remove one that has its name."""
         reader = self._reader(block)
         declaration = await declare(block, reader, change.arguments if is_known(change.arguments) else None)
         await self.expectations.meet(_use(declaration), reader)
@@ -149,7 +167,7 @@ class RehearsedBlocks(KubernetesProvider):
             live = await reader.request(lambda cluster: cluster.apply(kind, manifest, manager=manager, force=True))
             record = ObjectRecord(change.address, identity=identity, uid=live["metadata"]["uid"])
             change = replace(change, action=Action.UPDATE, record=record, live=live)
-        return await super().apply(block, change)
+        return change
 
 
 class _Reviewer(ClusterReviewer):

@@ -23,6 +23,12 @@ def is_relied_on(reference: str, text: str) -> bool:
     return is_needed
 
 
+def is_element_relied_on(reference: str, text: str) -> bool:
+    """Whether it picks one of a list of objects. A loop over them does without any."""
+    picks = re.search(rf"{re.escape(reference)}(\[[^\]\n]*\])?\.objects(\[(?!\*)|\.\d)", _COMMENT.sub("", text))
+    return bool(picks) and is_relied_on(reference, text)
+
+
 def _calls_around(text: str, position: int) -> Iterator[str]:
     """The functions whose brackets are open there, within one top-level block."""
     opened: list[str] = []

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.changes import WRITING, Action, Change
 from hclk8s.engine.run.context import RunContext
+from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.trees import leaves, texts_in
 from hclk8s.hcl.values import Value, unmark_deep
 from hclk8s.mapping.objects import Identity
@@ -28,6 +30,7 @@ class Outlook:
     coming: Mapping[InstanceAddress, tuple[Change, frozenset[Identity]]] = field(default_factory=dict)
     #: Each custom resource, by the names of the Secrets and ConfigMaps that its operator may make.
     mentions: Mapping[str, Identity] = field(default_factory=dict)
+    failed: frozenset[InstanceAddress] = frozenset()
     #: When a step was last seen to get on.
     moved_at: float = field(default_factory=time.monotonic)
 
@@ -49,6 +52,19 @@ class Outlook:
     def finish(self, change: Change) -> None:
         self.coming = {address: each for address, each in self.coming.items() if address != change.address}
         self.moved_at = time.monotonic()
+
+    @contextmanager
+    def noting_failure(self, change: Change) -> Iterator[None]:
+        try:
+            yield
+        except DiagnosticError:
+            self.failed |= {change.address}
+            raise
+
+    def failure_before(self, change: Change) -> InstanceAddress | None:
+        """The change itself, or one that it depends on, if that has failed."""
+        earlier = change.schedule.dependencies
+        return next((each for each in self.failed if each == change.address or str(each.resource) in earlier), None)
 
     def supplier_of(self, identity: Identity) -> Change | None:
         return next((change for change, objects in self.coming.values() if identity in objects), None)

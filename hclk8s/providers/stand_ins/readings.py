@@ -70,7 +70,7 @@ def made_up_attributes(source: Declaration, identity: Identity) -> Value:
 
 
 def made_up_results(block: Block, arguments: dict[str, Value], api_version: str, identity: Identity) -> Value:
-    """Those of `kubernetes_resource` or `kubectl_manifest`."""
+    """Those of `kubernetes_resource`, `kubernetes_resources` or `kubectl_manifest`."""
     made_up: dict[str, Any] = _made_up_object(api_version, identity)
     values = dense(arguments, QUERY_SOURCES[block.address.type].schema)
     if block.address.type == "kubectl_manifest":
@@ -79,4 +79,5 @@ def made_up_results(block: Block, arguments: dict[str, Value], api_version: str,
         return values | manifest_results(made_up, {}) | {"results": results}
     metadata = made_up["metadata"] | {name: open_map(identity, name) for name in ("labels", "annotations")}
     others = {made_up_text(identity): open_value(identity)}
-    return values | {"object": {"apiVersion": api_version, "kind": identity.kind, "metadata": metadata} | others}
+    whole = {"apiVersion": api_version, "kind": identity.kind, "metadata": metadata} | others
+    return values | ({"objects": [whole]} if "objects" in values else {"object": whole})

@@ -57,7 +57,7 @@ class Supplies:
                 self._users[identity] = f"{workload['kind']} {workload['metadata'].get('name', '')}"
 
     def supply_once(self) -> list[Diagnostic]:
-        """For pods that nothing waits for. The real apply would pass, so a mistake is only a warning."""
+        """For pods that nothing waits for. The real apply would pass, so a mistake fails no step."""
         for identity in list(self.lacking):
             if self.outlook.supplier_of(identity):
                 del self.lacking[identity]
@@ -65,6 +65,7 @@ class Supplies:
             self.supply()
         except DiagnosticError as mistake:
             address = str(self.change.address)
+            self.pretences.add(Pretence(Pretended.STUCK, address))
             return [replace(each, severity=Severity.WARNING, address=address) for each in mistake.diagnostics]
         return []
 
@@ -80,6 +81,8 @@ class Supplies:
             elif supplier and need.complaint(live, identity.namespace):
                 is_met, awaited = False, (identity, supplier)
                 self._refuse_deadlock(identity, supplier)
+                if failed := self.outlook.failure_before(supplier):
+                    raise self._mistake(identity, f"That will not be written, since {failed} has failed.")
             elif live is None:
                 is_met = self._create(kind, identity, need)
             else:

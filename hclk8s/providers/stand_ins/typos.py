@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
 
 _SEPARATORS = re.compile(r"[-_.]")
 #: Short words are often one letter apart on purpose, as `ro` and `rw` or `ebs` and `efs` are.
@@ -29,7 +28,7 @@ def _is_slip(name: str, other: str) -> bool:
 
 
 def _is_one_stroke_apart(shorter: str, longer: str) -> bool:
-    start = len(commonprefix([shorter, longer]))
+    start = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
     ours, theirs = shorter[start:], longer[start:]
     if len(shorter) != len(longer):
         return ours == theirs[1:] and len(longer) >= _SHORTEST_WITH_EXTRA_LETTER
