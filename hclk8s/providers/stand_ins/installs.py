@@ -129,7 +129,7 @@ async def rehearse_install(
     supplies.pretences.update(pretence_about(each) for each, _ in objects if calls_program(each))
     install.unparked = dict(calling)
     try:
-        async with _looking(run, install):
+        async with _looking(install):
             result = await send()
     finally:
         outlook_of(run).finish(change)
@@ -159,7 +159,7 @@ async def attended_uninstall(run: RunContext, change: Change, history: ReleaseHi
         if each.kind and (dig(each.object, "metadata", "finalizers") or identity.kind in ("Namespace", DEFINITION.name))
     }
     await run.workers.run(install.begin)
-    async with _looking(run, install):
+    async with _looking(install):
         yield
     await run.workers.run(install.look)
 
@@ -182,12 +182,15 @@ async def _install_of(
 
 
 @asynccontextmanager
-async def _looking(run: RunContext, install: _Install) -> AsyncIterator[None]:
-    """The looks have threads of their own, since releases may take up all of the workers."""
+async def _looking(install: _Install) -> AsyncIterator[None]:
+    """The looks have threads of their own, since releases may take up all of the workers.
+
+    They go on after an interrupt, since Helm does, and would otherwise wait until its timeout.
+    """
     ended = asyncio.Event()
 
     async def keep_looking() -> None:
-        while not ended.is_set() and not run.stop.is_set():
+        while not ended.is_set():
             with suppress(DiagnosticError):  # Helm changes things meanwhile. The next look sees the outcome.
                 await asyncio.to_thread(install.look)
             with suppress(TimeoutError):
