@@ -175,7 +175,7 @@ def key_of(made):
 
 
 @pytest.mark.parametrize("seed", chosen_seeds("1"))
-def test_a_plan_warns_of_just_the_pods_that_do_not_start(seed, tmp_path, kubeconfig):
+def test_a_plan_warns_of_just_the_pods_that_do_not_start(seed, tmp_path, kubeconfig, kubectl):
     chance, policed, folder = random.Random(seed), unique_name(), Folder(tmp_path, kubeconfig, "NS")
     scenes = [Scene(chance, policed, has_quota=has_quota) for has_quota in [False] * 3 + [True] * 4]
     made = [(scene, each) for scene in scenes for each in scene.workloads]
@@ -217,7 +217,5 @@ def test_a_plan_warns_of_just_the_pods_that_do_not_start(seed, tmp_path, kubecon
         lasting = ((at, it) for at, it in made if it["kind"] not in ("Pod", "Job", "CronJob") and not at.has_quota)
         running = [(scene, each) for scene, each in lasting if key_of(each) not in failed]
         for scene in scenes[:3]:
-            for pod in api.list("v1", "Pod", scene.name).values():
-                if any(pod["metadata"]["labels"]["app"] == each["metadata"]["name"] for _, each in running):
-                    api.delete(pod)
+            kubectl("delete", "pods", "--all", "--wait=false", f"--namespace={scene.name}")
         assert_foreseen(warned, running)

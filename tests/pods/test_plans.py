@@ -2,7 +2,6 @@
 
 import json
 
-
 from hclk8s.hcl.diagnostics import Severity
 from tests.pods.objects import LEVEL, alarms, an, blocks, reading, workload
 from tests.support.clusters import eventually, unique_name
@@ -163,7 +162,8 @@ def test_what_a_plan_takes_from_workloads_that_it_does_not_touch(folder, kubectl
     assert found.keys() == {"Deployment ours", "Deployment theirs"}
     assert 'which this plan renames to "options". Its pods run today' in found["Deployment ours"]
     assert f'the key "password" of Secret {folder.namespace}/db, which this plan removes' in found["Deployment theirs"]
-    labels = f'api_version = "v1"\nkind = "Namespace"\nmetadata {{ name = "NS" }}\nlabels = {json.dumps({LEVEL: "restricted"})}'
+    labels = 'api_version = "v1"\nkind = "Namespace"\nmetadata { name = "NS" }\n'
+    labels += f"labels = {json.dumps({LEVEL: 'restricted'})}"
     found = alarms(
         folder.write(blocks(secret, settings, ours) + f'resource "kubernetes_labels" "it" {{\n{labels}\n}}').plan()
     )

@@ -6,11 +6,14 @@ from functools import partial
 from hclk8s.engine.model.changes import Action
 from hclk8s.hcl.values import UNKNOWN, is_known, unmark_deep
 from hclk8s.mapping.objects import ApiObject, dig
+from hclk8s.mapping.shape import Shape
+from hclk8s.mapping.validation import check_object
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.changes import ReleaseChange
 from hclk8s.providers.helm.installed.drift import Installed
 from hclk8s.providers.helm.installed.objects import live_object
 from hclk8s.providers.kubernetes.review.pods.planned import KEYED_FIELDS, PlannedObject, at_block
+from hclk8s.providers.kubernetes.review.pods.workloads import is_workload
 
 
 async def objects_of_release(releases: Releases, change: ReleaseChange) -> AsyncIterator[PlannedObject]:
@@ -24,7 +27,10 @@ async def objects_of_release(releases: Releases, change: ReleaseChange) -> Async
     if change.runs_helm and preview is None:
         yield planned(None, None, {"kind": UNKNOWN})  # It may bring anything.
         return
-    foreseen = preview.foreseen if preview else {name: each.manifest.object for name, each in installed.items()}
+    foreseen = {name: each.manifest.object for name, each in installed.items()}
+    if preview:
+        manifests = {**preview.hooks, **preview.objects}
+        foreseen = {name: _readable(each, manifests[name].shape) for name, each in preview.foreseen.items()}
     for name, action, _, shown, restarts_pods, *_ in change.objects:
         old = installed.get(name)
         live = old.live if old else None
@@ -42,6 +48,15 @@ async def objects_of_release(releases: Releases, change: ReleaseChange) -> Async
     for event, name, _ in reversed(change.hooks):
         if name in foreseen and not event.endswith("-delete"):
             yield planned(name if _is_named(foreseen[name]) else None, None, foreseen[name], hook_event=event)
+
+
+def _readable(api_object: ApiObject, shape: Shape) -> ApiObject:
+    """Nothing has held a chart to the schema. Of a built-in object that breaks it, only the name can be relied on."""
+    is_reviewed = is_workload(api_object) or api_object["apiVersion"] == "v1"
+    if not is_reviewed or all(each.unknown_field for each in check_object(api_object, shape)):
+        return api_object
+    metadata = {name: dig(api_object, "metadata", name) for name in ("name", "namespace")}
+    return api_object | {"metadata": metadata, "spec": UNKNOWN, "data": UNKNOWN}
 
 
 def _is_named(api_object: ApiObject) -> bool:

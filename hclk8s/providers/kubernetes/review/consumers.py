@@ -50,7 +50,11 @@ async def stale_consumers(draft: PlanDraft, planning: ClusterPlanning) -> Findin
         if is_asked_for and is_managed and writing.action is not Action.NONE and isinstance(writing, ObjectChange):
             changes[writing.key] = replace(writing, owes=(*writing.owes, restart))
         if isinstance(manager, RunsWorkloads) and (is_owed or is_asked_for or manager.rolls(restart.workload)):
-            manager = manager.restarting(restart)
+            from hclk8s.providers.kubernetes.stuck.pods import with_pods_left_by_restart
+
+            manager = await with_pods_left_by_restart(
+                manager.restarting(restart), workload, source.reader, planning.run
+            )
         else:
             left[restart.source][restart.workload] = is_managed
         if manager and manager.restarts_pods:

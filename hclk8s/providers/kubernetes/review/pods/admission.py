@@ -19,6 +19,7 @@ from hclk8s.providers.kubernetes.review.pods.workloads import Obstacle, Workload
 
 _SECURITY = "violates PodSecurity"
 _LIMITS = re.compile(r"(usage|request ratio) per (Container|Pod) is")
+_LOW_LIMIT = "must be less than or equal to"
 _POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)' with binding '([^']+)' denied request")
 _WEBHOOK = re.compile(r'admission webhook "[^"]+" denied the request')
 _PREAMBLE = re.compile(r'^(pods|Pod) "[^"]*" is (forbidden|invalid): ')
@@ -37,6 +38,10 @@ class _Answer(NamedTuple):
     refusal: ApiError | None = None
     #: The fields in which the pod that was sent is not the true one.
     altered: frozenset[str] = frozenset()
+
+    @property
+    def exists(self) -> bool:
+        return self.spec is not None or self.refusal is not None
 
     @property
     def reason(self) -> str:
@@ -61,9 +66,11 @@ async def admitted(workload: Workload, future: Future) -> Admitted:
     breach = next(breaches(spec, ranges), None) if spec and ranges else None
     if _LIMITS.search(answer.reason) and not (new_range or future.may_gain(LIMIT_RANGE, namespace)):
         found.append(_refusal(workload, answer.reason, breach[1] if breach else ()))
-    elif breach and new_range:
+    elif breach and (new_range or answer.refusal):
         culprits = (each for each in future.written(LIMIT_RANGE, namespace) if each.after)
         found.append(_refusal(workload, *breach)._replace(cause=next(culprits, new_range)))
+    if new_range and (_LIMITS.search(answer.reason) or _LOW_LIMIT in answer.reason):
+        answer = _Answer()  # The server stopped at a rule that is to change.
     if security := await _security(workload, labels, answer, future):
         found.append(security)
     if not found and (other := await _other_refusal(workload, labels, answer, future)):
@@ -102,7 +109,7 @@ async def _dry_run(workload: Workload, namespace: str, future: Future) -> _Answe
 async def _security(workload: Workload, labels: ApiObject | None, answer: _Answer, future: Future) -> Obstacle | None:
     cause = future.relabelling(workload.namespace, LEVEL_LABELS)
     foreseen = violation(answer.spec or workload.pod["spec"], labels or {})
-    if cause is None:
+    if cause is None and answer.exists:
         is_refused = _SECURITY in answer.reason
         return _refusal(workload, answer.reason, foreseen[1] if foreseen else ()) if is_refused else None
     if not (foreseen and labels):
@@ -138,7 +145,7 @@ async def _other_refusal(
         if is_invalid or _WEBHOOK.search(answer.reason):
             refusal = _refusal(workload, answer.reason, fields[0][1:] if fields else ())
             return refusal._replace(is_doubtful=not is_invalid and future.instructs_operators)
-    if cause and labels and is_known(labels):
+    if (cause or not answer.exists) and labels and is_known(labels):
         for venue in await _venues(labels, future):
             elsewhere = await _dry_run(workload, venue, future)
             if await _is_denied_by_policy(elsewhere, labels, future, is_relabelled=True):

@@ -29,7 +29,7 @@ class Future:
         self.planned = {each.identity: each for each in whole if each.identity}
         #: Those whose names are not known yet.
         self.nameless = [each for each in objects if each.identity is None]
-        self._written: dict[tuple[str, str], list[PlannedObject]] = defaultdict(list)
+        self._written: dict[tuple[str, str, str], list[PlannedObject]] = defaultdict(list)
 
     async def settle(self) -> None:
         """Apply the plan's patches to their targets. This comes before any question."""
@@ -43,7 +43,7 @@ class Future:
                     self.planned[identity] = replace(patch, before=live, after=patch.amend(live))
         for identity, each in self.planned.items():
             if each.is_written:
-                self._written[identity.kind, identity.namespace].append(each)
+                self._written[identity[:3]].append(each)
 
     async def _target_of(self, identity: Identity) -> ApiObject | None:
         kind = self.reader.catalog.kind(f"{identity.group}/v1".removeprefix("/"), identity.kind)
@@ -51,7 +51,7 @@ class Future:
 
     def written(self, kind: Kind, namespace: str = "") -> list[PlannedObject]:
         """Those that the plan creates, changes or deletes."""
-        return self._written.get((kind.name, namespace), [])
+        return self._written.get((kind.group, kind.name, namespace), [])
 
     def is_new(self, namespace: str) -> bool:
         planned = self.planned.get(identity_in(NAMESPACE, "", namespace))

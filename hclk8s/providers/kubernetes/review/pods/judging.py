@@ -193,6 +193,8 @@ def _said_of(workload: Workload, obstacles: Sequence[Obstacle]) -> Iterator[Diag
     """Of a workload that gets no new pods, only what this plan does to it."""
     own = workload.planned
     for obstacle in obstacles:
+        if obstacle.cause and workload.precedes(obstacle.cause):
+            continue
         if workload.is_touched and own:
             place = Diagnostic("", obstacle.text, own.locate(obstacle.path), str(own.change.address))
         elif cause := obstacle.cause:
@@ -202,8 +204,7 @@ def _said_of(workload: Workload, obstacles: Sequence[Obstacle]) -> Iterator[Diag
             fate = (
                 "Its next run fails." if workload.kind == "CronJob" else "Its pods run today, and will not start again."
             )
-            remark = "" if own else " No block that this plan looks at describes it."
-            place = Diagnostic("", f"{obstacle.text} {fate}{remark}", blamed.locate(path), str(blamed.change.address))
+            place = Diagnostic("", f"{obstacle.text} {fate}", blamed.locate(path), str(blamed.change.address))
         else:
             continue
         yield _diagnostic(str(workload), obstacle, place)

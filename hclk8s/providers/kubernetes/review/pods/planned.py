@@ -92,5 +92,5 @@ def _patched(record: ObjectRecord | None, declaration: Declaration | None, targe
 
 def keys_of(api_object: ApiObject) -> set[str] | None:
     """The keys of a Secret or a ConfigMap. None if only apply can tell."""
-    maps = [{} if api_object.get(name) is None else api_object[name] for name in (*KEYED_FIELDS, "stringData")]
+    maps = [api_object[name] for name in (*KEYED_FIELDS, "stringData") if api_object.get(name) is not None]
     return {key for each in maps for key in each} if all(isinstance(each, dict) for each in maps) else None

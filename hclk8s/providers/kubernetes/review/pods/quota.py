@@ -27,6 +27,9 @@ class Demand(NamedTuple):
 def pods_of(live: ApiObject | None, pods: Sequence[ApiObject]) -> list[ApiObject]:
     if live and live["kind"] == "Pod":
         return [each for each in pods if each["metadata"]["name"] == live["metadata"]["name"]]
+    if live and live["kind"] == "CronJob":
+        jobs = {each["uid"] for each in dig(live, "status", "active") or ()}
+        return [each for each in pods if dig(each, "metadata", "ownerReferences", 0, "uid") in jobs]
     if not (live and (selector := dig(live, "spec", "selector"))):
         return []
     if live["kind"] == "ReplicationController":

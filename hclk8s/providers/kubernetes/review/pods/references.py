@@ -34,7 +34,7 @@ class References:
     async def _unmet(self, need: Need, workload: Workload, spec: ApiObject) -> Obstacle | None:
         future, kind = self._future, KINDS[need.kind]
         wanted = identity_in(kind, workload.namespace, need.name)
-        planned, user = future.planned.get(wanted), workload.planned and workload.planned.change
+        planned, user = future.planned.get(wanted), workload.change
         write = planned if planned and planned.is_written else None
         if (kind, need.name) == (SERVICE_ACCOUNT, "default") or not (workload.is_touched or write):
             return None
@@ -43,7 +43,7 @@ class References:
             obstacle = await self._absent(kind, wanted, user, f"It needs {wanted}")
         elif not isinstance(found, dict):
             return None
-        elif write and _comes_too_late(workload, write.change, write.before, write.hook_event):
+        elif write and write.before is None and workload.precedes(write):
             text = f"It needs {wanted}, which Helm creates only after this hook has ended."
             obstacle = Obstacle(text)
         elif kind is CLAIM:
@@ -113,8 +113,7 @@ class References:
         for index, volume in enumerate(spec.get("volumes", ())):
             if template := dig(volume, "ephemeral", "volumeClaimTemplate"):
                 templates[(*workload.spec_path, "volumes", index, "ephemeral", "volumeClaimTemplate")] = template
-        user = workload.planned and workload.planned.change
-        return [await self.unprovisioned(each, user, path) for path, each in templates.items()]
+        return [await self.unprovisioned(each, workload.change, path) for path, each in templates.items()]
 
     async def unprovisioned(self, claim: ApiObject, user: Change | None, path: ApiPath = ()) -> Obstacle | None:
         """What keeps a new claim from being bound, if its class does not exist and no volume matches."""
@@ -130,13 +129,6 @@ class References:
         opening = f"No volume matches its claim, and that names {wanted}"
         obstacle = await self._absent(STORAGE_CLASS, wanted, user, opening)
         return obstacle and obstacle._replace(path=(*path, "spec", "storageClassName"))
-
-
-def _comes_too_late(workload: Workload, writer: Change, before: ApiObject | None, hook_event: str) -> bool:
-    """Whether a hook that runs first needs one of its own release's new objects."""
-    hook = workload.planned
-    is_early = hook and hook.hook_event.startswith("pre-") and hook.change is writer
-    return bool(is_early) and before is None and not hook_event
 
 
 def _may_bind(volume: ApiObject, claim: ApiObject) -> bool:

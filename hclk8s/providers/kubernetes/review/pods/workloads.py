@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from hclk8s.engine.model.changes import Change
 from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import Unknown, is_known
 from hclk8s.mapping.objects import ApiObject, ApiPath, dig
@@ -58,6 +59,16 @@ class Workload:
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.name else f"A {self.kind} in {self.namespace}"
+
+    @property
+    def change(self) -> Change | None:
+        return self.planned.change if self.planned else None
+
+    def precedes(self, write: PlannedObject) -> bool:
+        """Whether it is a hook that ends before its own release makes that write. Helm makes the namespace first."""
+        is_early = self.planned is not None and self.planned.hook_event.startswith("pre-")
+        is_ordinary = not write.hook_event and dig(write.after, "kind") != "Namespace"
+        return is_early and is_ordinary and write.change is self.change
 
     @cached_property
     def is_touched(self) -> bool:
