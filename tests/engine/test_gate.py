@@ -56,6 +56,7 @@ VERDICTS = {
     Why.NEW_TRIGGER_VALUE: ". R R R R . R S D . R R R R R",
     Why.NEW_REQUEST: ". R R R R . R S D . R R R R R",
     Why.GROWING_CLAIMS: ". R R R R . R S D . R R R R R",
+    Why.ROLLED_BACK: ". R R R R . R S D . R R R R R",
     Why.TERMINATING: ". R R . . . R S D . R R . . .",
     Why.CONTAINER_REPLACED: ". R R . . . R S D . R R . . .",
 }
