@@ -1,9 +1,11 @@
 """What `apply -rollback-on-failure` undoes, and what it leaves and names."""
 
 import json
+import shutil
 
 import pytest
 
+from hclk8s.cluster.client import Cluster
 from hclk8s.engine.model.events import Finished, Notice
 from hclk8s.engine.model.options import PlanOptions
 from hclk8s.operations.project import Project
@@ -49,12 +51,12 @@ def test_a_failed_rollout_leaves_the_earlier_cluster_state_and_outputs(folder, b
     before, outputs = contents(by_hand), folder.state["outputs"]
     later = config_map(data='{ b = "2" }') + config_map("new") + config_map("moved", "elsewhere")
     later += secret('{ password = "second-password", more = "x" }')
-    later += deployment(failing_image("crashing"), container=ENV + '\n args = ["-v"]', extra="") + output
+    later += deployment(failing_image(), container=ENV + '\n args = ["-v"]', extra='timeouts { update = "1s" }')
+    later += output
     due = folder.write(later).actions()
 
     result = cli(folder.path, "apply", "-auto-approve", "-rollback-on-failure")
 
-    print(result.out, result.err)
     assert (result.code, "0 not rolled back" in result.out) == (1, True)
     assert (contents(by_hand), folder.state["outputs"], folder.actions()) == (before, outputs, due)
     assert "-password" not in result.out + result.err + folder.state_text
@@ -117,3 +119,42 @@ def test_an_interruption_starts_no_rollback_and_stops_one(folder, live, moment):
         None if moment is Finished else (False, "the rollback was interrupted")
     )
     assert (live("cm")["data"], list(folder.actions())) == ({"a": "2"}, ["terraform_data.last"])
+
+
+def test_a_failure_ends_the_waits_of_a_saved_plan_and_json_names_each_change(folder, cli, live):
+    never_ready = 'wait {\n fields = { "data.absent" = "*" }\n }'
+    folder.write(manifest("web", "v1", "ConfigMap", "", extra=never_ready) + failing().replace("exit", "sleep 1; exit"))
+    cli(folder.path, "plan", "-out=saved").checked()
+
+    result = cli(folder.path, "apply", "-json", "-rollback-on-failure", "saved")
+
+    messages = [each["rollback"] for each in map(json.loads, result.out.splitlines()) if each["type"] == "rollback"]
+    undone = {each["resource"]["addr"]: each["undone"] for each in messages}
+    assert (result.code, undone, live("cm")) == (
+        1,
+        {"kubernetes_manifest.web": True, "terraform_data.last": False},
+        None,
+    )
+
+
+@pytest.mark.parametrize("request_name", ["create", "json_patch"])
+def test_the_state_is_true_if_a_rollback_is_killed_after_a_request(folder, live, monkeypatch, request_name):
+    earlier = config_map() + config_map("dropped")
+    folder.write(earlier).apply()
+    later = config_map(data='{ b = "2" }')
+    folder.write(later + failing("kubernetes_config_map_v1.web"))
+    send, state, left = getattr(Cluster, request_name), folder.path / "state", folder.path / "left"
+
+    def die(*arguments, **keywords):
+        send(*arguments, **keywords)
+        shutil.copytree(state, left, dirs_exist_ok=True)
+        raise RuntimeError
+
+    with monkeypatch.context() as patch, pytest.raises((RuntimeError, ExceptionGroup)):
+        patch.setattr(Cluster, request_name, die)
+        rolled_back(folder)
+    shutil.rmtree(state)
+    left.rename(state)
+
+    folder.write(later).settle()
+    assert (live("cm")["data"], live("cm", "dropped")) == ({"b": "2"}, None)

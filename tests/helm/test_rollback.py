@@ -15,7 +15,7 @@ def without_owners(by_hand):
     return {name: each | {"owners": None} for name, each in contents(by_hand).items() if "helm" not in name[1]}
 
 
-def test_an_upgrade_goes_back_with_no_chart_on_disk(shop, by_hand, live):
+def test_an_upgrade_goes_back_though_the_earlier_chart_has_left_the_disk(shop, by_hand, live):
     shop.release(extra=extra("dropped"), password="first-password").apply()
     before, recorded = without_owners(by_hand), [shop.helm("get", each, "shop") for each in ("manifest", "values")]
     template = shop.path / "chart" / "templates" / "all.yaml"

@@ -36,7 +36,6 @@ class Rollback:
         self._reversals: dict[int, Reversal] = {}
         self._ties: dict[int, Ties] = {}
         self._going: set[str] = set()
-        self._last: set[int] = set()
         self._outcomes: dict[int, Undoing] = {}
         self._waits: dict[int, Callable[[], Awaitable[object]]] = {}
         # Neither -replace nor -allow-data-loss was given with a rollback's deletions in mind.
@@ -50,10 +49,9 @@ class Rollback:
         self._run.listener(Notice("The apply has failed. Rolling back..."))
         await all_of([self._ask(index) for index in self._applier.begun])
         await self._find_ties()
-        changed = {record.object_key for index in self._reversals if (record := self._changes[index].record)}
-        self._last = {index for index, each in self._reversals.items() if not changed.isdisjoint(each.reads)}
-        await Walk(reversed_edges(self._applier.order), self._visit).run()
-        await all_of([self._undo(index) for index in self._last])
+        order, late = reversed_edges(self._applier.order), self._late()
+        for due in filter(None, (self._reversals.keys() - late, late)):
+            await Walk(order, partial(self._visit, due)).run()
         self._settle_triggers()
         await all_of([self._wait(index) for index in self._waits if wait])
         return [self._outcomes[index] for index in reversed(self._applier.begun) if index in self._outcomes]
@@ -94,9 +92,19 @@ class Rollback:
                     with self._naming_failure(index):
                         raise failure
 
-    async def _visit(self, step: Step) -> None:
+    def _late(self) -> set[int]:
+        """The changes that wait until what they read is back, and the creations of what they read until then."""
+        changed = {record.object_key for index in self._reversals if (record := self._changes[index].record)}
+        readers = {index for index, each in self._reversals.items() if not changed.isdisjoint(each.reads)}
+        read = {key for index in readers for key in self._reversals[index].reads}
+        created = {index: each.deletion for index, each in self._reversals.items() if not each.restore}
+        return readers | {
+            index for index, each in created.items() if each and each.record and each.record.object_key in read
+        }
+
+    async def _visit(self, due: set[int], step: Step) -> None:
         stage, index = step
-        if not isinstance(index, int) or index not in self._reversals or index in self._last:
+        if not isinstance(index, int) or index not in due:
             return
         if stage is (Stage.DELETE if self._changes[index].action is Action.DELETE else Stage.WRITE):
             await self._undo(index)

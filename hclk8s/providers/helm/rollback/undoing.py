@@ -30,7 +30,7 @@ from hclk8s.providers.helm.rollback.snapshots import ReleaseWrite
 from hclk8s.providers.kubernetes.apply.old_pods import wait_for_old_pods
 from hclk8s.providers.kubernetes.apply.restoring import Edits, Restorer
 from hclk8s.providers.kubernetes.apply.undoing import has_finished, refuse_if_edited
-from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, RUNS_ONCE, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import CLAIM, ROLLS_PODS, RUNS_ONCE, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import is_holder, needs_of
 from hclk8s.providers.kubernetes.blocks.stakes import holds_data
 from hclk8s.providers.kubernetes.blocks.workloads import RESTARTED_AT
@@ -162,7 +162,14 @@ class _ReleaseUndoing:
         surviving = (name for name, each in before.objects.items() if _uid(after.objects.get(name)) == _uid(each))
         edits = {name: self._edits(restorers[name]) for name in surviving}
         edits = {name: each for name, each in edits.items() if changed_paths(*each[0], restorers[name].shape)}
-        # A release is put back whole or not at all, so every object is tried before the first is written.
+        notes, rolled = [], {}
+        for name in [name for name in edits if kind_of(name) == CLAIM]:
+            try:
+                await run.workers.run(partial(restorers[name].rehearse, edits[name]))
+            except NotUndone as failure:  # A claim that has grown is no reason to keep the rest.
+                notes.append(str(failure))
+                del edits[name]
+        # The rest is put back whole or not at all, so every object is tried before the first is written.
         await all_of([run.workers.run(partial(restorers[name].rehearse, each)) for name, each in edits.items()])
         # With the earlier record, a run that is killed from here on leaves a release that the next plan upgrades.
         if earlier:
@@ -170,7 +177,6 @@ class _ReleaseUndoing:
                 Intend(replace(earlier, attributes={}, notes={})) if is_uninstall else Put(earlier)
             )
         await run.workers.run(run.journal.confirm)
-        notes, rolled = [], {}
         async with unsticking(change.address, edits, history.reader, run):
             for name in sorted(before.objects, key=lambda name: (not is_holder(name), kind_of(name) in ROLLS_PODS)):
                 old, restorer = before.objects[name], restorers[name]

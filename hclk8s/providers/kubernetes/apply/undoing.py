@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.reasons import Why
 from hclk8s.engine.model.undoing import NotUndone
 from hclk8s.engine.provider import ClearPruning, Restored, Reversal
 from hclk8s.engine.run.context import RunContext
@@ -15,7 +16,7 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_ki
 from hclk8s.providers.kubernetes.apply.old_pods import wait_for_old_pods
 from hclk8s.providers.kubernetes.apply.restoring import Edits, Restorer
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
-from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, RUNS_ONCE, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, RUNS_ONCE, RUNS_PODS, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import is_holder
 from hclk8s.providers.kubernetes.blocks.stakes import holds_data
 from hclk8s.providers.kubernetes.blocks.workloads import RESTARTED_AT, last_restart
@@ -56,14 +57,16 @@ class ObjectUndoing:
             assert isinstance(record, ObjectRecord)
             (await self.clusters.home_of(record)).forget(record.identity)
             deletion = ObjectChange(change.address, Action.DELETE, change.provider, record=record, live=made)
+            if change.why is Why.GROWING_CLAIMS:  # It has adopted the old set's pods, which go on running.
+                deletion = replace(deletion, cause=change.cause)
             last = writes[-1].after or made
             reversal = Reversal(deletion, partial(self._check_deletion, record, last))
         if deleted:
             reversal = reversal._replace(restore=partial(self._make_again, deleted, edits))
         elif edits:
-            rolls_pods = kind_of(identity_of(edits[0][0])) in ROLLS_PODS and change.restarts_pods
-            reads = [each for each in change.used if rolls_pods and not is_holder(each)]
-            reversal = Reversal(restore=partial(self._revert, edits), reads=reads)
+            reversal = Reversal(restore=partial(self._revert, edits))
+        if change.record and kind_of(change.record.identity) in RUNS_PODS and (deleted or change.restarts_pods):
+            reversal = reversal._replace(reads=[each for each in (*change.used, *change.needs) if not is_holder(each)])
         return reversal if reversal.deletion or reversal.restore else None
 
     def _held(self) -> ObjectRecord:
