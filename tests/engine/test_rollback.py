@@ -158,3 +158,11 @@ def test_the_state_is_true_if_a_rollback_is_killed_after_a_request(folder, live,
 
     folder.write(later).settle()
     assert (live("cm")["data"], live("cm", "dropped")) == ({"b": "2"}, None)
+
+
+def test_a_replacement_that_cannot_be_undone_is_not_left_half_done(folder):
+    slow = 'provisioner "local-exec" {\n when = destroy\n command = "sleep 1"\n }'
+    block = f'resource "terraform_data" "slow" {{\n triggers_replace = 1\n {slow}\n}}\n'
+    folder.write(block).apply()
+    rolled_back(folder.write(block.replace("= 1", "= 2") + failing().replace("exit", "sleep 0.3; exit")))
+    assert folder.actions() == {"terraform_data.last": "replace"}
