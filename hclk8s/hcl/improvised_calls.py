@@ -19,6 +19,7 @@ from hclk8s.hcl.made_up import (
     is_made_up_list,
     is_open,
     is_whole_document,
+    is_wholly_made_up,
     made_up_text,
     open_value,
     with_words_as,
@@ -54,7 +55,7 @@ def improvised_call(node: Call, function: Function, arguments: Sequence[Value], 
         if _READS_A_FILE.fullmatch(name) and failure.argument == 0 and type(plain[0]) is str:
             improviser.unread[node.arguments[0].span] = plain[0]
             result = _read_from_stand_in(name, improviser.content_of(plain[0]))
-        elif (result := _with_other_arguments(name, function, arguments)) is None and name in _LAST_RESORTS:
+        elif (result := _with_other_arguments(function, arguments)) is None and name in _LAST_RESORTS:
             is_pattern_at_fault = name == "regex" and failure.argument == 0
             is_well_called = len(plain) == len(function.parameters) and not is_pattern_at_fault
             result = _LAST_RESORTS[name](*plain) if is_well_called else None
@@ -69,25 +70,23 @@ def _read_from_stand_in(name: str, content: Value) -> Value:
     return _in_base64(content) if "base64" in name else made_up_text(name, content)
 
 
-def _with_other_arguments(name: str, function: Function, arguments: Sequence[Value]) -> Value:
+def _with_other_arguments(function: Function, arguments: Sequence[Value]) -> Value:
     """Call it again with other forms of the made-up arguments, so that a mistake in any other still fails."""
-    choices = [
-        [each, *(mark(form, unmark(each)[1]) for form in _other_forms(name, unmark(each)[0]))] for each in arguments
-    ]
+    choices = [[each, *(mark(form, unmark(each)[1]) for form in _other_forms(unmark(each)[0]))] for each in arguments]
     for attempt in islice(product(*choices), 1, _MOST_ATTEMPTS):
         with suppress(DiagnosticError):
             return function.call(attempt)
     return None
 
 
-def _other_forms(name: str, value: Value) -> Iterator[Value]:
+def _other_forms(value: Value) -> Iterator[Value]:
     if is_open(value):
         yield from (as_collection(value, keyed=keyed) for keyed in (False, True))
         yield [open_value(value, index) for index in range(_LONGEST_LIST)]
-    if is_made_up(value):
-        yield with_words_as(value, "1")
-        if name not in _DECODERS:  # What the user wrote around it must still parse.
-            yield from (_in_base64(value), *_WELL_FORMED)
+    if is_wholly_made_up(value):
+        yield from (_in_base64(value), *_WELL_FORMED)
+    elif is_made_up(value):  # What the user wrote around it must still parse.
+        yield from (with_words_as(value, each) for each in (*_WELL_FORMED, "10.0.0.0", "10"))
     if is_made_up_list(value):
         longest = [*value, *(element_of(value, index) for index in range(len(value), _LONGEST_LIST))]
         yield from (with_items(value, longest[:length]) for length in range(1, _LONGEST_LIST + 1))

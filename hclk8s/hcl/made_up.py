@@ -105,8 +105,16 @@ def is_open(value: Value) -> bool:
     return improviser.lookalikes.get(value) or bool(_OPEN.fullmatch(value))
 
 
-def is_whole_document(value: Value) -> bool:
+def is_wholly_made_up(value: Value) -> bool:
     """Whether it is a made-up string with nothing of the user's around it."""
+    improviser = current_improviser()
+    return is_whole_document(value) or (
+        improviser is not None and type(value) is str and value in improviser.lookalikes
+    )
+
+
+def is_whole_document(value: Value) -> bool:
+    """Whether it is a made-up word and no more, and so may stand for a text of any form."""
     return is_made_up(value) and bool(_DOCUMENT.fullmatch(value))
 
 
@@ -128,7 +136,7 @@ def as_type(text: str, target: Type) -> Value:
     if target is NUMBER or target is BOOL:
         if not (is_made_up(text) and has_made_up_word(text)):
             return text
-        return 1 if target is NUMBER else False
+        return (1 if target is NUMBER else False) if is_wholly_made_up(text) else with_words_as(text, "1")
     if not is_open(text):
         return text
     if isinstance(target, ObjectType):

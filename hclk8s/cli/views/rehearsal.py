@@ -10,6 +10,7 @@ from hclk8s.base.wording import counted
 from hclk8s.config.addresses import ResourceAddress
 from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import Action, Change, Plan
+from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.engine.run.provisioners import provisioners_on_creating, provisioners_on_deleting
 from hclk8s.hcl.diagnostics import Diagnostic
@@ -94,7 +95,8 @@ def _checked(outcome: Outcome, real: Sequence[Change]) -> str:
     kinds = Counter(_sort_of(each) for each in managed if each.action is not Action.FORGET)
     if not kinds:
         return "only the configuration"
-    done = "attempted" if outcome.errors else "applied" if outcome.is_applied else "planned"
+    made = "destroyed" if outcome.plan.options.mode is Mode.DESTROY else "applied"
+    done = "attempted" if outcome.errors else made if outcome.is_applied else "planned"
     return f"{_listed(kinds)}, {done} for real"
 
 

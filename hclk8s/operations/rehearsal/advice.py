@@ -62,11 +62,12 @@ class Advisor:
         self._seen: set[tuple[Traversal, int]] = set()
 
     def explained(self, problems: Iterable[Diagnostic]) -> list[Diagnostic]:
-        """Errors that the same values have caused are reported once."""
-        found: dict[str | int, Diagnostic] = {}
+        """An error that the same values cause in many places is reported once."""
+        found: dict[tuple[str, str] | int, Diagnostic] = {}
         for position, problem in enumerate(problems):
             advice = _advice(self._origins(problem))
-            found.setdefault(advice or position, replace(problem, detail=f"{problem.detail}\n{advice}".strip()))
+            key = (problem.summary, advice) if advice else position
+            found.setdefault(key, replace(problem, detail=f"{problem.detail}\n{advice}".strip()))
         return list(found.values())
 
     def _origins(self, problem: Diagnostic) -> list[_Origin]:
