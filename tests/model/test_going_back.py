@@ -105,6 +105,8 @@ class Trial:
         assert run.code == 1
         not_undone = "".join(re.findall(r"^Not rolled back.*\n((?: .*\n)+)", run.output, re.MULTILINE))
         named = re.findall(r"^  \w+\.(\w+)", not_undone, re.MULTILINE)
+        # Only one request is refused, so nothing stands in the way of the rest.
+        assert {*named} <= {"namespace", "job", "job_2"}, not_undone
         excused = {name for each in self.pair.edits for name in each.objects_if_among(named)}
         self.assert_as_before({name.replace("NS", self.folder.namespace) for name in excused})
         self.proxy.clear()

@@ -40,12 +40,8 @@ async def find_stuck_pods(
         return ()
     pods = await reader.request(partial(pods_selected_by, workload=live))
     stuck = rules.stuck_after(spec, pods, live, moves=moves)
-    owner, leaving = live["metadata"]["name"], rules.latest_revision(live) if moves else ""
-    return tuple(
-        StuckPod(*identity_of(pod)[2:], pod["metadata"]["uid"], rules.revision_of(pod), owner, leaving)
-        for pod in stuck
-        if _clearance(address, pod, spec, run)
-    )
+    leaving = rules.latest_revision(live) if moves else ""
+    return tuple(_named(pod, live, leaving) for pod in stuck if _clearance(address, pod, spec, run))
 
 
 async def with_pods_left_by_restart(change: Change, live: ApiObject, reader: ClusterReader, run: RunContext) -> Change:
@@ -96,31 +92,50 @@ async def delete_stuck_pods(
 async def unsticking(
     address: InstanceAddress, objects: Iterable[Identity], reader: ClusterReader, run: RunContext
 ) -> AsyncIterator[None]:
-    """For a write that no plan has shown: free the StatefulSets among the objects of the pods that it leaves stuck."""
-    pods: list[StuckPod] = []
-    for each in objects:
-        if kind_of(each) == STATEFUL_SET and (live := await reader.request(partial(_get, _SET, *each[2:]))):
-            pods += await find_stuck_pods(address, live, live["spec"], reader, run, moves=True)
-    async with deleting_stuck_pods(address, pods, reader, run):
-        yield
+    """Free the StatefulSets among the objects of the pods that a write, which no plan has shown, leaves stuck.
+
+    They are looked for after the write, since the rollout that it ends may have made another until then.
+    """
+    leaving = {}
+    for each in (each for each in objects if kind_of(each) == STATEFUL_SET):
+        live = await reader.request(partial(_get, _SET, each.namespace, each.name))
+        if live and rules.latest_revision(live) and (live := await _observed(each.namespace, each.name, reader, run)):
+            leaving[each] = rules.latest_revision(live)
+    yield
+    for each, revision in leaving.items():
+        if live := await _observed(each.namespace, each.name, reader, run):
+            for pod in await reader.request(partial(pods_selected_by, workload=live)):
+                if rules.revision_of(pod) == revision and rules.is_stuck(pod, live):
+                    await _delete_if_stuck(address, _named(pod, live, ""), reader, run)
+
+
+def _named(pod: ApiObject, live: ApiObject, leaving: str) -> StuckPod:
+    namespace, name, uid = (pod["metadata"][each] for each in ("namespace", "name", "uid"))
+    return StuckPod(namespace, name, uid, rules.revision_of(pod), live["metadata"]["name"], leaving)
 
 
 async def _moved_on(pod: StuckPod, written: asyncio.Event, reader: ClusterReader, run: RunContext) -> bool:
-    """Wait until the controller has taken up the write. False if the set has gone, or the controller does not."""
+    """Wait until the pod's set has left its revision, or the write has ended without that."""
+    while True:
+        is_written = written.is_set()
+        if (live := await _observed(pod.namespace, pod.owner, reader, run)) is None:
+            return False
+        if is_written or rules.latest_revision(live) != pod.leaving:
+            return True
+        await run.workers.pause(_PAUSE_SECONDS)
+
+
+async def _observed(namespace: str, name: str, reader: ClusterReader, run: RunContext) -> ApiObject | None:
+    """The set, once its controller has seen its last write. None if it has gone, or the controller does not."""
     deadline = time.monotonic() + _OBSERVING_SECONDS
     while time.monotonic() < deadline:
-        is_written = written.is_set()
-        live = await reader.request(partial(_get, _SET, pod.namespace, pod.owner))
-        if live is None:
-            return False
-        if rules.is_observed(live) and (is_written or rules.latest_revision(live) != pod.leaving):
-            return True
-        if not is_written:
-            deadline = time.monotonic() + _OBSERVING_SECONDS
+        live = await reader.request(partial(_get, _SET, namespace, name))
+        if live is None or rules.is_observed(live):
+            return live
         await run.workers.pause(_PAUSE_SECONDS)
     detail = "Its controller has not seen the change yet. The next plan looks at its pods again."
-    run.warnings.append(warning(f"No pod of StatefulSet {pod.namespace}/{pod.owner} is deleted", detail))
-    return False
+    run.warnings.append(warning(f"No pod of StatefulSet {namespace}/{name} is deleted", detail))
+    return None
 
 
 async def _delete_if_stuck(
