@@ -27,7 +27,7 @@ def test_example(name, cli, kubectl, tmp_path):
     folder = shutil.copytree(EXAMPLES / name, tmp_path / name, ignore=shutil.ignore_patterns("state", ".*"))
     cli(folder, "init", *plugin_flags(SMALL, HELM_3)).checked()
     try:
-        cli(folder, "apply", "-auto-approve").checked()
+        assert "will not start" not in cli(folder, "apply", "-auto-approve").checked().err
         kubectl("get", *MADE[name])
         cli(folder, "plan", "-detailed-exitcode").checked()
     finally:
