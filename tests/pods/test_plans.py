@@ -190,6 +190,16 @@ def test_a_quota_is_judged_as_it_will_be(folder, live):
     assert plan("30m", web, one, two).keys() == {"Deployment one", "Deployment two"}
 
 
+def test_a_sensitive_name_or_key_is_not_spelt(folder):
+    text = 'locals { word = sensitive(join("", ["hun", "ter2-hunter2"])) }\n' + blocks(
+        an("Secret", "db", stringData={"a": "b"}),
+        workload("name", **reading("${local.word}", "a")),
+        workload("key", **reading("db", "${local.word}")),
+    )
+    found = alarms(folder.write(text).plan())
+    assert len(found) == 2 and "hunter2" not in str(found)
+
+
 def test_a_right_that_is_lacking_raises_no_alarm(folder, account):
     rules = [{"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["*"]}]
     folder.use(account(rules, folder.namespace)).write(blocks(workload(**reading("absent", "a"))))

@@ -1,8 +1,9 @@
 """Whether the server will admit a workload's pod. It is asked wherever its answer will still hold after the plan."""
 
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Container, Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import LIMIT_RANGE, NAMESPACE, POD, POLICY, POLICY_BINDING
@@ -25,6 +26,9 @@ _WEBHOOK = re.compile(r'admission webhook "[^"]+" denied the request')
 _PREAMBLE = re.compile(r'^(pods|Pod) "[^"]*" is (forbidden|invalid): ')
 #: A policy that reads these may treat the controller otherwise than us, or its pod otherwise than ours.
 _NOT_COMPARABLE = ("userInfo", "authorizer", "dryRun", "object.metadata.name ", "generateName", "pod-template-hash")
+_NOT_THE_PODS_FAULT = (Refusal.NO_RIGHTS, Refusal.ROLE, Refusal.QUOTA, Refusal.WEBHOOK_DOWN, Refusal.MISSING_NAMESPACE)
+#: A rule may go through all entries of these without naming one.
+_MAPS = frozenset({"labels", "annotations", "nodeSelector", "requests", "limits"})
 
 
 class Admitted(NamedTuple):
@@ -91,9 +95,12 @@ async def _dry_run(workload: Workload, namespace: str, future: Future) -> _Answe
         if (name := spec.get(field)) and await future.now(kind, identity_in(kind, namespace, name)) is None:
             del spec[field]
             altered.add(field.removesuffix("Name"))
+    has_other_ranges = bool(future.written(LIMIT_RANGE, workload.namespace))
     if namespace != workload.namespace:
         altered.add("namespace")
-    if future.written(LIMIT_RANGE, workload.namespace) or namespace != workload.namespace:
+        ranges = [await future.all_now(LIMIT_RANGE, each) for each in (namespace, workload.namespace)]
+        has_other_ranges |= ranges != [[], []]
+    if has_other_ranges:
         altered.add("resources")
     body = pod | {"spec": spec, "metadata": pod["metadata"] | {"namespace": namespace}}
     try:
@@ -146,30 +153,62 @@ async def _other_refusal(
             refusal = _refusal(workload, answer.reason, fields[0][1:] if fields else ())
             return refusal._replace(is_doubtful=not is_invalid and future.instructs_operators)
     if (cause or not answer.exists) and labels and is_known(labels):
-        for venue in await _venues(labels, future):
-            elsewhere = await _dry_run(workload, venue, future)
+        venues = await future.reader.once(("venues", workload.namespace), partial(_venues, labels, future))
+        for venue, words in venues.items():
+            # Pods that a policy cannot tell apart share one dry run, unless that finds fault with the pod.
+            try_it = partial(_dry_run, workload, venue, future)
+            shared = await future.reader.once(("try", venue, repr(_as_seen(workload.pod, words))), try_it)
+            if shared.refusal is None or classify(shared.refusal) in _NOT_THE_PODS_FAULT:
+                continue
+            elsewhere = await try_it()
             if await _is_denied_by_policy(elsewhere, labels, future, is_relabelled=True):
                 return _refusal(workload, elsewhere.reason)._replace(cause=cause, cause_path=("metadata", "labels"))
     return None
 
 
-async def _venues(labels: ApiObject, future: Future) -> set[str]:
-    """For each policy about pods that will bind a namespace with these labels, one that it binds already."""
-    venues = set()
+async def _venues(labels: ApiObject, future: Future) -> dict[str, set[str]]:
+    """For each policy about pods that will bind a namespace with these labels, one that it binds already.
+
+    Each comes with the words of its policies' rules.
+    """
+    venues: dict[str, set[str]] = {}
     for binding in await future.all_now(POLICY_BINDING) or ():
+        if "Deny" not in binding["spec"].get("validationActions", ()) or not _binds({}, binding, labels):
+            continue
         policy = await future.now(POLICY, identity_in(POLICY, "", binding["spec"].get("policyName", "")))
         resources = {*texts_in(dig(policy, "spec", "matchConstraints", "resourceRules"))}
         if isinstance(policy, dict) and resources & {"pods", "*"} and _binds(policy, binding, labels):
             bound = [(name, theirs) for name, theirs in await _namespaces(future) if _binds(policy, binding, theirs)]
-            # Pod Security answers first, and would hide the policy's answer.
-            bound.sort(key=lambda each: (LEVEL_LABELS[0] in each[1], each[0] != "default"))
-            venues |= {name for name, _ in bound[:1]}
+            words = {*re.findall(r"\w+", _rules_of(policy))}
+            if any(dig(each, "objectSelector") for each in _matchers(policy, binding)):
+                words |= {"metadata", "labels"}
+            if bound:
+                # Pod Security answers first, and would hide the policy's answer.
+                name, _ = min(bound, key=lambda each: (LEVEL_LABELS[0] in each[1], each[0] != "default"))
+                venues.setdefault(name, set()).update(words)
     return venues
 
 
+def _as_seen(tree: Any, words: Container[str]) -> Any:
+    """The part of a pod whose fields are among a policy's words."""
+    if isinstance(tree, list):
+        return [_as_seen(each, words) for each in tree]
+    if not isinstance(tree, dict):
+        return tree
+    return {name: each if name in _MAPS else _as_seen(each, words) for name, each in tree.items() if name in words}
+
+
+def _rules_of(policy: ApiObject) -> str:
+    parts = (each for name in ("validations", "variables", "matchConditions") for each in policy["spec"].get(name, ()))
+    return " ".join(each["expression"] for each in parts) + " "
+
+
+def _matchers(policy: ApiObject, binding: ApiObject) -> tuple[ApiObject | None, ...]:
+    return dig(policy, "spec", "matchConstraints"), dig(binding, "spec", "matchResources")
+
+
 def _binds(policy: ApiObject, binding: ApiObject, labels: ApiObject) -> bool:
-    matches = dig(policy, "spec", "matchConstraints"), dig(binding, "spec", "matchResources")
-    return all(selects(dig(each, "namespaceSelector"), labels) for each in matches)
+    return all(selects(dig(each, "namespaceSelector"), labels) for each in _matchers(policy, binding))
 
 
 async def _is_denied_by_policy(
@@ -190,6 +229,6 @@ async def _is_denied_by_policy(
         is_changing = any(each.is_written and name.kind == parameters for name, each in future.planned.items())
         if is_changing or "namespace" in answer.altered:
             return False
-    rules = " ".join(texts_in([policy["spec"].get(each) for each in ("validations", "variables", "matchConditions")]))
+    rules = _rules_of(policy)
     differing = (*_NOT_COMPARABLE, *answer.altered, *(["namespaceObject"] if is_relabelled else []))
     return not any(each in rules for each in differing)

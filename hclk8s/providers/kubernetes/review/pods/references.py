@@ -14,6 +14,9 @@ from hclk8s.providers.kubernetes.review.pods.workloads import Obstacle, Workload
 from hclk8s.providers.stand_ins.marks import is_stand_in
 from hclk8s.providers.stand_ins.typos import near_name
 
+#: Nobody puts anything in this namespace, so what it has is what an operator gives to every one, as Istio does its CA.
+_BARE = "kube-node-lease"
+
 
 class References:
     def __init__(self, future: Future, supply: Supply) -> None:
@@ -67,6 +70,10 @@ class References:
             renamed = next(successors, None) if removal.change.supersedes else None
             fate = f'renames to "{renamed.name}"' if renamed else "deletes"
             return Obstacle(f"{opening}, which this plan {fate}.", cause=removal)
+        if future.is_new(wanted.namespace) and isinstance(
+            await future.now(kind, wanted._replace(namespace=_BARE)), dict
+        ):
+            return None
         names = {name.name for name, each in described.items() if each.after}
         if not future.is_rehearsal:
             listed = await future.all_now(kind, wanted.namespace, metadata_only=True) or ()

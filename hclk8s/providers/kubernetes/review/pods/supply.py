@@ -36,7 +36,9 @@ class Supply:
         """Whether something in the configuration names it as what will be written."""
         if wanted.kind in ("Secret", "ConfigMap") and any(_is_copied(each, wanted) for _, each, _ in self._objects):
             return True
-        for _, each in self._around(wanted):
+        for planned, each in self._around(wanted):
+            if planned.hook_event and each["kind"] == "Role" and wanted.name in texts_in(each.get("rules")):
+                return True
             if _instructs_operator(each):
                 targets = [dig(each, "metadata", "name"), *target_values(each)]
                 is_named = wanted.name in targets or not is_known([targets, _loose(each)])
