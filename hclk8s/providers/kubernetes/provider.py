@@ -152,7 +152,8 @@ class KubernetesProvider(ProviderBase):
         return BlockSchema(attributes, found.schema.blocks)
 
     async def _declare(self, block: Block) -> Declaration:
-        declaration = await declare(block, self._reader(block))
+        record = self.run.state.records.get(str(block.address))
+        declaration = await declare(block, self._reader(block), record=record)
         self.run.warnings += declaration.warnings()
         return declaration
 

@@ -20,6 +20,7 @@ from hclk8s.mapping.untyped import PATCH_TYPES, untyped_resource
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, kind_of
+from hclk8s.state.records import ObjectRecord, Record
 
 _VERSIONED_TYPE = re.compile(r"kubernetes_\w+_v\d+((alpha|beta)\d+)?")
 _MODE_NAMES = {"managed": "resource type", "data": "data source", "ephemeral": "ephemeral resource type"}
@@ -51,8 +52,10 @@ async def find_type(reader: ClusterReader, address: InstanceAddress, api_version
     return found
 
 
-async def declare(block: Block, reader: ClusterReader, arguments: Arguments | None = None) -> Declaration:
-    """Evaluate a block, unless its arguments are given.
+async def declare(
+    block: Block, reader: ClusterReader, arguments: Arguments | None = None, record: Record | None = None
+) -> Declaration:
+    """Evaluate a block, unless its arguments are given. Its `record` only saves time.
 
     A custom resource raises `Postponed` to wait for a definition elsewhere in the configuration: in the first round
     for one that would replace the cluster's, and until the last round if the cluster has none.
@@ -84,7 +87,7 @@ async def declare(block: Block, reader: ClusterReader, arguments: Arguments | No
     if declaration.desired.unknown_fields:
         await _learn_newer(reader, api_version, kind_name)
         declaration = encoded_again(declaration, reader)
-    _note_definition(declaration, reader)
+    _note_definition(declaration, reader, record)
     return declaration
 
 
@@ -135,11 +138,14 @@ def _encoded(
     return declaration
 
 
-def _note_definition(declaration: Declaration, reader: ClusterReader) -> None:
+def _note_definition(declaration: Declaration, reader: ClusterReader, record: Record | None) -> None:
     identity, api_object = declaration.identity, declaration.desired.object
     is_definition = identity and kind_of(identity) == DEFINITION and declaration.address.mode == "managed"
-    is_whole = is_definition and not declaration.is_patch and is_known(api_object.get("spec"))
-    if is_whole and not declaration.schema_problems():
+    if not is_definition or declaration.is_patch:
+        return
+    # What the server has accepted needs no check, which is a tenth of a plan of the benchmark's platform folder.
+    is_accepted = isinstance(record, ObjectRecord) and bool(record.returned) and record.sent == api_object
+    if is_accepted or (is_known(api_object.get("spec")) and not declaration.schema_problems()):
         reader.define({"metadata": {"name": api_object["metadata"]["name"]}, "spec": api_object["spec"]})
 
 

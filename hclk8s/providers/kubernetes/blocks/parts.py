@@ -1,7 +1,7 @@
 """The objects of an instance that is made of many, as a Helm release is."""
 
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from hclk8s.engine.model.changes import WRITING, Action, Change
 from hclk8s.hcl.values import Value, unmark_deep
@@ -20,14 +20,9 @@ class Part(Protocol):
     def after(self) -> Value: ...
 
 
-@runtime_checkable
-class HasParts(Protocol):
-    @property
-    def objects(self) -> Sequence[Part]: ...
-
-
 def parts_written_by(change: Change) -> list[Part]:
-    return [each for each in change.objects if each.action in WRITING] if isinstance(change, HasParts) else []
+    parts: Sequence[Part] = getattr(change, "objects", ())
+    return [each for each in parts if each.action in WRITING]
 
 
 def kinds_brought_by(change: Change) -> set[GroupKind]:
