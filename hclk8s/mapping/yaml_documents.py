@@ -11,6 +11,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -251,6 +252,7 @@ def _node(data: Any) -> yaml.Node:
     return yaml.ScalarNode(f"{STANDARD_TAG}str", data, style="|" if "\n" in data else '"' if quoted else None)
 
 
+@lru_cache(maxsize=4096)
 def _natural_order(key: str) -> list[tuple[int, int, str]]:
     """kubectl's order of keys: punctuation, then numbers by value, then letters."""
     return [

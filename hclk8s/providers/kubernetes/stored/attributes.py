@@ -54,7 +54,13 @@ class Describer(NamedTuple):
         if isinstance(record, ObjectRecord):
             live = _without_echoes(live, record, declaration.type)
         instance = instance_of(
-            declaration.type, declaration.arguments, live, source, with_secrets=with_secrets, ignored=self._ignored
+            declaration.type,
+            declaration.arguments,
+            live,
+            source,
+            with_secrets=with_secrets,
+            ignored=self._ignored,
+            stored=record.attributes if record.source == source else None,
         )
         if declaration.address.type == "kubectl_manifest":
             from hclk8s.providers.kubernetes.stored.kubectl_attributes import later_defaults

@@ -1,6 +1,6 @@
 """The attributes that Terraform's provider would store for a block and its object, for each sort of resource."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from hclk8s.config.decode import Arguments
@@ -35,10 +35,14 @@ def instance_of(
     *,
     with_secrets: bool,
     ignored: Collection[ValuePath] = (),
+    stored: Mapping[str, Any] | None = None,
 ) -> Instance:
-    """The arguments must be known. `source` is the provider's, and `ignored` are the paths in `ignore_changes`."""
+    """The arguments must be known. `source` is the provider's, and `ignored` are the paths in `ignore_changes`.
+
+    `stored` are the attributes that the same provider's instance has had so far, which only save time.
+    """
     if resource_type.name == "kubectl_manifest":
-        return _kubectl(resource_type, arguments, live, source, with_secrets)
+        return _kubectl(resource_type, arguments, live, source, with_secrets, stored or {})
     if isinstance(resource_type, ManifestType):
         return _manifest(resource_type, arguments, live, with_secrets, ignored)
     shaped: Callable[[Any, Arguments, ApiObject], tuple[dict[str, Value], list[ValuePath]]] = (
@@ -97,14 +101,16 @@ def _manifest(
     return Instance(attributes, _sensitive_attributes(values, []))
 
 
-def _kubectl(kubectl: Any, arguments: Arguments, live: ApiObject, source: str, with_secrets: bool) -> Instance:
+def _kubectl(
+    kubectl: Any, arguments: Arguments, live: ApiObject, source: str, with_secrets: bool, stored: Mapping[str, Any]
+) -> Instance:
     from hclk8s.providers.kubernetes.stored.kubectl_attributes import (
         FINGERPRINTS,
         kubectl_attributes,
         kubectl_without_secrets,
     )
 
-    attributes = kubectl_attributes(arguments, live, source)
+    attributes = kubectl_attributes(arguments, live, source, stored)
     if not with_secrets:
         is_marked = bool(marks_within(arguments["yaml_body"]))
         attributes = kubectl_without_secrets(kubectl, attributes, live, source, is_marked=is_marked)

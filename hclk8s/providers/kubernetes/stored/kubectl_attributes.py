@@ -35,11 +35,12 @@ _NOT_COMPARED = (
     *(f"metadata.{name}" for name in ("generation", "resourceVersion", "uid", "managedFields")),
     f"metadata.annotations.{LAST_APPLIED}",
 )
+_OF_THE_PARSED_BODY = ("yaml_body", "override_namespace", "sensitive_fields")
 #: No object has this version, so the server refuses a body that names it.
 _NEVER_APPLIED = "1"
 
 
-def kubectl_attributes(arguments: Arguments, live: ApiObject, source: str) -> dict[str, Any]:
+def kubectl_attributes(arguments: Arguments, live: ApiObject, source: str, stored: Mapping[str, Any]) -> dict[str, Any]:
     """Secrets included. `source` says which of the two providers it is."""
     attributes: dict[str, Any] = _DEFAULTS | ({} if _is_gavinbunneys(source) else {"field_manager": "kubectl"})
     attributes |= {name: each for name, each in to_plain(arguments).items() if each is not None}
@@ -48,6 +49,8 @@ def kubectl_attributes(arguments: Arguments, live: ApiObject, source: str) -> di
     for field in dig(attributes, "wait_for", 0, "field") or ():
         field["value_type"] = field.get("value_type") or "eq"
     body, metadata = written_object(attributes), live["metadata"]
+    # Writing each unchanged body anew would be two fifths of an apply in the benchmark's platform folder.
+    is_same_body = all((attributes.get(name) or None) == (stored.get(name) or None) for name in _OF_THE_PARSED_BODY)
     return attributes | {
         "id": self_link(body["apiVersion"], body["kind"], metadata.get("namespace", ""), metadata["name"]),
         "api_version": body["apiVersion"],
@@ -55,7 +58,8 @@ def kubectl_attributes(arguments: Arguments, live: ApiObject, source: str) -> di
         # A change to either of these replaces the object, and the provider takes them from the body as it is written.
         **{name: body["metadata"].get(name) or "" for name in ("name", "namespace")},
         **dict.fromkeys(("uid", "live_uid"), metadata.get("uid", "")),
-        **_renderings(body, live, attributes, source),
+        "yaml_body_parsed": (is_same_body and stored.get("yaml_body_parsed")) or _parsed(body, attributes, source),
+        **_fingerprints(body, live, attributes, source),
     }
 
 
@@ -127,18 +131,23 @@ def _with_stand_in(
     names = {name: attributes[name] for name in ("name", "namespace") if attributes.get(name)}
     body = without_paths(body, [("metadata", "namespace")])
     body["metadata"] = body["metadata"] | names | {"resourceVersion": _NEVER_APPLIED}
-    return {**attributes, "yaml_body": write_document(body), **_renderings(body, live or body, attributes, source)}
+    texts = {"yaml_body": write_document(body), "yaml_body_parsed": _parsed(body, attributes, source)}
+    return {**attributes, **texts, **_fingerprints(body, live or body, attributes, source)}
 
 
-def _renderings(body: ApiObject, live: ApiObject, attributes: Mapping[str, Any], source: str) -> dict[str, str]:
+def _parsed(body: ApiObject, attributes: Mapping[str, Any], source: str) -> str:
     secret_parts = ("data",) if _is_gavinbunneys(source) else ("data", "stringData")
     shown = body
     for text in attributes.get("sensitive_fields") or (secret_parts if is_secret(body) else ()):
         *holders, name = text.split(".")
         if isinstance(holder := dig(shown, *holders), dict) and name in holder:
             shown = with_value(shown, (*holders, name), WITHHELD)
+    return write_document(shown)
+
+
+def _fingerprints(body: ApiObject, live: ApiObject, attributes: Mapping[str, Any], source: str) -> dict[str, str]:
     fingerprint = _fingerprint(body, live, (*_NOT_COMPARED, *(attributes.get("ignore_fields") or ())), source)
-    return {"yaml_body_parsed": write_document(shown), **dict.fromkeys(FINGERPRINTS, fingerprint)}
+    return dict.fromkeys(FINGERPRINTS, fingerprint)
 
 
 def _fingerprint(body: ApiObject, live: ApiObject, left_out: tuple[str, ...], source: str) -> str:
