@@ -190,7 +190,12 @@ class Applier:
                 Stage.DELETE: self._delete,
                 Stage.GONE: self._gone,
             }
-            await actions[stage](subject, self.ledger.changes[subject])
+            change = self.ledger.changes[subject]
+            try:
+                await actions[stage](subject, change)
+            except DiagnosticError:
+                self.run.failed.append(change.address)
+                raise
         elif stage is Stage.INVOKE:
             await self.invoker.requested()
 

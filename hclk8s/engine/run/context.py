@@ -67,6 +67,8 @@ class RunContext:
     warnings: list[Diagnostic] = field(default_factory=list, init=False)
     #: The addresses of the blocks for which this walk has planned some action so far.
     acting: set[str] = field(default_factory=set, init=False)
+    #: The instances of which a step of this apply has failed so far.
+    failed: list[InstanceAddress] = field(default_factory=list, init=False)
 
     @property
     def is_offline(self) -> bool:

@@ -31,7 +31,6 @@ from hclk8s.providers.stand_ins.folder import Folder
 from hclk8s.providers.stand_ins.giving_way import give_way
 from hclk8s.providers.stand_ins.kinds import guessed_kind
 from hclk8s.providers.stand_ins.marks import is_stand_in
-from hclk8s.providers.stand_ins.outlook import outlook_of
 from hclk8s.providers.stand_ins.readings import made_up_attributes, made_up_results, sought_by_query
 from hclk8s.providers.stand_ins.reviewing import problems_of, with_clusters_explained
 from hclk8s.state.records import ObjectRecord
@@ -150,8 +149,7 @@ class RehearsedBlocks(KubernetesProvider):
     async def apply(self, block: Block, change: Change) -> Result:
         if change.action not in WRITING:
             return await super().apply(block, change)
-        with outlook_of(self.run).noting_failure(change):
-            return await super().apply(block, await self._with_way_cleared(block, change))
+        return await super().apply(block, await self._with_way_cleared(block, change))
 
     async def _with_way_cleared(self, block: Block, change: Change) -> Change:
         """Make the stand-ins that the object needs, and remove one that has its name."""

@@ -25,7 +25,6 @@ from hclk8s.providers.kubernetes.blocks.parts import parts_written_by
 from hclk8s.providers.stand_ins.expecting import Expectations, Use
 from hclk8s.providers.stand_ins.folder import Folder
 from hclk8s.providers.stand_ins.giving_way import give_way
-from hclk8s.providers.stand_ins.outlook import outlook_of
 from hclk8s.providers.stand_ins.reviewing import problems_of, with_clusters_explained
 
 
@@ -83,13 +82,12 @@ class RehearsedReleases(HelmProvider):
         super().order(edges)
 
     async def apply(self, block: Block, change: Change) -> Result:
-        with outlook_of(self.run).noting_failure(change):
-            if isinstance(change, ReleaseChange) and block.address.type == RELEASE_TYPE and change.runs_helm:
-                await self.connected(block)
-                self.expectations.folder.begin_release(change)
-                await self.meet(change)
-                await self._clear_way(change)
-            return await super().apply(block, change)
+        if isinstance(change, ReleaseChange) and block.address.type == RELEASE_TYPE and change.runs_helm:
+            await self.connected(block)
+            self.expectations.folder.begin_release(change)
+            await self.meet(change)
+            await self._clear_way(change)
+        return await super().apply(block, change)
 
     async def _clear_way(self, change: ReleaseChange) -> None:
         """A stand-in that stays gets the labels by which Helm knows an object for a release's own."""

@@ -1,6 +1,5 @@
 """Making up what a step's pods lack, unless the lack is a mistake or the run will still supply it."""
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,11 +10,11 @@ from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import CONFIG_MAP, SECRET
 from hclk8s.cluster.pod_needs import KINDS, Need, needs_of_workload
 from hclk8s.cluster.refusals import Refusal, classify
+from hclk8s.cluster.suppliers import names_in_commands
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Severity, error
 from hclk8s.hcl.made_up import made_up_text
-from hclk8s.hcl.trees import texts_in
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, dig, identity_of
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.kinds import TOKEN_SECRET_TYPE
@@ -25,7 +24,6 @@ from hclk8s.providers.stand_ins.outlook import Outlook
 from hclk8s.providers.stand_ins.typos import near_name
 
 _WITH_KEYS = (SECRET.name, CONFIG_MAP.name)
-_NAME = re.compile(r"[\w.-]+")
 #: Seconds in which no step has got on, after which one that was to supply something is taken to have failed.
 _STANDSTILL = 45
 
@@ -155,9 +153,7 @@ class Supplies:
 
     def _hook_naming(self, identity: Identity) -> str:
         for hook in self.hooks:
-            containers = dig(hook, "spec", "template", "spec", "containers") or dig(hook, "spec", "containers") or ()
-            words = texts_in([[each.get("command"), each.get("args")] for each in containers])
-            if identity.name in _NAME.findall(" ".join(words)):
+            if identity.name in names_in_commands(hook):
                 return f"the hook {hook['metadata'].get('name', '')}"
         return ""
 

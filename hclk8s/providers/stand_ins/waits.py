@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.kinds import CLAIM, POD
 from hclk8s.cluster.parking import calls_program, parked
+from hclk8s.cluster.suppliers import is_custom
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.pretences import Pretence, Pretended
 from hclk8s.engine.run.context import RunContext
@@ -21,7 +22,7 @@ from hclk8s.providers.kubernetes.access.reader import ClusterReader
 from hclk8s.providers.kubernetes.blocks.kinds import RUNS_PODS
 from hclk8s.providers.stand_ins.attending import PAUSE, Attendant, is_ready
 from hclk8s.providers.stand_ins.finalizers import let_go
-from hclk8s.providers.stand_ins.outlook import is_custom, outlook_of
+from hclk8s.providers.stand_ins.outlook import outlook_of
 from hclk8s.providers.stand_ins.programs import pretence_about
 from hclk8s.providers.stand_ins.statuses import spelt, unmet, with_status
 from hclk8s.providers.stand_ins.supplies import Supplies
