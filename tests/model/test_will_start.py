@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from hclk8s.providers.kubernetes.review.pods.security import violation
 from tests.model.api import Api
 from tests.model.seeds import chosen_seeds
 from tests.pods.objects import LEVEL, VERSIONS, alarms, an, blocks, container, reading, workload
@@ -168,6 +169,20 @@ def fails(api, scene, made):
         )
 
     return eventually(outcome) != "made" or (wanted > 0 and name in scene.missing)
+
+
+@pytest.mark.parametrize("level", ["baseline:latest", "restricted:latest", "restricted:v1.18"])
+def test_the_table_of_pod_security_agrees_with_the_server(level, kubeconfig):
+    labels, name = dict(zip((LEVEL, f"{LEVEL}-version"), level.split(":"), strict=True)), unique_name()
+    pods = [workload("a", "Pod", name, securityContext=each) for each in (HARDENED, *CONTEXTS)]
+    pods += [workload("a", "Pod", name, pod=each, securityContext=HARDENED) for each in POD_TRAITS[:6]]
+    pods += [workload("a", "Pod", name, ports=[{"containerPort": 80, "hostPort": 80}], securityContext=HARDENED)]
+    with closing(Api(kubeconfig)) as api:
+        api.create(an("Namespace", name, None, labels=labels))
+        eventually(lambda: api.list("v1", "ServiceAccount", name))
+        for pod in pods:
+            is_refused = "violates PodSecurity" in refusal(api, pod, dry_run=True)
+            assert is_refused == (violation(pod["spec"], labels) is not None), pod
 
 
 def key_of(made):

@@ -4,6 +4,7 @@ import json
 
 from hclk8s.hcl.diagnostics import Severity
 from tests.pods.objects import LEVEL, alarms, an, blocks, reading, workload
+from tests.rehearsal.test_pods_and_waits import Rehearsed
 from tests.support.clusters import eventually, unique_name
 
 TYPED = """
@@ -210,3 +211,9 @@ def test_an_unchanged_plan_does_not_look_at_pods(folder, cli):
     folder.write(blocks(workload(**reading("absent", "a")))).apply(wait=False)
     result = cli(folder.path, "plan", env={"PYTHONPROFILEIMPORTTIME": 1}).checked()
     assert "review.reviewing" in result.err and "review.pods" not in result.err and "will not start" not in result.err
+
+
+def test_a_rehearsal_warns_of_a_typo_and_not_of_what_gets_a_stand_in(tmp_path, kubeconfig, namespace):
+    absent = workload("absent", pod={"serviceAccountName": "elsewhere"}, **reading("elsewhere", "a"))
+    text = blocks(an("Secret", "password", stringData={"a": "b"}), absent, workload("typo", **reading("pasword", "a")))
+    assert list(alarms(Rehearsed(tmp_path, kubeconfig, namespace).write(text).plan())) == ["Deployment typo"]

@@ -127,7 +127,7 @@ async def _security(workload: Workload, labels: ApiObject | None, answer: _Answe
     elsewhere = await _dry_run(workload, twin or "default", future) if twin or not answer.spec else answer
     if twin and _SECURITY in elsewhere.reason:
         foreseen = elsewhere.reason, foreseen[1]
-    elif elsewhere.spec and not violation(elsewhere.spec, labels):
+    elif elsewhere.spec and (twin or not violation(elsewhere.spec, labels)):
         return None
     return _refusal(workload, *foreseen)._replace(cause=cause, cause_path=("metadata", "labels", LEVEL_LABELS[0]))
 
