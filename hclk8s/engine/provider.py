@@ -147,8 +147,8 @@ class Reversal(NamedTuple):
 
     #: The deletion of what the change has created. The engine puts it to the gate, and removes the record.
     deletion: Change | None = None
-    #: The provider's last look before that deletion. It is given the changes that are known to stay.
-    check_deletion: Callable[[Sequence[Change]], Awaitable[None]] | None = None
+    #: The provider's last look before that deletion.
+    check_deletion: Callable[[], Awaitable[None]] | None = None
     #: Brings back what the change has altered or deleted, and its record, with the intent stored first.
     restore: Callable[[ClearPruning], Awaitable[Restored]] | None = None
     #: The `object_key` of each object that is read by what `restore` starts. If the run changed any, this goes last.
@@ -339,6 +339,10 @@ class Provider(ABC):
         if change.action is Action.CREATE and not (key in self.run.state.records or self.run.journal.has_begun(key)):
             return None
         raise NotUndone("only Kubernetes objects and Helm releases are rolled back")
+
+    def needs_after(self, change: Change) -> Iterable[Hashable]:
+        """The `object_key` of each object that a rollback must not delete for as long as this change stays."""
+        return ()
 
     async def close(self) -> None:
         """Release what the walk has opened."""

@@ -1,6 +1,6 @@
 """The hosted provider for Helm's plugin. It keeps the plugin honest, and shows what a release's plan really does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial, reduce
@@ -284,6 +284,11 @@ class HelmProvider(HostedProvider):
         from hclk8s.providers.helm.rollback.undoing import reversal_of
 
         return await reversal_of(self.releases, _release(change), rest, self.plan_deletion)
+
+    def needs_after(self, change: Change) -> Iterable[Hashable]:
+        from hclk8s.providers.helm.rollback.undoing import needs_after
+
+        return needs_after(self.run.journal.writes_of(change.key))
 
     async def _apply(self, block: Block, change: Change) -> Result:
         if isinstance(change, ReleaseChange) and change.definitions:

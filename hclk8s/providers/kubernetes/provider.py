@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -259,6 +259,9 @@ class KubernetesProvider(ProviderBase):
         if not isinstance(change, ObjectChange):
             raise NotUndone("the cluster cannot take back its answer to a request")
         return await self._applying.reversal(change)
+
+    def needs_after(self, change: Change) -> Iterable[Hashable]:
+        return change.needs if isinstance(change, ObjectChange) and change.action is not Action.DELETE else ()
 
     async def close(self) -> None:
         if self.run.phase is Phase.APPLY:
