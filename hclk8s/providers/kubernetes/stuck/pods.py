@@ -14,10 +14,9 @@ from hclk8s.cluster.inspection import pods_selected_by
 from hclk8s.cluster.kinds import POD
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.gate.facts import NO_TIES, Loss, Pruning, without_data
-from hclk8s.engine.gate.rules import Clearance, judge_pruning
+from hclk8s.engine.gate.rules import Clearance, Policy, judge_pruning
 from hclk8s.engine.model.changes import Action, Change, StuckPod
 from hclk8s.engine.model.events import Notice
-from hclk8s.engine.plan.gating import policy_for
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of
@@ -30,6 +29,8 @@ _SET = Kind("apps", "v1", "StatefulSet", "statefulsets", True)
 _PAUSE_SECONDS = 0.25
 #: How long the controller may take to see a write.
 _OBSERVING_SECONDS = 30
+#: No flag or setting lets a stuck pod's deletion take anything else along.
+_STRICTEST = Policy(lambda _: True, (), (), may_lose_data=lambda _: False, skips_destroy=lambda _: True)
 
 
 async def find_stuck_pods(
@@ -166,7 +167,7 @@ def _clearance(address: InstanceAddress, pod: ApiObject, spec: ApiObject, run: R
     own = (each for each in records if each.uid == pod["metadata"]["uid"] and not each.is_patch)
     described = tuple(Loss(each, without_data(each), NO_TIES) for each in own)
     pruning = Pruning(str(identity_of(pod)), rules.claims_lost_with(pod, spec), described, "", is_certain=True)
-    verdict = judge_pruning(address, pruning, policy_for(run, (), ()))
+    verdict = judge_pruning(address, pruning, _STRICTEST)
     return verdict if isinstance(verdict, Clearance) else None
 
 
