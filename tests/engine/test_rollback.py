@@ -166,3 +166,39 @@ def test_a_replacement_that_cannot_be_undone_is_not_left_half_done(folder):
     folder.write(block).apply()
     rolled_back(folder.write(block.replace("= 1", "= 2") + failing().replace("exit", "sleep 0.3; exit")))
     assert folder.actions() == {"terraform_data.last": "replace"}
+
+
+def test_a_workload_that_stays_keeps_the_renamed_object_that_it_reads(folder, by_hand, live):
+    source = "env_from {\n config_map_ref { name = kubernetes_config_map_v1.web.metadata[0].name }\n }"
+
+    def version(number):
+        settings = config_map(name=f"web-{number}", extra="lifecycle { create_before_destroy = true }")
+        return (
+            settings
+            + secret(f'{{ password = "{number}" }}')
+            + deployment(f"web:{number}", container=f"{ENV}\n{source}")
+        )
+
+    def edit(project, event):
+        if isinstance(event, Notice) and "Rolling back" in event.text:
+            by_hand("set", "image", "deploy/web", "app=web:hotfix")
+
+    folder.write(version(1)).apply()
+    outcomes = rolled_back(folder.write(version(2) + failing("kubernetes_deployment_v1.web")), edit)
+
+    assert "web stays, and needs" in outcomes["kubernetes_config_map_v1.web"][1]
+    assert live("cm", "web-2")
+
+
+def test_a_claimed_volume_does_not_go_back_to_a_policy_that_deletes_it(folder, by_hand):
+    def volume(policy):
+        spec = f"""spec = {{
+          capacity = {{ storage = "1Gi" }}, accessModes = ["ReadWriteOnce"], persistentVolumeReclaimPolicy = "{policy}"
+          csi = {{ driver = "example.test", volumeHandle = "data" }}, claimRef = {{ namespace = "NS", name = "data" }}
+        }}"""
+        return manifest("data", "v1", "PersistentVolume", spec, "NS").replace(', namespace = "NS" }', " }")
+
+    folder.write(volume("Delete")).apply()
+    rolled_back(folder.write(volume("Retain") + failing("kubernetes_manifest.data")))
+
+    assert by_hand("get", "pv", folder.namespace, "-ojsonpath={.spec.persistentVolumeReclaimPolicy}") == "Retain"

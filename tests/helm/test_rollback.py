@@ -2,7 +2,7 @@
 
 import json
 
-from tests.engine.test_rollback import contents, failing, rolled_back
+from tests.engine.test_rollback import contents, failing, rolled_back, secret
 
 LAST = failing("helm_release.shop")
 
@@ -39,5 +39,14 @@ def test_an_upgrade_goes_back_though_the_earlier_chart_has_left_the_disk(shop, b
 def test_an_install_is_uninstalled_unless_it_holds_data(shop, live):
     assert rolled_back(shop.release("wait = false", before=LAST))["helm_release.shop"][0]
     assert (live("deploy"), shop.change().action) == (None, "create")
-    is_undone, detail = rolled_back(shop.release("wait = false", before=LAST, claim=True))["helm_release.shop"]
+    pod = {"containers": [{"name": "db", "image": "db:1", "envFrom": [{"secretRef": {"name": "login"}}]}]}
+    reader = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "db"}, "spec": pod})
+    login = secret('{ password = "first-password" }').replace('name = "web"', 'name = "login"')
+    before = login + failing("helm_release.shop", "kubernetes_secret_v1.web")
+    outcomes = rolled_back(shop.release("wait = false", before=before, claim=True, extra=reader))
+    is_undone, detail = outcomes["helm_release.shop"]
     assert (is_undone, detail.endswith("holds data"), bool(live("pvc", "data"))) == (False, True, True)
+    assert ("shop stays, and needs" in outcomes["kubernetes_secret_v1.web"][1], bool(live("secret", "login"))) == (
+        True,
+        True,
+    )

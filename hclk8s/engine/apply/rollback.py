@@ -34,6 +34,7 @@ class Rollback:
         self._changes, self._journal = applier.ledger.changes, providers.run.journal
         self._rest = PlanDraft((), list(self._run.state.records.values()), (), partial(survey_whole, providers))
         self._reversals: dict[int, Reversal] = {}
+        self._needs = {index: set(each.needs_after(self._changes[index])) for index, each in applier.begun.items()}
         self._ties: dict[int, Ties] = {}
         self._going: set[str] = set()
         self._outcomes: dict[int, Undoing] = {}
@@ -49,8 +50,8 @@ class Rollback:
         self._run.listener(Notice("The apply has failed. Rolling back..."))
         await all_of([self._ask(index) for index in self._applier.begun])
         await self._find_ties()
-        order, late = reversed_edges(self._applier.order), self._late()
-        for due in filter(None, (self._reversals.keys() - late, late)):
+        order = reversed_edges(self._applier.order)
+        for due in filter(None, self._rounds()):
             await Walk(order, partial(self._visit, due)).run()
         self._settle_triggers()
         await all_of([self._wait(index) for index in self._waits if wait])
@@ -92,15 +93,14 @@ class Rollback:
                     with self._naming_failure(index):
                         raise failure
 
-    def _late(self) -> set[int]:
-        """The changes that wait until what they read is back, and the creations of what they read until then."""
+    def _rounds(self) -> tuple[set[int], ...]:
+        """Readers wait until what they read is back. A new object goes last, in case one of its users stays."""
         changed = {record.object_key for index in self._reversals if (record := self._changes[index].record)}
         readers = {index for index, each in self._reversals.items() if not changed.isdisjoint(each.reads)}
-        read = {key for index in readers for key in self._reversals[index].reads}
+        needed = {key for keys in self._needs.values() for key in keys}
         created = {index: each.deletion for index, each in self._reversals.items() if not each.restore}
-        return readers | {
-            index for index, each in created.items() if each and each.record and each.record.object_key in read
-        }
+        last = {index for index, each in created.items() if each and each.record and each.record.object_key in needed}
+        return self._reversals.keys() - readers - last, readers, last
 
     async def _visit(self, due: set[int], step: Step) -> None:
         stage, index = step
@@ -135,10 +135,11 @@ class Rollback:
         verdict = judge(Deletion(deletion.address, Reason(Why.ROLLED_BACK), loss), self._policy)
         if isinstance(verdict, Objection):
             raise NotUndone(why_it_stays(verdict))
+        for other, outcome in self._outcomes.items():
+            if not outcome.is_undone and deletion.record.object_key in self._needs[other]:
+                raise NotUndone(f"{outcome.address} stays, and needs {loss.name}")
         if reversal.check_deletion:
-            await reversal.check_deletion(
-                [self._changes[at] for at, each in self._outcomes.items() if not each.is_undone]
-            )
+            await reversal.check_deletion()
         result = await provider.delete(verdict, deletion)
         if result.wait:
             await result.wait()

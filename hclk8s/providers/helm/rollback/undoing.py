@@ -4,7 +4,7 @@ Rendering the earlier chart again would not be exact: it may have left the disk,
 can be random. So the objects go back to what they were, and Helm's record of that is copied to a new revision.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -56,11 +56,19 @@ async def reversal_of(
         undoing = _ReleaseUndoing(releases, change, write, rest)
         if write.before.history.exists:
             if undoing.has_changed:
+                await undoing.check_restore()
                 reversal = reversal._replace(restore=undoing.restore, reads=undoing.reads)
         elif write.after.history.exists:
             deletion = await undoing.uninstall(plan_deletion)
             reversal = reversal._replace(deletion=deletion, check_deletion=undoing.check_uninstall)
     return reversal if reversal.deletion or reversal.restore else None
+
+
+def needs_after(writes: Iterable[object]) -> Iterator[Identity]:
+    """What a release's objects need, as the change has left them."""
+    for after in (each.after for each in writes if isinstance(each, ReleaseWrite)):
+        for name, live in after.objects.items():
+            yield from needs_of(live, after.kinds[name])
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +136,7 @@ class _ReleaseUndoing:
             after.history.reader.forget(name)
         return await plan_deletion(Change(change.address, Action.DELETE, change.provider, record=record), record)
 
-    async def check_uninstall(self, _staying: Sequence[Change]) -> None:
+    async def check_uninstall(self) -> None:
         await self._history()
         await all_of([self._refuse_edited(name) for name in self.write.after.objects])
 
@@ -153,6 +161,17 @@ class _ReleaseUndoing:
             elif now.at(path) is not MISSING:
                 raise NotUndone(f"someone has since changed {describe(path)} of {name}")
         return [(old, put_all(new, {path: was.at(path) for path in others}, shape))]
+
+    async def check_restore(self) -> None:
+        """Raise now for an edited workload. What it needs may have its turn first, and must know by then."""
+        before, after, _ = self.write
+        for name, old in before.objects.items():
+            if kind_of(name) in ROLLS_PODS and _uid(after.objects.get(name)) == _uid(old):
+                restorer = await self._restorer(name)
+                edits = self._edits(restorer)
+                if changed_paths(*edits[0], restorer.shape):
+                    now = await self.releases.run.workers.run(partial(restorer.same_object, old))
+                    restorer.target(edits, now)
 
     async def restore(self, clear: ClearPruning) -> Restored:
         run, change, (before, after, is_uninstall) = self.releases.run, self.change, self.write

@@ -63,6 +63,10 @@ class Restorer:
         retention = dig(target, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
         if retention == "Delete" and target["spec"]["replicas"] < now["spec"]["replicas"]:
             raise NotUndone(f"scaling {self.identity} down would delete claims")
+        policy, earlier = (dig(each, "spec", "persistentVolumeReclaimPolicy") for each in (now, target))
+        # Its claim may be on its way out, though the volume is still bound.
+        if policy == "Retain" and earlier != policy and dig(now, "spec", "claimRef"):
+            raise NotUndone(f"the earlier reclaim policy could delete the data of {self.identity}")
         return target
 
     def rehearse(self, edits: Edits) -> None:

@@ -1,10 +1,9 @@
 """How a change to an object is undone, from the writes that the journal has kept in memory."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from hclk8s.engine.model.changes import Action, Change
+from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Why
 from hclk8s.engine.model.undoing import NotUndone
 from hclk8s.engine.provider import ClearPruning, Restored, Reversal
@@ -15,7 +14,7 @@ from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.apply.old_pods import wait_for_old_pods
 from hclk8s.providers.kubernetes.apply.restoring import Edits, Restorer
-from hclk8s.providers.kubernetes.blocks.changes import ObjectChange, object_changes
+from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
 from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, RUNS_ONCE, RUNS_PODS, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import is_holder
 from hclk8s.providers.kubernetes.blocks.stakes import holds_data
@@ -64,6 +63,8 @@ class ObjectUndoing:
         if deleted:
             reversal = reversal._replace(restore=partial(self._make_again, deleted, edits))
         elif edits:
+            if change.needs and change.restarts_pods:  # What it needs may have its turn first, and must know by then.
+                await self._revertible(edits)
             reversal = Reversal(restore=partial(self._revert, edits))
         if change.record and kind_of(change.record.identity) in RUNS_PODS and (deleted or change.restarts_pods):
             reversal = reversal._replace(reads=[each for each in (*change.used, *change.needs) if not is_holder(each)])
@@ -85,17 +86,20 @@ class ObjectUndoing:
         shape, cluster = reader.catalog.shape(kind.api_version, kind.name), await reader.cluster()
         return reader, Restorer(cluster, kind, shape, identity_of(live), record.manager, is_secretive)
 
-    async def _check_deletion(self, record: ObjectRecord, written: ApiObject, staying: Sequence[Change]) -> None:
-        if users := [str(each.address) for each in object_changes(staying) if record.identity in each.needs]:
-            raise NotUndone(f"{users[0]} stays, and needs {record.identity}")
+    async def _check_deletion(self, record: ObjectRecord, written: ApiObject) -> None:
         _, restorer = await self._restorer(record, written)
         refuse_if_edited(written, await self.run.workers.run(restorer.read))
+
+    async def _revertible(self, edits: Edits) -> tuple[ClusterReader, Restorer]:
+        """Raises if the edits have to stay."""
+        reader, restorer = await self._restorer(self._held(), edits[0][0])
+        await self.run.workers.run(lambda: restorer.target(edits, restorer.same_object(edits[-1][1])))
+        return reader, restorer
 
     async def _revert(self, edits: Edits, _clear: ClearPruning) -> Restored:
         change, journal, held = self.change, self.run.journal, self._held()
         earlier = None if change.action is Action.CREATE else change.record
-        reader, restorer = await self._restorer(held, edits[0][0])
-        await self.run.workers.run(lambda: restorer.target(edits, restorer.same_object(edits[-1][1])))
+        reader, restorer = await self._revertible(edits)
         if earlier:
             places = dict.fromkeys((*earlier.once_sensitive, *held.once_sensitive))
             earlier = replace(earlier, once_sensitive=tuple(places))
