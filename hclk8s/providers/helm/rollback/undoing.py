@@ -39,7 +39,7 @@ from hclk8s.providers.kubernetes.diff.managers import Author
 from hclk8s.providers.kubernetes.diff.ownership import owners_of
 from hclk8s.providers.kubernetes.diff.reverting import changed_paths
 from hclk8s.providers.kubernetes.stuck.pods import unsticking
-from hclk8s.state.model import Intend, Owe, Put, Remove
+from hclk8s.state.model import Owe, Put, Remove
 from hclk8s.state.records import FieldPath, PluginRecord, Record
 
 PlanDeletion = Callable[[Change, Record], Awaitable[Change | None]]
@@ -190,11 +190,9 @@ class _ReleaseUndoing:
                 del edits[name]
         # The rest is put back whole or not at all, so every object is tried before the first is written.
         await all_of([run.workers.run(partial(restorers[name].rehearse, each)) for name, each in edits.items()])
-        # With the earlier record, a run that is killed from here on leaves a release that the next plan upgrades.
+        # With the earlier record, a run that is killed from here on leaves a release that the next plan takes up.
         if earlier:
-            await run.journal.promise(
-                Intend(replace(earlier, attributes={}, notes={})) if is_uninstall else Put(earlier)
-            )
+            await run.journal.promise(Put(earlier))
         await run.workers.run(run.journal.confirm)
         async with unsticking(change.address, edits, history.reader, run):
             for name in sorted(before.objects, key=lambda name: (not is_holder(name), kind_of(name) in ROLLS_PODS)):
