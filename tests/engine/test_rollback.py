@@ -202,3 +202,18 @@ def test_a_claimed_volume_does_not_go_back_to_a_policy_that_deletes_it(folder, b
     rolled_back(folder.write(volume("Retain") + failing("kubernetes_manifest.data")))
 
     assert by_hand("get", "pv", folder.namespace, "-ojsonpath={.spec.persistentVolumeReclaimPolicy}") == "Retain"
+
+
+def test_the_earlier_configuration_does_not_delete_what_the_failed_run_imported(folder, by_hand, live):
+    folder.write(config_map("forgotten")).apply()
+    later = "removed {\n from = kubernetes_config_map_v1.forgotten\n lifecycle { destroy = false }\n}\n"
+    for name, value in (("same", "1"), ("edited", "theirs")):
+        by_hand("create", "cm", name, f"--from-literal=a={value}")
+        later += config_map(name) + f'import {{\n to = kubernetes_config_map_v1.{name}\n id = "NS/{name}"\n}}\n'
+
+    outcomes = rolled_back(folder.write(later + failing("kubernetes_config_map_v1.edited")))
+
+    undone = {name.split(".")[1]: is_undone for name, (is_undone, _) in outcomes.items()}
+    assert undone == {"same": True, "edited": True, "forgotten": False, "last": False}
+    assert (live("cm", "edited")["data"], folder.plan().counts.imported) == ({"a": "theirs"}, 2)
+    assert folder.write("").actions() == {"terraform_data.last": "delete"}

@@ -41,7 +41,7 @@ async def apply_plan(
                 if rollback_on_failure and walk.problems and not (run.stop.is_set() or run.journal.failure):
                     from hclk8s.engine.apply.rollback import Rollback
 
-                    rollback = await Rollback(applier, applying).run(wait=wait)
+                    rollback = await Rollback(applier, applying, stored.records).run(wait=wait)
             finally:
                 await run.journal.end()
         except BaseException:

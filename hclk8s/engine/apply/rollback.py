@@ -1,7 +1,7 @@
 """Undoing a failed apply. Providers say how; this decides the order, asks the gate, and names what stays."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -29,7 +29,9 @@ from hclk8s.state.records import Status
 class Rollback:
     """Changes are known by their position in the plan, as in the apply that made them."""
 
-    def __init__(self, applier: Applier, providers: Providers) -> None:
+    def __init__(self, applier: Applier, providers: Providers, held_before: Container[str]) -> None:
+        """`held_before` are the keys of the records that the state had before the apply."""
+        self._held_before = held_before
         self._applier, self._providers, self._run = applier, providers, providers.run
         self._changes, self._journal = applier.ledger.changes, providers.run.journal
         self._rest = PlanDraft((), list(self._run.state.records.values()), (), partial(survey_whole, providers))
@@ -55,7 +57,10 @@ class Rollback:
             await Walk(order, partial(self._visit, due)).run()
         self._settle_triggers()
         await all_of([self._wait(index) for index in self._waits if wait])
-        return [self._outcomes[index] for index in reversed(self._applier.begun) if index in self._outcomes]
+        self._settle_imports_and_removals()
+        # An import or a removal from the state comes before any write.
+        positions = dict.fromkeys([*reversed(self._applier.begun), *self._outcomes])
+        return [self._outcomes[index] for index in positions if index in self._outcomes]
 
     @contextmanager
     def _naming_failure(self, index: int) -> Iterator[None]:
@@ -164,6 +169,23 @@ class Rollback:
             now = self._run.state.records.get(old.key) if old else None
             if trigger in is_undone and trigger and old and now and is_undone.get(change.address, True):
                 self._journal.note(Put(replace(now, status=old.status if is_undone[trigger] else Status.TAINTED)))
+
+    def _settle_imports_and_removals(self) -> None:
+        """Let go of what the run imported, which the earlier configuration would otherwise delete.
+
+        What the run has forgotten stays so, since taking it back could only lead to its deletion.
+        """
+        for index, change in enumerate(self._applier.plan.changes):
+            record, outcome = change.record, self._outcomes.get(index)
+            if record and change.action is Action.FORGET:
+                self._report(index, "it stays out of the state", is_undone=False)
+            elif record and change.import_id and record.key not in self._held_before:
+                said = [outcome.detail] if outcome else []
+                if self._providers.of_record(record).rolls_back and (outcome is None or outcome.is_undone):
+                    self._journal.note(Remove(record.key))
+                    self._report(index, "; ".join([*said, "it is no longer imported"]), is_undone=True)
+                else:
+                    self._report(index, "; ".join([*said, "it stays imported"]), is_undone=False)
 
     async def _wait(self, index: int) -> None:
         try:
