@@ -8,7 +8,9 @@ import json
 import os
 import random
 import re
+import signal
 import time
+from functools import partial
 from typing import NamedTuple
 
 import pytest
@@ -117,8 +119,9 @@ class Trial:
         return writes
 
     def by_killed_rollback(self, step, kill):
-        kill.carry_out(self.proxy, lambda *flags, **more: self.fail(step, "-rollback-on-failure", *flags, **more))
+        run = kill.carry_out(self.proxy, partial(self.fail, step, "-rollback-on-failure"))
         self.apply_earlier()
+        return run
 
 
 @pytest.mark.parametrize("seed", SEEDS or ["sample"])
@@ -136,3 +139,13 @@ def test_every_way_back_from_a_failed_apply_gives_the_earlier_cluster(
         if (total := trial.by_rollback(step)) > forward:
             print(kill := Kill(chance.randrange(forward, total), chance.random() < 0.7, 32))
             trial.by_killed_rollback(step, kill)
+
+
+@pytest.mark.skipif(not SEEDS, reason="for `make model`")
+def test_a_release_that_is_half_gone_or_half_back_is_taken_up(folder, proxy, kubectl, program):
+    trial = Trial(Pair((Edit(edits.release, "rename"),)), folder, proxy, kubectl, program, "")
+    trial.begin()
+    core = f"/api/v1/namespaces/{folder.namespace}"
+    assert trial.by_configuration(Step(("DELETE", f"{core}/configmaps/release-v1")))
+    recording = Kill(0, True, 32, "sh.helm.release.v1.release.v1")
+    assert trial.by_killed_rollback(Step(("POST", f"{core}/secrets")), recording).code == -signal.SIGKILL
