@@ -9,7 +9,7 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.engine.model.events import Finished, Notice
 from hclk8s.engine.model.options import PlanOptions
 from hclk8s.operations.project import Project
-from tests.support.blocks import config_map, deployment, manifest, metadata
+from tests.support.blocks import config_map, deployment, manifest, metadata, widget, widget_definition
 
 CLAIM = 'spec = { accessModes = ["ReadWriteOnce"], resources = { requests = { storage = "1Gi" } } }'
 ENV = 'env {\n name = "P"\n value_from {\n secret_key_ref {\n name = "web"\n key = "password"\n }\n }\n }'
@@ -205,8 +205,9 @@ def test_a_claimed_volume_does_not_go_back_to_a_policy_that_deletes_it(folder, b
 
 
 def test_the_earlier_configuration_does_not_delete_what_the_failed_run_imported(folder, by_hand, live):
-    folder.write(config_map("forgotten")).apply()
+    folder.write(config_map("forgotten") + 'resource "terraform_data" "old" {}').apply()
     later = "removed {\n from = kubernetes_config_map_v1.forgotten\n lifecycle { destroy = false }\n}\n"
+    later += 'resource "terraform_data" "new" {}\nmoved {\n from = terraform_data.old\n to = terraform_data.new\n}\n'
     for name, value in (("same", "1"), ("edited", "theirs")):
         by_hand("create", "cm", name, f"--from-literal=a={value}")
         later += config_map(name) + f'import {{\n to = kubernetes_config_map_v1.{name}\n id = "NS/{name}"\n}}\n'
@@ -214,6 +215,24 @@ def test_the_earlier_configuration_does_not_delete_what_the_failed_run_imported(
     outcomes = rolled_back(folder.write(later + failing("kubernetes_config_map_v1.edited")))
 
     undone = {name.split(".")[1]: is_undone for name, (is_undone, _) in outcomes.items()}
-    assert undone == {"same": True, "edited": True, "forgotten": False, "last": False}
+    assert undone == {"same": True, "edited": True, "forgotten": False, "new": False, "last": False}
     assert (live("cm", "edited")["data"], folder.plan().counts.imported) == ({"a": "theirs"}, 2)
-    assert folder.write("").actions() == {"terraform_data.last": "delete"}
+    assert folder.write("").actions() == {"terraform_data.last": "delete", "terraform_data.new": "delete"}
+
+
+def test_a_custom_object_gets_back_a_field_that_the_run_dropped_from_its_definition(folder, by_hand):
+    earlier = widget_definition() + widget()
+    folder.write(earlier).apply()
+    later = widget_definition('width = { type = "integer" }') + widget("width = terraform_data.pause.output")
+    later += """resource "terraform_data" "pause" {
+      input      = 2
+      depends_on = [kubernetes_manifest.definition]
+      provisioner "local-exec" { command = "sleep 0.5" }
+    }
+    """
+
+    outcomes = rolled_back(folder.write(later + failing("kubernetes_manifest.web")))
+
+    spec = by_hand("get", f"widgets.{folder.namespace}.example.test", "web", "-ojsonpath={.spec}")
+    assert (json.loads(spec), outcomes["kubernetes_manifest.web"][0]) == ({"size": 1}, True)
+    assert set(folder.write(earlier).actions()) == {"terraform_data.last", "terraform_data.pause"}

@@ -57,8 +57,8 @@ class Rollback:
             await Walk(order, partial(self._visit, due)).run()
         self._settle_triggers()
         await all_of([self._wait(index) for index in self._waits if wait])
-        self._settle_imports_and_removals()
-        # An import or a removal from the state comes before any write.
+        self._settle_state_edits()
+        # An import, a move or a removal from the state comes before any write.
         positions = dict.fromkeys([*reversed(self._applier.begun), *self._outcomes])
         return [self._outcomes[index] for index in positions if index in self._outcomes]
 
@@ -170,7 +170,7 @@ class Rollback:
             if trigger in is_undone and trigger and old and now and is_undone.get(change.address, True):
                 self._journal.note(Put(replace(now, status=old.status if is_undone[trigger] else Status.TAINTED)))
 
-    def _settle_imports_and_removals(self) -> None:
+    def _settle_state_edits(self) -> None:
         """Let go of what the run imported, which the earlier configuration would otherwise delete.
 
         What the run has forgotten stays so, since taking it back could only lead to its deletion.
@@ -186,6 +186,8 @@ class Rollback:
                     self._report(index, "; ".join([*said, "it is no longer imported"]), is_undone=True)
                 else:
                     self._report(index, "; ".join([*said, "it stays imported"]), is_undone=False)
+            elif record and change.moved_from and not (outcome or self._providers.of_record(record).rolls_back):
+                self._report(index, f"it stays moved from {change.moved_from}", is_undone=False)
 
     async def _wait(self, index: int) -> None:
         try:

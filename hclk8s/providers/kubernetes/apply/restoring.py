@@ -20,7 +20,7 @@ from hclk8s.providers.kubernetes.diff.reverting import content, edited_since, re
 
 #: A busy controller may write an object's status between any read and the write that follows.
 _MOST_RACES = 20
-#: A definition that has just been made again takes a moment to be served.
+#: A definition that has just been made again takes a moment to be served, and one that has gone back, to be in force.
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4)
 #: Each object before a write and after it, oldest first.
 Edits = Sequence[tuple[ApiObject, ApiObject]]
@@ -35,6 +35,8 @@ class Restorer:
     manager: str
     #: The server's refusals may quote an earlier value, which the redactor has never met.
     is_secretive: bool = False
+    #: The definition of its kind may just have gone back.
+    is_redefined: bool = False
 
     def read(self) -> ApiObject | None:
         return self.cluster.get(self.kind, self.identity.namespace, self.identity.name)
@@ -112,14 +114,19 @@ class Restorer:
                     and self.manager in (each.name for each in owners_of(live))
                 ):
                     return live
-                if classify(refusal) is not Refusal.MISSING_KIND:
+                if not self._may_pass(refusal):
                     raise
             time.sleep(pause)
         return create()
 
+    def _may_pass(self, refusal: ApiError) -> bool:
+        cause = classify(refusal)
+        return cause is Refusal.MISSING_KIND or (cause is Refusal.INVALID and self.is_redefined)
+
     def _patched(
         self, written: ApiObject, target_of: Callable[[ApiObject], ApiObject], *, of_owners: bool = False
     ) -> tuple[ApiObject, ApiObject]:
+        pauses = iter(_PAUSES)
         for _ in range(_MOST_RACES):
             now = self.same_object(written)
             if (target := target_of(now)) == now:
@@ -135,7 +142,9 @@ class Restorer:
                     where = self.kind, self.identity.namespace, self.identity.name
                     return now, self.cluster.json_patch(*where, [*operations, guard], manager=self.manager)
                 except ApiError as refusal:
-                    if classify(refusal) is not Refusal.STALE:
+                    if self._may_pass(refusal) and (pause := next(pauses, None)):
+                        time.sleep(pause)
+                    elif classify(refusal) is not Refusal.STALE:
                         raise
         raise NotUndone(f"{self.identity} keeps changing faster than it can be written")
 

@@ -9,13 +9,13 @@ from hclk8s.engine.model.undoing import NotUndone
 from hclk8s.engine.provider import ClearPruning, Restored, Reversal
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.trees import with_value
-from hclk8s.mapping.objects import ApiObject, dig, identity_of
+from hclk8s.mapping.objects import ApiObject, Identity, dig, identity_of
 from hclk8s.providers.kubernetes.access.clusters import Clusters
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 from hclk8s.providers.kubernetes.apply.old_pods import wait_for_old_pods
 from hclk8s.providers.kubernetes.apply.restoring import Edits, Restorer
 from hclk8s.providers.kubernetes.blocks.changes import ObjectChange
-from hclk8s.providers.kubernetes.blocks.kinds import ROLLS_PODS, RUNS_ONCE, RUNS_PODS, kind_of
+from hclk8s.providers.kubernetes.blocks.kinds import DEFINITION, ROLLS_PODS, RUNS_ONCE, RUNS_PODS, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import is_holder
 from hclk8s.providers.kubernetes.blocks.stakes import holds_data
 from hclk8s.providers.kubernetes.blocks.workloads import RESTARTED_AT, last_restart
@@ -68,7 +68,13 @@ class ObjectUndoing:
             reversal = Reversal(restore=partial(self._revert, edits))
         if change.record and kind_of(change.record.identity) in RUNS_PODS and (deleted or change.restarts_pods):
             reversal = reversal._replace(reads=[each for each in (*change.used, *change.needs) if not is_holder(each)])
+        elif reversal.restore:  # Only its earlier definition may accept an earlier custom object.
+            reversal = reversal._replace(reads=self._definitions)
         return reversal if reversal.deletion or reversal.restore else None
+
+    @property
+    def _definitions(self) -> list[Identity]:
+        return [each for each in self.change.needs if kind_of(each) == DEFINITION]
 
     def _held(self) -> ObjectRecord:
         """The instance's record now, or else the last that it had."""
@@ -84,7 +90,9 @@ class ObjectUndoing:
             raise NotUndone(f"the cluster no longer has the kind of {record.identity}")
         is_secretive = any(each.sensitive or each.once_sensitive for each in (record, self.change.record) if each)
         shape, cluster = reader.catalog.shape(kind.api_version, kind.name), await reader.cluster()
-        return reader, Restorer(cluster, kind, shape, identity_of(live), record.manager, is_secretive)
+        defined = {each.object_key for each in self.run.state.records.values()} if self._definitions else set()
+        is_redefined = not defined.isdisjoint(self._definitions)
+        return reader, Restorer(cluster, kind, shape, identity_of(live), record.manager, is_secretive, is_redefined)
 
     async def _check_deletion(self, record: ObjectRecord, written: ApiObject) -> None:
         _, restorer = await self._restorer(record, written)
