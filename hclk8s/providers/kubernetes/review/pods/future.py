@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import NAMESPACE
@@ -18,6 +19,12 @@ def identity_in(kind: Kind, namespace: str, name: str) -> Identity:
     return Identity(kind.group, kind.name, namespace if kind.namespaced else "", name)
 
 
+def _place_of(nameless: ApiObject | None) -> tuple[str, ...]:
+    """Its kind, its namespace and how the server will begin its name. Each is empty where it could be anything."""
+    paths = (("kind",), ("metadata", "namespace"), ("metadata", "generateName"))
+    return tuple(each if isinstance(each := dig(nameless, *path), str) else "" for path in paths)
+
+
 class Future:
     """Each answer is read once. What may not be read, or is known only after apply, is None or `Unreadable`."""
 
@@ -25,10 +32,13 @@ class Future:
         self.objects, self.is_rehearsal = objects, is_rehearsal
         self.reader: ClusterReader = objects[0].reader
         #: What one block deletes and another describes will be there.
-        whole = sorted((each for each in objects if not each.amend), key=lambda each: each.after is not None)
+        whole = [each for each in objects if not each.amend]
+        whole.sort(key=lambda each: (each.after is not None, each.is_written))
         self.planned = {each.identity: each for each in whole if each.identity}
         #: Those whose names are not known yet.
         self.nameless = [each for each in objects if each.identity is None]
+        self._gains = {_place_of(each.after) for each in self.nameless}
+        self._described: dict[tuple[str, str, str], dict[Identity, PlannedObject]] = defaultdict(dict)
         self._written: dict[tuple[str, str, str], list[PlannedObject]] = defaultdict(list)
 
     async def settle(self) -> None:
@@ -37,17 +47,22 @@ class Future:
             if patch.amend and (identity := patch.identity):
                 own = self.planned.get(identity)
                 if own and (target := own.after):
-                    writer = own if own.is_written else patch
+                    writer = patch if patch.is_written and not own.is_written else own
                     self.planned[identity] = replace(writer, before=own.before, after=patch.amend(target))
                 elif not own and (live := patch.before or await self._target_of(identity)):
                     self.planned[identity] = replace(patch, before=live, after=patch.amend(live))
         for identity, each in self.planned.items():
+            self._described[identity[:3]][identity] = each
             if each.is_written:
                 self._written[identity[:3]].append(each)
 
     async def _target_of(self, identity: Identity) -> ApiObject | None:
         kind = self.reader.catalog.kind(f"{identity.group}/v1".removeprefix("/"), identity.kind)
         return live if kind and isinstance(live := await self.now(kind, identity), dict) else None
+
+    def beside(self, identity: Identity) -> dict[Identity, PlannedObject]:
+        """Those of its kind and namespace that the plan knows, whether or not it writes them."""
+        return self._described.get(identity[:3], {})
 
     def written(self, kind: Kind, namespace: str = "") -> list[PlannedObject]:
         """Those that the plan creates, changes or deletes."""
@@ -57,16 +72,15 @@ class Future:
         planned = self.planned.get(identity_in(NAMESPACE, "", namespace))
         return planned is not None and planned.is_written and planned.before is None
 
-    @property
+    @cached_property
     def instructs_operators(self) -> bool:
         return any(each.is_written and is_custom(name.group) for name, each in self.planned.items())
 
-    def may_gain(self, kind: Kind, namespace: str) -> bool:
-        """Whether the plan writes something that may turn out to be of this kind, under any name."""
-        places = ((dig(each.after, "kind"), dig(each.after, "metadata", "namespace")) for each in self.nameless)
+    def may_gain(self, kind: Kind, namespace: str, name: str | None = None) -> bool:
+        """Whether the plan writes something that may turn out to be of this kind, under this name or else any."""
         return any(
-            (name == kind.name or not isinstance(name, str)) and (home == namespace or not isinstance(home, str))
-            for name, home in places
+            its_kind in ("", kind.name) and home in ("", namespace) and (name is None or name.startswith(prefix[:58]))
+            for its_kind, home, prefix in self._gains
         )
 
     async def now(self, kind: Kind, identity: Identity) -> Live:

@@ -18,7 +18,14 @@ from hclk8s.providers.kubernetes.review.pods.admission import Admitted, admitted
 from hclk8s.providers.kubernetes.review.pods.future import Future, identity_in
 from hclk8s.providers.kubernetes.review.pods.nodes import eligible_nodes, misfit
 from hclk8s.providers.kubernetes.review.pods.planned import PlannedObject, keys_of
-from hclk8s.providers.kubernetes.review.pods.quota import Demand, pods_of, shortages
+from hclk8s.providers.kubernetes.review.pods.quota import (
+    Demand,
+    claim_shortages,
+    counts_claims,
+    pod_name,
+    pods_of,
+    shortages,
+)
 from hclk8s.providers.kubernetes.review.pods.references import References
 from hclk8s.providers.kubernetes.review.pods.supply import Supply
 from hclk8s.providers.kubernetes.review.pods.workloads import TEMPLATES, Obstacle, Workload, has_ended, is_workload
@@ -65,6 +72,8 @@ class _Review:
         ]
         own += await self._bystanders()
         workloads = [each for each in own if each.replicas and not self._goes(each.namespace)]
+        # A Job that has ended does not run again for a new label.
+        workloads = [each for each in workloads if each.is_touched or not has_ended(each.live or {})]
         await all_of([self._examine(each) for each in workloads])
         homes: dict[str, list[Workload]] = defaultdict(list)
         for each in workloads:
@@ -119,7 +128,7 @@ class _Review:
         quotas = await future.all_then(QUOTA, namespace) if asking else None
         if not quotas or (listed := await future.all_now(POD, namespace)) is None:
             return
-        pods = [each for each in listed if not has_ended(each)]
+        pods = sorted((each for each in listed if not has_ended(each)), key=pod_name)
         demands = [
             Demand(each, self._specs[each], await self._count(each), pods_of(each.live, pods)) for each in asking
         ]
@@ -127,8 +136,12 @@ class _Review:
         accounted |= {id(pod) for pod in self._leaving(namespace, pods, asking)}
         others = [each for each in pods if id(each) not in accounted]
         writes = {id(each.after): each for each in future.written(QUOTA, namespace)}
+        claiming = [each for each in asking if each.is_touched and each.claim_templates]
         for quota in (each for each in quotas if is_known(each["metadata"].get("name"))):
-            for workload, obstacle in shortages(quota, writes.get(id(quota)), demands, others):
+            found = list(shortages(quota, writes.get(id(quota)), demands, others))
+            if claiming and counts_claims(quota) and (claims := await future.all_then(CLAIM, namespace)) is not None:
+                found += claim_shortages(quota, claiming, claims)
+            for workload, obstacle in found:
                 self._obstacles[workload].append(obstacle)
 
     def _leaving(self, namespace: str, pods: Sequence[ApiObject], asking: Sequence[Workload]) -> Iterator[ApiObject]:

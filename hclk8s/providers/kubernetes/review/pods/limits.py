@@ -19,7 +19,8 @@ def amounts(quantities: ApiObject | None) -> Amounts:
 def spelt(resource: str, amount: Fraction) -> str:
     if amount.denominator != 1:
         return f"{round(amount * 1000)}m"
-    units = _BINARY_UNITS if amount and any(each in resource for each in ("memory", "storage", "hugepages")) else ()
+    is_size = any(each in resource.rpartition("/")[2] for each in ("memory", "storage", "hugepages"))
+    units = _BINARY_UNITS if amount and is_size else ()
     return next((f"{amount // size}{unit}" for unit, size in units if amount % size == 0), str(amount))
 
 

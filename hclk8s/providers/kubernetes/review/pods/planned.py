@@ -39,7 +39,7 @@ class PlannedObject:
     restarts_pods: bool = False
     #: For a release's hook, when it first runs.
     hook_event: str = ""
-    #: For a patch, which has no `after` of its own: what it makes of the object.
+    #: For a patch: what it makes of the object.
     amend: Callable[[ApiObject], ApiObject] | None = None
 
 
@@ -75,7 +75,8 @@ def _described(planned: Planned) -> PlannedObject:
         restarts_pods=change.restarts_pods,
     )
     if change.action in (Action.NONE, Action.WAIT):
-        return described(live or declaration.desired.object)
+        # A patch that stays as it is must not stand for its target, which another block may be changing.
+        return described(live or declaration.desired.object, amend=dict if declaration.is_patch else None)
     if declaration.is_patch:
         return described(None, amend=partial(_patched, record, declaration))
     if change.action is Action.UPDATE and record and live and declaration.identity:

@@ -1,5 +1,6 @@
 """Whether a namespace's quotas will have room for its workloads' pods, and what they demand of each. No I/O."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -12,7 +13,9 @@ from hclk8s.providers.kubernetes.review.pods.workloads import Obstacle, Workload
 
 #: A quota on one of these refuses a container that does not state it.
 _DEMANDED = ("cpu", "memory")
+_CLAIM_KEYS = ("requests.storage", "persistentvolumeclaims")
 _NOTHING = Fraction(0)
+_MOST_NAMED = 5
 
 
 class Demand(NamedTuple):
@@ -24,7 +27,15 @@ class Demand(NamedTuple):
     present: Sequence[ApiObject]
 
 
-def pods_of(live: ApiObject | None, pods: Sequence[ApiObject]) -> list[ApiObject]:
+def pod_name(pod: ApiObject) -> str:
+    return str(pod["metadata"]["name"])
+
+
+def pods_of(live: ApiObject | None, by_name: Sequence[ApiObject]) -> list[ApiObject]:
+    """`by_name` is sorted, so that a workload looks only at the pods whose names begin with its own."""
+    prefix = live["metadata"]["name"][:50] if live else ""
+    first, end = (bisect_left(by_name, each, key=pod_name) for each in (prefix, f"{prefix}~"))
+    pods = by_name[first:end] if live else ()
     if live and live["kind"] == "Pod":
         return [each for each in pods if each["metadata"]["name"] == live["metadata"]["name"]]
     if live and live["kind"] == "CronJob":
@@ -34,11 +45,8 @@ def pods_of(live: ApiObject | None, pods: Sequence[ApiObject]) -> list[ApiObject
         return []
     if live["kind"] == "ReplicationController":
         selector = {"matchLabels": selector}
-    owned = (each["metadata"] | {"pod": each} for each in pods if each["metadata"].get("ownerReferences"))
-    prefix = live["metadata"]["name"][:50]
-    return [
-        each["pod"] for each in owned if each["name"].startswith(prefix) and selects(selector, each.get("labels", {}))
-    ]
+    owned = (each for each in pods if each["metadata"].get("ownerReferences"))
+    return [each for each in owned if selects(selector, each["metadata"].get("labels", {}))]
 
 
 def shortages(
@@ -57,7 +65,8 @@ def shortages(
         else:
             counted.append(demand)
     # A workload whose new pods this quota does not count keeps its present ones only if it gets no new ones.
-    kept = [*others, *(pod for each in demands if each not in counted for pod in _kept(quota, each))]
+    weighed = {each.workload for each in counted}
+    kept = [*others, *(pod for each in demands if each.workload not in weighed for pod in _kept(quota, each))]
     for key, limit in hard.items():
         room = limit - _use(quota, key, kept)
         cause = write if key not in earlier or limit < earlier[key] else None
@@ -91,8 +100,46 @@ def _beyond(quota: ApiObject, key: str, room: Fraction, demands: Sequence[Demand
             growing.append((demand, own))
     needed, left = sum((need(each) for each, _ in growing), _NOTHING), free + sum(own for _, own in growing)
     if needed > left:
-        names = ", ".join(f"{each.workload.kind} {each.workload.name}" for each, _ in growing)
+        names = _listed([each.workload for each, _ in growing])
         yield from ((each, shortage(f"together, {names} need", needed, left)) for each, _ in growing)
+
+
+def _listed(workloads: Sequence[Workload]) -> str:
+    names = ", ".join(f"{each.kind} {each.name}" for each in workloads[:_MOST_NAMED])
+    return f"{names} and {len(workloads) - _MOST_NAMED} more" if len(workloads) > _MOST_NAMED else names
+
+
+def counts_claims(quota: ApiObject) -> bool:
+    return any(key.endswith(_CLAIM_KEYS) for key in dig(quota, "spec", "hard") or ())
+
+
+def claim_shortages(
+    quota: ApiObject, workloads: Sequence[Workload], claims: Sequence[ApiObject]
+) -> Iterator[tuple[Workload, Obstacle]]:
+    """A StatefulSet's pod is made only after its claims. `claims` are those that will be there without them."""
+    names = {dig(each, "metadata", "name") for each in claims}
+    coming = {each: [it for name, it in each.claims.items() if name not in names] for each in workloads}
+    for key, limit in amounts(dig(quota, "spec", "hard")).items():
+        room = max(limit - _claim_use(key, claims), _NOTHING)
+        needs = {each: need for each, own in coming.items() if (need := _claim_use(key, own))}
+        fitting = [each for each, need in needs.items() if need <= room]
+        together = sum((needs[each] for each in fitting), _NOTHING)
+        for workload, need in needs.items():
+            if need > room or together > room:
+                who = "it needs" if need > room else f"together, {_listed(fitting)} need"
+                text = f"{who} {spelt(key, need if need > room else together)} of {key}"
+                text += f", and there is room for {spelt(key, room)} (of {spelt(key, limit)})"
+                whole = f"The ResourceQuota {quota['metadata']['name']} has no room for its claims: {text}."
+                yield workload, Obstacle(whole, ("spec", "volumeClaimTemplates", 0))
+
+
+def _claim_use(key: str, claims: Sequence[ApiObject]) -> Fraction:
+    storage_class, _, resource = key.removeprefix("count/").rpartition(".storageclass.storage.k8s.io/")
+    if resource not in _CLAIM_KEYS:
+        return _NOTHING
+    own = [each for each in claims if storage_class in ("", dig(each, "spec", "storageClassName"))]
+    sizes = (amounts(dig(each, "spec", "resources", "requests")).get("storage", _NOTHING) for each in own)
+    return sum(sizes, _NOTHING) if resource == "requests.storage" else Fraction(len(own))
 
 
 def _rolling_peak(quota: ApiObject, key: str, demand: Demand) -> Fraction:

@@ -8,7 +8,7 @@ from hclk8s.mapping.objects import ApiObject, ApiPath, Identity, Kind, dig
 from hclk8s.providers.kubernetes.blocks.kinds import TOKEN_SECRET_TYPE
 from hclk8s.providers.kubernetes.review.pods.future import Future, identity_in
 from hclk8s.providers.kubernetes.review.pods.limits import amounts
-from hclk8s.providers.kubernetes.review.pods.planned import keys_of
+from hclk8s.providers.kubernetes.review.pods.planned import PlannedObject, keys_of
 from hclk8s.providers.kubernetes.review.pods.supply import Supply
 from hclk8s.providers.kubernetes.review.pods.workloads import Obstacle, Workload
 from hclk8s.providers.stand_ins.marks import is_stand_in
@@ -43,7 +43,7 @@ class References:
             return None
         found = await future.then(kind, wanted)
         if found is None:
-            obstacle = await self._absent(kind, wanted, user, f"It needs {wanted}")
+            obstacle = await self._absent(kind, wanted, user, f"It needs {wanted}", workload.planned)
         elif not isinstance(found, dict):
             return None
         elif write and write.before is None and workload.precedes(write):
@@ -52,7 +52,7 @@ class References:
         elif kind is CLAIM:
             is_waiting = not write and dig(found, "status", "phase") == "Pending"
             obstacle = await self.unprovisioned(found, user) if is_waiting else None
-        elif key := self._absent_key(need, wanted, found):
+        elif key := self._absent_key(need, wanted, found, workload.planned):
             return self._without_key(key, wanted, found, (*workload.spec_path, *place_of(need, spec, key)))
         else:
             return None
@@ -60,11 +60,13 @@ class References:
         path = (*workload.spec_path, *place_of(need, spec))
         return obstacle and obstacle._replace(path=path, is_refusal=is_refusal)
 
-    async def _absent(self, kind: Kind, wanted: Identity, user: Change | None, opening: str) -> Obstacle | None:
+    async def _absent(
+        self, kind: Kind, wanted: Identity, user: Change | None, opening: str, asker: PlannedObject | None = None
+    ) -> Obstacle | None:
         future = self._future
-        if future.may_gain(kind, wanted.namespace) or self._supply.is_promised(wanted):
+        if future.may_gain(kind, wanted.namespace, wanted.name) or self._supply.is_promised(wanted, asker):
             return None
-        described = {name: each for name, each in future.planned.items() if name[:3] == wanted[:3]}
+        described = future.beside(wanted)
         if removal := described.get(wanted):
             successors = (name for name, each in described.items() if each.after and each.change is removal.change)
             renamed = next(successors, None) if removal.change.supersedes else None
@@ -87,13 +89,13 @@ class References:
             return Obstacle(f"{text} Perhaps {supplier} makes it.", is_doubtful=True)
         return Obstacle(text + did_you_mean(wanted.name, names))
 
-    def _absent_key(self, need: Need, wanted: Identity, found: ApiObject) -> str | None:
+    def _absent_key(self, need: Need, wanted: Identity, found: ApiObject, asker: PlannedObject | None) -> str | None:
         keys = keys_of(found)
         if keys is None or (key := next((each for each in need.keys if each not in keys), None)) is None:
             return None
         # An object with no data at all is there for a program to fill.
         is_blank = not keys and not self._had_key(wanted, key)
-        is_filled = is_blank or found.get("type") == TOKEN_SECRET_TYPE or self._supply.is_promised(wanted)
+        is_filled = is_blank or found.get("type") == TOKEN_SECRET_TYPE or self._supply.is_promised(wanted, asker)
         is_patched = any(each.amend for each in self._future.nameless)
         return None if is_filled or is_patched or (self._future.is_rehearsal and is_stand_in(found)) else key
 

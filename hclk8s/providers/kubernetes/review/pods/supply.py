@@ -11,7 +11,7 @@ from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.providers.kubernetes.review.pods.future import Future
 from hclk8s.providers.kubernetes.review.pods.planned import PlannedObject
-from hclk8s.providers.kubernetes.review.pods.workloads import is_workload
+from hclk8s.providers.kubernetes.review.pods.workloads import has_ended, is_workload
 
 #: The first words of the types of resources that reach no cluster, or whose objects the plan has in full.
 _TRANSPARENT = ("kubernetes", "kubectl", "helm", "terraform", "null", "random", "tls", "time", "local", "cloudinit")
@@ -25,15 +25,20 @@ class Supply:
 
     @cached_property
     def _objects(self) -> list[tuple[PlannedObject, ApiObject, object]]:
-        return [(each, it, dig(it, "metadata", "namespace")) for each in self._future.objects if (it := each.after)]
+        """Only those that could supply anything, since each missing name is looked for in all of them."""
+        return [
+            (each, it, dig(it, "metadata", "namespace"))
+            for each in self._future.objects
+            if (it := each.after) and (each.hook_event or _instructs_operator(it) or _is_task(it) or _annotations(it))
+        ]
 
     def _around(self, wanted: Identity) -> Iterator[tuple[PlannedObject, ApiObject]]:
         for planned, api_object, home in self._objects:
             if not (wanted.namespace and home and isinstance(home, str)) or home == wanted.namespace:
                 yield planned, api_object
 
-    def is_promised(self, wanted: Identity) -> bool:
-        """Whether something in the configuration names it as what will be written."""
+    def is_promised(self, wanted: Identity, asker: PlannedObject | None) -> bool:
+        """Whether something in the configuration names it as what will be written. `asker` cannot start without it."""
         if wanted.kind in ("Secret", "ConfigMap") and any(_is_copied(each, wanted) for _, each, _ in self._objects):
             return True
         for planned, each in self._around(wanted):
@@ -44,7 +49,10 @@ class Supply:
                 is_named = wanted.name in targets or not is_known([targets, _loose(each)])
                 if is_named and wanted.kind in ("Secret", "ConfigMap"):
                     return True
-            if _is_task(each) and wanted.name in names_in_commands(each):
+            will_run = (
+                _is_task(each) and planned is not asker and (planned.is_written or not has_ended(planned.before or {}))
+            )
+            if will_run and wanted.name in names_in_commands(each):
                 return True
             if wanted.kind == "Secret" and wanted.name in _certificates_of(each):
                 return True

@@ -125,6 +125,17 @@ class Workload:
     def claim_templates(self) -> list[ApiObject]:
         return dig(self.known, "spec", "volumeClaimTemplates") or []
 
+    @property
+    def claims(self) -> dict[str, ApiObject]:
+        """By the name of each claim that a StatefulSet's replicas need, its template."""
+        start = dig(self.known, "spec", "ordinals", "start") or 0
+        return {
+            f"{dig(each, 'metadata', 'name')}-{self.name}-{ordinal}": each
+            for each in self.claim_templates
+            if self.name and dig(each, "metadata", "name")
+            for ordinal in range(start, start + self.replicas)
+        }
+
 
 def is_workload(api_object: ApiObject | None) -> bool:
     """Whether it is known to make pods, and where."""
