@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test quick compiled model turns parity aws charts folders rehearsals demo lint venv lock
+.PHONY: bench test quick compiled model turns parity aws charts folders rehearsals installs demo lint venv lock
 
 test: compiled
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
@@ -60,6 +60,10 @@ rehearsals: compiled
 	$(BIN)/python -m tests.charts.programs
 	unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
 		$(BIN)/python -m tests.folders.rehearse --folders="$(FOLDERS)" --plugins="$(PLUGINS)" $(ARGS)
+
+# Installs the last commit for PYTHON, from a wheel and from a git URL, and runs a mixed folder with each.
+installs: $(INSTALLED)
+	$(BIN)/python scripts/check_installs.py $(PYTHON) $(ARGS)
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
