@@ -48,3 +48,13 @@ def test_a_quota_counts_the_claims_of_a_stateful_set(folder):
 
     assert plan({"requests.storage": "3Gi", "persistentvolumeclaims": "3"}) == {}
     assert "3Gi of requests.storage, and there is room for 2Gi" in plan({"requests.storage": "2Gi"})["StatefulSet db"]
+
+
+def test_each_namespace_is_read_by_a_provider_that_works_in_it(folder, account):
+    weak = account([{"apiGroups": [""], "resources": ["namespaces"], "verbs": ["*"]}])
+    text = f'provider "kubernetes" {{\nalias = "weak"\nconfig_path = "{weak}"\n}}\n'
+    text += 'resource "kubernetes_namespace_v1" "a" {\nprovider = kubernetes.weak\nmetadata { name = "NS-a" }\n}\n'
+    text += blocks(workload(**reading("absent", "a"))).replace(
+        "manifest = ", "depends_on = [kubernetes_namespace_v1.a]\nmanifest = "
+    )
+    assert list(alarms(folder.write(text).plan())) == ["Deployment web"]

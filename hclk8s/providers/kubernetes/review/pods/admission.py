@@ -104,7 +104,7 @@ async def _dry_run(workload: Workload, namespace: str, future: Future) -> _Answe
         altered.add("resources")
     body = pod | {"spec": spec, "metadata": pod["metadata"] | {"namespace": namespace}}
     try:
-        made = await future.reader.request(
+        made = await future.reader_in(namespace).request(
             lambda cluster: cluster.create(POD, body, namespace=namespace, dry_run=True, is_strict=False)
         )
     except ApiError as refusal:

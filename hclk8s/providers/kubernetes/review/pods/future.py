@@ -31,6 +31,7 @@ class Future:
     def __init__(self, objects: list[PlannedObject], *, is_rehearsal: bool) -> None:
         self.objects, self.is_rehearsal = objects, is_rehearsal
         self.reader: ClusterReader = objects[0].reader
+        self._readers = {each.identity.namespace: each.reader for each in reversed(objects) if each.identity}
         #: What one block deletes and another describes will be there.
         whole = [each for each in objects if not each.amend]
         whole.sort(key=lambda each: (each.after is not None, each.is_written))
@@ -60,6 +61,10 @@ class Future:
         kind = self.reader.catalog.kind(f"{identity.group}/v1".removeprefix("/"), identity.kind)
         return live if kind and isinstance(live := await self.now(kind, identity), dict) else None
 
+    def reader_in(self, namespace: str) -> ClusterReader:
+        """That of a provider which works there, since each alias may have rights in one namespace only."""
+        return self._readers.get(namespace, self.reader)
+
     def beside(self, identity: Identity) -> dict[Identity, PlannedObject]:
         """Those of its kind and namespace that the plan knows, whether or not it writes them."""
         return self._described.get(identity[:3], {})
@@ -85,7 +90,11 @@ class Future:
 
     async def now(self, kind: Kind, identity: Identity) -> Live:
         try:
-            return None if self.is_new(identity.namespace) else await self.reader.live(kind, identity)
+            return (
+                None
+                if self.is_new(identity.namespace)
+                else await self.reader_in(identity.namespace).live(kind, identity)
+            )
         except ApiError as refusal:
             return Unreadable(refusal.message)
 
@@ -96,7 +105,9 @@ class Future:
     async def all_now(self, kind: Kind, namespace: str = "", *, metadata_only: bool = False) -> list[ApiObject] | None:
         async def read() -> list[ApiObject] | None:
             try:
-                return await self.reader.request(lambda at: at.list(kind, namespace, metadata_only=metadata_only))
+                return await self.reader_in(namespace).request(
+                    lambda at: at.list(kind, namespace, metadata_only=metadata_only)
+                )
             except ApiError:
                 return None
 
