@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 import sys
+from importlib.metadata import Distribution
 from pathlib import Path
 
+from hclk8s.version import VERSION
 from tests.support.commands import environment, run
 
 ROOT = Path(__file__).parent.parent
@@ -37,6 +39,9 @@ def test_a_wheel_built_from_the_sdist_has_every_file_and_runs_elsewhere(tmp_path
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--target", site, wheel], check=True
     )
     assert files_in(site / "hclk8s") == files_in(ROOT / "hclk8s")
+    [distribution] = Distribution.discover(path=[str(site)])
+    assert distribution.version == VERSION
+    assert f"\n## {VERSION}\n" in (ROOT / "CHANGELOG.md").read_text()
 
     work.mkdir()
     (work / "main.tf").write_text(USES_LIBRARY)
