@@ -1,4 +1,4 @@
-"""A provider is one class and one row in a table. docs/architecture.md points here as its example."""
+"""A provider is one class and one row in a table. CONTRIBUTING.md points here as its example."""
 
 from dataclasses import replace
 
