@@ -16,7 +16,6 @@ A fragment takes in another with `# include FRAGMENT KEY=value`. Values are quot
 
 import re
 import shlex
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -51,51 +50,37 @@ def filled(path: Path) -> Source:
     return Source(str(path), format_source(Source(str(path), text)))
 
 
-def written(block: Block, name: str) -> str:
-    """An argument's expression as it stands in the source, less the generator's markers."""
-    text = block.body.attributes[name].span.text.split("=", 1)[1].strip()
-    first, *rest = (line for line in text.split("\n") if not line.lstrip().startswith("#"))
-    return "\n".join([first, *textwrap.dedent("\n".join(rest)).splitlines()])
+def is_sensitive(block: Block) -> bool:
+    argument = block.body.attributes.get("sensitive")
+    return argument is not None and evaluate(argument.expression, Scope({}, {})) is True
 
 
-def description(block: Block) -> str:
-    return str(evaluate(block.body.attributes["description"].expression, Scope({}, {})))
+def spelt(block: Block) -> str:
+    name = f"`{block.labels[0]}`"
+    if block.type == "variable" and "default" not in block.body.attributes:
+        name = f"**{name}**"
+    return f"{name} (sensitive)" if is_sensitive(block) else name
 
 
-def tables(sources: list[Source]) -> Iterator[str]:
+def row(title: str, summary: str, sources: list[Source]) -> str:
     blocks = [block for source in sources for block in parse_file(source).blocks]
-    long_types = []
-    yield "| Input | Type | Default | |\n| --- | --- | --- | --- |"
-    for block in (block for block in blocks if block.type == "variable"):
-        name, arguments, type_ = block.labels[0], block.body.attributes, written(block, "type")
-        if "object(" in type_:
-            long_types.append(f"{name} = {type_}")
-        shown = "below" if "object(" in type_ else f"`{type_}`"
-        default = f"`{written(block, 'default')}`" if "default" in arguments else "required"
-        sensitive = " Sensitive." if "sensitive" in arguments and written(block, "sensitive") == "true" else ""
-        yield f"| `{name}` | {shown} | {default} | {description(block)}{sensitive} |"
-    if long_types:
-        yield "\n".join(["\n<details><summary>Types</summary>\n\n```hcl", *long_types, "```\n\n</details>"])
-    if outputs := [block for block in blocks if block.type == "output"]:
-        yield "\n| Output | |\n| --- | --- |"
-        yield from (f"| `{block.labels[0]}` | {description(block)} |" for block in outputs)
+    inputs, outputs = (
+        ", ".join(spelt(each) for each in blocks if each.type == kind) for kind in ("variable", "output")
+    )
+    return f"| {title} | {summary} | {inputs} | {outputs} |"
 
 
 def reference(sources: dict[Path, Source]) -> Iterator[str]:
     modules = sorted({path.parent for path in sources})
-    summaries = {module: sources[module / "main.tf"].text.split("\n")[0].removeprefix("# ") for module in modules}
-    yield "\n## Reference\n\n| Module | |\n| --- | --- |"
-    yield from (f"| [`{module.name}`](#{module.name}) | {summaries[module]} |" for module in modules)
-    yield "\n### Every module\n\n`persistent-volume` has no `namespace`, and `cluster-role` has its own.\n"
-    yield from tables([sources[LIBRARY / "config-map" / COMMON]])
     workloads = ", ".join(f"`{module.name}`" for module in modules if module / POD in sources)
-    yield f"\n### Every workload\n\nThese belong to {workloads}.\n"
-    yield from tables([sources[LIBRARY / "deployment" / POD]])
+    exceptions = "`persistent-volume` has no `namespace`, and `cluster-role` has its own."
+    yield "\n| Module | What it is | Inputs | Outputs |\n| --- | --- | --- | --- |"
+    yield row("Every module", exceptions, [sources[LIBRARY / "config-map" / COMMON]])
+    yield row("Every workload", workloads, [sources[LIBRARY / "deployment" / POD]])
     for module in modules:
-        shared = " It also has [every workload's inputs and outputs](#every-workload)." * (module / POD in sources)
-        yield f"\n### {module.name}\n\n{summaries[module]}{shared}\n"
-        own = [path for path in sources if path.parent == module and path.name not in (COMMON, POD)]
-        yield from tables([sources[path] for path in own])
+        summary = sources[module / "main.tf"].text.split("\n")[0].removeprefix("# ")
+        own = [source for path, source in sources.items() if path.parent == module and path.name not in (COMMON, POD)]
+        yield row(f"[`{module.name}`](../hclk8s/library/{module.name})", summary, own)
 
 
 def generated_files() -> dict[Path, str]:
