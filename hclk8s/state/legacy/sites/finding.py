@@ -59,7 +59,7 @@ def _objects_of(service: Service) -> "tuple[Objects, str] | None":
         from hclk8s.state.legacy.sites.table import Table
 
         return Table(cast("Postgres", service)), ""
-    if not isinstance(service, ObjectService):
+    if not isinstance(service, ObjectService) or service.type not in ("s3", "gcs", "azurerm"):
         return None
     if service.type == "gcs":
         prefix = service.arguments.get("prefix", "").strip("/")
