@@ -1,7 +1,8 @@
-"""Take examples/autoscaler through plan, apply, drift, import and destroy, on a sandbox of its own."""
+"""Show plan, apply, drift, import, destroy and a rollback with two of the examples, on a sandbox of its own."""
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,12 +15,11 @@ from hclk8s.sandbox.control import Sandbox
 from hclk8s.sandbox.toolsets import CONTROL_PLANE
 
 ROOT = Path(__file__).resolve().parent.parent
-EXAMPLE = ROOT / "examples" / "autoscaler"
 STATE = "-state=../../state/demo.json"
 ADDRESS = "kubernetes_horizontal_pod_autoscaler.example"
 
-#: What to say, then each command with the exit code that it must give.
-STEPS = {
+# Each example's steps: what to say, then each command with the exit code that it must give.
+AUTOSCALER = {
     "Start a local cluster": [("hclk8s sandbox up", 0)],
     "Plan: one autoscaler to add": [(f"hclk8s plan {STATE} -detailed-exitcode", 2)],
     "Apply it, and the next plan is empty": [
@@ -38,6 +38,18 @@ STEPS = {
     ],
     "Destroy it": [(f"hclk8s destroy {STATE} -auto-approve", 0), ("kubectl get hpa", 0)],
 }
+SAFETY_NET = {
+    "A Deployment and its settings": [(f"hclk8s apply {STATE} -auto-approve -concise", 0)],
+    "A misspelt name: the server would accept it, but the plan says that the pods will not start": [
+        (f"hclk8s plan {STATE} -concise -var settings=shop-setings", 0),
+    ],
+    "A release whose image is missing: the apply fails, and undoes itself": [
+        ("hclk8s sandbox fail-image shop:2", 0),
+        (f"hclk8s apply {STATE} -auto-approve -concise -var release=2 -rollback-on-failure", 1),
+        (f"hclk8s plan {STATE} -detailed-exitcode", 0),
+    ],
+}
+EXAMPLES = {"autoscaler": AUTOSCALER, "safety-net": SAFETY_NET}
 
 
 def environment_for(sandbox: Sandbox) -> dict[str, str]:
@@ -56,11 +68,11 @@ def environment_for(sandbox: Sandbox) -> dict[str, str]:
     }
 
 
-def run(command: str, expected: int, sandbox: Sandbox) -> None:
+def run(command: str, expected: int, folder: Path, sandbox: Sandbox) -> None:
     click.secho(f"\n$ {command}", bold=True)
     programs = {"hclk8s": [sys.executable, "-m", "hclk8s"], "kubectl": [str(CONTROL_PLANE.prefix / "bin" / "kubectl")]}
     name, *arguments = shlex.split(command)
-    code = subprocess.run([*programs[name], *arguments], cwd=EXAMPLE, env=environment_for(sandbox)).returncode
+    code = subprocess.run([*programs[name], *arguments], cwd=folder, env=environment_for(sandbox)).returncode
     if code != expected:
         sys.exit(f"The demo stops here: that command exited with {code}, not {expected}.")
 
@@ -68,6 +80,7 @@ def run(command: str, expected: int, sandbox: Sandbox) -> None:
 def remove_state() -> None:
     for path in (ROOT / "state").glob("demo.json*"):
         path.unlink()
+    shutil.rmtree(ROOT / "state" / ".demo.json.history", ignore_errors=True)
 
 
 def main() -> None:
@@ -76,10 +89,11 @@ def main() -> None:
         sandbox = Sandbox(Path(folder) / "sandbox")
         remove_state()
         try:
-            for title, commands in STEPS.items():
-                click.secho(f"\n== {title}", fg="cyan", bold=True)
-                for command, expected in commands:
-                    run(command, expected, sandbox)
+            for example, steps in EXAMPLES.items():
+                for title, commands in steps.items():
+                    click.secho(f"\n== {title}", fg="cyan", bold=True)
+                    for command, expected in commands:
+                        run(command, expected, ROOT / "examples" / example, sandbox)
         finally:
             sandbox.down()
             remove_state()

@@ -16,6 +16,7 @@ MADE = {
     "generated-secrets": ["--namespace=generated-secrets", "secret/database", "secret/web-tls"],
     "helm": ["--namespace=helm-example", "deployment/web", "secret/web"],
     "library": ["--namespace=shop", "deployment/web", "statefulset/db", "ingress/web", "networkpolicy/db"],
+    "safety-net": ["deployment/shop", "configmap/shop-settings"],
     "teams": ["--namespace=team-payments", "resourcequota/team", "rolebinding/editors", "namespace/team-search"],
     "tested-module": ["service/tested-web"],
     "web-app": ["--namespace=web-app", "deployment/web", "secret/web", "horizontalpodautoscaler/web"],
