@@ -75,6 +75,8 @@ class Section(NamedTuple):
 
 
 def parse_settings(path: Path, text: str) -> Section:
+    if re.search("\r(?!\n)", text):  # A comment would run on over the lines after it, and hide their limits.
+        raise settings_error(str(path), "It has a carriage return with no line feed. Save it with LF or CRLF endings.")
     return _Reader(path, text).file()
 
 

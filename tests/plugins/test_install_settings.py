@@ -89,6 +89,7 @@ def installation(methods):
         (installation("direct {}") * 2, ":4: There is a provider_installation block already"),
         ('credentials "a.test" {\n token = hunter2\n}', ":2: The syntax is not valid here.$"),
         ("provider_installation {\n direct {", "syntax"),
+        ("# Mine\r" + installation("direct {}").replace("\n", "\r"), "carriage return"),
     ],
 )
 def test_a_limit_that_cannot_be_followed_refuses(tmp_path, text, expected):
