@@ -19,7 +19,8 @@ def install(python: str, requirement: str, environment: Path) -> None:
 
 
 def main(python: str, *pytest_arguments: str) -> int:
-    url = f"git+{ROOT.as_uri()}"
+    # The pip that comes with Python 3.11 refuses a requirement whose URL has no host.
+    url = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
     with tempfile.TemporaryDirectory(prefix="hclk8s-installs-") as name:
         folder = Path(name)
         subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, url], check=True)
