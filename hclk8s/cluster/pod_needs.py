@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hclk8s.cluster.kinds import CLAIM, CONFIG_MAP, SECRET, SERVICE_ACCOUNT
+from hclk8s.hcl.diagnostics import Diagnostic
 from hclk8s.hcl.trees import leaves
 from hclk8s.mapping.objects import ApiObject, ApiPath, Kind, dig
 
@@ -135,3 +136,7 @@ def _needs_of(source: ApiObject) -> Iterator[Need]:
             keys = tuple(item["key"] for item in reference.get("items") or [reference] if "key" in item)
             if name := reference.get("name") or reference.get("secretName"):
                 yield Need(kind, name, keys)
+
+
+def says_will_not_start(diagnostic: Diagnostic) -> bool:
+    return diagnostic.summary.endswith(WILL_NOT_START)

@@ -132,6 +132,14 @@ def test_with_no_wait_a_mistake_is_a_warning_and_is_in_the_verdict(rehearsed):
     assert lines[-1] == "  Would have failed: the pods of kubectl_manifest.b"
 
 
+def test_the_verdict_of_a_plan_names_the_pods_that_it_warned_of(rehearsed):
+    rehearsed.write(block(thing("v1", "Secret", "databse")) + block(deployment(pod({"env": [KEY]})), name="b"))
+    with rehearsed.project() as project, project.locked("plan"):
+        outcome = Outcome(project.plan(PlanOptions()))
+        lines = rehearsal_lines(outcome, (), project.rehearsal.pretences, project.configuration, is_whole=False)
+    assert lines[-1] == "  Would have failed: the pods of kubectl_manifest.b"
+
+
 def test_a_release_does_not_wait_for_what_has_failed(rehearsed):
     secret = thing("v1", "Secret", "database", stringData={"password": "x"}, type="kubernetes.io/tls")
     secret["stringData"]["late"] = "${terraform_data.late.id}"

@@ -9,7 +9,7 @@ from hclk8s.cli.json_views.resources import module_address, naming, resource_jso
 from hclk8s.cli.json_views.state import deposed_key, recorded_json, state_document
 from hclk8s.cli.json_views.values import Json, masked, sensitive_parts, unknown_parts, without_empty
 from hclk8s.cli.views.release_summary import ReleaseSummary, named, summary_of
-from hclk8s.cluster.pod_needs import WILL_NOT_START
+from hclk8s.cluster.pod_needs import says_will_not_start
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, ResourceName
 from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange, Plan
@@ -46,7 +46,7 @@ def plan_json(plan: Plan, configuration: Configuration) -> Json:
         "resource_changes": [_change(each, configuration) for each in proposed],
         "action_invocations": [invocation_json(each) for each in plan.invocations],
         "output_changes": {each.name: _output_change(each) for each in plan.outputs},
-        "will_not_start": [diagnostic_json(each) for each in plan.warnings if each.summary.endswith(WILL_NOT_START)],
+        "will_not_start": [diagnostic_json(each) for each in plan.warnings if says_will_not_start(each)],
         "notes": [diagnostic_json(each) for each in plan.warnings if each.severity is Severity.NOTE],
         "prior_state": "values" in prior and prior,
         "configuration": configuration_json(configuration),

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hclk8s.base.wording import counted
+from hclk8s.cluster.pod_needs import says_will_not_start
 from hclk8s.config.addresses import ResourceAddress
 from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import Action, Change, Plan
@@ -70,13 +71,16 @@ def _verdict(
         "stand-in": expected + supplied,
         "skipped step": len(by_sort[Pretended.SKIPPED]),
     }
+    stuck = [subject for subject, _ in by_sort[Pretended.STUCK]]
+    if outcome.plan and not (outcome.is_applied and expected):  # A stand-in may be just what the plan missed.
+        stuck += [each.address or each.summary for each in outcome.plan.warnings if says_will_not_start(each)]
     yield f"The rehearsal {'failed' if outcome.errors else 'passed'}."
     yield f"  Really checked:    {_checked(outcome, real)}"
     yield f"  Pretended:         {_listed(pretended) or 'nothing'}"
     if outcome.errors:
         yield f"  Would have failed: {_first_of(each.address or each.summary for each in outcome.errors)}"
-    elif stuck := by_sort[Pretended.STUCK]:
-        yield f"  Would have failed: the pods of {_first_of(subject for subject, _ in stuck)}"
+    elif stuck:
+        yield f"  Would have failed: the pods of {_first_of(stuck)}"
     elif expected:
         yield "  Would have failed: only on a cluster that lacks what it must have, as listed above"
     else:
