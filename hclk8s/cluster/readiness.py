@@ -130,7 +130,7 @@ def _counts(live: ApiObject, wanted: int, noun: str, **fields: str) -> Progress:
         if (count := live["status"].get(field, 0)) < wanted:
             return Progress(WAITING, f"{count} of {wanted} {noun} are {word}")
     surplus = live["status"].get("replicas", 0) - wanted
-    return _when(surplus <= 0, f"{counted(surplus, 'old pod')} {'is' if surplus == 1 else 'are'} stopping")
+    return _when(surplus <= 0, f"{counted(surplus, 'old pod')} {'has' if surplus == 1 else 'have'} yet to stop")
 
 
 def _replicas(live: ApiObject) -> int:

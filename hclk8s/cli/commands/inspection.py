@@ -118,4 +118,5 @@ def crds(invocation: Invocation, folder: Path, provider: str) -> None:
 
     with invocation.project() as project:
         count = save_definitions(project, invocation.path(folder), provider.removeprefix("kubernetes."))
-    invocation.terminal.out(f"Saved {counted(count, 'definition')} in {folder}.")
+    saved = f"Saved {counted(count, 'definition')} in {folder}."
+    invocation.terminal.out(saved if count else "The cluster has no definitions, so validate and render need no -crds.")
