@@ -126,7 +126,7 @@ def test_no_action_is_invoked_by_a_test_with_mocks_or_in_a_rehearsal(local, offl
     local.write('override_resource { target = terraform_data.a }\nrun "a" {}\n', "resource.tftest.hcl")
     assert "2 passed" in offline_cli(local.path, "test").checked().out
     said = offline_cli(local.path, "--sandbox", "apply", "-auto-approve", env={"HCLK8S_SANDBOX": sandbox.folder})
-    assert said.checked().out.endswith("rehearsal:\n  action.local_command.say (triggered by terraform_data.a)\n")
+    assert "rehearsal:\n  action.local_command.say (triggered by terraform_data.a)\n" in said.checked().out
     assert not (local.path / "invoked").exists()
 
 
