@@ -10,6 +10,11 @@ from hclk8s.mapping.objects import ApiObject, dig
 #: Where operators' kinds name what they write, beside a `secretName`; and where that is something that they read.
 _TARGETS = (("target", "name"), ("destination", "name"), ("writeConnectionSecretToRef", "name"))
 _SOURCES = frozenset({"tls", "volumes"})
+#: How the kinds end that only watch, route to, guard or scale a workload. They are commonly named after it.
+_BYSTANDERS = (
+    *("Monitor", "Probe", "Rule", "Route", "VirtualService", "Middleware"),
+    *("NetworkPolicy", "AuthorizationPolicy", "Autoscaler", "ScaledObject"),
+)
 _NAME = re.compile(r"[\w.-]+")
 
 
@@ -17,6 +22,11 @@ def is_custom(group: str) -> bool:
     """Whether only an operator acts on the group's objects. Kubernetes' own groups have no dot, or are listed."""
     own = ("admissionregistration", "apiextensions", "certificates", "networking", "rbac.authorization", "storage")
     return "." in group and group.removesuffix(".k8s.io") not in (*own, "apiregistration", "node", "scheduling")
+
+
+def may_supply(group: str, kind_name: str) -> bool:
+    """Whether an object of the kind may have its operator write a Secret or a ConfigMap."""
+    return is_custom(group) and not kind_name.endswith(_BYSTANDERS)
 
 
 def target_values(custom_resource: Value) -> Iterator[Value]:

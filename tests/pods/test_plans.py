@@ -124,23 +124,33 @@ def test_what_is_missing_is_named_and_what_will_come_is_not(folder):
     assert all(words in found[name] for name, words in expected.items()), found
 
 
-def test_an_operators_object_supplies_its_secret(folder):
+def with_custom_object(folder, kind, *secrets):
+    """The plan of an object named "db", its definition, and a workload for each Secret."""
     group = f"{unique_name()}.example.test"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
     spec = {
         "group": group,
         "scope": "Namespaced",
-        "names": {"kind": "Issued", "plural": "issueds"},
+        "names": {"kind": kind, "plural": "issueds"},
         "versions": versions,
     }
     definition = an("CustomResourceDefinition", f"issueds.{group}", None, "apiextensions.k8s.io/v1", spec=spec)
     text = blocks(
         definition,
-        an("Issued", "db", version=f"{group}/v1", spec={"secretName": "named"}),
-        *(workload(name, **reading(name, "a")) for name in ("named", "db-app", "other")),
+        an(kind, "db", version=f"{group}/v1", spec={"secretName": "named"}),
+        *(workload(name, **reading(name, "a")) for name in secrets),
     )
-    plan = folder.write(text.replace(f"_issueds.{group}", "")).plan()
+    return folder.write(text.replace(f"_issueds.{group}", "")).plan()
+
+
+def test_an_object_that_only_watches_a_workload_supplies_nothing(folder):
+    plan = with_custom_object(folder, "ServiceMonitor", "db", "db-app")
+    assert alarms(plan).keys() == {"Deployment db", "Deployment db-app"}
+
+
+def test_an_operators_object_supplies_its_secret(folder):
+    plan = with_custom_object(folder, "Issued", "named", "db-app", "other")
     assert list(alarms(plan)) == ["Deployment other"]
     assert [each.summary.split("/")[1] for each in plan.warnings if each.severity is Severity.NOTE] == [
         "db-app may have to wait"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from hclk8s.cluster.suppliers import is_custom, target_values
+from hclk8s.cluster.suppliers import may_supply, target_values
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.changes import WRITING, Action, Change
 from hclk8s.engine.run.context import RunContext
@@ -37,7 +37,7 @@ class Outlook:
         self.defined |= objects.keys()
         if change.action in WRITING:
             self.coming = {**self.coming, change.address: (change, frozenset(objects))}
-        custom = (each for each in objects if is_custom(each.group))
+        custom = (each for each in objects if may_supply(each.group, each.kind))
         named = {name: each for each in custom for name in (each.name, *texts_in(list(target_values(objects[each]))))}
         self.mentions = {**self.mentions, **named}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from hclk8s.cluster.suppliers import is_custom, names_in_commands, target_values
+from hclk8s.cluster.suppliers import may_supply, names_in_commands, target_values
 from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import CREATING, Action, Change
 from hclk8s.hcl.trees import texts_in
@@ -83,7 +83,7 @@ def _follows(user: Change, earlier: Change) -> bool:
 
 def _instructs_operator(api_object: ApiObject) -> bool:
     version = api_object.get("apiVersion")
-    return isinstance(version, str) and is_custom(version.rpartition("/")[0])
+    return isinstance(version, str) and may_supply(version.rpartition("/")[0], str(api_object.get("kind")))
 
 
 def _loose(custom_resource: ApiObject) -> object:
