@@ -38,10 +38,12 @@ class Rig:
         self.cache = root / "cache"
         self._kubectl = Kubectl(self.sandbox.kubeconfig)
         self._tofu = Tofu(self.sandbox.kubeconfig)
+        self._has_controllers = False
 
     def new_cluster(self, *, controllers: bool = False) -> None:
         self.sandbox.down()
         self.sandbox.up(controllers=controllers)
+        self._has_controllers = controllers
 
     def folder(self, name: str, main: str = "") -> Path:
         """An empty folder, or one with this `main.tf`."""
@@ -65,7 +67,19 @@ class Rig:
 
     def hclk8s(self, folder: Path, *args: object, variables: Mapping[str, object] | None = None) -> Measure:
         env = environment(_OFFLINE, {"KUBECONFIG": self.sandbox.kubeconfig, "XDG_CACHE_HOME": self.cache}, variables)
-        return measure([Path(sys.executable).with_name("hclk8s"), *args], folder, env, self._count)
+        result = measure([Path(sys.executable).with_name("hclk8s"), *args], folder, env, self._count)
+        if "apply" in args and not self._has_controllers:
+            self._add_default_accounts()
+        return result
+
+    def _add_default_accounts(self) -> None:
+        """Any real namespace has one. Without it, the server holds the dry run of a pod for over a second."""
+        names = self._kubectl("get", "namespaces", "--output=jsonpath={.items[*].metadata.name}")
+        accounts = ("serviceaccounts", "--all-namespaces", "--field-selector=metadata.name=default")
+        served = self._kubectl("get", *accounts, "--output=jsonpath={.items[*].metadata.namespace}")
+        if lacking := set(names.split()) - set(served.split()):
+            account = {"apiVersion": "v1", "kind": "ServiceAccount"}
+            self._kubectl.apply(*(account | {"metadata": {"name": "default", "namespace": each}} for each in lacking))
 
     def initialise(self, folder: Path, *, with_aws: bool = True) -> None:
         """Install the folder's plugins. Both programs then use the same ones."""
