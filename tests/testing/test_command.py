@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from hclk8s.config.loader import LIBRARY
-from tests.support.clusters import eventually
+from tests.support.clusters import eventually, unique_name
 from tests.support.commands import Tofu
 from tests.support.plugins import SMALL, plugin_flags
 
@@ -146,6 +146,8 @@ def test_a_failed_clean_up_fails_the_test_and_names_what_is_left(tmp_path, offli
 
 @pytest.mark.parametrize("module", [EXAMPLE, *sorted(LIBRARY.glob("[!_]*"))], ids=lambda path: path.name)
 def test_the_example_and_each_library_module_pass_their_own_tests(module, offline_cli, sandbox):
-    said = offline_cli(module, "--sandbox", "test", env={"HCLK8S_SANDBOX": sandbox.folder}).checked().out
+    # Another test may be applying the example under its default name. A test file's own name wins over this one.
+    env = {"HCLK8S_SANDBOX": sandbox.folder, "TF_VAR_name": unique_name()}
+    said = offline_cli(module, "--sandbox", "test", env=env).checked().out
     assert "Success!" in said
     assert " 0 passed" not in said
