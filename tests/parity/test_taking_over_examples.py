@@ -18,7 +18,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 #: The provider has no typed custom resources.
 BEYOND_THE_PROVIDER = {"custom-resources"}
 #: For those with Deployments, how many revisions show that the controllers have caught up.
-LEAST_REVISIONS = {"library": 2, "web-app": 1, "workload": 20}
+LEAST_REVISIONS = {"library": 2, "safety-net": 1, "web-app": 1, "workload": 20}
+#: These make no namespace for their Deployments.
+IN_DEFAULT = {"safety-net"}
 NAMES = sorted({each.name for each in EXAMPLES.iterdir() if each.is_dir()} - BEYOND_THE_PROVIDER)
 
 
@@ -36,10 +38,10 @@ def copied(name, folder):
 @pytest.mark.parametrize("name", [*NAMES, "workload"])
 def test_the_first_plan_is_empty_and_a_change_outside_the_pods_restarts_nothing(name, cli, kubectl, tmp_path):
     def revisions():
-        """Other tests share the cluster, so only those in the namespaces that OpenTofu made count."""
+        """Other tests share the cluster, so only those in the example's own namespaces count."""
         resources = json.loads((folder / "terraform.tfstate").read_text())["resources"]
         made = (each for resource in resources if "namespace" in resource["type"] for each in resource["instances"])
-        namespaces = {each["attributes"]["id"] for each in made}
+        namespaces = {each["attributes"]["id"] for each in made} | ({"default"} if name in IN_DEFAULT else set())
         listings = (
             kubectl("get", "replicasets,controllerrevisions", "--output=name", "-n", each) for each in namespaces
         )
