@@ -279,3 +279,10 @@ def deletion_obstacle(live: ApiObject) -> str:
             return f"waiting for {waited}{holding and ', held by '}{holding}"
     held = f"it is held by finalizers: {', '.join(finalizers)}" if finalizers else "it is still terminating"
     return "; ".join([held, *remarks])
+
+
+def has_finished(live: ApiObject) -> bool:
+    """Whether a Job or a Pod has run to its end, well or badly."""
+    conditions = dig(live, "status", "conditions") or ()
+    is_over = any(each["type"] in ("Complete", "Failed") and each["status"] == "True" for each in conditions)
+    return is_over or dig(live, "status", "phase") in ("Succeeded", "Failed")

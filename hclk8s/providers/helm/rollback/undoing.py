@@ -10,6 +10,7 @@ from datetime import datetime
 from functools import partial
 
 from hclk8s.cluster.client import Cluster
+from hclk8s.cluster.readiness import has_finished
 from hclk8s.engine.gate.facts import Pruning
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change
@@ -29,7 +30,7 @@ from hclk8s.providers.helm.rollback.revisions import record_rollback
 from hclk8s.providers.helm.rollback.snapshots import ReleaseWrite
 from hclk8s.providers.kubernetes.apply.old_pods import wait_for_old_pods
 from hclk8s.providers.kubernetes.apply.restoring import Edits, Restorer
-from hclk8s.providers.kubernetes.apply.undoing import has_finished, refuse_if_edited
+from hclk8s.providers.kubernetes.apply.undoing import refuse_if_edited
 from hclk8s.providers.kubernetes.blocks.kinds import CLAIM, ROLLS_PODS, RUNS_ONCE, kind_of
 from hclk8s.providers.kubernetes.blocks.needs import is_holder, needs_of
 from hclk8s.providers.kubernetes.blocks.stakes import holds_data

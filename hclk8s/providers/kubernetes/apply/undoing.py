@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from hclk8s.cluster.readiness import has_finished
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Why
 from hclk8s.engine.model.undoing import NotUndone
@@ -195,9 +196,3 @@ def refuse_if_edited(written: ApiObject, now: ApiObject | None) -> None:
         raise NotUndone(f"someone has replaced {identity_of(now)} since")
     if editors := [each.name for each in later_managers(written, now) if each.author is not Author.CLUSTER]:
         raise NotUndone(f"{' and '.join(editors)} has since changed {identity_of(now)}")
-
-
-def has_finished(live: ApiObject) -> bool:
-    conditions = dig(live, "status", "conditions") or ()
-    is_over = any(each["type"] in ("Complete", "Failed") and each["status"] == "True" for each in conditions)
-    return is_over or dig(live, "status", "phase") in ("Succeeded", "Failed")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from hclk8s.cluster.readiness import has_finished
 from hclk8s.engine.model.changes import Change
 from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import Unknown, is_known
@@ -155,10 +156,7 @@ def replicas_of(workload: ApiObject) -> int:
 
 
 def has_ended(live: ApiObject) -> bool:
-    conditions = dig(live, "status", "conditions") or ()
-    is_over = any(each["type"] in ("Complete", "Failed") and each["status"] == "True" for each in conditions)
-    is_going = dig(live, "metadata", "deletionTimestamp") is not None
-    return is_over or is_going or dig(live, "status", "phase") in ("Succeeded", "Failed")
+    return has_finished(live) or dig(live, "metadata", "deletionTimestamp") is not None
 
 
 def containers_of(spec: ApiObject) -> list[tuple[ApiPath, ApiObject]]:
