@@ -5,13 +5,12 @@ import hashlib
 import io
 import json
 import ssl
-import threading
 import zipfile
 from contextlib import contextmanager
-from http.server import ThreadingHTTPServer
 
 import trustme
 
+from tests.support.servers import serving_https
 from tests.support.stand_ins import handler_of
 
 INDEX, MANIFEST = "application/vnd.oci.image.index.v1+json", "application/vnd.oci.image.manifest.v1+json"
@@ -25,19 +24,11 @@ def zipped(name, text):
     return content.getvalue()
 
 
-@contextmanager
 def serving_tls(answer, authority):
     """Gives the host and port."""
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
-    quiet = type("Quiet", (handler_of(answer),), {"log_message": lambda *_: None})
-    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    return serving_https(handler_of(answer), context)
 
 
 class OciRegistry:

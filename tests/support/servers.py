@@ -58,11 +58,15 @@ def localhost_certificate(folder):
     return folder / "server.crt", folder / "server.key"
 
 
-@contextmanager
 def serving_tls(handler, certificate, key):
-    """Gives the host and port of an HTTPS server with that handler class."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
+    return serving_https(handler, context)
+
+
+@contextmanager
+def serving_https(handler, context):
+    """Gives the host and port of a server with that handler class and TLS context."""
     with ThreadingHTTPServer(("127.0.0.1", 0), type("Quiet", (handler,), {"log_message": lambda *_: None})) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
