@@ -10,17 +10,19 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 import urllib3
+from msgspec import Struct
 from requests import Request, RequestException, Response
 from requests.adapters import HTTPAdapter
 from requests.sessions import SessionRedirectMixin
 from requests.utils import get_environ_proxies
+
+from hclk8s.base.structs import showing
 
 _MAX_REDIRECTS = 10
 _REDIRECT_RULES = SessionRedirectMixin()
@@ -37,15 +39,16 @@ class StatusError(HttpError):
         super().__init__(f"the server answered {method} with {self.status} {response.reason}{advice}")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tls:
+class Tls(Struct, frozen=True, kw_only=True, dict=True):
     """How to verify a server, and the certificate to show it. With no authority given, the system's are trusted."""
 
     authority_file: str | None = None
     authority_pem: str | None = None
     verifies: bool = True
     certificate_pem: str | None = None
-    key_pem: str | None = field(default=None, repr=False)
+    key_pem: str | None = None
+
+    __repr__ = showing("authority_file", "authority_pem", "verifies", "certificate_pem")
 
     @cached_property
     def context(self) -> ssl.SSLContext:

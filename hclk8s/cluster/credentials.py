@@ -4,14 +4,15 @@ import math
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
 from kubernetes.client.configuration import Configuration
 from kubernetes.config.config_exception import ConfigException
+from msgspec import Struct
 
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import showing
 from hclk8s.cluster.kubeconfig import ORIGIN, Entry
 from hclk8s.cluster.target import Target
 from hclk8s.cluster.tls import KeyPair, client_key_pair
@@ -27,11 +28,12 @@ _EXPIRY_MARGIN = 10
 _FAILURE_SECONDS = 10
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Credential:
-    headers: Mapping[str, str] = field(repr=False)
+class Credential(Struct, frozen=True, eq=False):
+    headers: Mapping[str, str]
     pair: KeyPair | None = None
     renew_at: float = math.inf
+
+    __repr__ = showing("pair", "renew_at")
 
 
 class Credentials:

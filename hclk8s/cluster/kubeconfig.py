@@ -5,12 +5,13 @@ entries, credentials included, into its error messages.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import yaml
+from msgspec import field
 
+from hclk8s.base.structs import Opaque, showing
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
 
 #: The body of one cluster, user or context, under the kubeconfig's own key names.
@@ -41,11 +42,12 @@ class Origin(NamedTuple):
     user: str
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Kubeconfig:
+class Kubeconfig(Opaque):
     paths: Sequence[Path]
     current_context: str = ""
-    entries: dict[tuple[str, str], Entry] = field(default_factory=dict, repr=False)
+    entries: dict[tuple[str, str], Entry] = field(default_factory=dict)
+
+    __repr__ = showing("paths", "current_context")
 
     @property
     def description(self) -> str:

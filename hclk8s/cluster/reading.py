@@ -11,11 +11,12 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from queue import Empty, SimpleQueue
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from hclk8s.cluster.client import PAGE_SIZE, Cluster
 from hclk8s.cluster.discovery import Discovery
@@ -43,8 +44,7 @@ _USUAL_STRANGERS = 4
 _CANNOT_LIST = (HTTPStatus.FORBIDDEN, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.BAD_REQUEST, HTTPStatus.GONE)
 
 
-@dataclass(frozen=True, slots=True)
-class Unreadable:
+class Unreadable(Struct, frozen=True):
     """We may not read the object, so it is neither known to exist nor known to be gone."""
 
     reason: str

@@ -1,8 +1,9 @@
 """Which failures are worth another attempt, and how long to go on."""
 
 import random
-from dataclasses import dataclass
 from http import HTTPStatus
+
+from msgspec import Struct
 
 from hclk8s.cluster.errors import ApiError
 
@@ -16,8 +17,7 @@ WEBHOOK_DOWN = ("failed calling webhook", "conversion webhook for")
 _PASSING = frozenset({408, 429, 500, 502, 503, 504})
 
 
-@dataclass(frozen=True, slots=True)
-class Patience:
+class Patience(Struct, frozen=True):
     """Seconds."""
 
     #: For one answer. An admission webhook may take 30.

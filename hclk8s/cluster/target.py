@@ -3,14 +3,15 @@
 import base64
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import kubernetes.config.incluster_config as incluster_config
 from kubernetes.client.configuration import Configuration
 from kubernetes.config.config_exception import ConfigException
+from msgspec import Struct, field
 
+from hclk8s.base.structs import showing
 from hclk8s.cluster.kubeconfig import Entry, Kubeconfig, load_kubeconfig
 from hclk8s.hcl.diagnostics import error
 
@@ -20,15 +21,16 @@ _USER_KEYS = {"token": "token", "username": "username", "password": "password"}
 _CONTEXT_ARGUMENTS = ("config_context", "config_context_cluster", "config_context_auth_info")
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     """A cluster and a user in a kubeconfig's terms, wherever they came from."""
 
     #: Empty if no kubeconfig context was used.
     context: str = ""
-    cluster: Entry = field(default_factory=dict, repr=False)
-    user: Entry = field(default_factory=dict, repr=False)
+    cluster: Entry = field(default_factory=dict)
+    user: Entry = field(default_factory=dict)
     namespace: str = "default"
+
+    __repr__ = showing("context", "namespace")
 
 
 def choose_target(settings: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> Target:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from hclk8s.base.structs import replace
 from hclk8s.config.actions import read_action_triggers
 from hclk8s.config.addresses import Mode, target_from_steps
 from hclk8s.config.bodies import Content, content_of, split
@@ -130,7 +131,7 @@ def _with_escaped(content: Content, body: Body) -> Body:
     escaped = content.at_most_one("_")
     if escaped is None:
         return body
-    return body._replace(attributes=body.attributes | escaped.body.attributes, blocks=body.blocks + escaped.body.blocks)
+    return replace(body, attributes=body.attributes | escaped.body.attributes, blocks=body.blocks + escaped.body.blocks)
 
 
 def read_variable(block: Block, problems: Problems) -> Variable:
@@ -223,7 +224,7 @@ def _read_lifecycle(block: Block, mode: Mode, problems: Problems) -> Lifecycle:
     ignore_all = False
     if attribute := content.attributes.get("ignore_changes"):
         keyword = unquoted(attribute.expression)
-        ignore_all = isinstance(keyword, Traversal) and keyword[:2] == ("all", ())
+        ignore_all = isinstance(keyword, Traversal) and (keyword.root, keyword.steps) == ("all", ())
         if not ignore_all:
             ignored = tuple((each.root, *each.steps) for each in traversals(attribute))
     triggers = content.attributes.get("replace_triggered_by")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.config.problems import Problems
 from hclk8s.config.static_forms import unquoted, written_element
 from hclk8s.hcl.diagnostics import DiagnosticError, Span, did_you_mean, error
@@ -34,7 +35,7 @@ def with_blocks(body: Body, labels: Mapping[str, int]) -> Body:
             blocks += as_blocks(attribute, labels[name])
         else:
             attributes[name] = attribute
-    return body._replace(attributes=attributes, blocks=tuple(blocks))
+    return replace(body, attributes=attributes, blocks=tuple(blocks))
 
 
 class Content(NamedTuple):
@@ -70,7 +71,8 @@ def split(block: Block, names: Collection[str], labels: Mapping[str, int], probl
     attributes = {name: each for name, each in body.attributes.items() if name in names}
     blocks = [each for each in body.blocks if each.type in labels]
     if attributes or blocks:
-        body = body._replace(
+        body = replace(
+            body,
             attributes={name: each for name, each in body.attributes.items() if name not in names},
             blocks=tuple([each for each in body.blocks if each.type not in labels]),
         )

@@ -98,7 +98,7 @@ class _Decoder:
             except DiagnosticError as failure:
                 self.problems += failure.at(block.span).diagnostics
                 arguments[block_name(block)] = UNKNOWN
-        for name in schema.required_names():
+        for name in schema.required_names:
             found = arguments.get(name)
             nested = schema.blocks.get(name) if type(found) is list else None
             if found is None or (nested and len(found) < nested.min_items):

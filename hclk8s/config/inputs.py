@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.config.model import Configuration, Variable
 from hclk8s.config.problems import Problems
 from hclk8s.config.static_forms import constant

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import takewhile
 
+from hclk8s.base.structs import replace
 from hclk8s.config.loader import is_built_in
 from hclk8s.config.model import Configuration
 from hclk8s.config.variables import is_secret

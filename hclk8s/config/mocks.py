@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import (
     InstanceAddress,
     InstanceKey,
@@ -47,8 +49,7 @@ class MockValues(NamedTuple):
         return self._replace(values=values, written=None)
 
 
-@dataclass
-class MockData:
+class MockData(Struct):
     defaults: dict[tuple[Mode, str], MockValues] = field(default_factory=dict)
     overrides: dict[Target, MockValues] = field(default_factory=dict)
     #: The outputs of each module that is not run.
@@ -129,7 +130,7 @@ def _target(attribute: Attribute) -> Target:
     expression = as_literal(attribute.expression)
     text = str(expression.value) if isinstance(expression, Literal) else expression.span.text
     plain = _STRING_OR_WILDCARD.sub(r"\1", text)
-    return address(attribute if plain == text else attribute._replace(expression=Literal(plain, expression.span)))
+    return address(attribute if plain == text else replace(attribute, expression=Literal(plain, expression.span)))
 
 
 def keyword(content: Content, name: str, choices: tuple[str, ...]) -> str:

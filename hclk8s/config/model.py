@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import showing
 from hclk8s.config.addresses import InstanceAddress, Mode, ResourceAddress, Target
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.syntax import Attribute, Block, Body, Expression, Traversal
@@ -38,8 +40,7 @@ class ProviderName(NamedTuple):
         return f"{self.name}.{self.alias}" if self.alias else self.name
 
 
-@dataclass(frozen=True, slots=True)
-class Condition:
+class Condition(Struct, frozen=True):
     """A validation, precondition, postcondition or assertion, as `kind` says."""
 
     kind: str
@@ -47,15 +48,14 @@ class Condition:
     error_message: Expression
 
 
-@dataclass(frozen=True, slots=True)
-class Variable:
+class Variable(Struct, frozen=True):
     name: str
     span: Span
     type: Type
     # Whether text from a flag or the environment is an expression, and not the value itself.
     takes_expression: bool
     required: bool
-    default: Value = field(repr=False)
+    default: Value
     description: str
     sensitive: bool
     ephemeral: bool
@@ -65,9 +65,23 @@ class Variable:
     #: Whether it must, or must not, have its value before anything is planned. None leaves that to its uses.
     const: bool | None = None
 
+    __repr__ = showing(
+        "name",
+        "span",
+        "type",
+        "takes_expression",
+        "required",
+        "description",
+        "sensitive",
+        "ephemeral",
+        "nullable",
+        "deprecated",
+        "validations",
+        "const",
+    )
 
-@dataclass(frozen=True, slots=True)
-class OutputBlock:
+
+class OutputBlock(Struct, frozen=True):
     name: str
     span: Span
     value: Expression
@@ -94,8 +108,7 @@ class ActionTrigger(NamedTuple):
     continues_on_failure: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Lifecycle:
+class Lifecycle(Struct, frozen=True):
     #: It is true too where `protection` has the last word.
     prevent_destroy: bool = False
     #: The expression of a `prevent_destroy` that is not a constant.
@@ -113,8 +126,7 @@ class Lifecycle:
     span: Span | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Resource:
+class Resource(Struct, frozen=True):
     mode: Mode
     type: str
     name: str
@@ -135,8 +147,7 @@ class Resource:
         return self.lifecycle.enabled
 
 
-@dataclass(frozen=True, slots=True)
-class ModuleCall:
+class ModuleCall(Struct, frozen=True):
     name: str
     span: Span
     source: Expression
@@ -152,8 +163,7 @@ class ModuleCall:
     provider_keys: Mapping[ProviderName, Expression]
 
 
-@dataclass(frozen=True, slots=True)
-class Provider:
+class Provider(Struct, frozen=True):
     name: ProviderName
     span: Span
     body: Body
@@ -167,8 +177,7 @@ class Provider:
         return not self.body.attributes and not self.body.blocks
 
 
-@dataclass(frozen=True, slots=True)
-class RequiredProvider:
+class RequiredProvider(Struct, frozen=True):
     source: str
     version: str
     aliases: tuple[str, ...]
@@ -180,22 +189,19 @@ class RequiredProvider:
         return self.source.rpartition("/")[2]
 
 
-@dataclass(frozen=True, slots=True)
-class Backend:
+class Backend(Struct, frozen=True):
     type: str
     body: Body
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
-class Moved:
+class Moved(Struct, frozen=True):
     source: Target
     destination: Target
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
-class Removed:
+class Removed(Struct, frozen=True):
     target: Target
     destroy: bool
     span: Span
@@ -218,8 +224,7 @@ class KeyedName(NamedTuple):
     key: Expression | None
 
 
-@dataclass(frozen=True, slots=True)
-class ImportBlock:
+class ImportBlock(Struct, frozen=True):
     # The destination without its keys, and the steps that give them.
     resource: Target
     steps: tuple[KeyedName, ...]
@@ -231,15 +236,13 @@ class ImportBlock:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     span: Span
     assertions: tuple[Condition, ...]
 
 
-@dataclass(slots=True)
-class Module:
+class Module(Struct):
     """The blocks of one folder. `folder` is what `path.module` gives."""
 
     folder: str
@@ -270,15 +273,16 @@ class Module:
         return required.source if required else local_name
 
 
-@dataclass(frozen=True, slots=True)
-class Configuration:
+class Configuration(Struct, frozen=True):
     """A root folder and all the modules that it calls, by the names of the calls; callers come first."""
 
     folder: Path
     modules: Mapping[tuple[str, ...], Module]
     # The text of each file, by module folder and file name.
-    files: Mapping[str, Mapping[str, str]] = field(repr=False)
+    files: Mapping[str, Mapping[str, str]]
     warnings: tuple[Diagnostic, ...] = ()
+
+    __repr__ = showing("folder", "modules", "warnings")
 
     @property
     def root(self) -> Module:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
+from hclk8s.base.structs import replace
 from hclk8s.config.blocks import NESTED
 from hclk8s.config.bodies import block_name, with_blocks
 from hclk8s.config.problems import Problems
@@ -62,4 +63,4 @@ def _merge(base: Block, override: Block) -> Block:
         *(block for block in old.blocks if block_name(block) not in replaced),
         *(_merge(lifecycle, block) if lifecycle and block.type == "lifecycle" else block for block in new.blocks),
     )
-    return base._replace(body=Body(attributes, blocks, old.span, old.is_json or new.is_json))
+    return replace(base, body=Body(attributes, blocks, old.span, old.is_json or new.is_json))

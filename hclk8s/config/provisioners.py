@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from hclk8s.base.structs import replace
 from hclk8s.config.bodies import Content, body_references, split
 from hclk8s.config.decode import Arguments, decode
 from hclk8s.config.model import Provisioner
@@ -54,12 +55,12 @@ def read_provisioners(content: Content, problems: Problems) -> tuple[Provisioner
 def _read_provisioner(block: Block, shared: Block | None, problems: Problems) -> Provisioner:
     content, body = split(block, _KEYWORDS, {"connection": 0, "_": 0}, problems)
     if escaped := content.at_most_one("_"):
-        body = body._replace(attributes=body.attributes | escaped.body.attributes)
+        body = replace(body, attributes=body.attributes | escaped.body.attributes)
     continues = _keyword(content, "on_failure") == "continue"
     connections = [each.body for each in (shared, content.at_most_one("connection")) if each]
     # The provisioner's own connection block overrides the resource's, argument by argument.
     merged = {name: attribute for each in connections for name, attribute in each.attributes.items()}
-    connection = connections[-1]._replace(attributes=merged) if connections else None
+    connection = replace(connections[-1], attributes=merged) if connections else None
     provisioner = Provisioner(
         _keyword(content, "when") == "destroy", block.span, block.labels[0], body, connection, continues
     )

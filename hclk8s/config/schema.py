@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec import Struct, field
 
 from hclk8s.hcl.types import Type
 
 
-@dataclass(frozen=True, slots=True)
-class AttributeSchema:
+class AttributeSchema(Struct, frozen=True):
     """An attribute that is neither required nor optional can only be read."""
 
     type: Type
@@ -20,8 +21,7 @@ class AttributeSchema:
     write_only: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class NestedSchema:
+class NestedSchema(Struct, frozen=True):
     """A `single` block, such as `timeouts`, reads as an object and not as a list of them."""
 
     block: BlockSchema
@@ -30,19 +30,14 @@ class NestedSchema:
     single: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class BlockSchema:
+class BlockSchema(Struct, frozen=True, dict=True):
     attributes: Mapping[str, AttributeSchema] = field(default_factory=dict)
     blocks: Mapping[str, NestedSchema] = field(default_factory=dict)
-    _required: tuple[str, ...] | None = field(default=None, init=False, repr=False, compare=False)
 
+    @cached_property
     def required_names(self) -> tuple[str, ...]:
         """The arguments and blocks that must be there. Worked out at first use, as the mappings may be lazy."""
-        names = self._required
-        if names is None:
-            names = (
-                *(name for name, attribute in self.attributes.items() if attribute.required),
-                *(name for name, nested in self.blocks.items() if nested.min_items),
-            )
-            object.__setattr__(self, "_required", names)
-        return names
+        return (
+            *(name for name, attribute in self.attributes.items() if attribute.required),
+            *(name for name, nested in self.blocks.items() if nested.min_items),
+        )

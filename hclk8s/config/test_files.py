@@ -3,9 +3,11 @@
 import os
 import posixpath
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.config.blocks import read_conditions, read_provider, read_variable
 from hclk8s.config.bodies import Content, content_of
 from hclk8s.config.mocks import MOCK_BLOCKS, OVERRIDE_BLOCKS, MockData, keyword, read_mock_data, read_mock_file
@@ -32,14 +34,12 @@ _RUN_ARGUMENTS = ("command", "providers", "expect_failures", "parallel", "state_
 _RUN_BLOCKS = {"variables": 0, "module": 0, "plan_options": 0, "assert": 0, **OVERRIDE_BLOCKS}
 
 
-@dataclass(frozen=True)
-class MockedProvider:
+class MockedProvider(Struct, frozen=True):
     data: MockData
     during: str
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     name: str
     span: Span
     applies: bool
@@ -59,8 +59,7 @@ class Run:
     overrides: MockData
 
 
-@dataclass(frozen=True)
-class TestFile:
+class TestFile(Struct, frozen=True):
     #: Relative to the root module.
     path: str
     runs: tuple[Run, ...]
@@ -167,7 +166,7 @@ def _run(path: str, block: Block, in_file: Collection[ProviderName], problems: P
         )
         source = _text(parts, "source")
     options = content_of(
-        content.at_most_one("plan_options") or block._replace(body=block.body._replace(attributes={}, blocks=())),
+        content.at_most_one("plan_options") or replace(block, body=replace(block.body, attributes={}, blocks=())),
         ("mode", "refresh", "replace", "target"),
         {},
         problems,
@@ -207,5 +206,5 @@ def _run(path: str, block: Block, in_file: Collection[ProviderName], problems: P
 def _addresses(content: Content, name: str) -> tuple[str, ...]:
     attribute = content.attributes.get(name)
     return (
-        tuple(str(address(attribute._replace(expression=each))) for each in list_items(attribute)) if attribute else ()
+        tuple(str(address(replace(attribute, expression=each))) for each in list_items(attribute)) if attribute else ()
     )

@@ -9,10 +9,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias, TypeVar
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import Opaque, replace, showing
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.config.decode import Arguments, decode
 from hclk8s.config.schema import BlockSchema
@@ -40,8 +42,7 @@ SomeProvider = TypeVar("SomeProvider", bound="Provider")
 Wait: TypeAlias = Callable[[], Awaitable["Result"]]
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Block:
+class Block(Opaque):
     """One instance of a resource, data or ephemeral block, with the scope in which to evaluate it."""
 
     node: ResourceNode
@@ -66,8 +67,7 @@ class ProviderBlock(NamedTuple):
     awaits_creation: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False, slots=True)
-class PlanRequest:
+class PlanRequest(Struct, frozen=True, eq=False):
     block: Block
     #: A provider claims the record that the block describes. Whatever is left unclaimed is deleted.
     prior: PriorState
@@ -78,6 +78,8 @@ class PlanRequest:
     create_before_destroy: bool = False
     #: What to import by, in place of `import_id`, which then only spells it out.
     import_identity: Value = None
+
+    __repr__ = showing()
 
     def new_change(self, change_type: Callable[..., SomeChange]) -> SomeChange:
         """Return a change that does nothing yet."""
@@ -159,8 +161,7 @@ class Unavailable(Exception):
     """The block's plugin is not installed. The engine goes on, so that one run reports all that it can."""
 
 
-@dataclass(frozen=True, slots=True)
-class Survey:
+class Survey(Struct, frozen=True):
     """A walk that contacted nothing."""
 
     providers: Providers
@@ -170,8 +171,7 @@ class Survey:
     incomplete: list[ResourceNode]
 
 
-@dataclass(frozen=True, slots=True)
-class Findings:
+class Findings(Struct, frozen=True):
     """What a reviewer has to say of a plan."""
 
     errors: Sequence[Diagnostic] = ()
@@ -182,8 +182,7 @@ class Findings:
     replacements: Mapping[InstanceAddress, Reason] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False, repr=False, slots=True)
-class PlanDraft:
+class PlanDraft(Struct, frozen=True, eq=False):
     """A plan after its walk, with every provider's changes."""
 
     changes: Sequence[Change]
@@ -193,6 +192,8 @@ class PlanDraft:
     errors: Sequence[Diagnostic]
     #: Walks the whole configuration, including what `-target` and `-exclude` leave out.
     survey: Callable[[], Awaitable[Survey]]
+
+    __repr__ = showing()
 
     @property
     def records(self) -> list[Record]:

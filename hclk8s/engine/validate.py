@@ -1,7 +1,6 @@
 """Walking a configuration with no state and no connection, for `validate`, `render` and the gate."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration, Provider, ProviderName
 from hclk8s.config.provisioners import LOCAL_EXEC, check_provisioners

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from hclk8s.hcl.conversion import ConversionError, convert
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
@@ -42,8 +43,7 @@ class Marks(Enum):
     NONE = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     name: str = ""
     type: Type = ANY
     nullable: bool = False
@@ -53,8 +53,7 @@ class Parameter:
     typed_nulls: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
+class Function(Struct, frozen=True):
     """`implementation` gets the arguments by position, converted.
 
     `returns` is the type of an unknown result. A function that declares one promises not to return null for unknowns.

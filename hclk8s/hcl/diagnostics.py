@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple
+
+from msgspec import Struct
+
+from hclk8s.base.structs import replace, showing
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(Struct, frozen=True):
     """A text that was parsed, under the name that the user knows it by."""
 
     name: str
-    text: str = field(repr=False)
+    text: str
+
+    __repr__ = showing("name")
 
 
-class Span(NamedTuple):
+class Span(Struct, frozen=True):
     """A range of characters in a source. Lines and columns count from 1."""
 
     source: Source
@@ -46,8 +49,7 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnostic:
+class Diagnostic(Struct, frozen=True):
     """A short summary, longer advice, and the place and instance that it is about."""
 
     summary: str
@@ -56,7 +58,7 @@ class Diagnostic:
     address: str = ""
     severity: Severity = Severity.ERROR
     #: It reports a validation, precondition, postcondition or assertion that is false.
-    is_false_condition: bool = field(default=False, repr=False, compare=False)
+    is_false_condition: bool = False
 
     def __str__(self) -> str:
         parts = (str(self.span or ""), self.address, self.summary, self.detail)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl import syntax
 from hclk8s.hcl.access import NoSuchNameError, access, entries, type_of_null
 from hclk8s.hcl.calls import CallError, Function, stable_prefix
@@ -168,7 +168,7 @@ def _evident_type(node: Expression) -> Type:
 
 
 def _traversal(node: Traversal, scope: Scope) -> Value:
-    root, steps, span = node
+    root, steps, span = node.root, node.steps, node.span
     try:
         value = scope.bindings[root] if root in scope.bindings else scope.variables[root]
     except KeyError:
@@ -514,7 +514,7 @@ def _expanded(node: Call, scope: Scope) -> Call:
     *arguments, last = node.arguments
     spread = _spread(_value(last, scope), node)
     arguments += [Literal(each, last.span) for each in (spread if isinstance(spread, list) else [spread])]
-    return node._replace(arguments=tuple(arguments), expands_last=False)
+    return replace(node, arguments=tuple(arguments), expands_last=False)
 
 
 def _try(node: Call, scope: Scope) -> Value:

@@ -44,7 +44,8 @@ def format_source(source: Source) -> str:
 
 
 def _rewrites(body: Body, inside: tuple[str, ...]) -> Iterator[tuple[Span, Rewrite]]:
-    for name, expression, _ in body.attributes.values():
+    for name, attribute in body.attributes.items():
+        expression = attribute.expression
         if name == "type" and inside == ("variable",):
             yield expression.span, _modern_type
         elif isinstance(expression, Group):

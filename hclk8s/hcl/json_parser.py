@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
 from hclk8s.hcl.expression_parser import parse_template
 from hclk8s.hcl.json_syntax import as_body, parse_embedded
@@ -94,7 +95,7 @@ class _Reader:
         while self._token == ",":
             self._advance()
             items.append(read(depth + 1))
-        return tuple(items), opener._replace(end=self.expect(closer, f'"," or "{closer}"').end)
+        return tuple(items), replace(opener, end=self.expect(closer, f'"," or "{closer}"').end)
 
     def _property(self, depth: int) -> tuple[Expression, Expression]:
         name = self._string("a property's name in double quotes")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
 from hclk8s.hcl.expression_parser import parse_expression
 from hclk8s.hcl.limits import nested_too_deeply
@@ -39,15 +42,15 @@ def as_body(expression: Expression) -> Body:
         if name in attributes:
             repeats.setdefault(name, [attributes[name].expression]).append(value)
         elif name != _COMMENT_PROPERTY:
-            attributes[name] = Attribute(name, value, key.span._replace(end=value.span.end))
+            attributes[name] = Attribute(name, value, replace(key.span, end=value.span.end))
     for name, values in repeats.items():
-        attributes[name] = attributes[name]._replace(expression=JsonRepeats(name, tuple(values), values[1].span))
+        attributes[name] = replace(attributes[name], expression=JsonRepeats(name, tuple(values), values[1].span))
     return Body(attributes, (), expression.span, is_json=True)
 
 
 def as_blocks(attribute: Attribute, labels: int) -> list[Block]:
     """The blocks that a property stands for, given how many labels that type of block has."""
-    header = attribute.span._replace(end=attribute.span.start + len(attribute.name) + 2)
+    header = replace(attribute.span, end=attribute.span.start + len(attribute.name) + 2)
     expression = attribute.expression
     values = expression.values if isinstance(expression, JsonRepeats) else (expression,)
     found: list[tuple[tuple[str, ...], Span, Expression]] = [((), header, value) for value in values]
@@ -91,7 +94,7 @@ def as_native(expression: Expression) -> Expression:
     if not is_json(expression.span.source):
         return expression
     if isinstance(expression, TupleExpression):
-        return expression._replace(items=tuple(map(as_native, expression.items)))
+        return replace(expression, items=tuple(map(as_native, expression.items)))
     text = _text(expression)
     if text is None or not expression.span.text.startswith('"'):
         return expression
@@ -103,9 +106,9 @@ def as_literal(expression: Expression) -> Expression:
     if isinstance(expression, JsonTemplate):
         return Literal(expression.text, expression.span)
     if isinstance(expression, TupleExpression):
-        return expression._replace(items=tuple(map(as_literal, expression.items)))
+        return replace(expression, items=tuple(map(as_literal, expression.items)))
     if isinstance(expression, ObjectExpression):
-        return expression._replace(items=tuple((as_literal(key), as_literal(value)) for key, value in expression.items))
+        return replace(expression, items=tuple((as_literal(key), as_literal(value)) for key, value in expression.items))
     return expression
 
 
@@ -117,7 +120,9 @@ def parse_embedded(text: str, string: Span, parse: Callable[[Source], Expression
     def relocated(node: Any) -> Any:
         if isinstance(node, Span):
             return Span(string.source, *(offsets[min(each, len(offsets) - 1)] for each in (node.start, node.end)))
-        return tuple.__new__(type(node), map(relocated, node)) if isinstance(node, tuple) else node
+        if isinstance(node, Struct):
+            return type(node)(*map(relocated, astuple(node)))
+        return tuple(map(relocated, node)) if type(node) is tuple else node
 
     try:
         expression: Expression = relocated(parse(Source(string.source.name, text)))

@@ -11,7 +11,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Span
 from hclk8s.hcl.trees import texts_in
@@ -25,8 +26,7 @@ _DOCUMENT = re.compile(rf"(?:# )?{_WORD.pattern}\s*")
 _ANY_OTHER = "(made up)"
 
 
-@dataclass(frozen=True, slots=True)
-class Improviser:
+class Improviser(Struct, frozen=True):
     #: Given what holds it, its name and its type, makes up a value that suits the name.
     named: Callable[[Value, str, Type], Value]
     #: Gives the made-up content of a file that does not exist, or None if it has none.

@@ -1,11 +1,10 @@
-"""The tree that both the native and the JSON syntax parse to.
-
-Nodes are named tuples because those load fastest from the cache. Use `_replace` for a changed copy.
-"""
+"""The tree that both the native and the JSON syntax parse to."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from hclk8s.hcl.diagnostics import Diagnostic, Span
 from hclk8s.hcl.values import Value
@@ -24,14 +23,14 @@ class Expression(Protocol):
     def span(self) -> Span: ...
 
 
-class Literal(NamedTuple):
+class Literal(Struct, frozen=True):
     """A number, `true`, `false`, `null`, or a string with nothing to interpolate."""
 
     value: Value
     span: Span
 
 
-class Traversal(NamedTuple):
+class Traversal(Struct, frozen=True):
     """A name and the attributes and literal indexes after it: `a.b[0]["c"]` has the steps `("b", 0, "c")`."""
 
     root: str
@@ -39,7 +38,7 @@ class Traversal(NamedTuple):
     span: Span
 
 
-class Access(NamedTuple):
+class Access(Struct, frozen=True):
     """An attribute or index that is no part of a `Traversal`. An attribute's key is a `Literal`."""
 
     target: Expression
@@ -47,7 +46,7 @@ class Access(NamedTuple):
     span: Span
 
 
-class Splat(NamedTuple):
+class Splat(Struct, frozen=True):
     """`target[*].a`, where `each` is `.a` applied to `SPLAT_ELEMENT`."""
 
     target: Expression
@@ -55,46 +54,46 @@ class Splat(NamedTuple):
     span: Span
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     name: str
     arguments: tuple[Expression, ...]
     expands_last: bool
     span: Span
 
 
-class TupleExpression(NamedTuple):
+class TupleExpression(Struct, frozen=True):
     items: tuple[Expression, ...]
     span: Span
 
 
-class ObjectExpression(NamedTuple):
+class ObjectExpression(Struct, frozen=True):
     """Keys and values in source order. A key that is a bare name is a `Literal`."""
 
     items: tuple[tuple[Expression, Expression], ...]
     span: Span
 
 
-class Unary(NamedTuple):
+class Unary(Struct, frozen=True):
     operator: str
     operand: Expression
     span: Span
 
 
-class Binary(NamedTuple):
+class Binary(Struct, frozen=True):
     operator: str
     left: Expression
     right: Expression
     span: Span
 
 
-class Conditional(NamedTuple):
+class Conditional(Struct, frozen=True):
     condition: Expression
     if_true: Expression
     if_false: Expression
     span: Span
 
 
-class For(NamedTuple):
+class For(Struct, frozen=True):
     """Gives an object if it has a `key`, and a tuple otherwise."""
 
     key_name: str | None
@@ -107,28 +106,28 @@ class For(NamedTuple):
     span: Span
 
 
-class Group(NamedTuple):
+class Group(Struct, frozen=True):
     """`(inner)` or `"${inner}"`: either gives the inner value as it is."""
 
     inner: Expression
     span: Span
 
 
-class Template(NamedTuple):
+class Template(Struct, frozen=True):
     """Parts joined into a string. An `if` directive is a `Conditional` part."""
 
     parts: tuple[Expression, ...]
     span: Span
 
 
-class TemplateLoop(NamedTuple):
+class TemplateLoop(Struct, frozen=True):
     """A `for` directive: the strings that the loop gives, joined."""
 
     loop: For
     span: Span
 
 
-class JsonTemplate(NamedTuple):
+class JsonTemplate(Struct, frozen=True):
     """A JSON string with `${` or `%{` in it, which some places take as written and most as a template.
 
     So `problems`, which say why there is no `template`, count only once it is evaluated.
@@ -140,7 +139,7 @@ class JsonTemplate(NamedTuple):
     span: Span
 
 
-class JsonRepeats(NamedTuple):
+class JsonRepeats(Struct, frozen=True):
     """The values of a property that a JSON body has more than once, which only blocks may do."""
 
     name: str
@@ -148,7 +147,7 @@ class JsonRepeats(NamedTuple):
     span: Span
 
 
-class Attribute(NamedTuple):
+class Attribute(Struct, frozen=True):
     """`span` runs from the name to the end of the expression."""
 
     name: str
@@ -156,7 +155,7 @@ class Attribute(NamedTuple):
     span: Span
 
 
-class Block(NamedTuple):
+class Block(Struct, frozen=True):
     """`span` is the header: the type and the labels."""
 
     type: str
@@ -165,7 +164,7 @@ class Block(NamedTuple):
     span: Span
 
 
-class Body(NamedTuple):
+class Body(Struct, frozen=True):
     """A JSON body holds only attributes, since only a schema can tell which of them are blocks."""
 
     attributes: dict[str, Attribute]

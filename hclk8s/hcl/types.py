@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
+
+from msgspec import Struct, field
 
 
 class Type:
@@ -38,8 +39,7 @@ BOOL = PrimitiveType("bool")
 ANY = PrimitiveType("any")
 
 
-@dataclass(frozen=True, slots=True)
-class CollectionType(Type):
+class CollectionType(Struct, Type, frozen=True):
     element: Type
     kind: ClassVar[str]
 
@@ -47,35 +47,35 @@ class CollectionType(Type):
         return f"{self.kind} of {'any single type' if self.element is ANY else self.element}"
 
 
-class ListType(CollectionType):
-    __slots__ = ()
+class ListType(CollectionType, frozen=True):
     kind = "list"
 
 
-class SetType(CollectionType):
-    __slots__ = ()
+class SetType(CollectionType, frozen=True):
     kind = "set"
 
 
-class MapType(CollectionType):
-    __slots__ = ()
+class MapType(CollectionType, frozen=True):
     kind = "map"
 
 
-@dataclass(frozen=True, slots=True)
-class TupleType(Type):
+class TupleType(Struct, Type, frozen=True):
     elements: tuple[Type, ...]
 
     def __str__(self) -> str:
         return "tuple"
 
 
-@dataclass(frozen=True, slots=True)
-class ObjectType(Type):
+class ObjectType(Struct, Type, frozen=True):
     """`optional` maps each attribute that may be omitted to its default, which is None if it has none."""
 
     attributes: Mapping[str, Type]
-    optional: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    optional: Mapping[str, Any] = field(default_factory=dict)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is ObjectType and self.attributes == other.attributes
+
+    __ne__ = object.__ne__  # A struct's own would compare every field.
 
     def __hash__(self) -> int:
         return hash(frozenset(self.attributes))

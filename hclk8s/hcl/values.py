@@ -10,11 +10,13 @@ The keys of a `dict` are in no particular order: sort them wherever the order sh
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
+from msgspec import Struct
+
+from hclk8s.base.structs import showing
 from hclk8s.hcl.limits import MAX_NESTING, check_elements, nested_too_deeply
 from hclk8s.hcl.numbers import NEGATIVE_ZERO, format_significant
 from hclk8s.hcl.types import ANY, ListType, MapType, ObjectType, SetType, TupleType, Type, type_of, without_optional
@@ -112,27 +114,34 @@ class TupleValue(list[Value]):
         )
 
 
-@dataclass(frozen=True, slots=True)
-class TypedNull:
+class TypedNull(Struct, frozen=True):
     """A null on its way to where types are unified. No expression has one as its value."""
 
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
-class Unknown:
+class Unknown(Struct, frozen=True):
     """A value that only apply can tell. What is certain already lets `x != null` and `x != ""` decide a `count`."""
 
     type: Type = ANY
-    not_null: bool = field(default=False, compare=False)
-    prefix: str = field(default="", compare=False, repr=False)
+    not_null: bool = False
+    prefix: str = ""
+
+    __repr__ = showing("type", "not_null")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Unknown and self.type == other.type
+
+    __ne__ = object.__ne__  # A struct's own would compare every field.
+
+    def __hash__(self) -> int:
+        return hash(self.type)
 
 
 UNKNOWN = Unknown()
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Marked:
+class Marked(Struct, frozen=True):
     """A sensitive, concealed or ephemeral value. It never holds another `Marked` directly."""
 
     value: Value

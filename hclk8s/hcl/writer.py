@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from hclk8s.hcl.diagnostics import Source
 from hclk8s.hcl.native.layout import INDENT, lay_out
@@ -20,26 +21,22 @@ _BARE_KEY = re.compile(r"(?!(?:for|true|false|null)\Z)[A-Za-z_][A-Za-z0-9_-]*")
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
-@dataclass(frozen=True, slots=True)
-class Raw:
+class Raw(Struct, frozen=True):
     """Source text, such as a reference, that may stand wherever a value may. Never pass a user's text as one."""
 
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Comment:
+class Comment(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class NewAttribute:
+class NewAttribute(Struct, frozen=True):
     name: str
     value: Value
 
 
-@dataclass(frozen=True, slots=True)
-class NewBlock:
+class NewBlock(Struct, frozen=True):
     type: str
     labels: Sequence[str] = ()
     items: Sequence[Item] = ()

@@ -1,8 +1,8 @@
 """Horizontal pod autoscalers, which are one object under two API versions."""
 
 from collections.abc import Set
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.hcl.values import Value, ValuePath, unmark
 from hclk8s.mapping.desired import Desired

@@ -7,11 +7,11 @@ field is an argument in snake case, sent exactly as written. Blocks are joined o
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+from hclk8s.base.structs import Opaque
 from hclk8s.config.schema import AttributeSchema, BlockSchema, NestedSchema
 from hclk8s.hcl.types import ANY, CollectionType, ListType, MapType, Type, type_from_json
 from hclk8s.hcl.values import Value
@@ -57,8 +57,7 @@ class Nesting(Enum):
 AS_ATTRIBUTE = (Nesting.OBJECT, Nesting.OBJECTS)
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class Field:
+class Field(Opaque, kw_only=True):
     """An argument or nested block. Nothing changes one after its block is joined."""
 
     name: str
@@ -313,10 +312,10 @@ class Block:
         return path[:1] == ("status",) and (self.is_root or self.role == "PersistentVolumeClaim")
 
 
-@dataclass(frozen=True, slots=True)
-class _JoinedSchema(BlockSchema):
+class _JoinedSchema(BlockSchema, frozen=True):
     required: tuple[str, ...] = ()
 
+    @cached_property
     def required_names(self) -> tuple[str, ...]:
         return self.required
 

@@ -1,7 +1,6 @@
 """Pod disruption budgets, whose empty selector changed its meaning when the beta API went."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import Arguments
 from hclk8s.hcl.trees import without_paths
 from hclk8s.mapping.desired import Desired

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+
+from msgspec import Struct
 
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.config.schema import AttributeSchema, BlockSchema
@@ -44,8 +45,7 @@ class Reader(Protocol):
         """The server's answer to `/version`."""
 
 
-@dataclass(frozen=True, slots=True)
-class QuerySource:
+class QuerySource(Struct, frozen=True):
     schema: BlockSchema
     needs_cluster: bool
     results: Callable[[Arguments, Reader, Path], dict[str, Value]]

@@ -1,14 +1,14 @@
 """What a block asks for: an API object, and how to write it and wait for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from hclk8s.mapping.objects import ApiObject, ApiPath
 
 
-@dataclass(frozen=True, slots=True)
-class Wait:
+class Wait(Struct, frozen=True):
     """What must all hold before a written object counts as done."""
 
     #: The kind's own rule: rolled out, complete, bound, given an address, established.
@@ -21,8 +21,7 @@ class Wait:
     fields: tuple[tuple[ApiPath, str], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Timeouts:
+class Timeouts(Struct, frozen=True):
     """Seconds to wait. No `delete` means that a deletion is not waited for."""
 
     create: float = 600
@@ -37,8 +36,7 @@ class Revision(NamedTuple):
     number: int
 
 
-@dataclass(frozen=True, slots=True)
-class Desired:
+class Desired(Struct, frozen=True):
     #: Plain JSON with no marks; `Unknown` stands wherever a value is not known yet.
     object: ApiObject
     #: Secret data and sensitive values, which must reach neither state nor output.

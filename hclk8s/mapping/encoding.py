@@ -156,7 +156,7 @@ class Encoder:
                 self.problems.append(((*origin, name), "Unsupported argument", detail))
             elif unmark(item)[0] is not None:
                 arguments[name] = self._converted(block.fields[name], item, (*origin, name))
-        for name in block.schema.required_names():
+        for name in block.schema.required_names:
             if name not in arguments:
                 self.problems.append((origin, "Missing required argument", f'"{field.name}" needs "{name}".'))
         return self.block(block, arguments, at, origin)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from hclk8s.config.schema import BlockSchema
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error
@@ -19,8 +20,7 @@ from hclk8s.mapping.typed import TypedResource
 from hclk8s.mapping.untyped import MANIFEST_TYPES, PATCH_TYPES, untyped_resource
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Argument:
+class Argument(Struct, frozen=True, kw_only=True):
     name: str
     #: "block", "repeatable block", or a value's type, such as "list of string".
     type: str
@@ -38,8 +38,7 @@ class Argument:
     description: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Explanation:
+class Explanation(Struct, frozen=True):
     #: The type's name and the steps below it, in the configuration's spelling.
     path: tuple[str, ...]
     #: None for a type with no fixed kind.

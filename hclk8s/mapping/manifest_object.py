@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 import re
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.made_up import has_made_up_word, is_made_up, is_open, open_value
@@ -116,8 +117,7 @@ def _with_string_data_folded(secret: ApiObject, argument: str) -> ApiObject:
     return folded | {"data": data | {key: _secret_text(text) for key, text in texts.items()}} if texts else folded
 
 
-@dataclass(slots=True)
-class _Encoder:
+class _Encoder(Struct):
     argument: str
     coerce: bool
     fill_keys: bool = True

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Set
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.config.schema import BlockSchema
 from hclk8s.hcl.diagnostics import error

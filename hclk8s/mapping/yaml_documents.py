@@ -10,11 +10,11 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
+from msgspec import Struct
 
 from hclk8s.base.definition_cache import parsed_once
 from hclk8s.hcl import limits
@@ -145,8 +145,7 @@ def _check_json(data: Any) -> None:
     raise limits.nested_too_deeply()
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct):
     """A mapping or sequence whose end has not come yet."""
 
     value: Any

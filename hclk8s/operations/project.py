@@ -6,12 +6,12 @@ import asyncio
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import replace
 from hclk8s.base.times import current_time
 from hclk8s.config.addresses import ProviderAddress, parse_action_target, parse_provider_address, parse_target
 from hclk8s.config.inputs import Inputs, collect_inputs

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from hclk8s.config.addresses import Mode
 from hclk8s.config.schema import BlockSchema
@@ -40,8 +41,7 @@ _COLLECTIONS: Mapping[Nesting, type[CollectionType]] = {
 }
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Struct, frozen=True, dict=True):
     """It has either a `declared` type, or `nested` members of its own."""
 
     declared: Type = ANY
@@ -107,8 +107,7 @@ class Member:
         return make_set(objects, element) if self.nesting is Nesting.SET else ListValue(objects, element)
 
 
-@dataclass(frozen=True)
-class ObjectSchema:
+class ObjectSchema(Struct, frozen=True, dict=True):
     members: Mapping[str, Member]
     description: str = ""
     deprecated: bool = False

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct
 
 from hclk8s.engine.gate.facts import Unchecked
 from hclk8s.engine.provider import Block, Provider, Reading
@@ -36,8 +37,7 @@ class Checked(NamedTuple):
     config: Value
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Services:
+class Services(Struct, frozen=True, kw_only=True):
     """What a provider may ask of the project, and of the other providers of its walk. Nothing starts until used."""
 
     connections: Connections

@@ -11,9 +11,10 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+
+from msgspec import Struct
 
 from hclk8s.base.caches import cache_folder
 from hclk8s.base.files import replace_file
@@ -38,8 +39,7 @@ _STAGES = (
 )
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     exists: bool
     ready: bool  # the API server answers
     server: str

@@ -1,11 +1,11 @@
 """What a sandbox keeps in its folder."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Layout:
+
+class Layout(Struct, frozen=True):
     folder: Path
 
     @property

@@ -6,9 +6,10 @@ import hashlib
 import os
 import platform
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from hclk8s.base.caches import cache_folder
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -23,8 +24,7 @@ def no_progress(activity: str, done: int, total: int) -> None:
     """The `Progress` of a caller that shows none."""
 
 
-@dataclass(frozen=True)
-class Toolset:
+class Toolset(Struct, frozen=True):
     """Packages that are installed together. Static programs need none of their dependencies."""
 
     name: str

@@ -2,9 +2,12 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import replace, showing
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.mapping.objects import Identity
@@ -88,9 +91,13 @@ class Settle(NamedTuple):
 
 Entry: TypeAlias = Intend | Withdraw | Put | Remove | Bind | Owe | Settle
 
+_CONTENT = attrgetter(
+    *("lineage", "serial", "records", "intents", "outputs", "clusters"),
+    *("owed_restarts", "readings", "written_addresses", "remainder"),
+)
 
-@dataclass(slots=True)
-class State:
+
+class State(Struct):
     lineage: str = field(default_factory=lambda: str(uuid.uuid4()))
     serial: int = 0
     records: dict[str, Record] = field(default_factory=dict)
@@ -102,16 +109,24 @@ class State:
     #: The results of data sources that Terraform stored. They are kept for it, and never stand in for a read.
     readings: dict[str, Record] = field(default_factory=dict)
     #: Its results of `terraform_remote_state`, which are never written back. They say which other values are secret.
-    remote_readings: tuple[PluginRecord, ...] = field(default=(), repr=False, compare=False)
+    remote_readings: tuple[PluginRecord, ...] = ()
     #: The addresses whose keys are really the text of a Secret. Terraform knows an instance by that text alone.
-    written_addresses: dict[InstanceAddress, InstanceAddress] = field(default_factory=dict, repr=False)
-    remainder: Remainder = field(default=Remainder(), repr=False)
+    written_addresses: dict[InstanceAddress, InstanceAddress] = field(default_factory=dict)
+    remainder: Remainder = Remainder()
     #: Names the state of an earlier format that has been merged into this one, until that is marked as migrated.
-    merged: str = field(default="", compare=False)
+    merged: str = ""
     #: Differs between any two stored versions. A plan is stale once it changes.
-    token: str = field(default=NO_STATE, compare=False)
+    token: str = NO_STATE
     #: Whether Terraform may read it where it is kept.
-    is_shared: bool = field(default=False, compare=False)
+    is_shared: bool = False
+
+    __repr__ = showing("lineage", "serial", "records", "intents", "clusters", "token")
+
+    def __eq__(self, other: object) -> bool:
+        """Where and when a state was read makes no difference."""
+        return type(other) is State and _CONTENT(self) == _CONTENT(other)
+
+    __ne__ = object.__ne__  # A struct's own would compare every field.
 
     @property
     def exists(self) -> bool:

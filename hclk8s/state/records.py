@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 from operator import attrgetter
 from typing import Any, NamedTuple, Self, TypeAlias
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import replace, showing
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.values import ValuePath
 from hclk8s.mapping.objects import ApiObject, Identity
@@ -29,14 +31,12 @@ class Status(StrEnum):
     TAINTED = "tainted"
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(Struct, frozen=True):
     """The part that the engine reads, whatever the provider."""
 
     address: InstanceAddress
     #: The address of the provider configuration. It is empty for a built-in resource.
     provider: str = ""
-    _: KW_ONLY
     status: Status = Status.READY
     #: Set once a replacement has taken the address, and this one only awaits deletion.
     deposed: str = ""
@@ -49,17 +49,19 @@ class Record:
     source: str = ""
     schema_version: int = 0
     #: As the provider spells them. A native resource's secrets are blank. An intent has none.
-    attributes: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    sensitive_attributes: Sequence[StoredPath] = field(default_factory=list, repr=False)
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    sensitive_attributes: Sequence[StoredPath] = field(default_factory=list)
     #: The provider's own data, in base64.
-    private: str = field(default="", repr=False)
+    private: str = ""
     resource_identity: Mapping[str, Any] = field(default_factory=dict)
     identity_version: int = 0
     create_before_destroy: bool = False
     #: Its block had `lifecycle { destroy = false }`, which thus outlasts the block.
     skip_destroy: bool = False
     #: The instance's keys that hclk8s does not know, which are written back as they are.
-    other_keys: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    other_keys: Mapping[str, Any] = field(default_factory=dict)
+
+    __repr__ = showing("address", "provider", "status", "deposed", "dependencies", "source")
 
     @property
     def sensitive_paths(self) -> tuple[ValuePath, ...]:
@@ -148,8 +150,7 @@ class Takeover(NamedTuple):
     sensitive_arguments: tuple[ValuePath, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ObjectRecord(Record):
+class ObjectRecord(Record, frozen=True, kw_only=True):
     """A Kubernetes object, or a patch, which owns some fields of one."""
 
     identity: Identity
@@ -163,7 +164,7 @@ class ObjectRecord(Record):
     sensitive: tuple[FieldPath, ...] = ()
     #: Where values have been sensitive before, with `*` for any item or key. A rollback can bring them back.
     once_sensitive: tuple[FieldPath, ...] = ()
-    inherited: Inherited = field(default=Inherited())
+    inherited: Inherited = Inherited()
     imported: bool = False
     #: The revision at which each write-only value was last sent, by its API path.
     write_only: Mapping[str, int] = field(default_factory=dict)
@@ -221,14 +222,13 @@ class ObjectRecord(Record):
 _RECOGNITION = attrgetter("provider", "identity", "uid", "manager", "status", "keep_on_destroy", "propagation")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RequestRecord(Record):
+class RequestRecord(Record, frozen=True, kw_only=True):
     """A token or signing request, with the cluster's answer."""
 
     name: str
     #: None until a request that came from Terraform's state has been compared with its block.
     request: StoredArgument | None = None
-    answer: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    answer: Mapping[str, Any] = field(default_factory=dict)
     #: What the server filled into the request.
     spec: Mapping[str, Any] = field(default_factory=dict)
 
@@ -237,8 +237,7 @@ class RequestRecord(Record):
         return self.name
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class BuiltinRecord(Record):
+class BuiltinRecord(Record, frozen=True, kw_only=True):
     """A `terraform_data` or a `null_resource`."""
 
     instance_id: str
@@ -259,8 +258,7 @@ class ReleaseName(NamedTuple):
         return f"{self.namespace}/{self.name}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class PluginRecord(Record):
+class PluginRecord(Record, frozen=True, kw_only=True):
     """A resource that is stored whole, as Terraform stores it, secrets included.
 
     An instance that Terraform wrote is read as one of these, whatever its provider, until it is interpreted.

@@ -5,10 +5,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import field
+
 from hclk8s.base.files import replace_file
+from hclk8s.base.structs import Opaque, replace
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, error
 from hclk8s.state.backends.place import Stored
 from hclk8s.state.backends.service import Service
@@ -28,8 +30,7 @@ ERRORED_FILE = "errored.tfstate"
 _GOING_ON = "To go on from the file as it is:\n  hclk8s state pull | hclk8s state push -force -"
 
 
-@dataclass(eq=False, repr=False)
-class _Loaded:
+class _Loaded(Opaque):
     """What is at the place. A run that may write keeps this up to date."""
 
     stored: Stored
@@ -46,8 +47,7 @@ class _Loaded:
         return self.merge.state if self.merge else self.state
 
 
-@dataclass(eq=False, repr=False)
-class _Writer:
+class _Writer(Opaque):
     loaded: _Loaded
     lease: Lease | None
     background: ThreadPoolExecutor

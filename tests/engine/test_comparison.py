@@ -1,10 +1,10 @@
 """The three-way comparison, with no cluster: what each kind of live difference comes to."""
 
-from dataclasses import replace
 from itertools import product
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.mapping.desired import Desired

@@ -1,12 +1,13 @@
 """Every reason to delete against every guard, with no cluster; and that nothing deletes without the gate."""
 
 import ast
-import dataclasses
 from pathlib import Path
 
 import pytest
+from msgspec.structs import fields
 
 import hclk8s
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.engine.gate.facts import Contents, Loss, Pruning, Stake, Ties, Unchecked
 from hclk8s.engine.gate.rules import Clearance, Deletion, Guard, Objection, Outcome, Policy, judge, judge_pruning
@@ -158,7 +159,7 @@ def test_every_pruning_against_every_policy(data, swept, verdicts):
 
 @pytest.mark.parametrize("facts", [Contents, Ties, Loss])
 def test_no_fact_has_a_default(facts):
-    assert {(each.default, each.default_factory) for each in dataclasses.fields(facts)} == {(dataclasses.MISSING,) * 2}
+    assert all(each.required for each in fields(facts))
 
 
 def test_a_plan_cannot_hold_a_deletion_without_its_facts():
@@ -168,13 +169,15 @@ def test_a_plan_cannot_hold_a_deletion_without_its_facts():
 
 def test_neither_a_clearance_nor_a_change_can_be_altered():
     for value in (verdict(Reason(Why.DESTROY)), Change(OURS, Action.NONE)):
-        with pytest.raises(dataclasses.FrozenInstanceError):
+        with pytest.raises(AttributeError, match="immutable"):
             value.record = Record(OTHER)
 
 
 def test_only_the_gate_can_make_a_clearance():
     with pytest.raises(TypeError, match="Only the gate"):
-        Clearance(Record(OURS), object())
+        Clearance(record := Record(OURS), (object(), record))
+    with pytest.raises(TypeError, match="Only the gate"):
+        replace(verdict(Reason(Why.DESTROY)), record=Record(OTHER))
 
 
 def test_every_function_that_deletes_from_a_cluster_takes_a_clearance():

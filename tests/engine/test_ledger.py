@@ -1,10 +1,10 @@
 """What the plan knew of an object still reaches the gate after apply has planned its change again."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.engine.apply.ledger import Ledger
 from hclk8s.engine.gate.facts import NO_TIES, Stake, Unchecked

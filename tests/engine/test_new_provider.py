@@ -1,9 +1,8 @@
 """A provider is one class and one row in a table. CONTRIBUTING.md points here as its example."""
 
-from dataclasses import replace
-
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.config.schema import AttributeSchema, BlockSchema
 from hclk8s.engine.gate.facts import NO_TIES, without_data
 from hclk8s.engine.model.changes import Action, Change

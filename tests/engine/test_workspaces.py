@@ -1,8 +1,8 @@
 """One object in the states of two workspaces, and a run with no state at all."""
 
 import shutil
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.options import Mode
 from tests.support.blocks import config_map
 

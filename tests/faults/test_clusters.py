@@ -1,9 +1,8 @@
 """State is tied to its cluster, one for each provider configuration."""
 
-from dataclasses import replace
-
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.options import Mode
 from tests.faults.samples import apply_saved, generated, recorded, refusal, save
 from tests.support.blocks import config_map

@@ -3,10 +3,10 @@
 import json
 import random
 import threading
-from dataclasses import replace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.sandbox.components import Component
 from hclk8s.sandbox.credentials import Credential
 from tests.faults.samples import block, errors, generated, is_write, quota, recorded

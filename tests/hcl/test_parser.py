@@ -2,6 +2,7 @@ import codecs
 from contextlib import nullcontext
 
 import pytest
+from msgspec.structs import astuple
 
 from hclk8s.hcl.diagnostics import DiagnosticError, Source
 from hclk8s.hcl.evaluator import Scope, evaluate, evaluate_constant
@@ -95,7 +96,13 @@ def test_a_template_file_keeps_backslashes_and_quotes():
 def test_references_are_the_free_variables_with_their_static_steps():
     text = '[for k, v in v.a[0]["b"][i].c : "${k}${v.x}${w[*].y[z]}" if { key = f(u) }]'
     found = references(parse_expression(Source("main.tf", text)))
-    assert [each[:2] for each in found] == [("v", ("a", 0, "b")), ("i", ()), ("w", ()), ("z", ()), ("u", ())]
+    assert [(each.root, each.steps) for each in found] == [
+        ("v", ("a", 0, "b")),
+        ("i", ()),
+        ("w", ()),
+        ("z", ()),
+        ("u", ()),
+    ]
 
 
 def test_json_properties_become_blocks_even_when_repeated():
@@ -117,7 +124,7 @@ def test_a_json_string_is_a_template_an_expression_or_text():
     assert evaluate(template, Scope({"a": {"b": 1}}, {})) == "é\n1"
     assert references(template)[0].span.text == "a.b"
     assert parse_type(constraint, evaluate_constant) == ListType(STRING)
-    assert as_traversal(reference)[:2] == ("a", ("b",))
+    assert astuple(as_traversal(reference))[:2] == ("a", ("b",))
     assert evaluate(as_literal(raw), Scope({}, {})) == ["${"]
     with pytest.raises(DiagnosticError, match="still open"):
         evaluate(raw, Scope({}, {}))

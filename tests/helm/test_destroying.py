@@ -1,10 +1,10 @@
 """Nothing that holds data, or that another block describes, goes with a release's upgrade, or on another's account."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.options import Mode
 from tests.helm.test_gate_and_restarts import DELETES_CLAIMS
 from tests.support.blocks import config_map

@@ -2,10 +2,10 @@
 
 import base64
 import json
-from dataclasses import replace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.mapping.generate.release_block import secret_paths
 from hclk8s.providers.helm.plan.adopting import gives_values
 from hclk8s.providers.helm.repositories import repository_of

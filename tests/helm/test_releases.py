@@ -2,10 +2,10 @@
 
 import base64
 import json
-from dataclasses import replace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.events import Waiting
 from hclk8s.engine.model.options import Mode
 from hclk8s.sandbox.programs import install

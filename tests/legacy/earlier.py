@@ -9,11 +9,11 @@ import base64
 import gzip
 import json
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import urllib3
 
+from hclk8s.base.structs import replace
 from hclk8s.config.loader import load_configuration
 from hclk8s.state.backends.place import ANY_VERSION
 from hclk8s.state.places.choosing import open_backend, open_store

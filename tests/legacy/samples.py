@@ -1,7 +1,6 @@
 """What the frozen samples of versions 1 and 2 hold: that of today's sample, less what has been added since."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.state.model import State, StoredOutput
 from hclk8s.state.records import PluginRecord
 from tests.state import samples

@@ -2,10 +2,10 @@
 
 import gzip
 import json
-from dataclasses import replace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.backends.place import ANY_VERSION
 from hclk8s.state.document.reading import read_document

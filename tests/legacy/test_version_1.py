@@ -6,11 +6,11 @@ the ConfigMap that had been replaced. The cluster that it ran against has gone.
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.state.legacy.migration import load_earlier
 from hclk8s.state.records import ObjectRecord

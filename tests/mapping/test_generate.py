@@ -2,6 +2,7 @@ import base64
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import decode
 from hclk8s.hcl.diagnostics import DiagnosticError, Source
 from hclk8s.hcl.evaluator import Scope
@@ -30,7 +31,7 @@ def evaluated(generated, catalog=CATALOG):
         if block.type == "resource":
             type_name, name = block.labels
             resource = untyped_resource(type_name, catalog) or catalog.resource_type(type_name)
-            body = block.body._replace(blocks=tuple(each for each in block.body.blocks if each.type != "lifecycle"))
+            body = replace(block.body, blocks=tuple(each for each in block.body.blocks if each.type != "lifecycle"))
             arguments = decode(body, resource.schema, Scope(names, functions))
             desired.append(resource.encode(arguments))
             only = {"metadata", "manifest", "name"}

@@ -1,8 +1,8 @@
 """One folder and one state, with which hclk8s and a peer take turns."""
 
 import json
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.mapping.catalog import Catalog
 from hclk8s.providers.kubernetes.stored.attributes import described_by_itself
 from hclk8s.state.document.reading import read_document

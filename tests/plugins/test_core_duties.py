@@ -1,8 +1,8 @@
 """Identities, `provider_meta`, and the rarer rules of Terraform's node_resource_abstract_instance.go."""
 
 import json
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cli.json_views.plan import importing_json
 from tests.plugins.test_lifecycle import thing
 

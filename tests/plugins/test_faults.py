@@ -2,11 +2,11 @@
 
 import shutil
 import signal
-from dataclasses import replace
 
 import psutil
 import pytest
 
+from hclk8s.base.structs import replace
 from tests.plugins.test_lifecycle import errors, thing
 from tests.support.clusters import eventually
 

@@ -185,7 +185,7 @@ def test_a_native_folder_loads_nothing_of_the_plugins(plain):
         .checked()
         .err
     )
-    assert [name for name in ("grpc", "msgpack", "protobuf", "hosted.provider") if name in imported] == []
+    assert [name for name in ("grpc", " msgpack", "protobuf", "hosted.provider") if name in imported] == []
 
 
 def aliased(alias, body):

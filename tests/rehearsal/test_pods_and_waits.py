@@ -2,10 +2,10 @@
 
 import json
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.cli.views.rehearsal import Outcome, rehearsal_lines
 from hclk8s.cluster.connection import connect
 from hclk8s.cluster.discovery import Discovery

@@ -2,10 +2,10 @@
 
 import json
 import shutil
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
+from hclk8s.base.structs import replace
 from tests.support.blocks import config_map, deployment
 from tests.support.plugins import HELM_3, mirror_of
 from tests.support.web import serving

@@ -4,13 +4,13 @@ import base64
 import gzip
 import json
 import shutil
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
 from hclk8s import DiagnosticError
+from hclk8s.base.structs import replace
 from tests.secrets.search import leaks, word, written
 from tests.support.blocks import config_map, deployment, manifest, metadata
 from tests.support.clusters import eventually

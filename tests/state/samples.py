@@ -2,8 +2,8 @@
 
 import base64
 import random
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import parse_instance_address
 from hclk8s.hcl.types import NUMBER

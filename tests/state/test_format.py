@@ -1,11 +1,12 @@
 """Terraform's document, with our notes in it."""
 
 import json
-from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import fields
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.numbers import parse_number
 from hclk8s.state.document.reading import read_document

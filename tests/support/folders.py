@@ -3,10 +3,10 @@
 import gzip
 import json
 import os
-from dataclasses import replace
 
 import pytest
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.options import Mode, PlanOptions, Settings
 from hclk8s.hcl.diagnostics import DiagnosticError

@@ -1,7 +1,6 @@
 """The gate's facts for a test, which names only those that matter to it."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Loss, Stake
 
 

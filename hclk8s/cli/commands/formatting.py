@@ -4,8 +4,9 @@ import difflib
 import io
 import stat
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from hclk8s.base.files import replace_file
 from hclk8s.cli.invocation.context import Invocation
@@ -17,8 +18,7 @@ from hclk8s.hcl.parser import read_source
 _SUFFIXES = (".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl")
 
 
-@dataclass
-class Formatter:
+class Formatter(Struct):
     invocation: Invocation
     check: bool
     diff: bool

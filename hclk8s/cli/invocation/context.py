@@ -6,14 +6,15 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import field
 
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import Opaque
 
 if TYPE_CHECKING:
     from hclk8s.cli.views.terminal import Terminal
@@ -24,8 +25,7 @@ if TYPE_CHECKING:
     from hclk8s.operations.project import Project
 
 
-@dataclass(eq=False, repr=False)
-class Invocation:
+class Invocation(Opaque, dict=True):
     """One run of the program."""
 
     #: The command line, as `flags.canonical` writes it.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from hclk8s.base.structs import replace
 from hclk8s.cli.json_views.values import Json
 from hclk8s.cli.views.snippets import snippet_of
 from hclk8s.hcl.diagnostics import Diagnostic, Severity, Span
@@ -27,7 +28,7 @@ def diagnostic_json(diagnostic: Diagnostic) -> Json:
         document["address"] = diagnostic.address
     if span := diagnostic.span:
         before, within, after = snippet_of(span)
-        ends = {"start": _position(span), "end": _position(span._replace(start=span.end))}
+        ends = {"start": _position(span), "end": _position(replace(span, start=span.end))}
         document["range"] = {"filename": span.source.name, **ends}
         document["snippet"] = {
             "context": None,

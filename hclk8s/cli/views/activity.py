@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from hclk8s.base.structs import Opaque
 from hclk8s.cli.views.styles import one_line
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.events import Connected, Failed, Finished, Notice, Operation, Printed, Started, Waiting
@@ -28,8 +28,7 @@ WORDS = {
 }
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Task:
+class Task(Opaque):
     began: float
     reason: str = ""
 

@@ -48,7 +48,7 @@ def _groups(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
 
 
 def _place(diagnostic: Diagnostic) -> str:
-    parts = (diagnostic.span and f"on {diagnostic.span}", diagnostic.address and f"in {diagnostic.address}")
+    parts = (f"on {diagnostic.span}" if diagnostic.span else "", diagnostic.address and f"in {diagnostic.address}")
     return one_line(", ".join(filter(None, parts)))
 
 

@@ -6,8 +6,9 @@ native syntax and JSON alike, never fails, and takes whatever it does not recogn
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class Literal(NamedTuple):
@@ -54,8 +55,7 @@ _KEY = re.compile(
 _LITERALS = ("heredoc", "comment", "long_comment", "string", "other")
 
 
-@dataclass(slots=True)
-class _Bracket:
+class _Bracket(Struct):
     has_keys: bool
     #: What the value now being read inside it is called.
     name: str = ""

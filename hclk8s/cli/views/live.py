@@ -4,7 +4,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -13,6 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from hclk8s.base.structs import replace
 from hclk8s.cli.views.activity import WORDS, Activity, duration, printed_text, remark_text, repeating, step_text
 from hclk8s.cli.views.styles import escaped, one_line
 from hclk8s.cli.views.terminal import Terminal

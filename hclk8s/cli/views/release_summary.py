@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from hclk8s.cli.views.rights import BINDINGS, ROLES, Right, rights_gained, role_of, subjects_gained, text_of
 from hclk8s.engine.model.changes import Action
@@ -38,8 +39,7 @@ class HookRun(NamedTuple):
     commands: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ReleaseSummary:
+class ReleaseSummary(Struct, frozen=True, kw_only=True):
     chart_before: Chart | None = None
     chart_after: Chart | None = None
     provisional_because: str = ""

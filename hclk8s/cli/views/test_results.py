@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from xml.etree import ElementTree
 
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import replace
 from hclk8s.cli.views.styles import GREEN, RED, styled
 from hclk8s.cli.views.values import show_value
 from hclk8s.engine.model.redacting import scrubbed

@@ -11,10 +11,12 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from hclk8s.base.structs import showing
 from hclk8s.config.cli_settings import CliSettings
 from hclk8s.config.settings_syntax import Section
 from hclk8s.hcl.diagnostics import error
@@ -23,12 +25,13 @@ _HELPER = "docker_credentials_helper"
 _STYLES = (("username", "password"), ("access_token", "refresh_token"), (_HELPER,))
 
 
-@dataclass(frozen=True)
-class Login:
+class Login(Struct, frozen=True):
     username: str = ""
-    password: str = field(default="", repr=False)
-    access_token: str = field(default="", repr=False)
-    refresh_token: str = field(default="", repr=False)
+    password: str = ""
+    access_token: str = ""
+    refresh_token: str = ""
+
+    __repr__ = showing("username")
 
 
 class _Candidate(NamedTuple):

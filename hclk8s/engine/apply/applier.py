@@ -4,9 +4,9 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, Target
 from hclk8s.engine.apply.invoking import Invoker
 from hclk8s.engine.apply.ledger import Ledger

@@ -1,7 +1,6 @@
 """A whole apply: the checks before it, the walk, and the state after it."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import parse_target
 from hclk8s.engine.apply.applier import Applier
 from hclk8s.engine.graph.graph import Graph

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.gate.facts import Contents, Loss, Pruning, Ties
 from hclk8s.engine.gate.objections import explain

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
 from hclk8s.config.model import Provisioner

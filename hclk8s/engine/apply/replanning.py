@@ -1,8 +1,8 @@
 """Planning a provisional change again at apply, once its values are known, so that apply does the least they need."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.consistency import refuse_departures
 from hclk8s.engine.plan.plans import completed

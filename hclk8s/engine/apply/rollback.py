@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.apply.applier import Applier
 from hclk8s.engine.apply.cycles import reversed_edges

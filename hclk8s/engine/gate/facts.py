@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.state.records import Record
@@ -12,8 +13,7 @@ from hclk8s.state.records import Record
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True, slots=True)
-class Unchecked:
+class Unchecked(Struct, frozen=True):
     """Stands for a fact that could not be found out. The gate takes it for the worst answer."""
 
     #: The end of a sentence, such as "this account may not read it".
@@ -31,8 +31,7 @@ class Stake(StrEnum):
     ONLY_COPY = auto()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Contents:
+class Contents(Struct, frozen=True, kw_only=True):
     """What the object is. Its provider is asked at plan, and again just before it is replaced."""
 
     #: The object as a message names it.
@@ -42,8 +41,7 @@ class Contents:
     keep_on_destroy: bool
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Ties:
+class Ties(Struct, frozen=True, kw_only=True):
     """Who else describes the object, and what goes with it. It takes a whole plan to tell, so apply keeps these."""
 
     #: Blocks at other addresses that describe it. Their `prevent_destroy` covers it too.
@@ -83,8 +81,7 @@ def together(*answers: tuple[Item, ...] | Unchecked) -> tuple[Item, ...] | Unche
 NO_TIES = Ties(described_by=(), wanted_by=(), held_by=(), rivals=(), other_workspaces=(), swept=())
 
 
-@dataclass(frozen=True, slots=True)
-class Loss:
+class Loss(Struct, frozen=True):
     """An object in state that a deletion would destroy."""
 
     record: Record

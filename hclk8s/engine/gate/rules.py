@@ -4,9 +4,10 @@ Its callers state the facts, and it alone decides. It makes no request and reads
 """
 
 from collections.abc import Callable, Container, Iterator, Mapping
-from dataclasses import InitVar, dataclass
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.gate.facts import Loss, Pruning, Stake, Unchecked
@@ -72,16 +73,20 @@ class Objection(NamedTuple):
 _SEAL = object()
 
 
-@dataclass(frozen=True, slots=True)
-class Clearance:
+class Clearance(Struct, frozen=True):
     """Leave to delete one record's object. Only `judge` can make one, and nothing deletes without one."""
 
     record: Record
-    seal: InitVar[object]
+    #: Only the gate has the seal. It names the record too, so that `replace` cannot turn the leave to another.
+    seal: tuple[object, Record]
 
-    def __post_init__(self, seal: object) -> None:
-        if seal is not _SEAL:
+    def __post_init__(self) -> None:
+        if self.seal[0] is not _SEAL or self.seal[1] is not self.record:
             raise TypeError("Only the gate clears a deletion.")
+
+
+def _cleared(record: Record) -> Clearance:
+    return Clearance(record, (_SEAL, record))
 
 
 #: The user took the block away, or asked to destroy it. That is consent to lose what it holds.
@@ -101,7 +106,7 @@ def judge(deletion: Deletion, policy: Policy) -> Clearance | Objection:
     for guard, protected in _GUARDS:
         if loss := next(protected(deletion, policy), None):
             return Objection(guard, _outcome(guard, deletion, loss), deletion, loss)
-    return Clearance(deletion.loss.record, _SEAL)
+    return _cleared(deletion.loss.record)
 
 
 class PruningObjection(NamedTuple):
@@ -123,7 +128,7 @@ def judge_pruning(address: InstanceAddress, pruning: Pruning, policy: Policy) ->
     }
     guard = next((guard for guard, objects in guards.items() if objects), None)
     if guard is None:
-        return Clearance(Record(address), _SEAL)
+        return _cleared(Record(address))
     fact = pruning.swept if guard in (Guard.STILL_MANAGED, Guard.UNCHECKED) else pruning.data
     is_awaited = isinstance(fact, Unchecked) and fact.until_apply
     outcome = Outcome.REFUSE if pruning.is_certain and not is_awaited else Outcome.DEFER

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hclk8s.base.structs import replace
 from hclk8s.config.bodies import dynamic_content_of
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
@@ -38,7 +39,7 @@ def _problems(node: ResourceNode, reference: Traversal, instance: dict[str, Valu
         return ()
     # A plugin's schema says what is always there. A native value follows its arguments, and `try` may be probing it.
     if not is_only_typed(instance):
-        reference = reference._replace(steps=steps[: depth + 1])
+        reference = replace(reference, steps=steps[: depth + 1])
     named: Value = instance
     for step in reversed(steps[:depth]):
         named = {str(step): named}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import field
+
 from hclk8s.base.redaction import Redactor, Secrecy
+from hclk8s.base.structs import Opaque, replace
 from hclk8s.config.addresses import (
     InstanceAddress,
     ModulePath,
@@ -83,8 +85,7 @@ class Output(NamedTuple):
     concealed: bool = False
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Frame:
+class Frame(Opaque):
     """One instance of a module.
 
     Its tables start out unknown and are filled in place as nodes are visited, so a reference costs a look-up.
@@ -109,8 +110,7 @@ class _Expansion(NamedTuple):
     instances: list[Instance]
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class _Settled:
+class _Settled(Opaque):
     """The last argument that a variable was given, and its result: instances often share one large value."""
 
     argument: Value = field(default_factory=object)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import field
+
+from hclk8s.base.structs import Opaque
 from hclk8s.config.addresses import Mode
 from hclk8s.config.blocks import MODES
 from hclk8s.engine.graph.nodes import (
@@ -43,8 +45,7 @@ class Named(NamedTuple):
     attribute: str | None = None
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Names:
+class Names(Opaque):
     """The nodes of one module, by the names that references use."""
 
     call: CallNode | None = None

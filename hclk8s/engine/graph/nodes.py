@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct, field
 
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress, module_prefix
 from hclk8s.config.model import Check, ImportBlock, ModuleCall, OutputBlock, Resource, Variable
@@ -28,16 +29,20 @@ SupportOf: TypeAlias = Callable[[str, ResourceAddress | None], Support]
 IsReplaced: TypeAlias = Callable[[str, ProviderAddress], bool | Collection[str]]
 
 
-@dataclass(eq=False, slots=True, repr=False)
-class Node:
+class _Edges(Struct, eq=False, kw_only=True):
+    """A node is made without these, and linking fills them in."""
+
+    dependencies: list[Node] = field(default_factory=list)
+    #: Those of them that its `depends_on` names.
+    depends_on: tuple[Node, ...] = ()
+
+
+class Node(_Edges):
     """`module` is where the block stands. Nodes are compared by identity, and print as their address."""
 
     module: tuple[str, ...]
     name: str
     span: Span | None
-    dependencies: list[Node] = field(default_factory=list, init=False)
-    #: Those of them that its `depends_on` names.
-    depends_on: tuple[Node, ...] = field(default=(), init=False)
 
     def __str__(self) -> str:
         return module_prefix(self.module) + self.name
@@ -46,7 +51,6 @@ class Node:
         return f"<{self}>"
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class ProviderNode(Node):
     """A `replaced` one must not be evaluated: what its body refers to may not be in the graph."""
 
@@ -65,7 +69,6 @@ class ProviderKey(NamedTuple):
     depth: int | None = None
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class ResourceNode(Node):
     """`used_attributes` are those that anything refers to; None stands for the whole object."""
 
@@ -88,21 +91,18 @@ class ResourceNode(Node):
         return any(each.depends_on for each in (self, *self.enclosing_calls))
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class ActionNode(Node):
     """An action is expanded and given its provider as a resource is. It has no value, so `block` is in no graph."""
 
     block: ResourceNode
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class TriggerNode(Node):
     """Depends on what a resource's `action_trigger` blocks need after its write, which may be that resource."""
 
     subject: ResourceNode
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class VariableNode(Node):
     """Settles a variable, and validates it too unless a `ValidationNode` does."""
 
@@ -111,14 +111,12 @@ class VariableNode(Node):
     validates: bool = True
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class ValidationNode(Node):
     """The rules of a variable that refer to other things, which may in turn use the variable."""
 
     subject: VariableNode
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class ProtectionNode(Node):
     """A resource's `prevent_destroy` expression, which `destroy` evaluates without the rest of the block."""
 
@@ -126,24 +124,20 @@ class ProtectionNode(Node):
     expression: Expression
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class LocalNode(Node):
     attribute: Attribute
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class OutputNode(Node):
     output: OutputBlock
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class CallNode(Node):
     """Makes a module's instances. Everything in the module depends on it."""
 
     call: ModuleCall
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class CloseNode(Node):
     """Depends on everything in a module, so that one edge to it stands for all those."""
 
@@ -151,12 +145,10 @@ class CloseNode(Node):
     inside: tuple[str, ...]
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class CheckNode(Node):
     check: Check
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class ImportNode(Node):
     """`provider` is set only if no resource block matches, as it is then needed to generate one."""
 

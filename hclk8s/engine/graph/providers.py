@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import ProviderAddress
 from hclk8s.config.bodies import block_name
 from hclk8s.config.model import Configuration, Provider, ProviderName
@@ -124,7 +125,8 @@ class ProviderResolver:
 
 
 def _part_of(body: Body, is_meant: Callable[[str], bool]) -> Body:
-    return body._replace(
+    return replace(
+        body,
         attributes={name: each for name, each in body.attributes.items() if is_meant(name)},
         blocks=tuple(each for each in body.blocks if is_meant(block_name(each))),
     )

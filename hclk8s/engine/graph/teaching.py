@@ -1,10 +1,10 @@
 """Telling the redactor what a configuration declares sensitive, and which parts of a document were so."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import replace
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.evaluator import TemplateListener
@@ -49,11 +49,10 @@ class Teaching(TemplateListener):
         return len(self._functions)
 
 
-@dataclass(frozen=True, slots=True)
-class _Writer(Function):
+class _Writer(Function, frozen=True, kw_only=True):
     """One sensitive value makes a whole document sensitive. Writing it again without them shows what is public."""
 
-    redactor: Redactor = field(kw_only=True)
+    redactor: Redactor
 
     def call(self, arguments: Sequence[Value]) -> Value:
         result = Function.call(self, arguments)

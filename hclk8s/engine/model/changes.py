@@ -1,10 +1,12 @@
 """A plan: what would be done to each instance, and all that apply needs to do it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import replace, showing
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.gate.facts import Loss
@@ -81,8 +83,7 @@ class Schedule(NamedTuple):
     is_provisional: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     """What a plan would do to one instance. A provider may subclass it, to carry what its apply needs."""
 
     address: InstanceAddress
@@ -100,36 +101,54 @@ class Change:
     moved_from: InstanceAddress | None = None
     import_id: str = ""
     restarts_pods: bool = False
-    stuck_pods: tuple[StuckPod, ...] = field(default=(), kw_only=True)
+    stuck_pods: tuple[StuckPod, ...] = ()
     #: The object could not be read, so nothing says that it is unchanged.
     unchecked: bool = False
     #: Its provider can be configured only during apply, which is then why it is unchecked.
     awaits_provider: bool = False
     #: Every attribute as it is now and as it will be, under `PlanOptions.describe`.
-    prior_attributes: Value = field(default=None, repr=False)
-    attributes: Value = field(default=None, repr=False)
+    prior_attributes: Value = None
+    attributes: Value = None
 
     #: What its import block gives in place of an ID. Only `import_id` says whether it is imported.
-    import_identity: Value = field(default=None, repr=False)
+    import_identity: Value = None
 
     # The rest is for the gate and for apply.
     #: The instance's record as apply finds it: moved, imported or refreshed.
-    record: Record | None = field(default=None, repr=False)
+    record: Record | None = None
     #: Brings the record's attributes up to date with its block, with secrets if told so. Only a plan that is
     #: applied or saved needs that.
-    describe: Callable[[Record, bool], Record] | None = field(default=None, repr=False)
+    describe: Callable[[Record, bool], Record] | None = None
     #: What is known at plan of the write's intent. Apply stores all of these at once, before its first write.
-    intent: Record | None = field(default=None, repr=False)
-    arguments: Arguments | None = field(default=None, repr=False)
-    schedule: Schedule = field(default=Schedule(), repr=False)
+    intent: Record | None = None
+    arguments: Arguments | None = None
+    schedule: Schedule = Schedule()
     #: `record` is about another object than the one that the block now describes.
-    supersedes: bool = field(default=False, repr=False)
+    supersedes: bool = False
     #: The object that the change deletes. The engine asks its provider, and a plan has no deletion without one.
-    loss: Loss | None = field(default=None, repr=False)
+    loss: Loss | None = None
     #: The gate's leave for what a write deletes of the instance's parts. Apply gives it just before that write.
-    clearance: Clearance | None = field(default=None, repr=False)
+    clearance: Clearance | None = None
     #: The argument that calls for the replacement.
-    cause_span: Span | None = field(default=None, repr=False)
+    cause_span: Span | None = None
+
+    __repr__ = showing(
+        "address",
+        "action",
+        "provider",
+        "before",
+        "after",
+        "cause",
+        "replace_paths",
+        "drift",
+        "undeclared",
+        "moved_from",
+        "import_id",
+        "restarts_pods",
+        "stuck_pods",
+        "unchecked",
+        "awaits_provider",
+    )
 
     @property
     def key(self) -> tuple[InstanceAddress, str]:
@@ -250,8 +269,7 @@ class Counts(NamedTuple):
     forgotten: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     options: PlanOptions
     workspace: str
     time: str
@@ -261,19 +279,21 @@ class Plan:
     outputs: list[OutputChange]
     warnings: list[Diagnostic]
     #: The root variables, ephemeral ones aside.
-    inputs: dict[str, Value] = field(repr=False)
+    inputs: dict[str, Value]
     #: The state that apply starts from, with the plan's moves, imports and refreshed records.
-    state: State = field(repr=False)
+    state: State
     #: What references see of each instance.
-    values: dict[InstanceAddress, Value] = field(repr=False)
+    values: dict[InstanceAddress, Value]
     #: The blocks, in instances of their modules, whose `prevent_destroy` is an expression that came out false.
-    unprotected: tuple[InstanceAddress, ...] = field(default=(), repr=False, kw_only=True)
+    unprotected: tuple[InstanceAddress, ...] = ()
     #: It was made against the sandbox.
     is_rehearsal: bool = False
     #: The configuration's sources, in a plan that was saved.
-    snapshot: Any = field(default=None, repr=False)
+    snapshot: Any = None
     #: The actions to invoke. Those that one instance triggers are in order.
-    invocations: list[Invocation] = field(default_factory=list, repr=False)
+    invocations: list[Invocation] = field(default_factory=list)
+
+    __repr__ = showing("options", "workspace", "time", "changes", "outputs", "warnings", "is_rehearsal")
 
     def __post_init__(self) -> None:
         if unjudged := [each.address for each in self.changes if each.action in DELETING and each.loss is None]:
@@ -306,8 +326,7 @@ class Plan:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Applied:
+class Applied(Struct, frozen=True):
     """What an apply did. It succeeded if there are no errors."""
 
     counts: Counts

@@ -1,9 +1,10 @@
 """What a run tells its caller while it works. Events arrive on one thread."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from hclk8s.config.addresses import InstanceAddress
 
@@ -16,47 +17,40 @@ class Operation(StrEnum):
     WAIT = "wait"  # for a rollout that an earlier run left pending
 
 
-@dataclass(frozen=True, slots=True)
-class Connected:
+class Connected(Struct, frozen=True):
     provider: str
     context: str
     server: str
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Started:
+class Started(Struct, frozen=True):
     address: InstanceAddress
     operation: Operation
 
 
-@dataclass(frozen=True, slots=True)
-class Waiting:
+class Waiting(Struct, frozen=True):
     address: InstanceAddress
     operation: Operation
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(Struct, frozen=True):
     address: InstanceAddress
     operation: Operation
     id: str = ""
     pending: bool = False  # written, and not waited for
 
 
-@dataclass(frozen=True, slots=True)
-class Failed:
+class Failed(Struct, frozen=True):
     address: InstanceAddress
     operation: Operation
 
 
-@dataclass(frozen=True, slots=True)
-class Printed:
+class Printed(Struct, frozen=True):
     """A line from a provisioner, or about it."""
 
     address: InstanceAddress

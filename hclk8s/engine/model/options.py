@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+
+from msgspec import Struct, field
+
+from hclk8s.base.structs import showing
 
 DEFAULT_PARALLELISM = 32
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """Where a project's state and clusters are."""
 
     workspace: str | None = None
@@ -25,11 +27,25 @@ class Settings:
     parallelism: int = DEFAULT_PARALLELISM
     lock: bool = True
     lock_timeout: float = 0
-    environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     #: Gets one line for each request.
     log: Callable[[str], None] | None = None
     #: Gets each line of the plugins' logs, which can hold secrets.
     plugin_log: Callable[[str], None] | None = None
+
+    __repr__ = showing(
+        "workspace",
+        "state_path",
+        "kubeconfig",
+        "contexts",
+        "rehearsal_folder",
+        "accept_cluster",
+        "parallelism",
+        "lock",
+        "lock_timeout",
+        "log",
+        "plugin_log",
+    )
 
 
 class Mode(StrEnum):
@@ -38,8 +54,7 @@ class Mode(StrEnum):
     REFRESH_ONLY = "refresh-only"
 
 
-@dataclass(frozen=True, slots=True)
-class PlanOptions:
+class PlanOptions(Struct, frozen=True):
     mode: Mode = Mode.NORMAL
     targets: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()

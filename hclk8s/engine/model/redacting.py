@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 
 from hclk8s.base.redaction import MASK, Redactor
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.events import Event, Finished, Notice, Printed, Waiting
 from hclk8s.engine.model.options import Settings
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, Span
@@ -48,7 +48,7 @@ def _starred(span: Span, redactor: Redactor) -> Span:
     end = text.find("\n", span.start) % (len(text) + 1)
     if (line := redactor.starred(text[start:end])) == text[start:end]:
         return span
-    return span._replace(source=Source(span.source.name, text[:start] + line + text[end:]))
+    return replace(span, source=Source(span.source.name, text[:start] + line + text[end:]))
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """Hiding the secrets in a plan's values that carry no marks: copies, and what a state of Terraform's holds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache, partial
 
 from hclk8s.base.redaction import MASK, Redactor
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action, Change, Drift, OutputChange
 from hclk8s.engine.model.redacting import concealed_where, without_copies
 from hclk8s.hcl.trees import texts_in

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address, parse_target
 from hclk8s.config.moves import removal_of
 from hclk8s.engine.gate.facts import Loss

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ModulePath, parse_target
 from hclk8s.config.moves import is_forgotten
 from hclk8s.engine.graph.graph import Graph

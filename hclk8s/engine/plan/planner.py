@@ -1,8 +1,8 @@
 """The planning walk: each block is evaluated against what is planned for its dependencies."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress
 from hclk8s.engine.graph.awaiting import can_affect
 from hclk8s.engine.graph.evaluation import Instance

@@ -1,8 +1,8 @@
 """A whole plan: the walk, the deletions that follow from it, the providers' reviews and the gate."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, parse_instance_address, parse_target
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.keyed_addresses import Import

@@ -1,8 +1,8 @@
 """What each planned change uses, where neither its block nor its record says all of it, and what follows from that."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.graph.nodes import CloseNode, Node
 from hclk8s.engine.model.changes import DELETING, Action, Change

@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
+from msgspec import field
+
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import Opaque
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration
 from hclk8s.engine.graph.evaluation import Evaluation
@@ -35,13 +37,12 @@ class Phase(Enum):
     APPLY = auto()
 
 
-@dataclass(eq=False, repr=False)
-class RunContext:
-    """`dataclasses.replace` gives the context for another walk, with its own evaluation, workers and warnings."""
+class RunContext(Opaque, dict=True, weakref=True):
+    """`replace` gives the context for another walk, with its own evaluation, workers and warnings."""
 
     configuration: Configuration
     graph: Graph
-    inputs: dict[str, Value] = field(repr=False)
+    inputs: dict[str, Value]
     workspace: str
     settings: Settings
     #: What `plantimestamp()` gives.
@@ -51,7 +52,7 @@ class RunContext:
     phase: Phase = Phase.PLAN
     options: PlanOptions = field(default_factory=PlanOptions)
     #: At plan, this is a copy in which providers may note what apply must remember. At apply, the journal changes it.
-    state: State = field(default_factory=State, repr=False)
+    state: State = field(default_factory=State)
     listener: Listener = lambda _: None
     stop: threading.Event = field(default_factory=threading.Event)
     #: Only an apply has one, and holds its lock.
@@ -64,11 +65,20 @@ class RunContext:
     pretences: set[Pretence] | None = None
     #: A rehearsal has its own, which lets no made-up value fail a condition.
     evaluation_type: Callable[..., Evaluation] = Evaluation
-    warnings: list[Diagnostic] = field(default_factory=list, init=False)
-    #: The addresses of the blocks for which this walk has planned some action so far.
-    acting: set[str] = field(default_factory=set, init=False)
-    #: The instances of which a step of this apply has failed so far.
-    failed: list[InstanceAddress] = field(default_factory=list, init=False)
+
+    @cached_property
+    def warnings(self) -> list[Diagnostic]:
+        return []
+
+    @cached_property
+    def acting(self) -> set[str]:
+        """The addresses of the blocks for which this walk has planned some action so far."""
+        return set()
+
+    @cached_property
+    def failed(self) -> list[InstanceAddress]:
+        """The instances of which a step of this apply has failed so far."""
+        return []
 
     @property
     def is_offline(self) -> bool:

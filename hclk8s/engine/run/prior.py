@@ -1,8 +1,8 @@
 """The records that a plan starts from, and which block lays claim to each."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.model import Configuration
 from hclk8s.config.moves import resolve_moves

@@ -1,7 +1,6 @@
 """Reading a data source, at plan or at apply."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import module_prefix
 from hclk8s.engine.provider import Block, Provider, Reading
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity

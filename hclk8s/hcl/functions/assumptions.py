@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.hcl.calls import CallError, Needs, Parameter
 from hclk8s.hcl.conversion import convert, has_known_length
 from hclk8s.hcl.functions.family import UNTOUCHED, Family, whole

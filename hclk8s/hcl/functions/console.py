@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.calls import Function
 from hclk8s.hcl.functions.family import UNTOUCHED
 from hclk8s.hcl.types import ANY, CollectionType, ObjectType, TupleType, Type, type_of

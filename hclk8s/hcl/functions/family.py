@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.hcl.calls import CallError, Function, Marks, Needs, Parameter
 from hclk8s.hcl.types import ANY, Type
 from hclk8s.hcl.values import Value
@@ -20,8 +22,7 @@ COLLECTION = Parameter(needs=Needs.OUTLINE, lifts=Marks.OUTER)
 UNTOUCHED = Parameter(nullable=True, needs=Needs.NOTHING, lifts=Marks.NONE)
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(Struct, frozen=True):
     """What a function may need besides its arguments."""
 
     folder: Path

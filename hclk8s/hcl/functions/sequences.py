@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.calls import CallError, Marks, Needs, Parameter
 from hclk8s.hcl.conversion import convert, has_known_length, unify, unify_values
 from hclk8s.hcl.functions.family import COLLECTION, Family, whole

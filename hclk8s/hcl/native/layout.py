@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
+
+from msgspec import Struct
 
 from hclk8s.hcl.functions.graphemes import graphemes
 from hclk8s.hcl.native.scanner import PUNCTUATION, Token
@@ -23,8 +24,7 @@ _INDEXABLE = _CLOSERS | {"NAME", "INT_LITERAL", "FLOAT_LITERAL"}
 _BEFORE_NEGATION = {"", *(PUNCTUATION[text] for text in ("==", "!=", "<=", ">=", "&&", "||", *"([{=:,?+-*/%<>!"))}
 
 
-@dataclass(slots=True)
-class _Line:
+class _Line(Struct):
     """Up to three columns. An assignment has one only if its brackets close on the line."""
 
     lead: str

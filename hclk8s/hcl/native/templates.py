@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError, Span, error
 from hclk8s.hcl.limits import MAX_NESTING, nested_too_deeply
 from hclk8s.hcl.native.scanner import WHITE_SPACE, Token
@@ -131,7 +132,7 @@ def _unbalanced(detail: str, tag: Tag) -> DiagnosticError:
 
 def _directive(directive: _OpenDirective, end: Tag) -> Expression:
     tag = directive.tag
-    span = tag.span._replace(end=end.span.end)
+    span = replace(tag.span, end=end.span.end)
     first, *others = (_join(branch, span) for branch in directive.branches)
     if tag.keyword == "if":
         return Conditional(directive.subject, first, others[0] if others else Literal("", span), span)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct, field
 
 from hclk8s.config.decode import ArgumentError, Arguments
 from hclk8s.hcl.diagnostics import error
@@ -51,8 +52,7 @@ class Generated(NamedTuple):
     blocks: Sequence[NewBlock] = ()
 
 
-@dataclass(slots=True)
-class _Draft:
+class _Draft(Struct):
     identity: Identity
     #: What the block is to say, apart from a Secret's data.
     object: ApiObject

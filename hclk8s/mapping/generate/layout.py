@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.writer import Item, NewAttribute, Raw, quote, write_blocks
 from hclk8s.mapping.generate.generator import Generated
 from hclk8s.mapping.objects import ApiObject, Identity, dig

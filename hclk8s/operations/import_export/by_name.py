@@ -3,10 +3,12 @@
 import re
 from collections.abc import Container, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, parse_provider_address
 from hclk8s.engine.run.walk import Stopped
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity, did_you_mean, error
@@ -34,8 +36,7 @@ from hclk8s.state.model import State
 _LONGEST_STEM = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     #: With no patterns, it is about the whole of the context's namespace.
     selection: Selection
     #: The alias of the provider block whose cluster is meant.

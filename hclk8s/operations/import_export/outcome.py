@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.hcl.diagnostics import Diagnostic, warning
@@ -15,8 +16,7 @@ _KEEP_STATE = frozenset({"HashiCorp", "Terraform", "hclk8s"})
 _MOST_NAMED = 5
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(Struct):
     #: Each instance with its object's name, which may be empty.
     imported: list[tuple[InstanceAddress, str]] = field(default_factory=list)
     #: The blocks that were generated, and by relative path the files that they are laid out in.

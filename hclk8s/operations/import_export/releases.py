@@ -1,10 +1,12 @@
 """The part of `import NAMESPACE/NAME` that takes the releases which `helm` has installed."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import replace
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import CONFIG_MAP, SECRET
@@ -51,8 +53,7 @@ class _Described(NamedTuple):
         return all(not is_known(ours) or ours == theirs for ours, theirs in zip(self[1:], release[2:], strict=True))
 
 
-@dataclass
-class ReleaseImport:
+class ReleaseImport(Struct):
     project: Project
     outcome: Outcome
     #: The releases that a block describes already, and those that need one.

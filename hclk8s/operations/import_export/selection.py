@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.discovery import Served
@@ -58,8 +59,7 @@ def _fits(text: str, pattern: str) -> bool:
     return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text))
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     patterns: tuple[Pattern, ...]
     #: As kubectl spells them. None at all means every kind.
     kinds: tuple[str, ...] = ()
@@ -69,8 +69,7 @@ class Selection:
         return any(pattern.matches(identity) for pattern in self.patterns)
 
 
-@dataclass(slots=True)
-class SearchResult:
+class SearchResult(Struct):
     objects: dict[Identity, ApiObject] = field(default_factory=dict)
     #: By reason, the kinds and APIs that could not be searched.
     unsearched: dict[str, set[str]] = field(default_factory=dict)

@@ -1,7 +1,6 @@
 """The state as Terraform would have written it: with the secrets of native resources, and without our notes."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.options import Mode, PlanOptions
 from hclk8s.hcl.diagnostics import warning
 from hclk8s.mapping.catalog import Catalog

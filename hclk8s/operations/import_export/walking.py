@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ProviderAddress
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.engine.model.changes import Change
@@ -26,8 +28,7 @@ from hclk8s.state.model import State
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Walked:
+class Walked(Struct, frozen=True, dict=True):
     planner: Planner
     planning: ClusterPlanning
 

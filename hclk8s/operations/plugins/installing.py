@@ -5,11 +5,11 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from hclk8s.base.platforms import this_platform
+from hclk8s.base.structs import replace
 from hclk8s.config.cli_settings import CliSettings
 from hclk8s.config.model import Configuration
 from hclk8s.config.problems import Problems

@@ -7,9 +7,9 @@ import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import ResourceAddress, module_names, module_prefix
 from hclk8s.config.blocks import MODES
 from hclk8s.config.bodies import body_references
@@ -182,7 +182,7 @@ def _references(*expressions: Expression | None) -> list[Traversal]:
 def _part_of(expression: Expression, steps: Sequence[str | int]) -> list[Traversal]:
     """The references that give that part of an expression's value."""
     if isinstance(expression, Traversal):
-        return [expression._replace(steps=(*expression.steps, *steps))]
+        return [replace(expression, steps=(*expression.steps, *steps))]
     inner = written_element(expression, steps[0]) if steps else None
     return references(expression) if inner is None else _part_of(inner, steps[1:])
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Protocol
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ModulePath, module_names
 from hclk8s.config.model import Condition, Configuration, ModuleCall, Resource
 from hclk8s.engine.graph.conditions import failures

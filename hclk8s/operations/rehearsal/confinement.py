@@ -1,9 +1,9 @@
 """Keeping a rehearsal's programs from every cluster but the sandbox."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.arguments import without_cluster_variables
 from hclk8s.engine.model.options import Settings
 

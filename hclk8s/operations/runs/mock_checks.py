@@ -1,8 +1,8 @@
 """Having a mocked block validated by its real provider, which is given no configuration."""
 
 from contextlib import nullcontext
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import ProviderAddress, parse_provider_address
 from hclk8s.engine.graph.nodes import ProviderNode, Support
 from hclk8s.engine.provider import Block, Provider, ProviderBlock, Providers

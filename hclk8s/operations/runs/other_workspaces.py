@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Self
+
+from msgspec import Struct
 
 from hclk8s.config.model import Configuration
 from hclk8s.engine.gate.facts import Unchecked
@@ -18,8 +19,7 @@ from hclk8s.state.records import ObjectRecord, ReleaseName
 UNRELATED_WORKSPACES = "HCLK8S_UNRELATED_WORKSPACES"
 
 
-@dataclass(frozen=True, slots=True)
-class OtherWorkspaces:
+class OtherWorkspaces(Struct, frozen=True):
     #: By an object's UID or a release's mark, the workspaces that hold it.
     holders: Mapping[str, Sequence[str]]
     #: By name, why a workspace's state could not be read.

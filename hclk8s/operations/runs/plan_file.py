@@ -4,14 +4,16 @@ import gzip
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import orjson
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from hclk8s.base.files import replace_file
+from hclk8s.base.structs import replace
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, ModuleStep, ResourceAddress
 from hclk8s.engine.gate.facts import Contents, Loss, Stake, Ties, Unchecked
@@ -146,7 +148,7 @@ def _encoded(value: Any, sources: dict[Source, int]) -> Any:
         return dumped if type(dumped) is int else ["value", dumped]
     if isinstance(value, Enum):
         return [kind.__name__, value.value]
-    members = [getattr(value, each.name) for each in fields(value)] if is_dataclass(value) else value
+    members = astuple(value) if isinstance(value, Struct) else value
     return [kind.__name__, *(_encoded(each, sources) for each in members)]
 
 
@@ -165,5 +167,5 @@ def _decoded(data: Any, sources: list[Source]) -> Any:
     if container:
         return container(members)
     kind = _CLASSES[tag]
-    names = getattr(kind, "__dataclass_fields__", None)
+    names = getattr(kind, "__struct_fields__", None)
     return kind(**dict(zip(names, members, strict=True))) if names else kind(*members)

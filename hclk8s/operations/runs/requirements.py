@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from hclk8s.config.addresses import ResourceAddress, module_names
 from hclk8s.config.model import Configuration
@@ -12,8 +13,7 @@ from hclk8s.plugins.sources import ProviderSource
 from hclk8s.state.records import Record
 
 
-@dataclass
-class Requirement:
+class Requirement(Struct):
     constraints: list[str] = field(default_factory=list)
     #: The blocks that use it. Where only state or a function call does, there are none.
     blocks: list[ResourceAddress] = field(default_factory=list)

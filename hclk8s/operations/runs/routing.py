@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.graph.nodes import ProviderNode, Support
 from hclk8s.engine.provider import Block, Provider, Providers, SomeProvider
 from hclk8s.engine.run.context import Phase, RunContext

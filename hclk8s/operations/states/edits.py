@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, Target, parse_target
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.operations.project import Project

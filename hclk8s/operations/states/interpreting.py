@@ -1,8 +1,8 @@
 """Our records of the instances that came with no notes of ours. This is the one path for "Terraform wrote last"."""
 
-from dataclasses import replace
 from functools import cache, partial
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import parse_provider_address
 from hclk8s.config.model import Configuration
 from hclk8s.engine.provider import Provider

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.test_files import Run
 from hclk8s.engine.graph.conditions import failures, undecided
 from hclk8s.engine.model.outputs import shown_output

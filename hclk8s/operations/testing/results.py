@@ -1,7 +1,8 @@
 """What a test run reports."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct, field
 
 from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import Plan
@@ -21,8 +22,7 @@ class Verdict(StrEnum):
     ERROR = "error"
 
 
-@dataclass
-class RunResult:
+class RunResult(Struct):
     name: str
     verdict: Verdict
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -35,8 +35,7 @@ class RunResult:
     state: State | None = None
 
 
-@dataclass
-class FileResult:
+class FileResult(Struct):
     path: str
     runs: list[RunResult] = field(default_factory=list)
     #: What went wrong in cleaning up, and the instances that it left.

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from difflib import get_close_matches
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ModulePath, ProviderAddress, module_names
 from hclk8s.config.bodies import read_dynamic
 from hclk8s.config.mocks import MockValues, refuse_missing_targets
@@ -143,12 +143,12 @@ def _evaluated(body: Body, variables: RunVariables, iterators: Mapping[str, Valu
         expression = attribute.expression
         if not (found := references(expression)) or any(each.root == "each" for each in found):
             return attribute
-        return attribute._replace(expression=Literal(variables.evaluate(expression, more=iterators), expression.span))
+        return replace(attribute, expression=Literal(variables.evaluate(expression, more=iterators), expression.span))
 
     blocks = []
     for block in body.blocks:
         if block.type != "dynamic":
-            blocks.append(block._replace(body=_evaluated(block.body, variables, iterators)))
+            blocks.append(replace(block, body=_evaluated(block.body, variables, iterators)))
             continue
         dynamic = read_dynamic(block)
         items = unmark(variables.evaluate(dynamic.for_each, more=iterators))[0] or ()
@@ -156,9 +156,9 @@ def _evaluated(body: Body, variables: RunVariables, iterators: Mapping[str, Valu
             inner = _evaluated(
                 dynamic.content.body, variables, {**iterators, dynamic.iterator: {"key": key, "value": value}}
             )
-            blocks.append(block._replace(type=dynamic.type, labels=(), body=inner))
-    return body._replace(
-        attributes={name: literal(each) for name, each in body.attributes.items()}, blocks=tuple(blocks)
+            blocks.append(replace(block, type=dynamic.type, labels=(), body=inner))
+    return replace(
+        body, attributes={name: literal(each) for name, each in body.attributes.items()}, blocks=tuple(blocks)
     )
 
 

@@ -7,8 +7,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from hclk8s.base.platforms import this_platform
 from hclk8s.config.fetching.web import save
@@ -26,8 +27,7 @@ _MEGABYTE = 1 << 20
 _REPORTED_BYTES = 50 * _MEGABYTE
 
 
-@dataclass(frozen=True)
-class Installer:
+class Installer(Struct, frozen=True):
     #: The folder's `.terraform/providers`.
     home: Path
     methods: Sequence[Method]

@@ -1,7 +1,6 @@
 """The change for a built-in resource: its arguments are compared with the stored ones."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.graph.nodes import ResourceNode
 from hclk8s.engine.model.changes import Action, Change

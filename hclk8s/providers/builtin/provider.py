@@ -1,8 +1,8 @@
 """The provider of `terraform_data` and `null_resource`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.schema import BlockSchema
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance

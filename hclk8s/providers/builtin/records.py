@@ -1,7 +1,6 @@
 """A built-in resource's record, to and from the attributes that Terraform stores for it."""
 
-from dataclasses import fields, replace
-
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import Arguments
 from hclk8s.engine.model.stored_arguments import store_arguments, stored_values
 from hclk8s.engine.provider import Block
@@ -27,7 +26,7 @@ def recovered_builtin(instance: PluginRecord, *, whole: bool) -> BuiltinRecord:
     arguments = {name: values[name] for name in names if unmark(values.get(name))[0] is not None}
     arguments |= store_from_attributes(values)
     record = BuiltinRecord(
-        **{each.name: getattr(instance, each.name) for each in fields(Record) if each.name != "provider"},
+        **{name: getattr(instance, name) for name in Record.__struct_fields__ if name != "provider"},
         instance_id=instance.attributes.get("id") or "",
         arguments=store_arguments(arguments, {}, whole=whole),
     )

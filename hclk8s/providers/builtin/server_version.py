@@ -1,7 +1,6 @@
 """The resource `kubectl_server_version`. State holds its triggers, and its version is read anew in each run."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.provider import Block, PlanRequest, Result
 from hclk8s.hcl.values import UNKNOWN, Value

@@ -1,9 +1,9 @@
 """A change to a release, with what it does to the release's objects."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import CREATING, Action, Drift
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.values import Value, equal, is_known, sensitive
@@ -80,8 +80,7 @@ class Chart(NamedTuple):
     archive_digest: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class ReleaseChange(HostedChange):
+class ReleaseChange(HostedChange, frozen=True):
     objects: tuple[ObjectDifference, ...] = ()
     hooks: tuple[Hook, ...] = ()
     #: Why the plan cannot say what happens to the objects, if it cannot.
@@ -92,17 +91,17 @@ class ReleaseChange(HostedChange):
     chart_before: Chart | None = None
     chart_after: Chart | None = None
     #: The release's latest revision as the plan saw it, which is 0 if it had none.
-    revision: int | None = field(default=None, repr=False)
+    revision: int | None = None
     #: What apply writes before Helm runs. `objects` has their differences.
-    definitions: tuple[ShippedDefinition, ...] = field(default=(), repr=False)
-    repairs: tuple[Repair, ...] = field(default=(), repr=False)
+    definitions: tuple[ShippedDefinition, ...] = ()
+    repairs: tuple[Repair, ...] = ()
     #: The plugin sees no change, and must upgrade all the same.
     forces_upgrade: bool = False
     #: The digest of a local chart's files, as the plan saw them.
-    chart_digest: str = field(default="", repr=False)
+    chart_digest: str = ""
     #: The UIDs of its live workloads, and the restarts of those that apply makes.
-    workloads: tuple[str, ...] = field(default=(), repr=False)
-    settles: tuple[Restart, ...] = field(default=(), repr=False)
+    workloads: tuple[str, ...] = ()
+    settles: tuple[Restart, ...] = ()
 
     @property
     def runs_helm(self) -> bool:

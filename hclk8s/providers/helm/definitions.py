@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import orjson
 
+from hclk8s.base.structs import replace
 from hclk8s.base.wording import counted
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import DEFINITION

@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
-from dataclasses import replace
 from functools import cached_property, partial, reduce
 
+from msgspec.structs import astuple
+
 from hclk8s.base.redaction import Secrecy
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.gate.facts import Contents, Pruning, Ties
 from hclk8s.engine.gate.rules import Clearance
@@ -141,7 +143,7 @@ class HelmProvider(HostedProvider):
         forced = forced or reason_to_reinstall(self.releases.installations.get(change.key))
         folder = self.run.configuration.folder
         if record and prior and not forced and needs_no_plan(record, calls, prior, config, folder):
-            calls = Unasked(**vars(calls))
+            calls = Unasked(*astuple(calls))
             change = replace(_release(change), chart_digest=record.notes.get(CHART_NOTE, ""))
         change = with_doubt_of_unknown_name(await super().decide(calls, change, found, config, forced), config)
         if change.action is Action.NONE and change.record and record:

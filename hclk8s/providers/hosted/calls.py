@@ -2,10 +2,12 @@
 
 import base64
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec import Struct
+
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import locate
 from hclk8s.config.model import Lifecycle, Resource
@@ -43,8 +45,7 @@ def report(problems: Iterable[Problem], block: Body | None, subject: str, warnin
         raise DiagnosticError(*errors)
 
 
-@dataclass
-class Calls:
+class Calls(Struct):
     client: Client
     source: str
     address: InstanceAddress

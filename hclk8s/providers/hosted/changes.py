@@ -1,16 +1,13 @@
 """A change that a plugin will make."""
 
-from dataclasses import dataclass, field
-
 from hclk8s.engine.model.changes import Change
 from hclk8s.state.records import PluginRecord
 
 
-@dataclass(frozen=True, slots=True)
-class HostedChange(Change):
+class HostedChange(Change, frozen=True):
     """`prior_attributes` and `attributes` are always whole: they are the object that was read, and the one planned."""
 
-    record: PluginRecord | None = field(default=None, repr=False)
+    record: PluginRecord | None = None
     source: str = ""
     schema_version: int = 0
 

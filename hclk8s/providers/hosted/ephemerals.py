@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.run.context import RunContext
 from hclk8s.hcl.diagnostics import DiagnosticError, Severity
 from hclk8s.hcl.values import Value

@@ -1,9 +1,9 @@
 """Working out one instance's change with its plugin. These run on the workers' threads."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action, Drift
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.diagnostics import error

@@ -5,8 +5,9 @@ import hashlib
 import re
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from hclk8s.hcl.made_up import made_up_text, open_value
 from hclk8s.hcl.types import ANY, BOOL, NUMBER, STRING, ListType, MapType, ObjectType, SetType, TupleType, Type
@@ -70,8 +71,7 @@ _LISTS = re.compile(r"(_ids|_arns|subnets|zones|azs|cidrs|_blocks|names)$")
 _LIST_LENGTH = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Inventor:
+class Inventor(Struct, frozen=True):
     """Makes up the values of one instance or variable. They are the same for the same seed."""
 
     seed: str

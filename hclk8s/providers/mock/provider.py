@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Ties, without_data
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
@@ -29,8 +30,7 @@ _BINDING = 1.5
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
-@dataclass(eq=False)
-class Attendant:
+class Attendant(Struct, eq=False):
     """Its methods run on the workers' threads."""
 
     supplies: Supplies

@@ -1,9 +1,9 @@
 """The Kubernetes provider as a rehearsal runs it, with stand-ins for what the folder expects of the cluster."""
 
 from collections.abc import Awaitable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import CREATING, WRITING, Action, Change
 from hclk8s.engine.provider import Block, Findings, PlanDraft, Reading, Result, Reviewer
 from hclk8s.engine.run.context import Phase, RunContext

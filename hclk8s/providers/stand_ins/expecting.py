@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
 
+from msgspec import field
+
+from hclk8s.base.structs import Opaque
 from hclk8s.cluster import kinds as built_in
 from hclk8s.cluster.errors import ApiError
 from hclk8s.engine.model.pretences import Pretence, Pretended
@@ -36,8 +38,7 @@ class Use(NamedTuple):
     is_patch: bool = False
 
 
-@dataclass(eq=False, repr=False)
-class Expectations:
+class Expectations(Opaque):
     run: RunContext
     folder: Folder = field(default_factory=Folder)
     _defining: asyncio.Lock = field(default_factory=asyncio.Lock)

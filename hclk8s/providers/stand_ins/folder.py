@@ -1,8 +1,9 @@
 """What a folder defines itself, natively or in its releases. None of that gets a stand-in."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Self
+
+from msgspec import Struct, field
 
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.hcl.values import unmark_deep
@@ -14,8 +15,7 @@ from hclk8s.providers.kubernetes.blocks.kinds import NAMESPACE
 from hclk8s.providers.kubernetes.blocks.parts import parts_written_by
 
 
-@dataclass(slots=True)
-class Folder:
+class Folder(Struct):
     objects: set[Identity] = field(default_factory=set)
     kinds: set[Kind] = field(default_factory=set)
     #: The classes of its own volumes, whose claims need no StorageClass.

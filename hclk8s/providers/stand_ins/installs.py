@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import DEFINITION
@@ -38,8 +39,7 @@ def note_releases(run: RunContext, changes: Iterable[Change]) -> None:
             outlook_of(run).note(change, kept | {each.identity: each.manifest for each in change.hooks})
 
 
-@dataclass(eq=False)
-class _Install:
+class _Install(Struct, eq=False):
     """Its methods run on the workers' threads."""
 
     attendant: Attendant

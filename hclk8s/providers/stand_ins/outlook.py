@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct, field
 
 from hclk8s.cluster.suppliers import may_supply, target_values
 from hclk8s.config.addresses import InstanceAddress
@@ -17,8 +18,7 @@ from hclk8s.providers.kubernetes.blocks.changes import object_changes
 _OUTLOOKS: WeakKeyDictionary[RunContext, "Outlook"] = WeakKeyDictionary()
 
 
-@dataclass(eq=False)
-class Outlook:
+class Outlook(Struct, eq=False):
     """Threads read it while the event loop writes, so each collection is replaced and never changed."""
 
     #: The run's own list, which only grows.

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from urllib.parse import unquote
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.request import object_path
 from hclk8s.mapping.objects import Identity
 from hclk8s.providers.helm.previews.preview import Attempt

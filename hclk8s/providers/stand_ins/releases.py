@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import locate
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.provider import Block, Findings, PlanDraft, PlanRequest, Result, Reviewer

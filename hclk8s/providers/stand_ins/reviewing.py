@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Awaitable, Iterable, Iterator, Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.graph.graph import Graph
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError
 

@@ -3,8 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import CONFIG_MAP, SECRET
@@ -28,8 +30,7 @@ _WITH_KEYS = (SECRET.name, CONFIG_MAP.name)
 _STANDSTILL = 45
 
 
-@dataclass(eq=False)
-class Supplies:
+class Supplies(Struct, eq=False, dict=True):
     """For the workloads of one change. Its methods run on the workers' threads."""
 
     cluster: Cluster

@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.kinds import CLAIM, POD
@@ -42,8 +43,7 @@ class _ParkingCluster(Cluster):
         return super().apply(kind, parked(body), manager=manager, force=force, dry_run=dry_run)
 
 
-@dataclass(eq=False)
-class RehearsedObject:
+class RehearsedObject(Struct, eq=False, dict=True):
     run: RunContext
     change: Change
     reader: ClusterReader

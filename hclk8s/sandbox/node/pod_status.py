@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from hclk8s.base.times import format_time
 from hclk8s.mapping.objects import ApiObject, dig
@@ -16,8 +17,7 @@ _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 _NO_SUCH_IMAGE = "not found (the sandbox was told to fail this image)"
 
 
-@dataclass(frozen=True)
-class Obstacles:
+class Obstacles(Struct, frozen=True):
     images: Mapping[str, Failure]
     unmounted: bool  # a volume's ConfigMap or Secret is missing
     environment: Mapping[str, str]  # by container: why its variables cannot be set

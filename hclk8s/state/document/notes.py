@@ -6,12 +6,13 @@ A field that has its default value is left out.
 import json
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, fields
 from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
+from msgspec import NODEFAULT
+from msgspec.structs import fields
 
 from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.mapping.objects import Identity
@@ -48,7 +49,7 @@ _KINDS: Mapping[str, type[Record]] = {
 }
 _KIND_NAMES = {record_type: name for name, record_type in _KINDS.items()}
 #: The fields that the document's own instance has.
-_IN_INSTANCE = frozenset(each.name for each in fields(Record)) - {"provider", "keep_on_destroy"}
+_IN_INSTANCE = frozenset(Record.__struct_fields__) - {"provider", "keep_on_destroy"}
 #: In place of `returned`, for the usual object that the server gives back as it was sent.
 _AS_SENT = "sent"
 _CHECKSUM = "checksum"
@@ -138,7 +139,7 @@ def read_stored_paths(data: Any) -> Any:
 @cache
 def _defaults(kind: str) -> dict[str, Any]:
     return {
-        each.name: each.default if each.default_factory is MISSING else each.default_factory()
+        each.name: each.default if each.default_factory is NODEFAULT else each.default_factory()
         for each in fields(_KINDS[kind])
     }
 
@@ -147,7 +148,7 @@ def _defaults(kind: str) -> dict[str, Any]:
 def _field_types(kind: str) -> tuple[dict[str, type], dict[str, type]]:
     """The required fields, and all of them. Their codecs check their types."""
     defaults = _defaults(kind)
-    required: dict[str, type] = {name: object for name, default in defaults.items() if default is MISSING}
+    required: dict[str, type] = {name: object for name, default in defaults.items() if default is NODEFAULT}
     return required, dict.fromkeys(("kind", *defaults), object)
 
 

@@ -1,7 +1,6 @@
 """Instance keys that are the text of a Secret. Only a document that Terraform may read keeps that text."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import public_addresses
 from hclk8s.state.model import State
 from hclk8s.state.records import Record

@@ -1,11 +1,11 @@
 """Writing a document. Each instance is one line, so that a run encodes again only those that it has changed."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, module_prefix
 from hclk8s.state.document.checks import write_json
 from hclk8s.state.document.notes import notes_on, record_to_json, restart_to_json

@@ -5,11 +5,11 @@ run after one that was killed finds either both states as they were, or a docume
 """
 
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 from functools import cached_property
 from threading import Event
 from typing import cast
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.backends.place import Place
 from hclk8s.state.history import History

@@ -6,11 +6,11 @@ since, from the history of ours. Where that does not tell, and something could b
 
 import json
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.values import marks_within
 from hclk8s.mapping.objects import dig
 from hclk8s.state.document.values import stored_attributes

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import starmap
 from typing import Any, NamedTuple
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import replace, showing
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.addresses import InstanceAddress, parse_written_target, public_addresses
 from hclk8s.hcl.diagnostics import DiagnosticError, error
@@ -69,8 +71,7 @@ class _Written(NamedTuple):
     data: dict[str, Any]
 
 
-@dataclass
-class OldState:
+class OldState(Struct):
     """A saved version, plus the journal entries that were written since."""
 
     lineage: str
@@ -82,10 +83,12 @@ class OldState:
     intents: dict[str, _Written] = field(default_factory=dict)
     played: int = 0
     #: The saved version, opened.
-    content: bytes = field(default=b"", repr=False)
+    content: bytes = b""
     #: The rest is another stack's.
     is_part: bool = False
-    written_addresses: Mapping[InstanceAddress, InstanceAddress] = field(default_factory=dict, repr=False)
+    written_addresses: Mapping[InstanceAddress, InstanceAddress] = field(default_factory=dict)
+
+    __repr__ = showing("lineage", "serial", "origin", "outputs", "clusters", "records", "intents", "played", "is_part")
 
     @property
     def exists(self) -> bool:

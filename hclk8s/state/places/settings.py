@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Required, TypedDict, cast
 
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import decode
 from hclk8s.config.early_values import EarlyValues
 from hclk8s.config.inputs import Options
@@ -223,12 +224,12 @@ def _early_values(configuration: Configuration, access: Access) -> EarlyValues:
 def _evaluated(body: Body, values: EarlyValues) -> Body:
     """The body with a literal in place of each expression."""
     attributes = {
-        name: attribute._replace(expression=Literal(values.evaluate(attribute.expression), attribute.expression.span))
+        name: replace(attribute, expression=Literal(values.evaluate(attribute.expression), attribute.expression.span))
         for name, attribute in body.attributes.items()
         if not (body.is_json and name in ("exec", "workspaces"))  # a block, which JSON writes as an argument
     }
-    blocks = tuple(block._replace(body=_evaluated(block.body, values)) for block in body.blocks)
-    return body._replace(attributes=body.attributes | attributes, blocks=blocks)
+    blocks = tuple(replace(block, body=_evaluated(block.body, values)) for block in body.blocks)
+    return replace(body, attributes=body.attributes | attributes, blocks=blocks)
 
 
 def checked_arguments(backend_type: str, given: Mapping[str, Any]) -> dict[str, Any]:

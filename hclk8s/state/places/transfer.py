@@ -1,7 +1,6 @@
 """Taking a state out of its backend, and bringing one in: `state pull` and `state push`."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError, error
 from hclk8s.state.comparing import have_same_content, lost_to
 from hclk8s.state.document.checks import read_json, write_json

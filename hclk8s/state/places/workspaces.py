@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from hclk8s.base.structs import replace
 from hclk8s.base.wording import counted
 from hclk8s.config.model import Configuration
 from hclk8s.hcl.diagnostics import DiagnosticError, did_you_mean, error

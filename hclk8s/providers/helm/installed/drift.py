@@ -1,8 +1,9 @@
 """A release's objects as Helm installed them, beside what they are now."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from hclk8s.engine.run.walk import all_of
 from hclk8s.mapping.objects import ApiObject, Identity, identity_of
@@ -41,8 +42,7 @@ class Installed(NamedTuple):
         return built_in_kind(api_version, kind_name) is not None and kind_name != "APIService"
 
 
-@dataclass(frozen=True, slots=True)
-class Installation:
+class Installation(Struct, frozen=True):
     history: ReleaseHistory
     #: The revision that an upgrade starts from: the last that succeeded, or else the last. None if there is none.
     current: Revision | None

@@ -6,11 +6,13 @@ import json
 import shlex
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import partial
 from http import HTTPStatus
 from typing import Any
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace, showing
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.hcl.diagnostics import error
@@ -33,20 +35,21 @@ class NotInspectable(Exception):
         self.is_forbidden = is_forbidden
 
 
-@dataclass(frozen=True)
-class Revision:
+class Revision(Struct, frozen=True):
     namespace: str
     number: int
     status: str
     time: str
-    manifest: str = field(repr=False)
-    hooks_manifest: str = field(repr=False)
+    manifest: str
+    hooks_manifest: str
     #: The values that the user gave, secrets included.
-    values: Mapping[str, Any] = field(repr=False)
+    values: Mapping[str, Any]
     #: Its `metadata`, `templates`, `values`, `schema` and `files`. Helm records no subchart.
-    chart: Mapping[str, Any] = field(repr=False)
+    chart: Mapping[str, Any]
     #: The field managers of the object that holds the record.
     writers: tuple[str, ...] = ()
+
+    __repr__ = showing("namespace", "number", "status", "time", "writers")
 
 
 def read_revision(encoded: bytes | str) -> Revision:
@@ -64,8 +67,7 @@ def read_revision(encoded: bytes | str) -> Revision:
     )
 
 
-@dataclass(frozen=True)
-class ReleaseHistory:
+class ReleaseHistory(Struct, frozen=True):
     reader: ClusterReader
     kind: Kind
     namespace: str

@@ -1,8 +1,8 @@
 """What the gate is told about releases: of their deletions, of their upgrades, and of what others delete."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Loss, Pruning, Stake, Ties, Unchecked, together
 from hclk8s.engine.model.changes import CREATING, Action, Change

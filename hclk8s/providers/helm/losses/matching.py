@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.fingerprint import same_cluster
 from hclk8s.config.addresses import InstanceAddress, ModuleStep
 from hclk8s.engine.graph.nodes import ResourceNode

@@ -1,8 +1,9 @@
 """The objects that one deletion or upgrade removes from a cluster, and what the cluster removes along with them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from hclk8s.mapping.objects import ApiObject, Identity, dig
 from hclk8s.providers.kubernetes.access.reader import ClusterReader
@@ -11,8 +12,7 @@ from hclk8s.providers.kubernetes.blocks.needs import is_holder
 from hclk8s.state.records import ReleaseName
 
 
-@dataclass(frozen=True)
-class Sweep:
+class Sweep(Struct, frozen=True, dict=True):
     reader: ClusterReader
     #: Each as it is live, or else as it is recorded.
     objects: Mapping[Identity, ApiObject]

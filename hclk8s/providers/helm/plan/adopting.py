@@ -4,9 +4,9 @@ The plugin imports neither values nor a repository. The block may take them from
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.values import Value, every_marked_path, is_known, unmark_deep
 from hclk8s.mapping.yaml_documents import read_documents

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import replace
 from typing import TypeVar
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.run.context import Phase, RunContext
 from hclk8s.engine.run.walk import Postponed, Round
 from hclk8s.mapping.objects import ApiObject

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.request import object_path
 from hclk8s.config.model import Lifecycle
 from hclk8s.engine.gate.objections import replace_flag

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 from hclk8s.base.redaction import Redactor
 from hclk8s.base.settings_or_secrets import is_setting
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import DiagnosticError
 from hclk8s.hcl.plain import from_plain
 from hclk8s.hcl.trees import leaves

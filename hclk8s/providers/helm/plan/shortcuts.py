@@ -1,9 +1,9 @@
 """Sparing the plugin the calls whose answers are known. To plan even an unchanged release, it downloads the chart."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.plain import dump_value
 from hclk8s.hcl.values import Value, is_known, unmark_deep
 from hclk8s.mapping.objects import dig

@@ -5,9 +5,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from hclk8s.hcl.trees import texts_in
 from hclk8s.mapping.objects import dig
@@ -33,8 +34,7 @@ class StrayValue(NamedTuple):
     near: str
 
 
-@dataclass
-class _Reading:
+class _Reading(Struct):
     """What a chart's templates do with its values."""
 
     #: Each path that is spelt out after `.Values`, and each beginning of one.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence, Set
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.request import object_path
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.provider import Findings

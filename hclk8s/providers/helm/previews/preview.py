@@ -4,11 +4,12 @@ import asyncio
 import os
 import re
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 
 import orjson
+from msgspec import Struct
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.run.walk import all_of
 from hclk8s.hcl.values import Value, is_known
 from hclk8s.mapping.objects import ApiObject, Identity
@@ -33,8 +34,7 @@ class HelmError(Exception):
     """Helm's own refusal. The message may quote a secret."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Attempt:
+class Attempt(Struct, frozen=True, kw_only=True):
     """An install or an upgrade, as the plugin's apply would be given it. Only values may be unknown."""
 
     prior: Answer
@@ -48,8 +48,7 @@ class Attempt:
     coming: Collection[ApiObject] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Preview:
+class Preview(Struct, frozen=True, kw_only=True):
     revision: Revision
     objects: Mapping[Identity, Manifest]
     hooks: Mapping[Identity, Manifest]

@@ -10,7 +10,6 @@ import secrets
 import socketserver
 import threading
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from urllib.parse import parse_qs, unquote, urlencode
 import orjson
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
+from msgspec import Struct, field
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
@@ -39,8 +39,7 @@ class Reply(NamedTuple):
     body: bytes
 
 
-@dataclass
-class Recording:
+class Recording(Struct):
     """What one preview is to see otherwise than it is, and what Helm then tried to write."""
 
     #: The paths of the objects, and the namespace and name of the release, that will be gone by then.

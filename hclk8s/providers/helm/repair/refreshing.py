@@ -1,8 +1,8 @@
 """Adding to what the plugin has read of a release: its objects, and how they have drifted."""
 
 import json
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action, Drift
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.reasons import Reason, Why

@@ -1,7 +1,6 @@
 """The stuck pods of a release's StatefulSets, for which Helm would wait until its timeout."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.options import Mode
 from hclk8s.providers.helm.access import Releases

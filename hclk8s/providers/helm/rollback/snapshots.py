@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from hclk8s.base.structs import showing
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.reading import read_objects
 from hclk8s.engine.run.walk import Stopped
@@ -18,8 +20,7 @@ from hclk8s.providers.helm.installed.objects import manifests_in
 from hclk8s.providers.helm.installed.releases import NotInspectable, ReleaseHistory
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     history: ReleaseHistory
     #: By revision, the Secrets or ConfigMaps that hold those of Helm's records which were read.
     records: Mapping[int, ApiObject]
@@ -28,6 +29,8 @@ class Snapshot:
     declared: Mapping[Identity, list[ApiObject]]
     #: Those that exist, and are not being deleted.
     objects: Mapping[Identity, ApiObject]
+
+    __repr__ = showing()
 
 
 class ReleaseWrite(NamedTuple):

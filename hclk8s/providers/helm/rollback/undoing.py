@@ -5,10 +5,12 @@ can be random. So the objects go back to what they were, and Helm's record of th
 """
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.readiness import has_finished
 from hclk8s.engine.gate.facts import Pruning
@@ -72,8 +74,7 @@ def needs_after(writes: Iterable[object]) -> Iterator[Identity]:
             yield from needs_of(live, after.kinds[name])
 
 
-@dataclass(frozen=True, slots=True)
-class _ReleaseUndoing:
+class _ReleaseUndoing(Struct, frozen=True):
     releases: Releases
     change: ReleaseChange
     write: ReleaseWrite

@@ -5,11 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, TypeVar
 
+from msgspec import field
+
 from hclk8s.base.redaction import Redactor
+from hclk8s.base.structs import Opaque
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.discovery import Discovery, Served
 from hclk8s.cluster.errors import ApiError
@@ -42,8 +44,7 @@ def built_in_kind(api_version: str, kind_name: str) -> Kind | None:
     return _bundle().kind(api_version, kind_name)
 
 
-@dataclass(eq=False, repr=False)
-class ClusterReader:
+class ClusterReader(Opaque, weakref=True):
     """One provider configuration. It makes no request until something needs the cluster."""
 
     provider: str

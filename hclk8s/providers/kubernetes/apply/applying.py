@@ -1,9 +1,9 @@
 """The part of the provider that only an apply needs. `Provider` says what each method does."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from functools import partial, reduce
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action, Change

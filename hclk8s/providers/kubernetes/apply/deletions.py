@@ -1,7 +1,8 @@
 """Deleting a live object, or taking a patch back, and waiting until it has gone."""
 
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.refusals import Refusal, classify
@@ -24,8 +25,7 @@ _HELD_SECONDS = 60
 _HAS_SWITCH = "kubectl_manifest"
 
 
-@dataclass(frozen=True, slots=True)
-class Lingering:
+class Lingering(Struct, frozen=True):
     """An object that the server has agreed to delete, and still has."""
 
     record: ObjectRecord

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec import Struct, field
+
+from hclk8s.base.structs import replace
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.readiness import condition
 from hclk8s.cluster.waiting import Waiter
@@ -56,8 +58,7 @@ _TEMPLATE = ("spec", "template")
 _APPEARING_PAUSES = (0.5, 1, 2, 4, 8, 15)
 
 
-@dataclass(slots=True)
-class ObjectWriter:
+class ObjectWriter(Struct):
     run: RunContext
     #: The objects with sensitive values that were written, since the server's warnings may quote them.
     secretive: list[tuple[Declaration, ObjectRecord, ApiObject | None]] = field(default_factory=list)

@@ -1,8 +1,8 @@
 """Before the first write: is every affected object still as the plan saw it?"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.provider import Block
 from hclk8s.engine.run.context import RunContext

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
@@ -26,8 +27,7 @@ _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4)
 Edits = Sequence[tuple[ApiObject, ApiObject]]
 
 
-@dataclass(frozen=True, slots=True)
-class Restorer:
+class Restorer(Struct, frozen=True):
     cluster: Cluster
     kind: Kind
     shape: Shape

@@ -1,8 +1,10 @@
 """How a change to an object is undone, from the writes that the journal has kept in memory."""
 
-from dataclasses import dataclass, replace
 from functools import partial
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.cluster.readiness import has_finished
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Why
@@ -30,8 +32,7 @@ from hclk8s.state.records import ObjectRecord, Status
 _POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
 
 
-@dataclass(frozen=True, slots=True)
-class ObjectUndoing:
+class ObjectUndoing(Struct, frozen=True):
     run: RunContext
     clusters: Clusters
     change: ObjectChange

@@ -1,9 +1,10 @@
 """Writing one object, so that only what was approved is done. These run on the workers' threads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
+
+from msgspec import Struct
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Unreachable
@@ -57,8 +58,7 @@ def _what_moved(comparison: Comparison, paths: list[FieldPath]) -> str:
     return f"{fields} changed" + (f", by {', '.join(sorted(managers))}." if managers else ".")
 
 
-@dataclass(slots=True)
-class Writer:
+class Writer(Struct):
     cluster: Cluster
     kind: Kind
     journal: Journal

@@ -1,8 +1,8 @@
 """What a replacement keeps of the object that it replaces."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.trees import with_value
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration

@@ -1,9 +1,11 @@
 """A change to a Kubernetes object, with what its apply needs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from typing import Protocol, Self, runtime_checkable
 
+from msgspec import field
+
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.hcl.values import UNKNOWN, Unknown, Value, is_known, sensitive, unmark, unmark_deep
@@ -29,28 +31,27 @@ class RunsWorkloads(Protocol):
         """The change, made to restart the workload's pods too."""
 
 
-@dataclass(frozen=True, slots=True)
-class ObjectChange(Change):
-    record: ObjectRecord | None = field(default=None, repr=False)
+class ObjectChange(Change, frozen=True):
+    record: ObjectRecord | None = None
     #: The object that the block describes. None while its name is unknown, or yet to be generated.
     identity: Identity | None = None
     #: The object that `record` names, as the plan saw it.
-    live: ApiObject | None = field(default=None, repr=False)
-    concessions: Concessions = field(default=NO_CONCESSIONS, repr=False)
+    live: ApiObject | None = None
+    concessions: Concessions = NO_CONCESSIONS
     #: The declared fields that the plan has warned the server will not honour.
-    not_in_force: tuple[FieldPath, ...] = field(default=(), repr=False)
+    not_in_force: tuple[FieldPath, ...] = ()
     #: The objects that must exist before the new one can work, and those that the old one has been using.
-    needs: tuple[Identity, ...] = field(default=(), repr=False)
-    used: tuple[Identity, ...] = field(default=(), repr=False)
+    needs: tuple[Identity, ...] = ()
+    used: tuple[Identity, ...] = ()
     #: The custom resource definition that the block describes, from which apply learns the schema too.
-    definition: ApiObject | None = field(default=None, repr=False)
+    definition: ApiObject | None = None
     #: For an update of a Secret or ConfigMap, the keys whose values change.
-    changed_keys: tuple[str, ...] = field(default=(), repr=False)
+    changed_keys: tuple[str, ...] = ()
     #: The restarts that this write of a Secret or ConfigMap makes due, and those that this write of a workload makes.
-    owes: tuple[Restart, ...] = field(default=(), repr=False)
-    settles: tuple[Restart, ...] = field(default=(), repr=False)
+    owes: tuple[Restart, ...] = ()
+    settles: tuple[Restart, ...] = ()
     #: By name, the new size of each claim of a StatefulSet that is made again around its pods.
-    grown_claims: dict[str, str] = field(default_factory=dict, repr=False)
+    grown_claims: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_new(self) -> bool:

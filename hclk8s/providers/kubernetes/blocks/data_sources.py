@@ -1,8 +1,9 @@
 """Reading data sources."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.discovery import Discovery
@@ -22,8 +23,7 @@ from hclk8s.providers.kubernetes.blocks.declaration import Declaration
 from hclk8s.providers.kubernetes.blocks.declaring import declare
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(Struct, frozen=True):
     """A data source that is more than one typed object."""
 
     node: ResourceNode

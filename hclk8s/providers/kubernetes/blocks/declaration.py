@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hclk8s.base.redaction import Redactor, Secrecy
+from hclk8s.base.structs import Opaque, replace
 from hclk8s.cluster.secrets import learn_secrets
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.config.decode import ArgumentError, Arguments, locate
@@ -59,8 +59,7 @@ def _last_item(path: FieldPath) -> FieldPath:
     return path[: max((end for end, step in enumerate(path, 1) if step[0] != "f"), default=0)]
 
 
-@dataclass(eq=False, repr=False)
-class Declaration:
+class Declaration(Opaque, dict=True):
     node: ResourceNode
     address: InstanceAddress
     type: ResourceType

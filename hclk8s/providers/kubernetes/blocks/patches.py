@@ -1,7 +1,6 @@
 """Resources that patch part of an object: what sets them apart from those that own one."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.mapping.objects import PROVIDERS_MANAGER, dig
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.patch_managers import own_manager

@@ -1,7 +1,6 @@
 """What an instance is waited for."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.mapping.desired import Wait
 from hclk8s.mapping.objects import ApiObject, dig
 from hclk8s.providers.kubernetes.blocks.declaration import Declaration

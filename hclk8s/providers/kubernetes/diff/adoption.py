@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import ArgumentError
 from hclk8s.hcl.trees import known_part
 from hclk8s.mapping.desired import Desired

@@ -1,10 +1,10 @@
 """The three-way comparison: what the configuration says, what was last applied, and what is live."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.values import is_known
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.server_defaults import without_defaults

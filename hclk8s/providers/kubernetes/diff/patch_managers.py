@@ -7,10 +7,10 @@ have that one, and an apply removes whatever else its manager owns. So where it 
 import re
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import orjson
 
+from hclk8s.base.structs import replace
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.fields import MISSING, FieldSet, Index, field_set

@@ -1,9 +1,9 @@
 """Relating a record to its block and to the live object."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.trees import leaves
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import ApiObject

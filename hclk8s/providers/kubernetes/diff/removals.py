@@ -1,9 +1,10 @@
 """Which fields an update must take off an object."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
+
+from msgspec import Struct
 
 from hclk8s.mapping.shape import Shape
 from hclk8s.providers.kubernetes.diff.fields import (
@@ -23,8 +24,7 @@ from hclk8s.state.records import FieldPath
 _PATCHED_STEPS = SHARED_STEPS | {"f:data", "f:env", "f:taints"}
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
+class Search(Struct, frozen=True):
     """A search among one manager's fields for those that a body does not declare."""
 
     #: Paths that stay whatever happens.

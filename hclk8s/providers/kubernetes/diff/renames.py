@@ -4,8 +4,8 @@ To the server that is another item. But `ignore_changes` names a position, and s
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.trees import with_value, without_paths
 from hclk8s.mapping.desired import Desired
 from hclk8s.mapping.objects import FIELD_MANAGER, ApiObject, ApiPath

@@ -1,8 +1,9 @@
 """What an object is compared with, and what an update must do besides."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.mapping.shape import Shape
@@ -10,8 +11,7 @@ from hclk8s.providers.kubernetes.diff.strictness import Strictness
 from hclk8s.state.records import FieldPath
 
 
-@dataclass(frozen=True, slots=True)
-class Wanted:
+class Wanted(Struct, frozen=True):
     """A desired object, with its paths spelt by key."""
 
     object: ApiObject

@@ -1,10 +1,12 @@
 """What the provider knows during one planning walk, and gathers as it goes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from msgspec import field
+
+from hclk8s.base.structs import Opaque, replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.model.changes import Change
 from hclk8s.engine.model.reasons import Reason
@@ -33,8 +35,7 @@ class Planned(NamedTuple):
     reader: ClusterReader
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class ClusterPlanning:
+class ClusterPlanning(Opaque):
     run: RunContext
     clusters: Clusters
     prior: PriorState
@@ -62,8 +63,7 @@ class ClusterPlanning:
         return holders[0] if isinstance(holders, tuple) and holders else ""
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class ObjectDraft:
+class ObjectDraft(Opaque):
     """One instance that describes an object. Each step of planning puts a later version in `change`."""
 
     planning: ClusterPlanning

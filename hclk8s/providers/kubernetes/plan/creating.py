@@ -1,8 +1,8 @@
 """Plans that make an object: for the first time, again, or in place of one with another name."""
 
 import shlex
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.engine.gate.facts import Stake
 from hclk8s.engine.gate.objections import replace_flag

@@ -1,8 +1,8 @@
 """What a plan hands to apply, and nothing that it must not hold."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.fingerprint import Fingerprint
 from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import CREATING, Action

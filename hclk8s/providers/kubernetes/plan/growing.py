@@ -1,10 +1,10 @@
 """A StatefulSet whose claim templates only grow. Its claims are resized, and it is made again around its pods."""
 
 import re
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import CLAIM

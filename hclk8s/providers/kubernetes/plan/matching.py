@@ -1,8 +1,8 @@
 """Which record, if any, is about the object that a block describes; and importing one where none is."""
 
 import shlex
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.model.pretences import Pretence, Pretended

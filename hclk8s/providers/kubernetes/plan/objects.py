@@ -1,7 +1,6 @@
 """What to do about one block that describes an object, or some fields of one."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.providers.kubernetes.diff.as_applied import is_as_applied
 from hclk8s.providers.kubernetes.diff.records import with_settings

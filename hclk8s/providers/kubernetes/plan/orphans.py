@@ -1,7 +1,6 @@
 """Planning the deletion of an object that no block describes any more."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.reasons import Reason, Why

@@ -1,9 +1,9 @@
 """An object's difference as a plan shows it: in the configuration's names, with no defaults and secrets marked."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Drift
 from hclk8s.hcl.trees import without_paths
 from hclk8s.hcl.values import Value, equal, sensitive

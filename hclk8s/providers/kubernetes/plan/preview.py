@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
+from hclk8s.base.structs import replace
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError, Cause
 from hclk8s.cluster.refusals import Refusal, classify, field_path, immutable_fields
@@ -49,8 +51,7 @@ _MISSPELT = {"spec.LoadBalancerSourceRanges": "spec.loadBalancerSourceRanges"}
 _CLUSTER_IP: FieldPath = ("f:spec", "f:clusterIP")
 
 
-@dataclass(frozen=True, slots=True)
-class UnverifiedWrite:
+class UnverifiedWrite(Struct, frozen=True):
     """The server has not vouched for a write."""
 
     #: None if it could not be asked about values that are not known yet.
@@ -59,8 +60,7 @@ class UnverifiedWrite:
     failure: DiagnosticError | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Preview:
+class Preview(Struct, frozen=True):
     comparison: Comparison
     after: ApiObject
     immutable: tuple[str, ...] = ()

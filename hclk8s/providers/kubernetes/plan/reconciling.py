@@ -1,7 +1,6 @@
 """What to do about a block whose object is new, or may differ from it."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.cluster.readiness import DONE, progress
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.cluster.refusals import Refusal

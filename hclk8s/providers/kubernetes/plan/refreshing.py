@@ -1,7 +1,6 @@
 """Looking an object up without proposing anything: for `-refresh-only`, `destroy` and `import`."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.options import Mode
 from hclk8s.hcl.values import is_known

@@ -1,7 +1,6 @@
 """Deciding to replace an object under its own name. The gate then judges the deletion."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.cluster.readiness import FAILED, progress
 from hclk8s.cluster.refusals import Refusal, field_path
 from hclk8s.engine.gate.facts import Stake

@@ -1,7 +1,6 @@
 """Adding to the change of a StatefulSet the stuck pods that apply deletes."""
 
-from dataclasses import replace
-
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.options import Mode
 from hclk8s.hcl.values import unmark_deep

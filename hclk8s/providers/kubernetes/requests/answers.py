@@ -1,9 +1,9 @@
 """Planning and recording a token or signing request. State keeps what was asked, and the answer."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.engine.model.reasons import Reason, Why
 from hclk8s.engine.model.stored_arguments import matches_stored, store_argument

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action
 from hclk8s.engine.model.reasons import Why
 from hclk8s.engine.provider import Findings, PlanDraft

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.base.wording import counted
 from hclk8s.cluster.refusals import Refusal
 from hclk8s.engine.gate.objections import replace_flag

@@ -1,8 +1,8 @@
 """The facts that the gate needs about each object that a plan would delete."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.reading import Unreadable
 from hclk8s.config.addresses import InstanceAddress, parse_target
 from hclk8s.engine.gate.facts import NO_TIES, Contents, Loss, Stake, Ties, Unchecked

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from hclk8s.base.structs import replace
 from hclk8s.engine.model.changes import Action, Change, revised
 from hclk8s.engine.model.options import Mode
 from hclk8s.engine.provider import Findings, PlanDraft, Reviewer

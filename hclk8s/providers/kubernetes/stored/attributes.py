@@ -3,9 +3,9 @@
 import base64
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar, cast
 
+from hclk8s.base.structs import replace
 from hclk8s.config.decode import Arguments
 from hclk8s.config.model import Configuration
 from hclk8s.engine.model.stored_arguments import stored_values

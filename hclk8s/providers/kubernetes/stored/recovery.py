@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress
 from hclk8s.engine.graph.evaluation import Output
 from hclk8s.engine.model.redacting import concealed_where
@@ -50,7 +50,7 @@ _FILLED_IN = {"audiences": "audiences", "expirationSeconds": "expiration_seconds
 def recovered(instance: PluginRecord, catalog: Catalog) -> Record:
     """Our record of an instance that came without our own notes on it. Its secrets are blank from here on."""
     address, attributes = instance.address, instance.attributes
-    shared = {each.name: getattr(instance, each.name) for each in fields(Record)}
+    shared = {name: getattr(instance, name) for name in Record.__struct_fields__}
     if address.type in REQUEST_TYPES:
         # Nothing could give a request's arguments back, so they stay.
         answer: dict[str, Any] = {name: attributes[name] for name in ("token", "certificate") if name in attributes}

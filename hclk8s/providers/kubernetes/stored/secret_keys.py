@@ -5,9 +5,9 @@ The record has a mask in its place. So it differs from its block, and each plan 
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import Any
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.trees import leaves
 from hclk8s.hcl.values import Marked, Value, marks_within, unmark_deep
 from hclk8s.mapping.catalog import bundled_catalog

@@ -5,9 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.inspection import pods_selected_by

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.errors import ApiError
 from hclk8s.cluster.kinds import NAMESPACE
 from hclk8s.cluster.reading import Unreadable

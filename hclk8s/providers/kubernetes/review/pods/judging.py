@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
+from hclk8s.base.structs import replace
 from hclk8s.cluster.kinds import CLAIM, LIMIT_RANGE, NAMESPACE, NODE, POD, QUOTA
 from hclk8s.cluster.pod_needs import KINDS, WILL_NOT_START
 from hclk8s.engine.model.changes import Action, Change

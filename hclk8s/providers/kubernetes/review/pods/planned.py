@@ -1,9 +1,11 @@
 """An object as a plan will leave it, whether a block or a release describes it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
+
+from hclk8s.base.structs import showing
 from hclk8s.engine.model.changes import Action, Change
 from hclk8s.hcl.diagnostics import Span
 from hclk8s.hcl.trees import without_paths
@@ -24,8 +26,7 @@ def _nowhere(_path: ApiPath) -> None:
     return None
 
 
-@dataclass(frozen=True, eq=False, repr=False, slots=True)
-class PlannedObject:
+class PlannedObject(Struct, frozen=True, eq=False):
     change: Change
     reader: ClusterReader
     #: None while its name is unknown.
@@ -41,6 +42,8 @@ class PlannedObject:
     hook_event: str = ""
     #: For a patch: what it makes of the object.
     amend: Callable[[ApiObject], ApiObject] | None = None
+
+    __repr__ = showing()
 
 
 def objects_of_blocks(planning: ClusterPlanning, changes: Sequence[Change]) -> Iterator[PlannedObject]:

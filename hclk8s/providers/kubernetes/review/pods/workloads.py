@@ -1,9 +1,9 @@
 """An object that makes pods, the pod that its controller would ask for, and what may stand in that pod's way."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from hclk8s.base.structs import Opaque
 from hclk8s.cluster.readiness import has_finished
 from hclk8s.engine.model.changes import Change
 from hclk8s.hcl.trees import leaves
@@ -41,8 +41,7 @@ class Obstacle(NamedTuple):
     is_refusal: bool = False
 
 
-@dataclass(eq=False, repr=False)
-class Workload:
+class Workload(Opaque, dict=True):
     #: As it will be, and as it is.
     object: ApiObject
     live: ApiObject | None
