@@ -37,6 +37,8 @@ _TRIAL_SECONDS, _LONG_QUEUE = 0.15, 4
 _LIST_WORTHY = 3
 #: Up to this many namespaces are listed one by one, which keeps the others' objects out of sight.
 _FEW_NAMESPACES = 12
+#: One definition can be a megabyte, so a stranger in a list costs the server more than many requests do.
+_FEW_DEFINITIONS = 100
 #: A list goes on while it holds at most this many objects for each that is wanted.
 _ACCEPTABLE_SURPLUS = 4
 #: Room on the first page for what every namespace holds, such as `kube-root-ca.crt`.
@@ -107,7 +109,7 @@ class _Reader:
         self._lock = threading.Lock()
 
     def plan(self, kind: Kind, identities: list[Identity]) -> list[_Step]:
-        if self._singly:
+        if self._singly or (kind == DEFINITION and len(identities) <= _FEW_DEFINITIONS):
             return self._singles(kind, identities)
         if len({each.namespace for each in identities}) > _FEW_NAMESPACES:
             return [self._step(self._read_everywhere, kind, identities)]

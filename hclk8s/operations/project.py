@@ -36,7 +36,7 @@ from hclk8s.hcl.syntax import Traversal
 from hclk8s.hcl.values import Value, unmark
 from hclk8s.operations.runs.functions import ProviderFunctions
 from hclk8s.operations.runs.mocking import Mocks
-from hclk8s.operations.runs.native import is_replaced, offline_support, support_of
+from hclk8s.operations.runs.native import hosted_sources, is_replaced, offline_support, support_of
 from hclk8s.operations.runs.other_workspaces import OtherWorkspaces
 from hclk8s.operations.runs.routing import ProjectParts, Routing
 from hclk8s.operations.states.interpreting import interpreted
@@ -401,7 +401,14 @@ class Project:
             )
         if self.rehearsal and not self._is_disposable:
             self.rehearsal.check()
+        self._start_plugins(options)
         return self._plan(self.state(), options)
+
+    def _start_plugins(self, options: PlanOptions) -> None:
+        """Let those that a whole plan is bound to need start while the state is read. The aws plugin takes 0.3 s."""
+        is_whole = options.mode is Mode.NORMAL and not (options.targets or options.excludes)
+        if is_whole and type(self._mocks) is Mocks and (sources := hosted_sources(self.configuration)):
+            self.plugins.start_spares(sources)
 
     def _plan(self, state: State, options: PlanOptions) -> Plan:
         graph = self.selected_graph(state, options)

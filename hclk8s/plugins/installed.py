@@ -1,8 +1,11 @@
 """The plugins that a folder has installed. Each is checked against the lock file before it can be run."""
 
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 from hclk8s.base.platforms import this_platform
@@ -14,6 +17,10 @@ from hclk8s.plugins.install.lock_file import LOCK_FILE, Locked, read_lock_file
 from hclk8s.plugins.plugin import Plugin
 from hclk8s.plugins.process import Launch
 from hclk8s.plugins.sources import ProviderSource
+
+#: Starting takes many system calls, and beside a busy thread each would wait for the interpreter. Only hashing a
+#: package takes longer than this, and that goes on in the background.
+_HEAD_START_SECONDS = 0.05
 
 
 def providers_folder(folder: Path, environ: Mapping[str, str]) -> Path:
@@ -42,6 +49,7 @@ class InstalledPlugins:
         self._launch, self._constraints_of = launch, constraints_of
         self._found: dict[ProviderSource, Plugin | None] = {}
         self._locks: dict[ProviderSource, threading.Lock] = {}
+        self._closing, self._is_closed = threading.Lock(), False
 
     @cached_property
     def locked(self) -> dict[ProviderSource, Locked]:
@@ -69,8 +77,30 @@ class InstalledPlugins:
         home = providers_folder(self._launch.folder, self._launch.environ)
         return home / package_place(source, self.locked[source].version)
 
+    def start_spares(self, written_sources: Iterable[str]) -> None:
+        """Start a process of each plugin ahead of need. Whatever goes wrong is met again by a run that needs it."""
+        threads = [threading.Thread(target=self._start_spare, args=(each,), daemon=True) for each in written_sources]
+        deadline = time.monotonic() + _HEAD_START_SECONDS
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        if any(list(self._found.values())):
+            # For the same reason, a worker would take up to a second over these imports, and this thread 50 ms.
+            for name in ("channel", "schemas"):
+                import_module(f"hclk8s.plugins.protocol.{name}")
+
+    def _start_spare(self, written: str) -> None:
+        with suppress(DiagnosticError, OSError):
+            plugin = self.find(written)
+            with self._closing:
+                if plugin and not self._is_closed:
+                    plugin.start_spare()
+
     def close(self) -> None:
-        for plugin in filter(None, self._found.values()):
+        with self._closing:
+            self._is_closed = True
+        for plugin in filter(None, list(self._found.values())):
             plugin.close()
 
     def _verified(self, source: ProviderSource) -> Plugin | None:

@@ -6,7 +6,6 @@ import hashlib
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +33,8 @@ class Plugin:
         self._lock = threading.RLock()
         self._schema: PluginSchema | None = None
         self._unconfigured: Client | None = None
+        #: At most one process, which has been started and has no user yet.
+        self._spare: list[PluginProcess] = []
 
     @property
     def schema(self) -> PluginSchema:
@@ -46,13 +47,18 @@ class Plugin:
             self._unconfigured = self._unconfigured or self.start()
             return self._unconfigured
 
+    def start_spare(self) -> None:
+        """Have a process under way for the next `start`."""
+        with self._lock:
+            self._spare = self._spare or [PluginProcess(str(self.source), self._executable, self._launch)]
+
     def start(self, environ: Mapping[str, str] | None = None) -> Client:
         """A new process, which the caller closes. It has the project's environment, unless another is given."""
         launch = self._launch if environ is None else self._launch._replace(environ=environ)
-        # Importing gRPC takes about as long as a plugin takes to start.
-        process = PluginProcess(
-            str(self.source), self._executable, launch, lambda: import_module("hclk8s.plugins.protocol.channel")
-        )
+        with self._lock:
+            spare = self._spare.pop() if self._spare and self._spare[0].environ == dict(launch.environ) else None
+        process = spare or PluginProcess(str(self.source), self._executable, launch)
+        # Importing gRPC takes about as long as a small plugin takes to start, so it comes second.
         from hclk8s.plugins.client import Client
         from hclk8s.plugins.protocol.channel import Channel
 
@@ -80,6 +86,8 @@ class Plugin:
         return problems
 
     def close(self) -> None:
+        while self._spare:
+            self._spare.pop().end(patience=0)
         if self._unconfigured:
             self._unconfigured.close()
 

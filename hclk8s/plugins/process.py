@@ -72,11 +72,11 @@ class _Watchdog:
 
 
 class PluginProcess:
-    """Once it is made, the plugin listens at `target` and speaks that `version` of the protocol."""
+    """Making one starts the plugin, and does not wait for it."""
 
-    def __init__(self, name: str, executable: Path, launch: Launch, meanwhile: Callable[[], object]) -> None:
-        """`meanwhile` is called while the plugin is starting."""
-        self.name, self._log = name, launch.log
+    def __init__(self, name: str, executable: Path, launch: Launch) -> None:
+        self.name, self._log, self._stop = name, launch.log, launch.stop
+        self.environ = dict(launch.environ)
         self._tail: deque[str] = deque(maxlen=_TAIL_LINES)
         # Only we can enter this folder, which stands in for the mutual TLS that grpcio cannot do with a plugin's key.
         is_short = len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_FOLDER
@@ -87,14 +87,20 @@ class PluginProcess:
             self._watchdog.watch(self._process.pid)
             self._draining = threading.Thread(target=self._drain, args=(self._process.stderr,), daemon=True)
             self._draining.start()
-            meanwhile()
-            self.version, self.target = self._handshake(launch.stop)
+        except BaseException:
+            self._watchdog.strike()
+            raise
+
+    def await_start(self) -> tuple[int, str]:
+        """The version of the protocol that it speaks, and where it listens. A plugin that fails to say is killed."""
+        try:
+            return self._handshake()
         except BaseException:
             self._watchdog.strike()
             raise
 
     def _spawn(self, executable: Path, launch: Launch, sockets: str) -> subprocess.Popen[bytes]:
-        environ = {name: value for name, value in launch.environ.items() if name != "PLUGIN_CLIENT_CERT"}
+        environ = {name: value for name, value in self.environ.items() if name != "PLUGIN_CLIENT_CERT"}
         if not launch.log:
             own_logs = "TF_LOG_PROVIDER_" + self.name.rpartition("/")[2].upper().replace("-", "_")
             environ |= {"TF_LOG_SDK": "off", own_logs: "off"}
@@ -112,12 +118,12 @@ class PluginProcess:
         except OSError as failure:
             raise error(f"The plugin {self.name} cannot be started", f"{executable}: {failure.strerror}.") from None
 
-    def _handshake(self, stop: threading.Event) -> tuple[int, str]:
+    def _handshake(self) -> tuple[int, str]:
         first: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._drain, args=(self._process.stdout, first.put), daemon=True).start()
         deadline = time.monotonic() + HANDSHAKE_SECONDS
         while time.monotonic() < deadline:
-            if stop.is_set():
+            if self._stop.is_set():
                 raise error("Interrupted", "Nothing was changed.")
             with suppress(queue.Empty):
                 line = first.get(timeout=_POLL_SECONDS).decode(errors="replace").strip()

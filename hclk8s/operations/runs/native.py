@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from hclk8s.cluster.arguments import PROVIDER_SCHEMAS
 from hclk8s.config.addresses import ProviderAddress, ResourceAddress
+from hclk8s.config.model import Configuration
 from hclk8s.engine.graph.nodes import Support
 from hclk8s.engine.model.options import Settings
 from hclk8s.providers.base import ProviderBase, complete
@@ -30,6 +31,16 @@ _NATIVE_TYPES: Mapping[tuple[str, str], type[ProviderBase]] = {
 def native_provider(provider_type: str, address: ResourceAddress | None = None) -> type[ProviderBase] | None:
     by_type = _NATIVE_TYPES.get((address.mode, address.type)) if address else None
     return by_type or NATIVE_PROVIDERS.get(provider_type)
+
+
+def hosted_sources(configuration: Configuration) -> set[str]:
+    """The plugins that run some block, as the modules write them."""
+    return {
+        module.provider_source(block.provider.name)
+        for path, module in configuration.modules.items()
+        for name, block in module.resources.items()
+        if not native_provider(module.provider_type(block.provider.name), ResourceAddress(path, *name))
+    }
 
 
 def support_of(provider_type: str, address: ResourceAddress | None) -> Support:

@@ -25,8 +25,9 @@ class Channel:
     """Any thread may call. A failure of the plugin itself is raised as `PluginError`."""
 
     def __init__(self, process: PluginProcess) -> None:
-        self.process, self.version = process, process.version
-        self._grpc: Any = grpc.insecure_channel(process.target, _OPTIONS)
+        self.process = process
+        self.version, target = process.await_start()
+        self._grpc: Any = grpc.insecure_channel(target, _OPTIONS)
         threading.Thread(target=self._drain_prints, daemon=True).start()
 
     def call(self, method: str, **fields: Any) -> Any:

@@ -107,6 +107,7 @@ class KubernetesProvider(ProviderBase):
         for record in self.planning.records:
             if record.provider == reader.provider and self.run.graph.includes(record.address):
                 reader.expect_record(record)
+        await reader.under_way()
 
     async def validate(self, block: Block) -> Value:
         reader = self._reader(block)

@@ -32,6 +32,8 @@ Live = ApiObject | Unreadable | None
 
 #: With more, one list of all namespaces costs less than one of each.
 _FEW_NAMESPACES = 4
+#: A cluster that is slower to answer, or down, holds up only what needs it.
+_CONNECTING_SECONDS = 0.25
 _NOT_YET = Unreadable("The connection to its cluster is known only after apply.")
 
 
@@ -168,6 +170,11 @@ class ClusterReader(Opaque, weakref=True):
             self.expect(kind, record.identity)
         else:
             self.once(record.key, partial(self.live_for, record))
+
+    async def under_way(self) -> None:
+        """Let the expected reads be sent, so that the server works while large blocks keep the loop busy."""
+        if self._batch_read:
+            await asyncio.wait([self.once("connect", self._connect)], timeout=_CONNECTING_SECONDS)
 
     async def _read(self, batch: dict[Identity, Kind]) -> dict[Identity, Live]:
         try:
