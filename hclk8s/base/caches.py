@@ -20,21 +20,21 @@ _UNAVAILABLE = (OSError, RuntimeError)
 
 def cache_folder(name: str) -> Path:
     """The folder for one kind of cache, made if need be. Raises `OSError` if it cannot be."""
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hclk8s"
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (root / name).mkdir(mode=0o700, exist_ok=True)
-    return root / name
+    folder = _place(name)
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
 
 
 def is_in_cache(name: str, key: str) -> bool:
     """Whether there is an entry, sound or not. Raises `OSError` if there can be no cache."""
-    return _entry(name, key).exists()
+    return _entry(cache_folder(name), key).exists()
 
 
 def read_cache(name: str, key: str) -> bytes | None:
     """Return what `write_cache` stored under the key, or None if that cannot be used."""
     try:
-        with (path := _entry(name, key)).open("rb") as stream:
+        with (path := _entry(_place(name), key)).open("rb") as stream:
             if hasattr(os, "geteuid") and os.fstat(stream.fileno()).st_uid != os.geteuid():
                 return None
             checksum, content = stream.read(4), stream.read()
@@ -48,13 +48,17 @@ def read_cache(name: str, key: str) -> bytes | None:
 def write_cache(name: str, key: str, content: bytes) -> None:
     """Store the content if that is possible. This never fails."""
     with suppress(*_UNAVAILABLE):
-        path = _entry(name, key)
+        path = _entry(cache_folder(name), key)
         _prune_once(path.parent)
         replace_file(path, _checksum(path, content) + content, durable=False)
 
 
-def _entry(name: str, key: str) -> Path:
-    return cache_folder(name) / hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+def _place(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hclk8s", name)
+
+
+def _entry(folder: Path, key: str) -> Path:
+    return folder / hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 
 
 def _checksum(entry: Path, content: bytes) -> bytes:

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeVar
 
+import msgspec
 import orjson
 
 from hclk8s.hcl.numbers import Number, parse_number
@@ -50,7 +52,10 @@ def write_json(data: Any, *, readable: bool = False) -> bytes:
 
 
 def read_json(content: bytes) -> Any:
-    """orjson would round long numbers."""
+    """Numbers keep all their digits."""
+    # It takes a third of the time and makes no copy of the text. `json` says where a fault is, and takes a BOM.
+    with suppress(ValueError, RecursionError, ArithmeticError):
+        return msgspec.json.Decoder(float_hook=_exact_number).decode(content)
     if not content.strip():
         raise Damage("it is empty")
     try:

@@ -37,7 +37,7 @@ class Difference(NamedTuple):
 
 
 def canonical(tree: Any) -> bytes:
-    return orjson.dumps(tree, default=repr, option=orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS)
+    return orjson.dumps(tree, default=repr, option=orjson.OPT_SORT_KEYS)
 
 
 def same(left: Any, right: Any) -> bool:
