@@ -6,14 +6,14 @@ gives way. A request and the wait after it are separate steps, so that the wait 
 
 from collections import defaultdict
 from collections.abc import Sequence
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from hclk8s.engine.graph.nodes import Node
 from hclk8s.engine.model.changes import Action, Change
 
 
-class Stage(Enum):
+class Stage(IntEnum):
     EVALUATE = auto()  # a node; for a resource, its instances are found
     PUBLISH = auto()  # a resource's values become known to what refers to it
     REPLAN = auto()  # a provisional change is planned again, with its values known
