@@ -89,7 +89,9 @@ async def upgrade_definitions(change: ReleaseChange, reader: ClusterReader, run:
     """Apply the change's definitions, and wait until they are served. None is written if any has moved."""
     # Two releases may ship one definition.
     async with await reader.once("upgrading definitions", _new_lock):
-        found = await all_of([reader.request(partial(_get, each.object)) for each in change.definitions])
+        found = await all_of(
+            [reader.fetch(DEFINITION, "", each.object["metadata"]["name"]) for each in change.definitions]
+        )
         due = [(each.object, live) for each, live in zip(change.definitions, found, strict=True) if _is_due(each, live)]
         await run.workers.run(run.journal.confirm)
         written = [await reader.request(partial(_write, *each)) for each in due]
@@ -115,10 +117,6 @@ def _is_due(planned: ShippedDefinition, live: ApiObject | None) -> bool:
     raise error(
         "The plan is stale", f"{definition_identity(planned.object)} has changed since it was planned. Plan again."
     )
-
-
-def _get(shipped: ApiObject, cluster: Cluster) -> ApiObject | None:
-    return cluster.get(DEFINITION, "", shipped["metadata"]["name"])
 
 
 def _write(shipped: ApiObject, live: ApiObject | None, cluster: Cluster) -> ApiObject:

@@ -161,7 +161,7 @@ async def definitions_in(reader: ClusterReader, *, fresh: bool) -> list[ApiObjec
 
     def whole(metadata: ApiObject) -> Awaitable[ApiObject | None]:
         name = metadata["name"]
-        get = partial(reader.request, lambda cluster: cluster.get(built_in.DEFINITION, "", name))
+        get = partial(reader.fetch, built_in.DEFINITION, "", name)
         return reader.once(("definition", name, metadata["resourceVersion"]), get)
 
     return await (read() if fresh else reader.once("definitions", read))
@@ -188,7 +188,7 @@ async def _define(kind: Kind, earlier: ApiObject | None, reader: ClusterReader) 
 
 async def read_object(kind: Kind, identity: Identity, reader: ClusterReader) -> ApiObject | None:
     if built_in_kind(kind.api_version, kind.name) or await reader.served_kind(kind.api_version, kind.name, fresh=True):
-        return await reader.request(lambda cluster: cluster.get(kind, identity.namespace, identity.name))
+        return await reader.fetch(kind, identity.namespace, identity.name)
     return None
 
 

@@ -46,7 +46,7 @@ async def give_way(
 
 
 async def _stand_in_for(kind: Kind, identity: Identity, manifest: ApiObject, reader: ClusterReader) -> ApiObject | None:
-    live = await reader.request(lambda cluster: cluster.get(kind, identity.namespace, identity.name))
+    live = await reader.fetch(kind, identity.namespace, identity.name)
     if live is None and kind == built_in.DEFINITION:
         # A stand-in's name rests on a guess at the plural.
         names = dig(manifest, "spec", "group"), dig(manifest, "spec", "names", "kind")

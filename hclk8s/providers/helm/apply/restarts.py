@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
 from functools import partial
 
-from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.waiting import Waiter
 from hclk8s.engine.run.context import RunContext
 from hclk8s.engine.run.walk import all_of
@@ -59,13 +58,9 @@ async def _read(workloads: Iterable[Identity], reader: ClusterReader) -> dict[Id
     """Those of the workloads that exist, as they are now."""
     found = {}
     for name in workloads:
-        if live := await reader.request(partial(_get, name)):
+        if live := await reader.fetch(_kind(name), name.namespace, name.name):
             found[name] = live
     return found
-
-
-def _get(workload: Identity, cluster: Cluster) -> ApiObject | None:
-    return cluster.get(_kind(workload), workload.namespace, workload.name)
 
 
 def _kind(workload: Identity) -> Kind:

@@ -6,17 +6,15 @@ import json
 import shlex
 import zlib
 from collections.abc import Mapping
-from functools import partial
 from http import HTTPStatus
 from typing import Any
 
 from msgspec import Struct
 
 from hclk8s.base.structs import replace, showing
-from hclk8s.cluster.client import Cluster
 from hclk8s.cluster.errors import ApiError
 from hclk8s.hcl.diagnostics import error
-from hclk8s.mapping.objects import ApiObject, Kind, dig
+from hclk8s.mapping.objects import Kind, dig
 from hclk8s.providers.kubernetes.access.reader import ClusterReader, built_in_kind
 
 #: By the names that Helm accepts for a storage driver, where that keeps its records.
@@ -119,7 +117,7 @@ class ReleaseHistory(Struct, frozen=True):
     async def revision(self, number: int) -> Revision:
         name = f"sh.helm.release.v1.{self.name}.v{number}"
         try:
-            stored = await self.reader.request(partial(_get, self.kind, self.namespace, name))
+            stored = await self.reader.fetch(self.kind, self.namespace, name)
             encoded = dig(stored, "data", "release")
             revision = read_revision(base64.b64decode(encoded) if self.kind.name == "Secret" else encoded)
             return replace(
@@ -139,7 +137,3 @@ class ReleaseHistory(Struct, frozen=True):
             command = shlex.join(["helm", *words, "--namespace", self.namespace])
             detail = f"Helm is still at work on revision {self.latest}, or was killed. If it was killed, recover with:"
             raise error(f"The release {self.namespace}/{self.name} is {status}", f"{detail}\n  {command}")
-
-
-def _get(kind: Kind, namespace: str, name: str, cluster: Cluster) -> ApiObject | None:
-    return cluster.get(kind, namespace, name)

@@ -11,7 +11,7 @@ from hclk8s.cluster.refusals import Refusal, classify
 from hclk8s.engine.gate.rules import Clearance
 from hclk8s.engine.model.changes import Action
 from hclk8s.hcl.diagnostics import DiagnosticError, error
-from hclk8s.mapping.objects import ApiObject, Identity, Kind, identity_of
+from hclk8s.mapping.objects import ApiObject, Identity, identity_of
 from hclk8s.providers.helm.access import Releases
 from hclk8s.providers.helm.apply.restarts import wait_for_rollouts
 from hclk8s.providers.helm.apply.staleness import refuse_other_revision
@@ -69,7 +69,7 @@ async def refuse_moved(change: ReleaseChange, history: ReleaseHistory) -> Mappin
     manifests = await _manifests(history)
     for repair in change.repairs:
         if repair.drift and (manifest := manifests.get(repair.identity)) and manifest.kind:
-            live = await history.reader.request(partial(_get, manifest.kind, repair.identity))
+            live = await history.reader.fetch(manifest.kind, *repair.identity[2:])
             _refuse_other(repair, manifest, live)
     return manifests
 
@@ -147,7 +147,7 @@ def _create(manifest: Manifest, others: Sequence[Manifest], cluster: Cluster) ->
 def _patch(
     repair: Repair, manifest: Manifest, history: ReleaseHistory, is_guarded: bool, cluster: Cluster
 ) -> ApiObject | None:
-    live = _get(manifest.kind, repair.identity, cluster) if manifest.kind else None
+    live = cluster.get(manifest.kind, *repair.identity[2:]) if manifest.kind else None
     if is_guarded:
         _refuse_other(repair, manifest, live)
     if live is None or live["metadata"]["uid"] != repair.uid:
@@ -157,14 +157,10 @@ def _patch(
     return None if result == live else send_patch(stored, live, result, cluster)
 
 
-def _get(kind: Kind, identity: Identity, cluster: Cluster) -> ApiObject | None:
-    return cluster.get(kind, identity.namespace, identity.name)
-
-
 async def _delete_leftover(clearance: Clearance, repair: Repair, history: ReleaseHistory) -> None:
     """Only the very object that the plan showed, and only while it is the release's and is not to be kept."""
     reader, names = history.reader, (repair.api_version, repair.identity.kind)
     kind = built_in_kind(*names) or await reader.served_kind(*names)
-    live = await reader.request(partial(_get, kind, repair.identity)) if kind else None
+    live = await reader.fetch(kind, *repair.identity[2:]) if kind else None
     if kind and live and live["metadata"]["uid"] == repair.uid and is_abandonable(live, history):
         await reader.request(lambda cluster: cluster.delete(kind, *repair.identity[2:], uid=repair.uid))

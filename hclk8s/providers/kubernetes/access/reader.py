@@ -96,6 +96,10 @@ class ClusterReader(Opaque, weakref=True):
     async def request(self, request: Callable[[Cluster], Result]) -> Result:
         return await self.workers.run(partial(request, await self.cluster()))
 
+    async def fetch(self, kind: Kind, namespace: str, name: str) -> ApiObject | None:
+        """The object as it is now, where `live` gives it as the run first saw it."""
+        return await self.request(lambda cluster: cluster.get(kind, namespace, name))
+
     async def discovery(self) -> Discovery:
         async def start() -> Discovery:
             return Discovery(await self.cluster())
@@ -140,7 +144,7 @@ class ClusterReader(Opaque, weakref=True):
                     # OpenAPI is published a moment after a kind is served.
                     with suppress(ApiError):
                         name = f"{kind.plural}.{kind.group}"
-                        definition = await self.request(lambda cluster: cluster.get(DEFINITION, "", name))
+                        definition = await self.fetch(DEFINITION, "", name)
                         self.catalog.add_definition(definition or {}, in_cluster=True)
 
         if self.connector:

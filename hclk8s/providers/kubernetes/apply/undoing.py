@@ -179,7 +179,7 @@ async def keep_restart(change: ObjectChange, reader: ClusterReader, run: RunCont
     writes = [each for each in run.journal.writes_of(change.key) if isinstance(each, Write)]
     if not (writes and (last := writes[-1].after) and (kind := built_in_kind(last["apiVersion"], last["kind"]))):
         return
-    now = await reader.request(lambda cluster: cluster.get(kind, *identity_of(last)[2:]))
+    now = await reader.fetch(kind, *identity_of(last)[2:])
     if now and last_restart(now) != last_restart(last):
         annotations = (dig(last, *_POD_ANNOTATIONS) or {}) | {RESTARTED_AT: last_restart(now)}
         restart = ("f:spec", "f:template", "f:metadata", "f:annotations", f"f:{RESTARTED_AT}")

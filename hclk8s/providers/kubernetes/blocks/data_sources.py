@@ -108,7 +108,7 @@ async def _read(
         raise source.error("Missing required argument", "A data source needs the name of the object to read.")
     live = None if fresh else await reader.live(kind, identity)
     if fresh or isinstance(live, Unreadable):
-        live = await reader.request(lambda cluster: cluster.get(kind, identity.namespace, identity.name))
+        live = await reader.fetch(kind, identity.namespace, identity.name)
     if live is None:
         warnings.append(source.warning(f"{identity} does not exist", "As with the provider, its attributes are empty."))
     return source.viewed(source.type.attributes(source.arguments, live or {}))

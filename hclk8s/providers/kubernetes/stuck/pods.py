@@ -99,7 +99,7 @@ async def unsticking(
     """
     leaving = {}
     for each in (each for each in objects if kind_of(each) == STATEFUL_SET):
-        live = await reader.request(partial(_get, _SET, each.namespace, each.name))
+        live = await reader.fetch(_SET, each.namespace, each.name)
         if live and rules.latest_revision(live) and (live := await _observed(each.namespace, each.name, reader, run)):
             leaving[each] = rules.latest_revision(live)
     yield
@@ -130,7 +130,7 @@ async def _observed(namespace: str, name: str, reader: ClusterReader, run: RunCo
     """The set, once its controller has seen its last write. None if it has gone, or the controller does not."""
     deadline = time.monotonic() + _OBSERVING_SECONDS
     while time.monotonic() < deadline:
-        live = await reader.request(partial(_get, _SET, namespace, name))
+        live = await reader.fetch(_SET, namespace, name)
         if live is None or rules.is_observed(live):
             return live
         await run.workers.pause(_PAUSE_SECONDS)
@@ -144,9 +144,9 @@ async def _delete_if_stuck(
 ) -> ApiObject | None:
     """Return the pod's set, if the pod was deleted."""
     await run.workers.run(run.journal.confirm)
-    live = await reader.request(partial(_get, _SET, named.namespace, named.owner))
+    live = await reader.fetch(_SET, named.namespace, named.owner)
     try:
-        pod = await reader.request(partial(_get, POD, named.namespace, named.name))
+        pod = await reader.fetch(POD, named.namespace, named.name)
         if not (live and pod) or (pod["metadata"]["uid"], rules.revision_of(pod)) != (named.uid, named.revision):
             return None
         is_due = rules.is_observed(live) and rules.is_stuck(pod, live)
@@ -169,10 +169,6 @@ def _clearance(address: InstanceAddress, pod: ApiObject, spec: ApiObject, run: R
     pruning = Pruning(str(identity_of(pod)), rules.claims_lost_with(pod, spec), described, "", is_certain=True)
     verdict = judge_pruning(address, pruning, _STRICTEST)
     return verdict if isinstance(verdict, Clearance) else None
-
-
-def _get(kind: Kind, namespace: str, name: str, cluster: Cluster) -> ApiObject | None:
-    return cluster.get(kind, namespace, name)
 
 
 def _delete(clearance: Clearance, pod: StuckPod, cluster: Cluster) -> None:
