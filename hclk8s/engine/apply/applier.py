@@ -1,13 +1,13 @@
 """The applying walk: the configuration is evaluated again, and each planned change is made when its turn comes."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from hclk8s.base.structs import replace
 from hclk8s.config.addresses import InstanceAddress, ResourceAddress, Target
+from hclk8s.engine.apply.halting import Halting
 from hclk8s.engine.apply.invoking import Invoker
 from hclk8s.engine.apply.ledger import Ledger
 from hclk8s.engine.apply.local_exec import provision
@@ -64,9 +64,7 @@ class Applier:
         self.begun: dict[int, Provider] = {}
         #: Each step, with those that come before it.
         self.order: dict[Step, set[Step]] = {}
-        self._waits: set[asyncio.Future[Result]] = set()
-        self._finishing: set[Step] = set()
-        self._has_failed = False
+        self._halting = Halting(self._journal) if self._journal.keeps_writes else None
         self._triggered: dict[InstanceAddress, list[Record]] = defaultdict(list)
         for change in plan.changes:
             if change.action is Action.REPLACE and change.schedule.triggered_by and change.record:
@@ -89,41 +87,15 @@ class Applier:
             provider.order(edges)
         self.invoker.order(edges)
         self.order = ordered(edges, [] if self.plan.options.mode is Mode.DESTROY else graph.nodes)
-        return Walk(self.order, self._visit_or_halt if self._journal.keeps_writes else self._visit)
+        return Walk(self.order, self._visit_unless_halted)
 
-    async def _visit_or_halt(self, step: Step) -> None:
-        """Before a rollback, the first failure ends every wait, and lets no further change begin.
-
-        A replacement that has deleted its object goes on if its provider could not bring that back.
-        """
-        stage, index = step
-        provider = self.begun.get(index) if isinstance(index, int) else None
-        if stage is Stage.WRITE and provider and not provider.rolls_back:
-            self._finishing.add(step)
-        elif self._has_failed and stage in (Stage.REPLAN, Stage.WRITE, Stage.INVOKE, Stage.DELETE):
-            raise Stopped
-        self._journal.is_halted = self._has_failed and not self._finishing
-        try:
+    async def _visit_unless_halted(self, step: Step) -> None:
+        begun_by = self.begun.get(step.subject) if isinstance(step.subject, int) else None
+        with self._halting.around(step, begun_by) if self._halting else nullcontext():
             await self._visit(step)
-        except DiagnosticError:
-            self._has_failed = True
-            for each in self._waits:
-                each.cancel()
-            raise
-        finally:
-            self._finishing.discard(step)
-            self._journal.is_halted = self._has_failed and not self._finishing
 
     async def _unless_halted(self, wait: Wait) -> Result:
-        if not self._journal.keeps_writes:
-            return await wait()
-        if self._has_failed:
-            raise Stopped
-        self._waits.add(waiting := asyncio.ensure_future(wait()))
-        await asyncio.wait([waiting])
-        if waiting.cancelled():
-            raise Stopped
-        return waiting.result()
+        return await (self._halting.outcome(wait) if self._halting else wait())
 
     async def outwait_deletion(self, index: int) -> None:
         """See a deletion through that was sent before the run was halted, since its object is to be made again."""
