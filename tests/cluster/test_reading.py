@@ -52,6 +52,13 @@ def test_the_objects_of_others_are_not_downloaded(cluster, proxied, proxy, names
     assert proxy.response_bytes < 150 * 3000
 
 
+def test_definitions_are_read_by_name_since_a_stranger_may_be_huge(proxied, proxy, widget):
+    names = [f"{widget.plural}.{widget.group}", *(f"absent{number}.example.test" for number in range(39))]
+    found = read_objects(proxied, [(DEFINITION, identity(DEFINITION, "", name)) for name in names])
+    assert [each["metadata"]["name"] for each in found.values() if each] == names[:1]
+    assert (len(found), len(proxy.requests)) == (40, 40)
+
+
 def test_many_namespaces_are_one_list(cluster, proxied, proxy, widget):
     places = [(new_namespace(cluster), "a") for _ in range(14)]
     places += many(places[0][0], 20)

@@ -1,7 +1,7 @@
 """A plugin of protocol 6 that misbehaves on request, and has features that no small real plugin has.
 
 A `fake_thing` is a file in `things/`. Its `fault` argument says how a call about it goes wrong, and FAKE_FAULT does so
-for the plugin's start. Every call is noted in `calls`.
+for the plugin's start. Every call is noted in `calls`, and every process in `starts`.
 """
 
 import json
@@ -196,6 +196,8 @@ def serve():
 
         return grpc.unary_unary_rpc_method_handler(handle)
 
+    with open("starts", "a") as starts:
+        print(os.getpid(), file=starts)
     if fault := os.environ.get("FAKE_FAULT"):
         print("cannot find the library", file=sys.stderr, flush=True)
         print("Usage: run me by hand" if fault == "chatter" else "", end="\n" * (fault == "chatter"), flush=True)
