@@ -33,9 +33,11 @@ def _table(*lines: Sequence[str]) -> str:
 def side_by_side_table(rows: Sequence[Row]) -> str:
     def line(row: Row) -> list[str]:
         ratio = f"**{row.tofu.seconds / row.ours.seconds:.1f} times**" if row.tofu else ""
-        return [row.work, _cell(row.ours), _cell(row.tofu), ratio, _cell(row.kubectl)]
+        floor = f"{row.floor.seconds:.2f} s" if row.floor else ""
+        floor += f", {row.tofu.seconds / row.floor.seconds:.1f} times" if row.floor and row.tofu else ""
+        return [row.work, _cell(row.ours), _cell(row.tofu), ratio, _cell(row.kubectl), floor]
 
-    return _table(["Work", "hclk8s", "OpenTofu", "Speed against OpenTofu", "kubectl"], *map(line, rows))
+    return _table(["Work", "hclk8s", "OpenTofu", "Speed against OpenTofu", "kubectl", "Floor"], *map(line, rows))
 
 
 def charts_table(rows: Sequence[ChartRow]) -> str:
@@ -71,11 +73,11 @@ def conditions(runs: int) -> str:
 
 def chart(rows: Sequence[Row]) -> str:
     compared = [row for row in rows if row.tofu]
-    scale = _LONGEST_BAR / max(each.seconds for row in compared for each in row[1:] if each)
+    scale = _LONGEST_BAR / max(each.seconds for row in compared for each in row[1:4] if each)
     parts, top = [], 44
     for row in compared:
         parts.append(f'<text x="12" y="{top + 13}">{row.work}</text>')
-        for (program, colour), measure in zip(_COLOURS.items(), row[1:], strict=True):
+        for (program, colour), measure in zip(_COLOURS.items(), row[1:4], strict=True):
             if measure:
                 length = measure.seconds * scale
                 parts.append(

@@ -72,6 +72,10 @@ class Rig:
             self._add_default_accounts()
         return result
 
+    def floor(self, folder: Path, work: str) -> Measure:
+        env = environment({"KUBECONFIG": self.sandbox.kubeconfig})
+        return measure([sys.executable, "-P", Path(__file__).with_name("floor.py"), work], folder, env, self._count)
+
     def _add_default_accounts(self) -> None:
         """Any real namespace has one. Without it, the server holds the dry run of a pod for over a second."""
         names = self._kubectl("get", "namespaces", "--output=jsonpath={.items[*].metadata.name}")

@@ -1,7 +1,7 @@
 """The same work done by hclk8s, by OpenTofu with the provider, and by kubectl."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from benchmarks import workload
 from benchmarks.measuring import Measure
-from benchmarks.rig import APPLY, PLAN, Rig
+from benchmarks.rig import APPLY, PLAN, Rig, Run
 
 APPS = 200
 _OBJECTS = ("--server-side", "--filename=objects.json")
@@ -20,6 +20,7 @@ class Row(NamedTuple):
     ours: Measure
     tofu: Measure | None = None
     kubectl: Measure | None = None
+    floor: Measure | None = None
 
 
 def written(rig: Rig, name: str, apps: int, prefix: str = "team") -> Path:
@@ -29,7 +30,7 @@ def written(rig: Rig, name: str, apps: int, prefix: str = "team") -> Path:
 
 
 def compared(work: str, measures: Mapping[str, Measure]) -> Row:
-    return Row(work, measures["hclk8s"], measures.get("tofu"), measures.get("kubectl"))
+    return Row(work, measures["hclk8s"], measures.get("tofu"), measures.get("kubectl"), measures.get("floor"))
 
 
 def side_by_side(rig: Rig, *, with_peers: bool) -> list[Row]:
@@ -43,6 +44,8 @@ def side_by_side(rig: Rig, *, with_peers: bool) -> list[Row]:
             rig.new_cluster()
             rig.kubectl(written(rig, "warm-up", 1, prefix="warm-up"), "apply", *_OBJECTS)
         folder = written(rig, name, APPS, prefix=name)
+        if name == "floor":
+            return rig.floor(folder, "create")
         return programs[name](folder, *APPLY) if name in programs else rig.kubectl(folder, "apply", *_OBJECTS)
 
     def plan(name: str) -> Measure:
@@ -59,17 +62,21 @@ def side_by_side(rig: Rig, *, with_peers: bool) -> list[Row]:
     def small_plan(name: str) -> Measure:
         return programs[name](rig.root / f"small-{name}", *PLAN)
 
-    firsts = rig.in_turns({name: partial(first_apply, name) for name in (*programs, *peers)}, repeatable=False)
-    plans = rig.in_turns({name: partial(plan, name) for name in (*programs, *peers)} | {"cold": cold_plan})
-    changes = rig.in_turns({name: partial(change, name) for name in programs})
+    def in_turns(run: Callable[[str], Measure], names: Iterable[str], **others: Run) -> dict[str, Measure]:
+        return rig.in_turns({name: partial(run, name) for name in names} | others)
+
+    firsts = rig.in_turns({name: partial(first_apply, name) for name in (*programs, *peers, "floor")}, repeatable=False)
+    plans = in_turns(plan, (*programs, *peers), cold=cold_plan, floor=partial(rig.floor, ours, "plan"))
+    changes = in_turns(change, programs, floor=partial(rig.floor, ours, "change"))
     for name, program in programs.items():
         program(written(rig, f"small-{name}", 1, prefix=f"small-{name}"), *APPLY)
+    smalls = in_turns(small_plan, programs, floor=partial(rig.floor, rig.root / "small-hclk8s", "plan"))
     return [
         compared("Plan, nothing changed", plans),
         Row("The same with empty caches", plans["cold"], plans.get("tofu")),
         compared("First apply", firsts),
         compared("Apply of one changed Deployment", changes),
-        compared("Plan of 6 objects", rig.in_turns({name: partial(small_plan, name) for name in programs})),
+        compared("Plan of 6 objects", smalls),
         Row("Import into an empty folder", rig.median(lambda: rig.hclk8s(rig.folder("new"), "import", "hclk8s-*/*"))),
         Row("`--help`", rig.median(lambda: rig.hclk8s(ours, "--help"))),
         Row("`version`", rig.median(lambda: rig.hclk8s(ours, "version"))),
