@@ -5,8 +5,10 @@ An entry that is missing, damaged or impossible to write costs only time. One th
 
 import hashlib
 import os
+import time
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from hclk8s.base.files import replace_file
 
 #: The bounds of each kind of cache.
 MAX_BYTES, MAX_ENTRIES = 128 * 1024 * 1024, 4_000
+_TURN_SECONDS = 0.5
 # RuntimeError is for a user with no home directory.
 _UNAVAILABLE = (OSError, RuntimeError)
 
@@ -51,6 +54,23 @@ def write_cache(name: str, key: str, content: bytes) -> None:
         path = _entry(cache_folder(name), key)
         _prune_once(path.parent)
         replace_file(path, _checksum(path, content) + content, durable=False)
+
+
+@contextmanager
+def in_turn(name: str) -> Iterator[None]:
+    """Let another process that is making an entry of this cache finish first, unless that takes it long."""
+    deadline = time.monotonic() + _TURN_SECONDS
+    with ExitStack() as stack:
+        with suppress(ImportError, *_UNAVAILABLE):
+            import fcntl
+
+            stack.callback(os.close, folder := os.open(cache_folder(name), os.O_RDONLY))
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.002)
+        yield
 
 
 def _place(name: str) -> Path:

@@ -1,9 +1,12 @@
 import os
+import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from hclk8s.base import caches
-from hclk8s.base.caches import cache_folder, read_cache, write_cache
+from hclk8s.base.caches import cache_folder, in_turn, read_cache, write_cache
 
 
 @pytest.fixture(autouse=True)
@@ -46,3 +49,22 @@ def test_a_user_with_no_home_does_without(monkeypatch):
     monkeypatch.setattr(os.path, "expanduser", lambda path: path)
     write_cache("kind", "key", b"content")
     assert read_cache("kind", "key") is None
+
+
+@pytest.mark.parametrize(("patience", "expected"), [(60, b"made"), (0, None)])
+def test_whoever_comes_second_finds_what_the_first_made_unless_that_takes_too_long(patience, expected, monkeypatch):
+    found, has_waited = [], threading.Event()
+
+    def second():
+        with in_turn("kind"):
+            found.append(read_cache("kind", "a"))
+        has_waited.set()
+
+    with in_turn("kind"):
+        monkeypatch.setattr(caches, "_TURN_SECONDS", patience)
+        monkeypatch.setattr(caches, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: has_waited.set()))
+        (thread := threading.Thread(target=second)).start()
+        has_waited.wait()
+        write_cache("kind", "a", b"made")
+    thread.join()
+    assert found == [expected]

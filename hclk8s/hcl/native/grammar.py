@@ -15,7 +15,7 @@ from lark.lexer import Lexer
 from lark.parse_tree_builder import ExpandSingleChild
 from lark.parsers.lalr_analysis import Shift
 
-from hclk8s.base.caches import read_cache, write_cache
+from hclk8s.base.caches import in_turn, read_cache, write_cache
 from hclk8s.hcl import parse_cache
 from hclk8s.hcl.diagnostics import Diagnostic, DiagnosticError, Source, Span
 from hclk8s.hcl.limits import LimitError
@@ -132,19 +132,21 @@ class _NoLexer(Lexer):
 def _parser() -> lark.Lark:
     grammar = _grammar_text()
     key = parse_cache.key_for("grammar", lark.__version__, grammar)
-    if (saved := read_cache(parse_cache.CACHE, key)) is not None:
-        return lark.Lark.load(BytesIO(saved))
-    parser = lark.Lark(
-        grammar,
-        parser="lalr",
-        lexer=_NoLexer,
-        start=["start", "lone_expression", "template_file"],
-        transformer=_Callbacks(),
-        maybe_placeholders=False,
-    )
-    parser.save(buffer := BytesIO())
-    write_cache(parse_cache.CACHE, key, buffer.getvalue())
-    return parser
+    # With empty caches, the helper that parses ahead is by now half way through the 0.17 s that the table takes.
+    with in_turn(parse_cache.CACHE):
+        if (saved := read_cache(parse_cache.CACHE, key)) is None:
+            parser = lark.Lark(
+                grammar,
+                parser="lalr",
+                lexer=_NoLexer,
+                start=["start", "lone_expression", "template_file"],
+                transformer=_Callbacks(),
+                maybe_placeholders=False,
+            )
+            parser.save(buffer := BytesIO())
+            write_cache(parse_cache.CACHE, key, buffer.getvalue())
+            return parser
+    return lark.Lark.load(BytesIO(saved))
 
 
 def _grammar_text() -> str:
