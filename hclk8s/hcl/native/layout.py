@@ -7,6 +7,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.functions.graphemes import graphemes
 from hclk8s.hcl.native.scanner import PUNCTUATION, Token
 
@@ -58,12 +59,12 @@ def _whole_tags(tokens: Iterable[Token]) -> list[Token]:
     braces: list[str] = []
     for token in tokens:
         if token.type == "STRIP_MARKER" and result[-1].type in _TAG_OPENERS:
-            token = result[-1]._replace(text=result.pop().text + "~")
+            token = replace(result[-1], text=result.pop().text + "~")
         elif token.type in _TAG_OPENERS or token.type == "LBRACE":
             braces.append(token.type)
         elif token.type == "RBRACE" and braces.pop() != "LBRACE":
             marker = result.pop().text if result[-1].type == "STRIP_MARKER" else ""
-            token = token._replace(type="TAG_END", text=marker + "}")
+            token = replace(token, type="TAG_END", text=marker + "}")
         result.append(token)
     return result
 

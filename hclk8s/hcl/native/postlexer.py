@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
+from hclk8s.base.structs import replace
 from hclk8s.hcl.diagnostics import error
 from hclk8s.hcl.limits import MAX_NESTING, nested_too_deeply
 from hclk8s.hcl.native.scanner import Token
@@ -44,12 +45,12 @@ def significant_tokens(tokens: Iterable[Token], outermost: Context) -> Iterator[
         kind = token.type
         if kind == "NAME":
             if token.text in _KEYWORDS and brackets.starts_clause(token.text, previous):
-                token = token._replace(type=token.text.upper())
+                token = replace(token, type=token.text.upper())
         elif kind == "NEWLINE":
             opens_object = previous == "LBRACE" and contexts[-1] is Context.OBJECT
             if previous == "_NL" or opens_object or contexts[-1] not in ends_items:
                 continue
-            token, chained = Token("_NL", *token[1:]), 0
+            token, chained = replace(token, type="_NL"), 0
         elif kind in _CLOSERS:
             brackets.open(token, previous)
         elif kind in _CLOSING:

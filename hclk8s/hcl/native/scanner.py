@@ -10,11 +10,13 @@ import re
 from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from hclk8s.hcl.diagnostics import DiagnosticError, Source, Span, error
 from hclk8s.hcl.syntax import IDENTIFIER
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True):
     type: str
     text: str
     start: int
