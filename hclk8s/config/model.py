@@ -65,20 +65,7 @@ class Variable(Struct, frozen=True):
     #: Whether it must, or must not, have its value before anything is planned. None leaves that to its uses.
     const: bool | None = None
 
-    __repr__ = showing(
-        "name",
-        "span",
-        "type",
-        "takes_expression",
-        "required",
-        "description",
-        "sensitive",
-        "ephemeral",
-        "nullable",
-        "deprecated",
-        "validations",
-        "const",
-    )
+    __repr__ = showing("name", "span", "type", "required", "sensitive", "ephemeral")
 
 
 class OutputBlock(Struct, frozen=True):
@@ -282,7 +269,7 @@ class Configuration(Struct, frozen=True):
     files: Mapping[str, Mapping[str, str]]
     warnings: tuple[Diagnostic, ...] = ()
 
-    __repr__ = showing("folder", "modules", "warnings")
+    __repr__ = showing("folder", "warnings")
 
     @property
     def root(self) -> Module:

@@ -33,19 +33,7 @@ class Settings(Struct, frozen=True):
     #: Gets each line of the plugins' logs, which can hold secrets.
     plugin_log: Callable[[str], None] | None = None
 
-    __repr__ = showing(
-        "workspace",
-        "state_path",
-        "kubeconfig",
-        "contexts",
-        "rehearsal_folder",
-        "accept_cluster",
-        "parallelism",
-        "lock",
-        "lock_timeout",
-        "log",
-        "plugin_log",
-    )
+    __repr__ = showing("workspace", "state_path", "kubeconfig", "contexts", "accept_cluster", "parallelism", "lock")
 
 
 class Mode(StrEnum):
