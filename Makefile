@@ -4,8 +4,9 @@ INSTALLED := .venv/.installed
 
 .PHONY: bench test quick compiled model turns parity aws charts folders rehearsals installs demo lint venv lock
 
+# Tests often wait for a server, so a third worker keeps two cores busy.
 test: compiled
-	$(BIN)/pytest --numprocesses=2 $(ARGS)
+	$(BIN)/pytest --numprocesses=3 $(ARGS)
 
 # The tests that need no cluster, plugin, peer or server.
 quick: compiled
