@@ -33,8 +33,8 @@ class Plugin:
         self._lock = threading.RLock()
         self._schema: PluginSchema | None = None
         self._unconfigured: Client | None = None
-        #: At most one process, which has been started and has no user yet.
-        self._spare: list[PluginProcess] = []
+        #: A process that has been started and has no user yet.
+        self._spare: PluginProcess | None = None
 
     @property
     def schema(self) -> PluginSchema:
@@ -50,14 +50,12 @@ class Plugin:
     def start_spare(self) -> None:
         """Have a process under way for the next `start`."""
         with self._lock:
-            self._spare = self._spare or [PluginProcess(str(self.source), self._executable, self._launch)]
+            self._spare = self._spare or PluginProcess(str(self.source), self._executable, self._launch)
 
     def start(self, environ: Mapping[str, str] | None = None) -> Client:
         """A new process, which the caller closes. It has the project's environment, unless another is given."""
         launch = self._launch if environ is None else self._launch._replace(environ=environ)
-        with self._lock:
-            spare = self._spare.pop() if self._spare and self._spare[0].environ == dict(launch.environ) else None
-        process = spare or PluginProcess(str(self.source), self._executable, launch)
+        process = self._spare_for(launch) or PluginProcess(str(self.source), self._executable, launch)
         # Importing gRPC takes about as long as a small plugin takes to start, so it comes second.
         from hclk8s.plugins.client import Client
         from hclk8s.plugins.protocol.channel import Channel
@@ -86,10 +84,19 @@ class Plugin:
         return problems
 
     def close(self) -> None:
-        while self._spare:
-            self._spare.pop().end(patience=0)
+        if self._spare:
+            self._spare.end(patience=0)
         if self._unconfigured:
             self._unconfigured.close()
+
+    def _spare_for(self, launch: Launch) -> PluginProcess | None:
+        """The spare, if it suits. One that does not is ended, as it may have been idle since an earlier plan."""
+        with self._lock:
+            spare, self._spare = self._spare, None
+        if spare is None or (spare.is_running and spare.environ == dict(launch.environ)):
+            return spare
+        spare.end(patience=0)
+        return None
 
     def _fingerprint(self, config: Value) -> bytes:
         """A slow hash, since a provider block may hold credentials."""

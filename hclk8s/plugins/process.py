@@ -91,6 +91,10 @@ class PluginProcess:
             self._watchdog.strike()
             raise
 
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
     def await_start(self) -> tuple[int, str]:
         """The version of the protocol that it speaks, and where it listens. A plugin that fails to say is killed."""
         try:

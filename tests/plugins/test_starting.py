@@ -42,3 +42,12 @@ def test_a_partial_plan_starts_no_plugin_that_it_leaves_out(fake, monkeypatch):
 def test_a_plugin_that_no_instance_needs_may_fail_to_start(fake, slow_state):
     fake.settings = replace(fake.settings, environ={**fake.settings.environ, "FAKE_FAULT": "exit"})
     assert fake.write(THING.replace("COUNT", "0")).plan().counts.added == 1
+
+
+def test_a_spare_that_has_died_since_an_earlier_plan_is_not_used(fake, slow_state):
+    with fake.write(THING.replace("COUNT", 'fileexists("on") ? 1 : 0')).project() as project:
+        project.plan()
+        (spare := psutil.Process(*started(fake))).kill()
+        eventually(lambda: spare.status() == psutil.STATUS_ZOMBIE and spare.num_threads() == 1)
+        (fake.path / "on").touch()
+        assert project.plan().counts.added == 2
