@@ -130,6 +130,7 @@ def test_with_no_wait_a_mistake_is_a_warning_and_is_in_the_verdict(rehearsed):
         assert any("Did you mean" in each.detail for each in project.apply(plan).warnings)
         lines = rehearsal_lines(Outcome(plan), (), project.rehearsal.pretences, project.configuration, is_whole=False)
     assert lines[-1] == "  Would have failed: the pods of kubectl_manifest.b"
+    assert lines[-4].endswith("The rehearsal passed, but some pods would not start.")
 
 
 def test_the_verdict_of_a_plan_names_the_pods_that_it_warned_of(rehearsed):
@@ -138,6 +139,7 @@ def test_the_verdict_of_a_plan_names_the_pods_that_it_warned_of(rehearsed):
         outcome = Outcome(project.plan(PlanOptions()))
         lines = rehearsal_lines(outcome, (), project.rehearsal.pretences, project.configuration, is_whole=False)
     assert lines[-1] == "  Would have failed: the pods of kubectl_manifest.b"
+    assert lines[-4].endswith("The rehearsal passed, but some pods would not start.")
 
 
 def test_a_release_does_not_wait_for_what_has_failed(rehearsed):

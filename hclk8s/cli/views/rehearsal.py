@@ -74,7 +74,8 @@ def _verdict(
     stuck = [subject for subject, _ in by_sort[Pretended.STUCK]]
     if outcome.plan and not (outcome.is_applied and expected):  # A stand-in may be just what the plan missed.
         stuck += [each.address or each.summary for each in outcome.plan.warnings if says_will_not_start(each)]
-    yield f"The rehearsal {'failed' if outcome.errors else 'passed'}."
+    passed = "passed, but some pods would not start" if stuck else "passed"
+    yield f"The rehearsal {'failed' if outcome.errors else passed}."
     yield f"  Really checked:    {_checked(outcome, real)}"
     yield f"  Pretended:         {_listed(pretended) or 'nothing'}"
     if outcome.errors:
