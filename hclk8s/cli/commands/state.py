@@ -154,7 +154,7 @@ def history(invocation: Invocation, as_json: bool) -> None:
     rows = [("SERIAL", "TIME", "USER", "RESOURCES", "OUTPUTS"), *(tuple(map(str, each)) for each in entries)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    invocation.terminal.out(table if entries else "No state has been saved yet.")
+    invocation.terminal.out(table if entries else "hclk8s has saved no state here yet.")
 
 
 @state.command()
