@@ -219,8 +219,16 @@ class Redactor:
                 for word in ("", *_WORD.findall(name)):
                     self._names.setdefault(word, set()).add(name)
         names = min((self._names.get(word, ()) for word in ("", *_WORD.findall(spelling))), key=len)
-        whole_words = rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])"
-        return any(spelling in name and re.search(whole_words, name) for name in names)
+        return any(_has_as_whole_words(name, spelling) for name in names)
+
+
+def _has_as_whole_words(text: str, part: str) -> bool:
+    """A pattern for each part would overflow the cache of `re` in a large folder, and be compiled at every search."""
+    start = -1
+    while (start := text.find(part, start + 1)) >= 0:
+        if not (text[start - 1 : start].isalnum() or text[start + len(part) :][:1].isalnum()):
+            return True
+    return False
 
 
 def _masked(text: str, places: Iterable[tuple[int, int]]) -> str:
