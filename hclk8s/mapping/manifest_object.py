@@ -141,7 +141,7 @@ class _Encoder(Struct):
 
     def _object(self, entries: dict[str, Value], shape: Shape, path: ApiPath, hidden: bool) -> ApiObject:
         encoded: ApiObject = {}
-        # Most of a large manifest is plain text that stays as it is, and sparing it the calls halves the time.
+        # Most of a large manifest is plain text that stays as it is, and sparing it the calls saves a third.
         takes_text = not (hidden or self.coerce or current_improviser())
         for name, entry in entries.items():
             child = shape.child(name)

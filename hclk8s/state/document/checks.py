@@ -53,7 +53,7 @@ def write_json(data: Any, *, readable: bool = False) -> bytes:
 
 def read_json(content: bytes) -> Any:
     """Numbers keep all their digits."""
-    # It takes a third of the time and makes no copy of the text. `json` says where a fault is, and takes a BOM.
+    # A large state takes it under half the time, and no copy. `json` says where a fault is, and takes a BOM.
     with suppress(ValueError, RecursionError, ArithmeticError):
         return msgspec.json.Decoder(float_hook=_exact_number).decode(content)
     if not content.strip():
