@@ -10,7 +10,7 @@ test: compiled
 
 # The tests that need no cluster, plugin, peer or server.
 quick: compiled
-	$(BIN)/pytest --numprocesses=2 --quick $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal --quick $(ARGS)
 
 # Where PYTHONDONTWRITEBYTECODE is set, every process of a test would compile each edited file again.
 compiled: $(INSTALLED)

@@ -188,6 +188,7 @@ def test_every_function_that_deletes_from_a_cluster_takes_a_clearance():
         # These delete only what they keep for themselves: a state, a lock, the sandbox's pods.
         # A rehearsal's stand-ins, which only `--sandbox` imports, act on the sandbox alone.
         if {"state", "sandbox", "stand_ins"}.isdisjoint(path.relative_to(root).parts)
+        if "delete" in path.read_text().lower()
         for function in ast.walk(ast.parse(path.read_text()))
         if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef)
         if "cluster.delete(" in ast.unparse(function).lower()
