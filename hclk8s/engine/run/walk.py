@@ -115,4 +115,6 @@ def in_background(work: Awaitable[Result]) -> asyncio.Future[Result]:
 
     future = asyncio.ensure_future(shared())
     future.add_done_callback(lambda done: done.cancelled() or done.exception())
+    if asyncio.iscoroutine(work):  # Python warns of one that was never begun, as when the run ends first.
+        future.add_done_callback(lambda _: work.close())
     return future
