@@ -114,8 +114,11 @@ class ReleaseHistory(Struct, frozen=True):
             (number for number, status in self.statuses.items() if status in ("deployed", "superseded")), default=0
         )
 
+    def record_name(self, number: int) -> str:
+        return f"sh.helm.release.v1.{self.name}.v{number}"
+
     async def revision(self, number: int) -> Revision:
-        name = f"sh.helm.release.v1.{self.name}.v{number}"
+        name = self.record_name(number)
         try:
             stored = await self.reader.fetch(self.kind, self.namespace, name)
             encoded = dig(stored, "data", "release")

@@ -10,7 +10,7 @@ from hclk8s.cluster.client import Cluster
 from hclk8s.mapping.objects import ApiObject
 from hclk8s.providers.helm.installed.edits import HELM_MANAGER
 from hclk8s.providers.helm.installed.releases import ReleaseHistory
-from hclk8s.providers.helm.rollback.snapshots import record_name, stored_record
+from hclk8s.providers.helm.rollback.snapshots import stored_record
 
 #: What makes one revision the same as another.
 _SUBSTANCE = ("chart", "config", "manifest")
@@ -26,7 +26,7 @@ def record_rollback(earlier: ApiObject, history: ReleaseHistory, cluster: Cluste
             return history.latest, datetime.fromisoformat(last["info"]["last_deployed"])
     info = release["info"] | {"last_deployed": now.isoformat(), "description": f"Rollback to {release['version']}"}
     body = _holding(earlier, release | {"version": number, "info": info}, now)
-    body["metadata"] = {"name": record_name(history, number), "labels": body["metadata"]["labels"]}
+    body["metadata"] = {"name": history.record_name(number), "labels": body["metadata"]["labels"]}
     cluster.create(history.kind, body, namespace=history.namespace, manager=HELM_MANAGER)
     for each in (each for each, status in history.statuses.items() if status == "deployed"):
         if info["status"] == "deployed" and (stored := stored_record(history, each, cluster)):

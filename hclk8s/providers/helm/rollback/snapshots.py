@@ -100,9 +100,5 @@ async def _snapshot(history: ReleaseHistory, numbers: list[int], others: Mapping
     )
 
 
-def record_name(history: ReleaseHistory, number: int) -> str:
-    return f"sh.helm.release.v1.{history.name}.v{number}"
-
-
 def stored_record(history: ReleaseHistory, number: int, cluster: Cluster) -> ApiObject | None:
-    return cluster.get(history.kind, history.namespace, record_name(history, number))
+    return cluster.get(history.kind, history.namespace, history.record_name(number))

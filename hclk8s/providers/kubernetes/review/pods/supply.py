@@ -8,7 +8,7 @@ from hclk8s.config.model import Configuration
 from hclk8s.engine.model.changes import CREATING, Action, Change
 from hclk8s.hcl.trees import texts_in
 from hclk8s.hcl.values import is_known
-from hclk8s.mapping.objects import ApiObject, Identity, dig
+from hclk8s.mapping.objects import ApiObject, Identity, dig, group_of
 from hclk8s.providers.kubernetes.review.pods.future import Future
 from hclk8s.providers.kubernetes.review.pods.planned import PlannedObject
 from hclk8s.providers.kubernetes.review.pods.workloads import has_ended, is_workload
@@ -83,7 +83,7 @@ def _follows(user: Change, earlier: Change) -> bool:
 
 def _instructs_operator(api_object: ApiObject) -> bool:
     version = api_object.get("apiVersion")
-    return isinstance(version, str) and may_supply(version.rpartition("/")[0], str(api_object.get("kind")))
+    return isinstance(version, str) and may_supply(group_of(version), str(api_object.get("kind")))
 
 
 def _loose(custom_resource: ApiObject) -> object:
