@@ -15,8 +15,10 @@ _IN_FLIGHT = 32
 
 def main(work: str) -> None:
     gc.disable()
-    for library in ("asyncio", "click", *["deepdiff"] * (work == "change")):
-        import_module(library)
+    import_module("asyncio")
+    import_module("click")
+    if work == "change":
+        import_module("deepdiff")
     import msgspec
 
     from hclk8s.cluster.connection import connect
